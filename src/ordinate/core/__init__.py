@@ -1,0 +1,1 @@
+"""The container, the result, alignment by id and the layout of slots in AnnData."""

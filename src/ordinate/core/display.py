@@ -1,0 +1,128 @@
+"""How experiments and results describe themselves, in terminals and notebooks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from html import escape
+from typing import TYPE_CHECKING, Any
+
+from ordinate.core import slots
+from ordinate.core.messages import counted
+from ordinate.core.state import read_state
+from ordinate.numerics.blocks import is_lazy, is_sparse
+
+if TYPE_CHECKING:
+    from ordinate.core.experiment import OrdinationExperiment
+    from ordinate.core.ordination import Ordination
+
+Description = tuple[str, dict[str, str]]
+
+_TITLES = {"pcoa": "PCoA", "dbrda": "db-RDA", "sparse_pca": "sparse PCA"}
+
+
+def method_title(method: str) -> str:
+    """A method's name as papers write it."""
+    return _TITLES.get(method, method.upper())
+
+
+def transform_title(steps: list[Any]) -> str:
+    """``sqrt, then clr(pseudocount=1)`` from a list of ``[name, options]``."""
+    titles = []
+    for name, options in steps:
+        given = ", ".join(f"{key}={value!r}" for key, value in options.items())
+        titles.append(f"{name}({given})" if given else name)
+    return ", then ".join(titles) or "none"
+
+
+def describe_experiment(experiment: OrdinationExperiment) -> Description:
+    n_samples, n_features = experiment.shape
+    default = read_state(experiment.adata).default_assay
+    assays = []
+    for name, values in experiment.assays.items():
+        traits = ["sparse" if is_sparse(values) else "dense", str(values.dtype)]
+        traits += ["lazy"] * is_lazy(values)
+        traits += ["default"] * (name == default and len(experiment.assays) > 1)
+        assays.append(f"{name} ({', '.join(traits)})")
+    rows = {
+        "assays": _some(assays),
+        "samples": _some(experiment.samples.index, 4),
+        "sample columns": _some(experiment.samples.columns),
+        "features": _some(experiment.features.index, 4),
+        "feature columns": _some(experiment.features.columns),
+        "ordinations": _some(slots.stored_names(experiment.adata)),
+        "distances": _some(experiment.distances),
+        "history": " > ".join(step.call for step in experiment.history[-8:]),
+    }
+    size = f"{counted(n_samples, 'sample')} x {counted(n_features, 'feature')}"
+    return f"OrdinationExperiment: {size}", rows
+
+
+def describe_ordination(ordination: Ordination) -> Description:
+    dataset, params = ordination.dataset, ordination.params
+    attrs = dataset.attrs
+    sizes = [
+        counted(dataset.sizes[dim], dim) for dim in ("sample", "feature") if dim in dataset.sizes
+    ]
+    rows = {
+        "subset": ordination.subset_note,
+        "assay": attrs.get("assay", ""),
+        "transform": transform_title(attrs["transform"]) if "transform" in attrs else "",
+        "distance": attrs.get("distance", ""),
+        "options": _options(params),
+        "formula": str(params.get("formula") or ""),
+        "condition": str(params.get("condition") or ""),
+        "aliased": _some(attrs.get("aliased", [])),
+    }
+    if params.get("transform") == "auto":
+        rows["transform"] += " (chosen by 'auto')"
+    if "r2" in attrs:
+        rows["r2"] = f"{ordination.r2:.4f}, adjusted {ordination.adjusted_r2:.4f}"
+    if "eigenvalues" in dataset:
+        rows["explained"] = _some((f"{k} {v:.1%}" for k, v in ordination.explained.items()), 5)
+    if dataset.sizes.get("negative_axis"):
+        rows["negative eigenvalues"] = f"down to {ordination.negative_eigenvalues.min():.4g}"
+    if "stress" in attrs:
+        found = f"found again in {ordination.repeats} of {len(ordination.starts) - 1} other starts"
+        rows["stress"] = f"{ordination.stress:.4f}, {found}"
+    size = f"{' x '.join(sizes)}, {counted(len(ordination.axes), 'axis')}"
+    return f"{method_title(ordination.method)} {ordination.name!r}: {size}", rows
+
+
+def as_text(title: str, rows: dict[str, str]) -> str:
+    rows = {label: text for label, text in rows.items() if text}
+    width = max(map(len, rows), default=0)
+    return "\n".join([title, *(f"  {label:<{width}}  {text}" for label, text in rows.items())])
+
+
+def as_html(title: str, rows: dict[str, str]) -> str:
+    cell = '<{0} style="text-align:left">{1}</{0}>'.format
+    body = "".join(
+        f"<tr>{cell('th', escape(label))}{cell('td', escape(text))}</tr>"
+        for label, text in rows.items()
+        if text
+    )
+    # The classes keep notebooks from typesetting names that contain dollar signs.
+    table = f'<table class="tex2jax_ignore mathjax_ignore">{body}</table>'
+    return f"<div><strong>{escape(title)}</strong>{table}</div>"
+
+
+def _options(params: dict[str, Any]) -> str:
+    shown = {
+        "not centred": params.get("center") is False,
+        "scaled": params.get("scale"),
+        "sample weights": params.get("weights") is not None,
+        "feature weights": params.get("feature_weights") is not None,
+        "gaps imputed": params.get("missing") == "impute",
+        "strong ties": params.get("ties") == "strong",
+        f"{params.get('correction')} correction": params.get("correction"),
+    }
+    return ", ".join(option for option, applies in shown.items() if applies)
+
+
+def _some(names: Iterable[Any], most: int = 8) -> str:
+    shown: list[str] = []
+    for name in names:
+        if len(shown) == most:
+            return ", ".join([*shown, "..."])
+        shown.append(str(name))
+    return ", ".join(shown)

@@ -1,0 +1,310 @@
+"""The container."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from os import PathLike
+from typing import Any, Literal
+
+import pandas as pd
+from anndata import AnnData
+
+from ordinate.core import display, metadata
+from ordinate.core.assays import Assays
+from ordinate.core.assembly import assemble, check_metadata, joined, orient
+from ordinate.core.dissimilarities import StoredDistances, as_distances, is_distances
+from ordinate.core.history import History, Step, recordable
+from ordinate.core.ids import as_ids, choose
+from ordinate.core.messages import check_choice
+from ordinate.core.ordination import Ordination, Side
+from ordinate.core.orientation import Rows
+from ordinate.core.results import Ordinations
+from ordinate.core.state import check_name, edit_state, read_state
+from ordinate.core.tables import as_table
+from ordinate.numerics.blocks import Array, to_dense
+from ordinate.numerics.summaries import summarise_columns, summarise_rows
+
+_MOST_REMEMBERED_LEVELS = 200
+
+
+class OrdinationExperiment:
+    """A table of samples x features, its metadata, and every result under a name.
+
+    Parameters
+    ----------
+    table
+        A DataFrame, DataArray, ndarray, sparse matrix or Dask array, or a dict of them by assay
+        name. Text columns become metadata. An AnnData is wrapped as it is, and stays live.
+    samples, features
+        Metadata, aligned by id. Only a table without labels is matched by position.
+    rows
+        What the table's rows are. By default: the side whose ids match the metadata, else what a
+        header such as ``gene`` says, else samples.
+    join
+        ``"strict"`` refuses ids that have no metadata. ``"inner"`` keeps the ids in common.
+    copy
+        ``False`` shares the table's memory where it can.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> counts = pd.DataFrame({"a": [9, 1], "b": [1, 6]}, index=["s1", "s2"])
+    >>> groups = pd.DataFrame({"group": ["treated", "control"]}, index=["s2", "s1"])
+    >>> exp = od.OrdinationExperiment(counts, groups)
+    >>> exp.samples["group"].to_dict()
+    {'s1': 'control', 's2': 'treated'}
+    """
+
+    def __init__(
+        self,
+        table: Any,
+        samples: pd.DataFrame | None = None,
+        features: pd.DataFrame | None = None,
+        *,
+        rows: Rows | None = None,
+        join: Literal["strict", "inner"] = "strict",
+        copy: bool = True,
+    ) -> None:
+        samples, features = check_metadata(samples, "sample"), check_metadata(features, "feature")
+        if isinstance(table, AnnData):
+            check_choice("rows", rows, ("samples", None))
+            self._adata = _with_metadata(table, samples, features, join)
+            return
+        assays = dict(table) if isinstance(table, Mapping) else {"X": table}
+        if not assays:
+            raise ValueError("The dict of assays is empty.")
+        first, *others = assays
+        check_name(first, "an assay")
+        tables = {name: as_table(data) for name, data in assays.items()}
+        if orient(tables[first], samples, features, rows) == "features":
+            tables = {name: each.transposed for name, each in tables.items()}
+        self._adata = assemble(tables[first], samples, features, join=join, copy=copy)
+        with edit_state(self._adata) as state:
+            state.first_assay = state.default_assay = first
+        for name in others:
+            self.assays[name] = tables[name]
+
+    @property
+    def adata(self) -> AnnData:
+        """The AnnData underneath, live: what scanpy does to it shows here."""
+        return self._adata
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of samples and features."""
+        return self._adata.shape
+
+    @property
+    def samples(self) -> pd.DataFrame:
+        """The sample metadata. Edit it in place, or assign a frame, which is aligned by id."""
+        return self._adata.obs
+
+    @samples.setter
+    def samples(self, frame: pd.DataFrame) -> None:
+        self._adata.obs = _replacement(self.samples, frame, "sample")
+
+    @property
+    def features(self) -> pd.DataFrame:
+        """The feature metadata. Edit it in place, or assign a frame, which is aligned by id."""
+        return self._adata.var
+
+    @features.setter
+    def features(self, frame: pd.DataFrame) -> None:
+        self._adata.var = _replacement(self.features, frame, "feature")
+
+    @property
+    def assays(self) -> Assays:
+        """The tables by name."""
+        return Assays(self._adata)
+
+    @property
+    def ordinations(self) -> Ordinations:
+        """The results by name."""
+        return Ordinations(self)
+
+    @property
+    def distances(self) -> StoredDistances:
+        """The distances that were assigned here, by name."""
+        return StoredDistances(self._adata)
+
+    @property
+    def history(self) -> History:
+        """The reads, subsets, transforms and fits that led here."""
+        return History(Step(**step) for step in read_state(self._adata).history)
+
+    def record(self, call: str, arguments: Mapping[str, Any], **details: Any) -> None:
+        """Add a step to the history: a call's name, its keyword arguments and what came of it."""
+        with edit_state(self._adata) as state:
+            state.history.append(vars(Step(call, recordable(arguments), recordable(details))))
+
+    def use(self, name: str) -> OrdinationExperiment:
+        """Make an assay the default, and return this experiment."""
+        with edit_state(self._adata) as state:
+            state.default_assay = self.assays.resolve(name)
+        self.record("use", {"name": name})
+        return self
+
+    def to_frame(self, assay: str | None = None) -> pd.DataFrame:
+        """A dense copy of an assay, labelled by id."""
+        values = self.assays[self.assays.resolve(assay)]
+        dense = to_dense(values, values.dtype)
+        return pd.DataFrame(dense, self.samples.index.copy(), self.features.index.copy(), copy=True)
+
+    def describe(self, of: Side = "features", *, assay: str | None = None) -> pd.DataFrame:
+        """The total, mean, sd and counts of zeros and missing values of each feature or sample."""
+        check_choice("of", of, ("samples", "features"))
+        values = self.assays[self.assays.resolve(assay)]
+        by_feature = of == "features"
+        summary = summarise_columns(values) if by_feature else summarise_rows(values)
+        statistics = {
+            "total": summary.total,
+            "mean": summary.mean,
+            "sd": summary.variance**0.5,
+            "zeros": summary.zeros.astype(int),
+            "missing": (self.shape[0 if by_feature else 1] - summary.present).astype(int),
+        }
+        return pd.DataFrame(
+            statistics, (self.features if by_feature else self.samples).index.copy()
+        )
+
+    def levels(self, column: str) -> list[str]:
+        """A sample column's groups as text, in order, with any that subsetting has removed."""
+        present = map(str, metadata.levels(metadata.column(self.samples, column)))
+        return list(dict.fromkeys([*read_state(self._adata).levels.get(column, []), *present]))
+
+    def copy(self) -> OrdinationExperiment:
+        """An experiment that shares nothing with this one."""
+        return OrdinationExperiment(self._adata.copy())
+
+    def write(self, path: str | PathLike[str]) -> None:
+        """Save as ``.h5ad``, ``.zarr``, ``.xlsx`` or, with no suffix, a folder of CSV files.
+
+        A write that fails or is killed leaves the old file whole.
+        """
+        from ordinate.io.writing import write
+
+        write(self, path)
+
+    def subset(self, samples: Any = None, features: Any = None) -> OrdinationExperiment:
+        """A new experiment with the samples and features that meet conditions on their metadata.
+
+        Each is a condition such as ``"genotype == 'WT'"``, with backticks around names that
+        contain spaces, or else a list of ids or positions, a mask or a slice. Results are sliced,
+        never refitted.
+        """
+        arguments: dict[str, Any] = {}
+        kept: list[Array | None] = []
+        for kind, selector in (("sample", samples), ("feature", features)):
+            frame = self.samples if kind == "sample" else self.features
+            if selector is None:
+                kept.append(None)
+            elif isinstance(selector, str):
+                kept.append(choose(metadata.matches(frame, selector, kind), frame.index, kind))
+                arguments[f"{kind}s"] = selector
+            else:
+                kept.append(positions := choose(selector, frame.index, kind))
+                arguments[f"{kind}s"] = frame.index[positions]
+        return self.keep(kept[0], kept[1], "subset", arguments)
+
+    def __getitem__(self, key: Any) -> OrdinationExperiment:
+        """``exp[samples, features]``: by ids (strings), positions (integers), masks or slices."""
+        selectors = key if isinstance(key, tuple) else (key,)
+        if len(selectors) > 2:
+            raise ValueError("Select with exp[samples] or exp[samples, features].")
+        whole = [isinstance(it, slice) and it == slice(None) for it in selectors]
+        selectors = tuple([it] if isinstance(it, str) else it for it in selectors)
+        return self.subset(
+            *(None if all_ else it for it, all_ in zip(selectors, whole, strict=True))
+        )
+
+    def keep(
+        self, samples: Array | None, features: Array | None, call: str, arguments: Mapping[str, Any]
+    ) -> OrdinationExperiment:
+        """A new experiment of these positions, whose history says that ``call`` chose them."""
+        details = {}
+        for side, positions in (("samples", samples), ("features", features)):
+            if positions is None:
+                continue
+            if not len(positions):
+                raise ValueError(f"No {side} are left after {Step(call, recordable(arguments))}.")
+            ids = getattr(self, side).index
+            details[f"{side}_kept"] = len(positions)
+            details[f"{side}_removed"] = len(ids) - len(positions)
+            if side == "samples" and len(positions) < len(ids):
+                details["removed"] = ids.delete(positions)
+        index = tuple(slice(None) if each is None else each for each in (samples, features))
+        subset = OrdinationExperiment(self._adata[index].copy())
+        if samples is not None:
+            subset._remember_levels(self)
+        subset.record(call, arguments, **details)
+        return subset
+
+    def _remember_levels(self, parent: OrdinationExperiment) -> None:
+        """Keep the groups that subsetting removes, so that plots can keep each group's colour."""
+        with edit_state(self._adata) as state:
+            for name, values in parent.samples.items():
+                is_groups = isinstance(name, str) and not metadata.is_quantity(values)
+                if is_groups and values.nunique() <= _MOST_REMEMBERED_LEVELS:
+                    state.levels[name] = parent.levels(name)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __repr__(self) -> str:
+        return display.as_text(*display.describe_experiment(self))
+
+    def _repr_html_(self) -> str:
+        return display.as_html(*display.describe_experiment(self))
+
+
+def as_experiment(data: Any) -> OrdinationExperiment:
+    """What a ``data`` argument holds, as an experiment. Nothing is copied.
+
+    Distances become an experiment of their samples with no features.
+    """
+    if isinstance(data, OrdinationExperiment):
+        _check_ids(data.adata)  # the AnnData is live, and does not check its own labels
+        return data
+    if isinstance(data, Ordination):
+        raise ValueError("This needs a table or an experiment. Pass the result's .experiment.")
+    if is_distances(data):
+        return OrdinationExperiment(AnnData(obs=as_distances(data).samples.copy()))
+    return OrdinationExperiment(data, copy=False)
+
+
+def as_ordination(ordination: Any, name: str | None = None) -> Ordination:
+    """What an ``ordination`` argument means: a result, or an experiment and a result's name."""
+    if isinstance(ordination, OrdinationExperiment | AnnData):
+        return as_experiment(ordination).ordinations.resolve(name)
+    if not isinstance(ordination, Ordination):
+        raise ValueError(
+            f"This needs an ordination or an experiment that holds one, not a "
+            f"{type(ordination).__name__}. Fit one first, as with od.pca."
+        )
+    if name not in (None, ordination.name):
+        raise ValueError(f"name= is {name!r}, but the ordination given is {ordination.name!r}.")
+    return ordination
+
+
+def _check_ids(adata: AnnData) -> None:
+    as_ids(adata.obs_names, "sample")
+    as_ids(adata.var_names, "feature")
+
+
+def _with_metadata(
+    adata: AnnData, samples: pd.DataFrame | None, features: pd.DataFrame | None, join: str
+) -> AnnData:
+    """The AnnData itself, or a copy if there is metadata to add."""
+    _check_ids(adata)
+    read_state(adata)
+    if samples is None and features is None:
+        return adata
+    obs, kept_samples = joined(adata.obs, adata.n_obs, samples, "sample", join)
+    var, kept_features = joined(adata.var, adata.n_vars, features, "feature", join)
+    adata = adata[kept_samples, kept_features].copy()
+    adata.obs, adata.var = obs, var
+    return adata
+
+
+def _replacement(old: pd.DataFrame, new: Any, kind: str) -> pd.DataFrame:
+    return joined(old[[]], len(old), check_metadata(new, kind), kind, "strict")[0]

@@ -1,0 +1,94 @@
+"""The record of what was done to an experiment."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from os import PathLike, fspath
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+# Longer lists are noted by their size, so that the history stays small beside the table.
+_LONGEST_LIST = 2000
+_UNRECORDED = "unrecorded"
+
+
+@dataclass(frozen=True)
+class Step:
+    """One read, subset, transform or fit.
+
+    ``call`` is the public name, such as ``"pca"`` or ``"datasets.dune"``. ``arguments`` are its
+    keyword arguments, and ``details`` say what came of it. Both hold only JSON values.
+    """
+
+    call: str
+    arguments: dict[str, Any] = field(default_factory=dict)
+    details: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def replayable(self) -> bool:
+        """Whether every argument could be written down."""
+        return _is_recorded(self.arguments)
+
+    def __repr__(self) -> str:
+        arguments = ", ".join(f"{key}={_brief(value)}" for key, value in self.arguments.items())
+        details = ", ".join(f"{key}: {_brief(value)}" for key, value in self.details.items())
+        return f"{self.call}({arguments})" + (f"  # {details}" if details else "")
+
+
+class History(tuple[Step, ...]):
+    """The steps in order, printed one to a line."""
+
+    def __repr__(self) -> str:
+        return "\n".join(f"{number}. {step}" for number, step in enumerate(self, 1))
+
+
+def recordable(value: Any) -> Any:
+    """The value as JSON holds it, the call that made it, or ``{"unrecorded": what it was}``."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, str | int | float | None):
+        return value
+    if isinstance(value, PathLike):
+        return fspath(value)
+    if isinstance(value, Mapping):
+        return {str(key): recordable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | pd.Index) and len(value) <= _LONGEST_LIST:
+        return [recordable(item) for item in value]
+    if isinstance(value, pd.Series) and value.attrs.get("digest") == _digest(value):
+        return value.attrs["made_by"]
+    size = getattr(value, "shape", None) or ((len(value),) if isinstance(value, list) else ())
+    return {_UNRECORDED: f"{type(value).__name__} {' x '.join(map(str, size))}".strip()}
+
+
+def made_by(values: pd.Series, call: str, **arguments: Any) -> pd.Series:
+    """Mark a Series with the call that made it, for the history of whatever uses it."""
+    # pandas copies attrs through arithmetic; the digest tells when the values have changed since.
+    values.attrs = {
+        "made_by": {"call": call, "arguments": recordable(arguments)},
+        "digest": _digest(values),
+    }
+    return values
+
+
+def _digest(values: pd.Series) -> str:
+    return hashlib.sha256(pd.util.hash_pandas_object(values).to_numpy().tobytes()).hexdigest()
+
+
+def _is_recorded(value: Any) -> bool:
+    if isinstance(value, dict):
+        return _UNRECORDED not in value and all(map(_is_recorded, value.values()))
+    return not isinstance(value, list) or all(map(_is_recorded, value))
+
+
+def _brief(value: Any) -> str:
+    if isinstance(value, dict) and _UNRECORDED in value:
+        return f"<{value[_UNRECORDED]}>"
+    if isinstance(value, dict) and value.keys() == {"call", "arguments"}:
+        return repr(Step(**value))
+    if isinstance(value, list) and len(value) > 6:
+        return f"[{', '.join(map(_brief, value[:3]))}, ... {len(value):,} in all]"
+    return repr(value)

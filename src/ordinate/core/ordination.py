@@ -1,0 +1,363 @@
+"""The result of any ordination."""
+
+from __future__ import annotations
+
+from copy import deepcopy
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ordinate.core import display
+from ordinate.core.ids import locate
+from ordinate.core.messages import NotDefined, check_choice, check_count, counted, unknown
+from ordinate.numerics.blocks import Array
+from ordinate.numerics.memory import require_memory
+
+if TYPE_CHECKING:
+    from ordinate.core.experiment import OrdinationExperiment
+
+Scaling: TypeAlias = Literal["samples", "features", "symmetric"]
+Side: TypeAlias = Literal["samples", "features"]
+
+# The power of each eigenvalue that a scaling moves from the samples to the features.
+_MOVED = {"samples": 0.0, "symmetric": 0.25, "features": 0.5}
+
+
+class Ordination:
+    """The result of a method such as ``od.pca``. It never changes.
+
+    A quantity that the method does not have, such as the eigenvalues of an NMDS, raises an error
+    that is both a ``ValueError`` and an ``AttributeError``, so ``hasattr`` tells.
+
+    Examples
+    --------
+    >>> pca = od.pca(od.datasets.iris(), scale=True)
+    >>> pca.explained.round(3).to_dict()
+    {'PC1': 0.73, 'PC2': 0.229, 'PC3': 0.037, 'PC4': 0.005}
+    >>> pca.scores().shape
+    (150, 4)
+    """
+
+    __slots__ = ("_dataset", "_experiment", "_name")
+
+    def __init__(self, dataset: xr.Dataset, experiment: OrdinationExperiment, name: str) -> None:
+        for variable in dataset.data_vars:
+            dataset.variables[variable].values.flags.writeable = False
+        self._dataset, self._experiment, self._name = dataset, experiment, name
+
+    # What it is
+
+    @property
+    def name(self) -> str:
+        """Its name in ``exp.ordinations``."""
+        return self._name
+
+    @property
+    def method(self) -> str:
+        """The function that made it, such as ``"pca"``."""
+        return self._dataset.attrs["method"]
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """That function's arguments."""
+        return deepcopy(self._dataset.attrs["params"])
+
+    @property
+    def dataset(self) -> xr.Dataset:
+        """Every array of the fit, read-only, over ``sample``, ``feature`` and ``axis``."""
+        dataset = self._dataset.copy()
+        dataset.attrs = deepcopy(dataset.attrs)
+        return dataset
+
+    @property
+    def experiment(self) -> OrdinationExperiment:
+        """The experiment that it belongs to."""
+        return self._experiment
+
+    @property
+    def axes(self) -> list[str]:
+        """The names of the axes."""
+        return self._dataset.indexes["axis"].tolist()
+
+    @property
+    def samples(self) -> pd.DataFrame:
+        """The experiment's present metadata for the samples of ``scores()``."""
+        return self._metadata(self._experiment.samples, "sample")
+
+    @property
+    def features(self) -> pd.DataFrame:
+        """The experiment's present metadata for the features of ``feature_scores()``."""
+        return self._metadata(self._experiment.features, "feature")
+
+    # Coordinates
+
+    def scores(self, scaling: Scaling = "samples") -> pd.DataFrame:
+        """The samples' coordinates. For constrained methods, as observed.
+
+        ``"samples"`` keeps the distances between samples, ``"features"`` keeps the correlations
+        between features, and ``"symmetric"`` lies halfway.
+        """
+        return self._frame("scores", 1 / self._stretch(scaling))
+
+    def feature_scores(self, scaling: Scaling = "samples") -> pd.DataFrame:
+        """The features' coordinates, to go with ``scores`` in the same scaling."""
+        if "feature_averages" in self._dataset:
+            return self._frame("feature_averages", 1 / self._stretch(scaling))
+        variable = "feature_scores" if "feature_scores" in self._dataset else "loadings"
+        return self._frame(variable, self._stretch(scaling), "feature scores")
+
+    def loadings(self) -> pd.DataFrame:
+        """The axes as directions of unit length among the features."""
+        return self._frame("loadings")
+
+    def to_frame(self, scaling: Scaling = "samples") -> pd.DataFrame:
+        """The scores, with the sample metadata beside them."""
+        return self.scores(scaling).join(self.samples, rsuffix="_metadata")
+
+    # The axes' importance
+
+    @property
+    def eigenvalues(self) -> pd.Series:
+        """Each axis's variance, inertia or sum of squares: constrained axes first."""
+        return self._series("eigenvalues").rename("eigenvalue")
+
+    @property
+    def negative_eigenvalues(self) -> pd.Series:
+        """The negative eigenvalues of distances that are not Euclidean."""
+        return self._series("negative_eigenvalues")
+
+    @property
+    def singular_values(self) -> pd.Series:
+        """The singular values of the table as it was decomposed."""
+        return np.sqrt(self.eigenvalues * self._attribute("divisor")).rename("singular_value")
+
+    @property
+    def explained(self) -> pd.Series:
+        """Each axis's share of the total, however many axes were kept."""
+        return (self.eigenvalues / self._attribute("total")).rename("explained")
+
+    def summary(self) -> pd.DataFrame:
+        """A row for each axis: its eigenvalue, share and cumulative share; for NMDS, the stress."""
+        if "eigenvalues" not in self._dataset:
+            return pd.DataFrame({"sd": self.scores().std(), "stress": self.stress})
+        cumulative = self.explained.cumsum().rename("cumulative")
+        return pd.concat([self.eigenvalues, self.explained, cumulative], axis=1)
+
+    # What the axes mean
+
+    def correlations(self) -> pd.DataFrame:
+        """The correlation of each feature with each axis, under the sample weights."""
+        if "correlations" in self._dataset:
+            return self._frame("correlations")
+        return self._cosines("features")
+
+    def contributions(self, of: Side = "features") -> pd.DataFrame:
+        """The share of each axis that each feature or sample accounts for. Columns sum to 1."""
+        check_choice("of", of, ("samples", "features"))
+        if of == "features":
+            return self.loadings() ** 2
+        squares = self.scores() ** 2 / self._values("score_moments", "contributions")
+        return squares.mul(self.weights, axis=0)
+
+    def cos2(self, of: Side = "features") -> pd.DataFrame:
+        """The share of each feature's or sample's squared length that lies along each axis."""
+        check_choice("of", of, ("samples", "features"))
+        return self._cosines(of) ** 2
+
+    @property
+    def weights(self) -> pd.Series:
+        """Each sample's weight in the fit. Those of the whole fit sum to 1."""
+        if "sample_weights" in self._dataset:
+            return self._series("sample_weights").rename("weight")
+        equal = 1 / self._dataset.attrs["fitted"]["sample"]
+        return pd.Series(equal, self._labels("sample"), name="weight")
+
+    # NMDS
+
+    @property
+    def stress(self) -> float:
+        """Kruskal's stress-1."""
+        return self._attribute("stress")
+
+    @property
+    def repeats(self) -> int:
+        """How often the best solution was found again."""
+        return self._attribute("repeats")
+
+    @property
+    def starts(self) -> pd.DataFrame:
+        """A row for each start."""
+        self._attribute("stress")
+        columns = [str(key) for key, it in self._dataset.items() if it.dims == ("start",)]
+        return pd.DataFrame({key.removeprefix("start_"): self._series(key) for key in columns})
+
+    @property
+    def goodness(self) -> pd.Series:
+        """Each sample's part of the stress. The squares sum to the squared stress."""
+        return self._series("goodness")
+
+    # Constrained methods
+
+    @property
+    def r2(self) -> float:
+        """The share of the total that the constraints explain."""
+        return self._attribute("r2")
+
+    @property
+    def adjusted_r2(self) -> float:
+        """That share, less what as many random constraints would explain."""
+        return self._attribute("adjusted_r2")
+
+    @property
+    def aliased(self) -> list[str]:
+        """The constraints that add nothing to those before them, and were left out."""
+        return list(self._attribute("aliased"))
+
+    @property
+    def variance_inflation(self) -> pd.Series:
+        """How many times the other constraints inflate the variance of each one's coefficient."""
+        return self._series("variance_inflation")
+
+    def fitted_scores(self, scaling: Scaling = "samples") -> pd.DataFrame:
+        """The samples' coordinates as the constraints predict them."""
+        return self._frame("fitted_scores", 1 / self._stretch(scaling))
+
+    def constraint_arrows(self, scaling: Scaling = "samples") -> pd.DataFrame:
+        """The direction in which each constraint grows."""
+        shares = self._values("eigenvalues") / self._attribute("total")
+        return self._frame("constraint_arrows", shares**0.5 / self._stretch(scaling, shares))
+
+    def constraint_centroids(self, scaling: Scaling = "samples") -> pd.DataFrame:
+        """The centre of each group among the constraints."""
+        return self._frame("constraint_centroids", 1 / self._stretch(scaling))
+
+    # New results
+
+    def project(self, new: Any, scaling: Scaling = "samples") -> pd.DataFrame:
+        """Place new samples on the map, repeating the fit's assay, transform and features."""
+        from ordinate.methods.projection import project
+
+        return project(self, new) / self._stretch(scaling)
+
+    def reconstruct(self, n_axes: int | None = None) -> pd.DataFrame:
+        """The table as the first ``n_axes`` axes approximate it, in its transformed units."""
+        scale = self._values("scale", "reconstruction")
+        n_axes = len(self.axes) if n_axes is None else check_count("n_axes", n_axes, minimum=0)
+        if n_axes > len(self.axes):
+            raise ValueError(
+                f"n_axes= is {n_axes}, but there are {counted(len(self.axes), 'axis')}."
+            )
+        scores = self._values("fitted_scores" if "fitted_scores" in self._dataset else "scores")
+        require_memory(8 * len(scores) * len(scale), "The reconstruction", "Take a subset first.")
+        table = scores[:, :n_axes] @ (self._values("loadings")[:, :n_axes].T * scale)
+        table += self._values("center")
+        if "condition_effects" in self._dataset:
+            table += self._values("condition_design") @ (
+                self._values("condition_effects").T * scale
+            )
+        if "sample_totals" in self._dataset:
+            table *= self._values("sample_totals")[:, None]
+        return pd.DataFrame(table, self._labels("sample"), self._labels("feature"), copy=False)
+
+    def flip(self, *axes: str | int) -> Ordination:
+        """A new result with these axes reversed. Assign it to ``exp.ordinations`` to keep it."""
+        if not axes:
+            raise ValueError(f"Say which axis to flip, as in flip({self.axes[0]!r}).")
+        signs = np.where(np.isin(self.axes, [self.axis(each) for each in axes]), -1.0, 1.0)
+        dataset = self.dataset
+        for key, variable in self._dataset.data_vars.items():
+            if variable.ndim == 2 and variable.dims[1] == "axis":
+                dataset[key] = (variable.dims, variable.values * signs)
+        return Ordination(dataset, self._experiment, self._name)
+
+    def axis(self, which: str | int) -> str:
+        """The name of an axis that is given by name, or by its number counted from 1."""
+        if isinstance(which, str):
+            if which not in self.axes:
+                raise unknown("axis", which, self.axes)
+            return which
+        if check_count("axis", which) > len(self.axes):
+            raise ValueError(f"There is no axis {which}: the last is {self.axes[-1]!r}.")
+        return self.axes[which - 1]
+
+    # Subsets
+
+    @property
+    def subset_note(self) -> str:
+        """``"12 of 20 fitted samples"`` after subsetting; empty for a whole fit."""
+        dims = ("sample", "feature")
+        return ", ".join(filter(None, map(self._shortfall, dims)))
+
+    def require_whole(self, purpose: str, dims: tuple[str, ...] = ("sample",)) -> None:
+        """Refuse to go on if any of these dimensions has been subset since the fit."""
+        for dim in dims:
+            if shortfall := self._shortfall(dim):
+                raise ValueError(
+                    f"{purpose} needs the whole fit, but {self._name!r} has {shortfall}. "
+                    "Refit it on the subset."
+                )
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Ordination) and self._dataset.identical(other._dataset)
+
+    def __repr__(self) -> str:
+        return display.as_text(*display.describe_ordination(self))
+
+    def _repr_html_(self) -> str:
+        return display.as_html(*display.describe_ordination(self))
+
+    def _shortfall(self, dim: str) -> str:
+        now, fitted = self._dataset.sizes.get(dim, 0), self._dataset.attrs["fitted"].get(dim, 0)
+        return "" if now == fitted else f"{now:,} of {fitted:,} fitted {dim.split('_')[-1]}s"
+
+    def _stretch(self, scaling: Scaling, eigenvalues: Array | None = None) -> Array | float:
+        check_choice("scaling", scaling, _MOVED)
+        if scaling == "samples":
+            return 1.0
+        if eigenvalues is None:
+            eigenvalues = self._values("eigenvalues", "scaling but 'samples'")
+        return eigenvalues ** _MOVED[scaling]
+
+    def _cosines(self, of: Side) -> pd.DataFrame:
+        inertia = self._values(f"{of[:-1]}_inertia", f"correlations or cos2 of {of}")
+        lengths = np.sqrt(np.where(inertia > 0, inertia, np.nan))[:, None]
+        if of == "samples":
+            return self._frame("scores", 1 / lengths)
+        return self._frame("loadings", self._stretch("features") / lengths)
+
+    def _metadata(self, metadata: pd.DataFrame, kind: str) -> pd.DataFrame:
+        remedy = "Look the result up again in exp.ordinations."
+        rows = locate(self._labels(kind), metadata.index, kind, "the experiment", remedy)
+        return metadata.iloc[rows].copy()
+
+    def _labels(self, dim: Any) -> pd.Index:
+        if dim not in self._dataset.sizes:
+            raise self._lacks(f"{dim}s")
+        return self._dataset.get_index(dim).copy()
+
+    def _values(self, variable: str, what: str | None = None) -> Array:
+        if variable not in self._dataset:
+            raise self._lacks(what or variable)
+        return self._dataset.variables[variable].values
+
+    def _frame(self, variable: str, factor: Any = 1.0, what: str | None = None) -> pd.DataFrame:
+        values = self._values(variable, what) * factor
+        index = self._labels(self._dataset.variables[variable].dims[0])
+        return pd.DataFrame(values, index, self.axes, copy=False)
+
+    def _series(self, variable: str) -> pd.Series:
+        values = self._values(variable).copy()
+        return pd.Series(values, self._labels(self._dataset[variable].dims[0]), name=variable)
+
+    def _attribute(self, key: str) -> Any:
+        if key not in self._dataset.attrs:
+            raise self._lacks(key)
+        return self._dataset.attrs[key]
+
+    def _lacks(self, what: str) -> NotDefined:
+        title, what = display.method_title(self.method), what.replace("_", " ")
+        by_scanpy = self._dataset.attrs.get("fitted_by") == "scanpy"
+        remedy = " It was fitted by scanpy; refit it with od.pca." if by_scanpy else ""
+        return NotDefined(f"The {title} {self._name!r} has no {what}.{remedy}")

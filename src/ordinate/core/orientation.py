@@ -1,0 +1,83 @@
+"""Whether a table's rows are its samples or its features. The shape never decides."""
+
+from __future__ import annotations
+
+import re
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from ordinate.core.ids import as_text
+from ordinate.core.tables import Table
+
+Rows: TypeAlias = Literal["samples", "features"]
+
+_SUFFIX = "s?(id|ids|name|names|no|number|symbol)?"
+_HEADERS: dict[Rows, re.Pattern[str]] = {
+    "samples": re.compile(f"(sample|site|plot|cell|barcode|specimen|subject|patient){_SUFFIX}"),
+    "features": re.compile(
+        "(feature|gene|ensgene|ensemblgene|probe|probeset|transcript|otu|asv|taxon|taxa|species"
+        f"|clade|mz|peak|metabolite|compound|protein|peptide){_SUFFIX}"
+    ),
+}
+_OTHER: dict[Rows, Rows] = {"samples": "features", "features": "samples"}
+
+
+def named_by(header: Any) -> Rows | None:
+    """What a header such as ``Sample ID`` or ``#OTU ID`` says its labels are."""
+    letters = re.sub("[^a-z]", "", str(header).lower())
+    return next((side for side, names in _HEADERS.items() if names.fullmatch(letters)), None)
+
+
+def settle_rows(
+    table: Table, samples: pd.DataFrame | None, features: pd.DataFrame | None
+) -> Rows | None:
+    """What the rows are, by the side that matches the metadata or else by a telling header."""
+    sides: tuple[tuple[Rows, pd.DataFrame | None], ...] = (
+        ("samples", samples),
+        ("features", features),
+    )
+    for side, metadata in sides:
+        if metadata is None:
+            continue
+        in_rows, in_columns = (_share_known(ids, metadata) for ids in (table.rows, table.columns))
+        # Numbered ids can match on both sides, and then say nothing.
+        if in_rows > 2 * in_columns or in_columns < in_rows == 1:
+            return side
+        if in_columns > 2 * in_rows or in_rows < in_columns == 1:
+            return _OTHER[side]
+    if table.rows is not None and (rows := named_by(table.rows.index.name)):
+        return rows
+    if table.columns is not None and (columns := named_by(table.columns.index.name)):
+        return _OTHER[columns]
+    return None
+
+
+def indexed_by_id(metadata: pd.DataFrame, ids: pd.Index) -> pd.DataFrame:
+    """Metadata that pandas numbered by default, indexed by the column that holds the ids."""
+    if not is_numbered(metadata.index):
+        return metadata
+    for position, (name, values) in enumerate(metadata.items()):
+        may_be_ids = values.dtype.kind == "O" or named_by(name) or str(name).lower() == "id"
+        if position == 0 and not is_numbered(ids):
+            may_be_ids = True
+        if may_be_ids and values.is_unique and as_text(ids).isin(as_text(values)).mean() > 0.5:
+            return metadata.set_index(name)
+    return metadata
+
+
+def is_numbered(labels: pd.Index) -> bool:
+    """Whether the labels are pandas's default: 0, 1, 2 and so on."""
+    return isinstance(labels, pd.RangeIndex) and labels.start == 0 and labels.step == 1
+
+
+def _share_known(side: pd.DataFrame | None, metadata: pd.DataFrame) -> float:
+    """How well a side's ids and the metadata's agree, from 0 to 1."""
+    if side is None or not len(side):
+        return 0
+    known = indexed_by_id(metadata, side.index).index
+    if is_numbered(known) and is_numbered(side.index):
+        return 0
+    common = np.count_nonzero(as_text(side.index).isin(as_text(known)))
+    return float(common / max(len(side), len(known)))

@@ -1,0 +1,205 @@
+"""The layout of a result's Dataset in AnnData, which ``docs/storage.md`` describes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from anndata import AnnData
+
+from ordinate.core import state
+from ordinate.core.ids import locate
+from ordinate.core.messages import log
+from ordinate.numerics.blocks import Array
+
+# Marks the features that took part in a fit; the others are 0 in varm.
+_MASK = "used"
+
+
+def stored_names(adata: AnnData) -> list[str]:
+    """The names that hold an ordination, ours or scanpy's."""
+    names = [name for name in {*adata.uns, "pca"} if _holds_ordination(adata, name)]
+    return state.in_order(names, state.read_state(adata).ordination_order)
+
+
+def check_free(adata: AnnData, name: str) -> None:
+    """Refuse a name whose slots hold anything but an ordination."""
+    state.check_name(name, "an ordination")
+    if _is_ours(adata, name) or _holds_ordination(adata, name):
+        return
+    for slot, key in (("obsm", f"X_{name}"), ("varm", _varm_key(name)), ("uns", name)):
+        if key in getattr(adata, slot):
+            raise ValueError(
+                f"{slot}[{key!r}] holds something that is not an ordination. Choose another name=."
+            )
+
+
+def write(adata: AnnData, name: str, dataset: xr.Dataset) -> None:
+    """Store a result under a name, aligned by id, in place of any that was there."""
+    check_free(adata, name)
+    slots, record = _lay_out(adata, name, dataset)
+    if _holds_ordination(adata, name):
+        log.info("Replaced the ordination %r.", name)
+    remove(adata, name)
+    for (slot, key), values in slots.items():
+        getattr(adata, slot)[key] = values
+    adata.uns[name] = record
+    with state.edit_state(adata) as current:
+        current.ordination_order = list(dict.fromkeys([*current.ordination_order, name]))
+
+
+def remove(adata: AnnData, name: str) -> None:
+    """Delete every key of a result."""
+    own = {"obsm": _scores_key(adata, name), "varm": _varm_key(name), "obsp": None}
+    for slot, key in own.items():
+        arrays = getattr(adata, slot)
+        for each in [each for each in arrays if each == key or each.rpartition("__")[0] == name]:
+            del getattr(adata, slot)[each]
+    if name in adata.uns:
+        del adata.uns[name]
+
+
+def read(adata: AnnData, name: str) -> xr.Dataset:
+    """A copy of a stored result, for the samples and features that the AnnData has now."""
+    if not _is_ours(adata, name):
+        return _read_scanpy(adata, name)
+    content = state.decode(adata.uns[name][state.KEY])
+    dims_of = content["variables"]
+    try:
+        used = np.asarray(adata.varm.get(f"{name}__{_MASK}", np.ones(adata.n_vars)), bool).ravel()
+        variables = {}
+        for variable, dims in dims_of.items():
+            slot, key = _place(name, variable, dims, dims_of)
+            values = np.array((adata.uns[name] if slot == "uns" else getattr(adata, slot))[key])
+            values = values[used] if dims[:1] == ["feature"] else values
+            variables[variable] = (dims, values.ravel() if len(dims) == 1 else values)
+        ids = {
+            "sample": adata.obs_names,
+            "feature": adata.var_names[used],
+            "assay_feature": adata.var_names,
+        }
+        coords = {dim: ids[dim].rename(dim) for dim in content["attrs"]["fitted"]}
+        return xr.Dataset(variables, {**coords, **content["coords"]}, content["attrs"])
+    except (KeyError, ValueError) as error:
+        raise ValueError(
+            f"The slots of the ordination {name!r} have been changed or removed. Fit it again."
+        ) from error
+
+
+def _lay_out(
+    adata: AnnData, name: str, dataset: xr.Dataset
+) -> tuple[dict[tuple[str, str], Array], dict[str, Any]]:
+    """The arrays for obsm, varm and obsp, and the record for uns."""
+    samples = locate(adata.obs_names, dataset.indexes["sample"], "sample", "the ordination")
+    features = {
+        dim: dataset.indexes[dim].get_indexer(adata.var_names)
+        for dim in ("feature", "assay_feature")
+        if dim in dataset.indexes
+    }
+    dims_of = {str(key): list(dataset.variables[key].dims) for key in dataset.data_vars}
+    slots: dict[tuple[str, str], Array] = {}
+    record: dict[str, Any] = {}
+    for variable, dims in dims_of.items():
+        values = dataset.variables[variable].values
+        slot, key = _place(name, variable, dims, dims_of)
+        if slot == "uns":
+            record[key] = values.copy()[()]
+            continue
+        if slot == "obsp":
+            values = values[np.ix_(samples, samples)]
+        else:
+            values = _rows_or_zeros(values, samples if slot == "obsm" else features[str(dims[0])])
+        slots[slot, key] = values[:, None] if values.ndim == 1 else values
+    if "feature" in features:
+        slots["varm", f"{name}__{_MASK}"] = (features["feature"] >= 0)[:, None]
+    coords = {
+        str(dim): labels.tolist()
+        for dim, labels in dataset.indexes.items()
+        if dim != "sample" and dim not in features
+    }
+    content = {"attrs": dataset.attrs, "variables": dims_of, "coords": coords}
+    return slots, {**record, **_as_scanpy_writes(dataset), state.KEY: state.encode(content)}
+
+
+def _rows_or_zeros(values: Array, rows: Array) -> Array:
+    found = rows >= 0
+    if found.all():
+        return values[rows]
+    spread = np.zeros((len(rows), *values.shape[1:]), values.dtype)
+    spread[found] = values[rows[found]]
+    return spread
+
+
+def _place(name: str, variable: str, dims: Any, variables: Mapping[str, Any]) -> tuple[str, str]:
+    """The slot and key of a variable, which follow from its first dimension."""
+    if variable == "scores":
+        return "obsm", f"X_{name}"
+    if variable == ("loadings" if "loadings" in variables else "feature_averages"):
+        return "varm", _varm_key(name)
+    if list(dims) == ["sample", "other_sample"]:
+        return "obsp", f"{name}__{variable}"
+    if dims and dims[0] in ("sample", "feature", "assay_feature"):
+        return "obsm" if dims[0] == "sample" else "varm", f"{name}__{variable}"
+    return "uns", "variance" if variable == "eigenvalues" else variable
+
+
+def _as_scanpy_writes(dataset: xr.Dataset) -> dict[str, Any]:
+    params = dataset.attrs["params"]
+    mask = params.get("features")
+    record: dict[str, Any] = {
+        "params": {
+            "zero_center": params.get("center", True),
+            "use_highly_variable": mask == "highly_variable",
+            "mask_var": mask if isinstance(mask, str) else None,
+        }
+    }
+    if "eigenvalues" in dataset:
+        record["variance_ratio"] = dataset.variables["eigenvalues"].values / dataset.attrs["total"]
+    return record
+
+
+def _read_scanpy(adata: AnnData, name: str) -> xr.Dataset:
+    scores = np.array(adata.obsm[_scores_key(adata, name)], dtype=np.float64)
+    n_samples, n_axes = scores.shape
+    record = adata.uns.get(name, {})
+    variables: dict[str, Any] = {"scores": (("sample", "axis"), scores)}
+    coords = {"sample": adata.obs_names.rename("sample")}
+    coords["axis"] = [f"PC{number}" for number in range(1, n_axes + 1)]
+    attrs: dict[str, Any] = {"method": "pca", "params": {}, "fitted_by": "scanpy"}
+    if len(record.get("variance", ())) >= n_axes:
+        eigenvalues = np.array(record["variance"][:n_axes], dtype=np.float64)
+        variables["eigenvalues"] = ("axis", eigenvalues)
+        attrs |= {"total": eigenvalues[0] / record["variance_ratio"][0], "divisor": n_samples - 1}
+    if _varm_key(name) in adata.varm:
+        loadings = np.array(adata.varm[_varm_key(name)][:, :n_axes], dtype=np.float64)
+        used = loadings.any(axis=1)
+        variables["loadings"] = (("feature", "axis"), loadings[used])
+        coords["feature"] = adata.var_names[used].rename("feature")
+    dataset = xr.Dataset(variables, coords, attrs)
+    dataset.attrs["fitted"] = {str(dim): dataset.sizes[dim] for dim in coords if dim != "axis"}
+    dataset.attrs["total"] = float(attrs.get("total", 0))
+    return dataset
+
+
+def _is_ours(adata: AnnData, name: str) -> bool:
+    record = adata.uns.get(name)
+    return isinstance(record, Mapping) and state.KEY in record
+
+
+def _holds_ordination(adata: AnnData, name: str) -> bool:
+    record = adata.uns.get(name, {})
+    if not isinstance(record, Mapping) or _scores_key(adata, name) not in adata.obsm:
+        return False
+    return name == "pca" or state.KEY in record or {"variance", "variance_ratio"} <= record.keys()
+
+
+def _scores_key(adata: AnnData, name: str) -> str:
+    # scanpy leaves out the prefix when it is given key_added=.
+    by_scanpy = name in adata.uns and not _is_ours(adata, name)
+    return name if by_scanpy and f"X_{name}" not in adata.obsm else f"X_{name}"
+
+
+def _varm_key(name: str) -> str:
+    return "PCs" if name == "pca" else name

@@ -1,0 +1,68 @@
+"""What an experiment knows beyond AnnData's own slots: one JSON string in ``uns["ordinate"]``."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from anndata import AnnData
+
+KEY = "ordinate"
+FORMAT_VERSION = 1
+
+
+@dataclass
+class State:
+    first_assay: str = "X"
+    default_assay: str | None = "X"  # None from od.transform until exp.use
+    assay_order: list[str] = field(default_factory=list)  # files lose the order of keys
+    ordination_order: list[str] = field(default_factory=list)
+    distances: dict[str, dict[str, Any]] = field(default_factory=dict)
+    levels: dict[str, list[str]] = field(default_factory=dict)  # of columns, before subsetting
+    history: list[dict[str, Any]] = field(default_factory=list)
+
+
+def encode(content: dict[str, Any]) -> str:
+    """JSON, stamped with the format's version."""
+    return json.dumps({"format": FORMAT_VERSION, **content})
+
+
+def decode(text: str) -> dict[str, Any]:
+    """The content that ``encode`` wrote, unless a newer version of the format did."""
+    content = json.loads(text)
+    if (version := content.pop("format")) > FORMAT_VERSION:
+        raise ValueError(
+            f"This experiment is stored in format {version}, and this version of Ordinate reads "
+            f"formats up to {FORMAT_VERSION}. Upgrade Ordinate."
+        )
+    return content
+
+
+def read_state(adata: AnnData) -> State:
+    return State(**decode(adata.uns[KEY])) if KEY in adata.uns else State()
+
+
+@contextmanager
+def edit_state(adata: AnnData) -> Iterator[State]:
+    """The state, written back if the block ends without an error."""
+    state = read_state(adata)
+    yield state
+    adata.uns[KEY] = encode(vars(state))
+
+
+def in_order(names: list[str], order: list[str]) -> list[str]:
+    """The names in their recorded order, followed by those that others have added."""
+    return [name for name in order if name in names] + sorted(set(names) - set(order))
+
+
+def check_name(name: Any, kind: str) -> None:
+    """Refuse a name that could not be a key in an ``.h5ad`` file or a folder in a ``.zarr``."""
+    usable = isinstance(name, str) and name.isprintable() and name.strip() and name != KEY
+    if not usable or name.startswith(".") or any(part in name for part in ("/", "\\", "__")):
+        raise ValueError(
+            f"{name!r} cannot name {kind}. Use text other than {KEY!r}, without slashes, double "
+            "underscores or a leading dot."
+        )

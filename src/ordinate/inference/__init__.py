@@ -1,0 +1,1 @@
+"""Covariates, permutation tests, and the number and stability of axes."""

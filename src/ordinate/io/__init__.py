@@ -1,0 +1,1 @@
+"""Files to experiments and back."""

@@ -1,0 +1,1 @@
+"""One short file a method: look up, call the numerics, label, store."""

@@ -1,0 +1,19 @@
+"""Refusing work that cannot fit, before it starts."""
+
+from __future__ import annotations
+
+import psutil
+
+_ALWAYS_FITS = 2**26
+
+
+def require_memory(n_bytes: float, what: str, remedy: str) -> None:
+    """Raise ``ValueError`` if ``what`` needs more memory than is free."""
+    if n_bytes <= _ALWAYS_FITS:
+        return
+    free = psutil.virtual_memory().available
+    if n_bytes > free:
+        raise ValueError(
+            f"{what} needs {n_bytes / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. "
+            f"{remedy}"
+        )

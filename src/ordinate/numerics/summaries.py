@@ -1,0 +1,129 @@
+"""Totals, spreads and checksums of a table's rows and columns."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ordinate.numerics.blocks import (
+    Array,
+    Block,
+    Matrix,
+    is_sparse,
+    map_rows,
+    map_values,
+    reduce_rows,
+    stack_rows,
+    stored_values,
+)
+
+
+class Summary(NamedTuple):
+    """Statistics of each row or column. Missing values are counted, and otherwise left out."""
+
+    total: Array
+    squares: Array  # of the deviations from the mean
+    present: Array
+    zeros: Array
+
+    @property
+    def mean(self) -> Array:
+        return np.divide(self.total, np.where(self.present > 0, self.present, np.nan))
+
+    @property
+    def variance(self) -> Array:
+        return np.divide(self.squares, np.where(self.present > 1, self.present - 1, np.nan))
+
+
+def summarise_columns(table: Matrix) -> Summary:
+    return reduce_rows(lambda block, _: _summarise(block, axis=0), table, _pool)
+
+
+def summarise_rows(table: Matrix) -> Summary:
+    parts = map_rows(lambda block, _: _summarise(block, axis=1), table)
+    return Summary(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _summarise(block: Block, axis: int) -> Summary:
+    length = block.shape[axis]
+    values = np.asarray(stored_values(block), dtype=np.float64)
+    add_up, spread = _along(block, axis)
+    gaps = np.isnan(values)
+    has_gaps = gaps.any()
+    present = length - (add_up(gaps) if has_gaps else np.zeros(block.shape[1 - axis]))
+    nonzero = add_up(values != 0) - (length - present)
+    total = add_up(np.where(gaps, 0, values) if has_gaps else values)
+    mean = total / np.maximum(present, 1)
+    deviations = values - spread(mean)
+    if has_gaps:
+        deviations[gaps] = 0
+    squares = add_up(np.square(deviations, out=deviations))
+    if is_sparse(block):
+        squares += (length - add_up(np.ones(values.size))) * mean**2
+    return Summary(total, squares, present, present - nonzero)
+
+
+def _along(block: Block, axis: int) -> tuple[Callable[[Array], Array], Callable[[Array], Array]]:
+    """Functions that add stored values up along an axis, and spread results back over them."""
+    if not is_sparse(block):
+        return lambda values: values.sum(axis), lambda result: np.expand_dims(result, axis)
+    size = block.shape[1 - axis]
+    owners = np.repeat(np.arange(size), np.diff(block.indptr)) if axis else block.indices
+    owners = owners.astype(np.intp, copy=False)
+    return lambda values: np.bincount(owners, values, size).astype(float), lambda sums: sums[owners]
+
+
+def _pool(first: Summary, second: Summary) -> Summary:
+    """Chan's update, which keeps its accuracy where means dwarf the spread."""
+    present = first.present + second.present
+    shift = np.nan_to_num(first.mean - second.mean)
+    between = shift**2 * first.present * second.present / np.maximum(present, 1)
+    squares = first.squares + second.squares + between
+    return Summary(first.total + second.total, squares, present, first.zeros + second.zeros)
+
+
+def row_totals(table: Matrix) -> Array:
+    return product(table, np.ones(table.shape[1]))
+
+
+def column_totals(table: Matrix) -> Array:
+    return reduce_rows(lambda block, _: np.ones(block.shape[0]) @ block, table)
+
+
+def column_extremes(table: Matrix, extreme: np.ufunc) -> Array:
+    """Each column's ``np.fmax`` or ``np.fmin``."""
+
+    def of_block(block: Block, _: slice) -> Array:
+        if not is_sparse(block):
+            return extreme.reduce(block, axis=0).astype(np.float64)
+        stored = np.bincount(block.indices, minlength=block.shape[1])
+        found = np.where(stored < block.shape[0], 0.0, np.nan)
+        extreme.at(found, block.indices, block.data.astype(np.float64))
+        return found
+
+    return reduce_rows(of_block, table, extreme)
+
+
+def product(table: Matrix, right: Array) -> Array:
+    """``table @ right`` in float64. Missing and infinite values come through without a warning."""
+
+    def of_block(block: Block, _: slice) -> Array:
+        with np.errstate(invalid="ignore"):
+            return map_values(lambda values: values.astype(np.float64, copy=False), block) @ right
+
+    return stack_rows(of_block, table)
+
+
+def find_cells(table: Matrix, condition: Callable[[Array], Any]) -> tuple[Array, Array]:
+    """How many cells of each row, and of each column, meet a condition that zero does not."""
+
+    def of_block(block: Block, _: slice) -> tuple[Array, Array]:
+        met = condition(stored_values(block))
+        if not met.any():
+            return np.zeros(block.shape[0]), np.zeros(block.shape[1])
+        return _along(block, 1)[0](met), _along(block, 0)[0](met)
+
+    in_rows, in_columns = zip(*map_rows(of_block, table), strict=True)
+    return np.concatenate(in_rows).astype(int), np.sum(in_columns, axis=0).astype(int)

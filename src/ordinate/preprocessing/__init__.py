@@ -1,0 +1,1 @@
+"""Named transforms, filters, rarefaction and aggregation."""

@@ -1,0 +1,57 @@
+"""Refusing values that a method cannot use, with their whereabouts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ordinate.core.messages import counted, listing
+from ordinate.numerics.blocks import Array, Matrix
+from ordinate.numerics.summaries import find_cells, row_totals
+
+
+class Labelled(NamedTuple):
+    """A table with the ids that messages name."""
+
+    values: Matrix
+    sample_ids: pd.Index
+    feature_ids: pd.Index
+
+
+def refuse_cells(
+    table: Labelled, condition: Callable[[Array], Any], noun: str, remedy: str
+) -> None:
+    """Raise if any cell meets a condition that zero does not."""
+    in_samples, in_features = find_cells(table.values, condition)
+    if n_cells := int(in_samples.sum()):
+        features, samples = table.feature_ids[in_features > 0], table.sample_ids[in_samples > 0]
+        raise ValueError(
+            f"The table has {counted(n_cells, noun)}, in {counted(features.size, 'feature')} "
+            f"({listing(features)}) and {counted(samples.size, 'sample')} ({listing(samples)}). "
+            f"{remedy}"
+        )
+
+
+def require_finite(table: Labelled, *, allow_missing: bool = False) -> None:
+    refuse_cells(table, np.isinf, "infinite value", "Replace them, or leave them out.")
+    if not allow_missing:
+        remedy = "Fill them in or leave them out. od.pca can estimate them, with missing='impute'."
+        refuse_cells(table, np.isnan, "missing value", remedy)
+
+
+def require_non_negative(table: Labelled, who: str, remedy: str = "") -> None:
+    if table.values.dtype.kind != "u":
+        needs = f"{who} needs values of zero or more. {remedy}".strip()
+        refuse_cells(table, lambda values: values < 0, "negative value", needs)
+
+
+def require_no_empty_samples(table: Labelled, who: str) -> None:
+    """Refuse samples of a non-negative table that are all zero."""
+    if (empty := table.sample_ids[row_totals(table.values) == 0]).size:
+        raise ValueError(
+            f"{who} is not defined for samples that are all zero, and the table has "
+            f"{empty.size:,}: {listing(empty)}. Leave them out, as with exp.subset."
+        )

@@ -1,0 +1,86 @@
+"""Keeping the features and samples that are worth analysing."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ordinate.core.experiment import OrdinationExperiment, as_experiment
+from ordinate.core.messages import check_count
+from ordinate.numerics.blocks import Array, Matrix
+from ordinate.numerics.summaries import find_cells, summarise_columns, summarise_rows
+from ordinate.preprocessing.checks import Labelled, require_finite
+from ordinate.preprocessing.transforming import TransformSpec, fit_transform, parse
+
+
+def most_variable(
+    data: Any, n_features: int, *, assay: str | None = None, transform: TransformSpec = None
+) -> OrdinationExperiment:
+    """A new experiment with the features of greatest variance, in their original order.
+
+    The variances are those after ``transform``; the new experiment's assays are untransformed.
+
+    Examples
+    --------
+    >>> od.most_variable(od.datasets.dune(), 3).features.index.tolist()
+    ['Agrostol', 'Lolipere', 'Poatriv']
+    """
+    experiment = as_experiment(data)
+    assay = experiment.assays.resolve(assay)
+    table = Labelled(experiment.assays[assay], experiment.samples.index, experiment.features.index)
+    require_finite(table, allow_missing=True)
+    kept = most_variable_columns(fit_transform(table, parse(transform))[0], n_features)
+    arguments = {"n_features": n_features, "assay": assay, "transform": transform}
+    return experiment.keep(None, kept, "most_variable", arguments)
+
+
+def most_variable_columns(values: Matrix, count: int) -> Array:
+    """The positions of the ``count`` columns of greatest variance, or all if there are fewer."""
+    count = check_count("features", count)
+    variances = np.nan_to_num(summarise_columns(values).variance, nan=-1)
+    # Rounding must not decide between equal variances, or dense and sparse tables would differ.
+    mantissas, exponents = np.frexp(variances)
+    return np.sort(np.argsort(-np.ldexp(mantissas.round(11), exponents), kind="stable")[:count])
+
+
+def filter(
+    data: Any,
+    *,
+    min_total: float | None = None,
+    min_count: float | None = None,
+    min_samples: int | None = None,
+    assay: str | None = None,
+) -> OrdinationExperiment:
+    """A new experiment without shallow samples and rare features. Samples go first.
+
+    Parameters
+    ----------
+    min_total
+        Keep the samples whose total is at least this.
+    min_count, min_samples
+        Keep the features that reach ``min_count`` (by default, any value above zero) in at least
+        ``min_samples`` (by default 1) of the kept samples.
+
+    Examples
+    --------
+    >>> od.filter(od.datasets.dune(), min_total=20, min_samples=5).shape
+    (18, 20)
+    """
+    if min_total is None and min_count is None and min_samples is None:
+        raise ValueError("Give min_total= for samples, or min_count= or min_samples= for features.")
+    if min_count is not None and not min_count > 0:
+        raise ValueError(f"min_count= must be above zero, not {min_count!r}.")
+    experiment = as_experiment(data)
+    assay = experiment.assays.resolve(assay)
+    values, samples, features = experiment.assays[assay], None, None
+    if min_total is not None:
+        samples = np.flatnonzero(summarise_rows(values).total >= min_total)
+        values = values[samples]
+    if (min_count, min_samples) != (None, None) and values.shape[0]:
+        needed = 1 if min_samples is None else check_count("min_samples", min_samples, minimum=0)
+        _, found = find_cells(values, lambda it: it > 0 if min_count is None else it >= min_count)
+        features = np.flatnonzero(found >= needed)
+    limits = {"min_total": min_total, "min_count": min_count, "min_samples": min_samples}
+    arguments = {option: limit for option, limit in limits.items() if limit is not None}
+    return experiment.keep(samples, features, "filter", {**arguments, "assay": assay})

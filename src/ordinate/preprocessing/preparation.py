@@ -1,0 +1,221 @@
+"""From a method's ``assay=``, ``transform=`` and ``features=`` to the table that it analyses."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from anndata import AnnData
+
+from ordinate.core import metadata, results
+from ordinate.core.assembly import take
+from ordinate.core.experiment import OrdinationExperiment, as_experiment
+from ordinate.core.ids import choose, locate
+from ordinate.core.messages import counted, listing
+from ordinate.core.ordination import Ordination
+from ordinate.core.state import read_state
+from ordinate.core.tables import as_table
+from ordinate.numerics.blocks import Array, Matrix, map_values, rewrite_rows
+from ordinate.numerics.summaries import product
+from ordinate.preprocessing.checks import Labelled, require_finite
+from ordinate.preprocessing.filtering import most_variable_columns
+from ordinate.preprocessing.transforming import (
+    Fitted,
+    Steps,
+    TransformSpec,
+    fit_transform,
+    parse,
+    repeat_transform,
+)
+
+_CHECKSUM_TOLERANCE = 1e-11
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A table ready for a method, with what a result must keep to prepare others alike."""
+
+    experiment: OrdinationExperiment
+    table: Labelled
+    params: dict[str, Any]  # assay, transform and features, as asked for
+    steps: Steps
+    fitted: Fitted
+    checksums: Array
+
+    @property
+    def features(self) -> pd.DataFrame:
+        """The metadata of the table's features."""
+        every = self.experiment.features
+        return (
+            every
+            if len(every) == len(self.table.feature_ids)
+            else every.loc[self.table.feature_ids]
+        )
+
+    def store(
+        self,
+        method: str,
+        name: str | None,
+        *,
+        variables: dict[str, Any],
+        coords: dict[str, Any],
+        params: dict[str, Any],
+        **attrs: Any,
+    ) -> Ordination:
+        """``results.store``, adding how the table was prepared."""
+        variables = {**variables, "checksums": ("sample", self.checksums)}
+        coords = {"feature": self.table.feature_ids, **coords}
+        if self.steps:
+            # A transform sees every feature, so repeating it needs them all.
+            coords["assay_feature"] = self.experiment.features.index
+        for number, parts in enumerate(self.fitted):
+            for key, part in parts.items():
+                variables[f"transform{number}_{key}"] = (("assay_feature",) * np.ndim(part), part)
+        return results.store(
+            self.experiment,
+            method,
+            name,
+            variables=variables,
+            coords=coords,
+            params={**params, **self.params},
+            assay=self.params["assay"],
+            transform=self.steps,
+            **attrs,
+        )
+
+
+def prepare(
+    data: Any,
+    *,
+    assay: str | None,
+    transform: TransformSpec,
+    features: Any,
+    allow_missing: bool = False,
+) -> Prepared:
+    """Look the assay up, transform all its features, then keep those asked for."""
+    experiment = as_experiment(data)
+    assay = experiment.assays.resolve(assay)
+    table = Labelled(experiment.assays[assay], experiment.samples.index, experiment.features.index)
+    steps: Steps = []
+    fitted: Fitted = []
+    if asked := parse(transform):
+        values, steps, fitted = fit_transform(table, asked)
+        table = table._replace(values=values)
+    if features is not None:
+        kept = _chosen_features(features, table.values, experiment.features)
+        table = Labelled(take(table.values, None, kept), table.sample_ids, table.feature_ids[kept])
+        features = features if isinstance(features, str | Integral) else table.feature_ids
+    params = {"assay": assay, "transform": transform, "features": features}
+    return Prepared(experiment, table, params, steps, fitted, _checksums(table, allow_missing))
+
+
+def prepare_new(ordination: Ordination, new: Any, *, allow_missing: bool = False) -> Labelled:
+    """New samples after the fit's assay, transform and features, in the fit's order of features."""
+    table = _prepare_alike(ordination, new, "Projection")
+    _checksums(table, allow_missing)
+    return table
+
+
+def fitted_table(ordination: Ordination, purpose: str) -> Labelled:
+    """The table that a result was fitted to, or a refusal if it is no longer there."""
+    ordination.require_whole(purpose)
+    experiment, dataset = ordination.experiment, ordination.dataset
+    refusal = f"{purpose} goes back to the data of {ordination.name!r}, which has changed since"
+    if "assay" in dataset.attrs and dataset.attrs["assay"] not in experiment.assays:
+        raise ValueError(f"{refusal}: the assay {dataset.attrs['assay']!r} is gone. Refit it.")
+    table = _prepare_alike(ordination, experiment, purpose)
+    ids = dataset.indexes["sample"]
+    rows = locate(ids, table.sample_ids, "sample", "the experiment", "Refit it.")
+    table = Labelled(take(table.values, rows, None), ids, table.feature_ids)
+    then, now = dataset["checksums"].to_numpy(), _checksums(table, allow_missing=True)
+    if (changed := ids[np.abs(now - then) > _CHECKSUM_TOLERANCE * np.abs(then).max()]).size:
+        raise ValueError(f"{refusal}, in {listing(changed)}. Refit it.")
+    return table
+
+
+def _prepare_alike(ordination: Ordination, data: Any, purpose: str) -> Labelled:
+    dataset = ordination.dataset
+    if "assay" not in dataset.attrs:
+        origin = "by scanpy" if "fitted_by" in dataset.attrs else "to ready-made distances"
+        raise ValueError(
+            f"{purpose} needs the table behind {ordination.name!r}, which was fitted {origin}. "
+            "Refit it on the table."
+        )
+    ordination.require_whole(purpose, ("feature", "assay_feature"))
+    kept, steps = dataset.indexes["feature"], dataset.attrs["transform"]
+    needed = dataset.indexes["assay_feature"] if steps else kept
+    table = _new_table(data, ordination, needed)
+    if steps:
+        values = repeat_transform(table, steps, _fitted_parts(dataset))
+        table = Labelled(take(values, None, needed.get_indexer(kept)), table.sample_ids, kept)
+    return table
+
+
+def _new_table(data: Any, ordination: Ordination, needed: pd.Index) -> Labelled:
+    """The fit's assay of other data, with just the needed features."""
+    if isinstance(data, pd.Series):
+        data = data.to_frame().T
+    if isinstance(data, OrdinationExperiment | AnnData):
+        experiment = as_experiment(data)
+        assay = ordination.dataset.attrs["assay"]
+        if assay == read_state(ordination.experiment.adata).first_assay:
+            assay = assay if assay in experiment.assays else next(iter(experiment.assays), assay)
+        if assay not in experiment.assays:
+            raise ValueError(
+                f"{ordination.name!r} was fitted to the assay {assay!r}, but the new samples have "
+                f"only {listing(experiment.assays)}. Give them that assay too."
+            )
+    else:
+        table, every = as_table(data), ordination.experiment.features[[]]
+        labels = None
+        if table.columns is None:
+            labels = every if table.values.shape[1] != len(needed) else every.loc[needed]
+        is_turned = table.rows is not None and needed.isin(table.rows.index).all()
+        is_turned = (
+            is_turned and table.columns is not None and not needed.isin(table.columns.index).all()
+        )
+        rows: Any = "features" if is_turned else "samples"
+        experiment, assay = OrdinationExperiment(table, None, labels, rows=rows, copy=False), "X"
+    columns = locate(needed, experiment.features.index, "feature", "the new samples")
+    return Labelled(take(experiment.assays[assay], None, columns), experiment.samples.index, needed)
+
+
+def _fitted_parts(dataset: xr.Dataset) -> Fitted:
+    fitted: Fitted = [{} for _ in dataset.attrs["transform"]]
+    for variable, values in dataset.data_vars.items():
+        step, _, key = str(variable).partition("_")
+        if step.startswith("transform"):
+            fitted[int(step.removeprefix("transform"))][key] = values.to_numpy()[()]
+    return fitted
+
+
+def _chosen_features(features: Any, values: Matrix, every: pd.DataFrame) -> Array:
+    if isinstance(features, Integral):
+        return most_variable_columns(values, features)  # type: ignore[arg-type]
+    if isinstance(features, str):
+        name, features = features, metadata.column(every, features, "feature")
+        if pd.api.types.infer_dtype(features) != "boolean":
+            raise ValueError(f"features= names the column {name!r}, which is not boolean.")
+    kept = np.sort(choose(features, every.index, "feature"))
+    if not kept.size:
+        raise ValueError(f"features= keeps none of the {counted(len(every), 'feature')}.")
+    return kept
+
+
+def _checksums(table: Labelled, allow_missing: bool) -> Array:
+    """A number for each sample that tells later whether its values have changed.
+
+    It does not depend on the order of features, and it is not finite where a value is not.
+    """
+    hashes = pd.util.hash_array(table.feature_ids.to_numpy(object), categorize=False)
+    probe = 1 + hashes / 2.0**64
+    checksums = product(table.values, probe)
+    if np.isfinite(checksums).all():
+        return checksums
+    require_finite(table, allow_missing=allow_missing)
+    filled = rewrite_rows(lambda block: map_values(np.nan_to_num, block), table.values)
+    return product(filled, probe)

@@ -1,0 +1,103 @@
+"""Weights for samples (``weights=``) and for features (``feature_weights=``)."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordinate.core import metadata
+from ordinate.core.experiment import as_experiment
+from ordinate.core.history import made_by
+from ordinate.core.messages import counted, listing
+from ordinate.core.weights import resolve_weights
+from ordinate.numerics.summaries import row_totals
+
+__all__ = ["balanced", "blocks", "by_total", "precision"]
+
+
+def balanced(data: Any, column: str | Sequence[str]) -> pd.Series:
+    """Sample weights of 1 / group size, scaled to sum to 1, so that each group counts equally.
+
+    With several columns, each combination of their values is a group.
+
+    Examples
+    --------
+    >>> wine = od.datasets.wine()
+    >>> weights = od.weighting.balanced(wine, "cultivar")
+    >>> weights.groupby(wine.samples["cultivar"], observed=True).sum().round(3).tolist()
+    [0.333, 0.333, 0.333]
+    """
+    columns = [column] if isinstance(column, str) else list(column)
+    weights = 1 / _group_sizes(as_experiment(data).samples, columns, "sample")
+    weights = made_by(weights / weights.sum(), "weighting.balanced", column=column)
+    weights.attrs["columns"] = columns
+    return weights
+
+
+def by_total(data: Any, *, assay: str | None = None) -> pd.Series:
+    """Sample weights in proportion to the samples' totals, scaled to sum to 1.
+
+    Examples
+    --------
+    >>> od.weighting.by_total(od.datasets.dune()).head(2).round(3).tolist()
+    [0.026, 0.061]
+    """
+    experiment = as_experiment(data)
+    assay = experiment.assays.resolve(assay)
+    totals = pd.Series(
+        row_totals(experiment.assays[assay]), experiment.samples.index, name="weight"
+    )
+    resolve_weights(totals, experiment.samples, "sample", "weights")
+    return made_by(totals / totals.sum(), "weighting.by_total", assay=assay)
+
+
+def precision(data: Any, variance: Any) -> pd.Series:
+    """Feature weights of 1 / variance, from error variances that are known beforehand.
+
+    ``variance`` is a feature column's name, a Series or an array.
+
+    Examples
+    --------
+    >>> od.weighting.precision(od.datasets.iris(), [0.25, 0.25, 1.0, 0.5]).tolist()
+    [4.0, 4.0, 1.0, 2.0]
+    """
+    features = as_experiment(data).features
+    variances = metadata.column_or_values(features, variance, "feature", "variance")
+    variances = pd.to_numeric(variances, errors="coerce").astype(np.float64)
+    if (wrong := variances.index[~(np.isfinite(variances) & (variances > 0))]).size:
+        raise ValueError(
+            f"variance= must be above zero, and is not for {counted(wrong.size, 'feature')}: "
+            f"{listing(wrong)}."
+        )
+    return made_by((1 / variances).rename("weight"), "weighting.precision", variance=variance)
+
+
+def blocks(data: Any, column: str | Sequence[str]) -> pd.Series:
+    """Feature weights of 1 / block size, so that each block of scaled features counts equally.
+
+    Examples
+    --------
+    >>> iris = od.datasets.iris()
+    >>> iris.features["block"] = ["first", "rest", "rest", "rest"]
+    >>> od.weighting.blocks(iris, "block").round(2).tolist()
+    [1.0, 0.33, 0.33, 0.33]
+    """
+    columns = [column] if isinstance(column, str) else list(column)
+    weights = 1 / _group_sizes(as_experiment(data).features, columns, "feature")
+    return made_by(weights, "weighting.blocks", column=column)
+
+
+def _group_sizes(frame: pd.DataFrame, columns: list[str], kind: str) -> pd.Series:
+    if not columns:
+        raise ValueError("Name at least one column to group by.")
+    for name in columns:
+        if (ungrouped := frame.index[metadata.column(frame, name, kind).isna()]).size:
+            raise ValueError(
+                f"{name!r} is missing for {counted(ungrouped.size, kind)}: {listing(ungrouped)}. "
+                "Fill it in, or leave them out."
+            )
+    groups = frame.groupby(columns, observed=True).ngroup().to_numpy()
+    return pd.Series(np.bincount(groups)[groups], frame.index.copy(), name="weight")
