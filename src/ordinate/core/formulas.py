@@ -1,0 +1,179 @@
+"""From a formula and sample metadata to a design matrix."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import reduce
+from itertools import product
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from ordinate.core.formula_syntax import Product, Variable, parse_terms
+from ordinate.core.messages import check_choice, counted, listing
+from ordinate.core.metadata import column, is_quantity, levels
+from ordinate.numerics.blocks import Array
+from ordinate.numerics.memory import require_memory
+
+# For each term, for each of its variables: the column, its levels (None for a number), and whether
+# the first level is the baseline. It is plain JSON, so that a result can keep it.
+Coding = list[list[dict[str, Any]]]
+
+
+@dataclass(frozen=True)
+class Term:
+    """A main effect or an interaction."""
+
+    name: str
+    kind: Literal["number", "category"]  # "category" if any of its variables is one
+    sources: tuple[str, ...]  # the metadata columns
+    span: slice  # its columns of the design matrix
+
+    def contains(self, other: Term) -> bool:
+        """Whether this is an interaction of ``other`` with more."""
+        return set(other.sources) < set(self.sources)
+
+
+@dataclass(frozen=True)
+class Design:
+    """A formula's numbers: a row for each sample, with no intercept and not centred."""
+
+    matrix: Array
+    names: list[str]  # of the matrix's columns, such as "Management[HF]:A1"
+    terms: list[Term]
+    coding: Coding
+
+    @property
+    def sources(self) -> list[str]:
+        """The metadata columns of all terms."""
+        return list(dict.fromkeys(source for term in self.terms for source in term.sources))
+
+    @property
+    def blocks(self) -> list[Array]:
+        """The matrix, term by term."""
+        return [self.matrix[:, term.span] for term in self.terms]
+
+
+def design(formula: Any, samples: pd.DataFrame, option: str = "formula") -> Design:
+    """The design of a formula, with each category's first level as its baseline."""
+    products = parse_terms(formula, map(str, samples.columns), option)
+    present = {frozenset(each) for each in products} | {frozenset()}
+    coding = [[_code(it, each, present, samples) for it in each] for each in products]
+    matrix = apply_coding(coding, samples)
+    names: list[str] = []
+    terms = []
+    for each, parts in zip(products, coding, strict=True):
+        start = len(names)
+        names += map(":".join, product(*map(_column_names, parts)))
+        kind: Any = "category" if any(part["levels"] for part in parts) else "number"
+        sources = tuple(variable.column for variable in each)
+        terms.append(Term(":".join(map(str, each)), kind, sources, slice(start, len(names))))
+    return Design(matrix, names, terms, coding)
+
+
+def apply_coding(coding: Coding, samples: pd.DataFrame) -> Array:
+    """The design matrix of any samples, with the levels and baselines of a fit."""
+    sources = [part["column"] for parts in coding for part in parts]
+    _refuse_gaps(_gaps(samples, sources), "Fill them in, or leave those samples out.")
+    width = sum(math.prod(len(_column_names(part)) for part in parts) for parts in coding)
+    remedy = "Look for a column of ids, or of numbers held as text, among its terms."
+    require_memory(32 * len(samples) * width, f"A design of {width:,} columns", remedy)
+    blocks = [reduce(_interaction, (_values(it, samples) for it in parts)) for parts in coding]
+    return np.hstack([np.empty((len(samples), 0)), *blocks])
+
+
+def complete_samples(samples: pd.DataFrame, missing: str, **formulas: Any) -> Array:
+    """A mask of the samples that have every column of the formulas, named by their options.
+
+    Unless ``missing`` is ``"drop"``, a missing value is an error. ``None`` stands for no formula.
+    """
+    check_choice("missing", missing, ("raise", "drop"))
+    sources = [
+        variable.column
+        for option, formula in formulas.items()
+        if formula is not None
+        for term in parse_terms(formula, map(str, samples.columns), option)
+        for variable in term
+    ]
+    gaps = _gaps(samples, sources)
+    complete = ~gaps.to_numpy(bool).any(axis=1)
+    if not complete.any():
+        _refuse_gaps(gaps, "That leaves no sample. Leave out a column.")
+    if missing == "raise":
+        _refuse_gaps(gaps, "Fill them in, or pass missing='drop' to leave those samples out.")
+    return complete
+
+
+def indicators(values: pd.Series, groups: list[str]) -> Array:
+    """A column of zeros and ones for each of a fit's groups."""
+    codes, found = pd.factorize(values)
+    positions = pd.Index(groups).get_indexer([_label(level) for level in found])
+    if (unseen := positions < 0).any():
+        raise ValueError(
+            f"The column {values.name!r} has groups that the fit did not see: "
+            f"{listing(found[unseen])}, in {listing(values.index[unseen[codes]])}. "
+            f"The fit knows {listing(groups, 25)}."
+        )
+    return (positions[codes, None] == np.arange(len(groups))).astype(np.float64)
+
+
+def _code(
+    variable: Variable, term: Product, present: set[frozenset[Variable]], samples: pd.DataFrame
+) -> dict[str, Any]:
+    values = _source(samples, variable.column)
+    if is_quantity(values) and not variable.as_category:
+        return {"column": variable.column, "levels": None, "baseline": False}
+    groups = list(dict.fromkeys(map(_label, levels(values))))
+    # The baseline may go only if another term stands in for it, as "a" does for "b" in "a + a:b".
+    baseline = len(groups) > 1 and frozenset(term) - {variable} in present
+    return {"column": variable.column, "levels": groups, "baseline": baseline}
+
+
+def _label(level: Any) -> str:
+    """A group's name, which stays the same when a gap turns whole numbers into floats."""
+    return str(int(level) if isinstance(level, float) and level.is_integer() else level)
+
+
+def _column_names(part: dict[str, Any]) -> list[str]:
+    if part["levels"] is None:
+        return [part["column"]]
+    return [f"{part['column']}[{level}]" for level in part["levels"][part["baseline"] :]]
+
+
+def _values(part: dict[str, Any], samples: pd.DataFrame) -> Array:
+    values = _source(samples, part["column"])
+    if part["levels"] is not None:
+        return indicators(values, part["levels"])[:, part["baseline"] :]
+    if not is_quantity(values):
+        raise ValueError(f"The column {values.name!r} must hold numbers, as it did in the fit.")
+    numbers = values.to_numpy(np.float64)
+    if (infinite := samples.index[np.isinf(numbers)]).size:
+        raise ValueError(
+            f"The column {values.name!r} is infinite for {listing(infinite)}. "
+            "Replace those values, or leave the samples out."
+        )
+    return numbers[:, None]
+
+
+def _interaction(left: Array, right: Array) -> Array:
+    return (left[:, :, None] * right[:, None, :]).reshape(len(left), -1)
+
+
+def _source(samples: pd.DataFrame, name: str) -> pd.Series:
+    return column(samples if name in samples.columns else samples.rename(columns=str), name)
+
+
+def _gaps(samples: pd.DataFrame, sources: list[str]) -> pd.DataFrame:
+    gaps = {name: _source(samples, name).isna().to_numpy() for name in dict.fromkeys(sources)}
+    return pd.DataFrame(gaps, samples.index)
+
+
+def _refuse_gaps(gaps: pd.DataFrame, remedy: str) -> None:
+    if (cells := gaps.to_numpy(bool)).any():
+        ids = gaps.index[cells.any(axis=1)]
+        raise ValueError(
+            f"Values of {listing(gaps.columns[cells.any(axis=0)])} are missing for "
+            f"{counted(ids.size, 'sample')}: {listing(ids)}. {remedy}"
+        )
