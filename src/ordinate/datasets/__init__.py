@@ -1,1 +1,5 @@
-"""The example data."""
+"""The example data. Each function returns a new experiment."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,14 @@
+from .bundled import dune as dune
+from .bundled import iris as iris
+from .bundled import mite as mite
+from .bundled import olympic as olympic
+from .bundled import varespec as varespec
+from .bundled import wine as wine
+from .downloaded import airway as airway
+from .downloaded import global_patterns as global_patterns
+from .downloaded import hiiragi as hiiragi
+from .downloaded import hiiragi_qpcr as hiiragi_qpcr
+from .downloaded import metabolites as metabolites
+from .downloaded import mouse_metabolites as mouse_metabolites
+from .downloaded import tcell as tcell
+from .downloaded import turtles as turtles

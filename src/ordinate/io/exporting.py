@@ -1,0 +1,141 @@
+"""Tables for people and for R: a workbook, or a folder of CSV files."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordinate.core.experiment import OrdinationExperiment
+from ordinate.core.ordination import Ordination
+from ordinate.numerics.blocks import to_dense
+
+_EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_TEXT, _EXCEL_TITLE = 1_048_576, 16_384, 32_767, 31
+_MOST_WORKBOOK_CELLS = 20_000_000
+_BLOCK_VALUES = 2**22
+# What a spreadsheet would run: not a signed number, nor a sign by itself.
+_FORMULA = re.compile(r"(?![+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$|[+-]+$)(\s*[=+\-@]|[\t\r])")
+
+
+def result_tables(ordination: Ordination) -> dict[str, pd.DataFrame]:
+    """Each table that the result has, by name."""
+    tables = {"scores": ordination.scores()}
+    variables = ordination.dataset.data_vars
+    if "loadings" in variables or "feature_averages" in variables:
+        tables["feature_scores"] = ordination.feature_scores()
+    if "eigenvalues" in variables:
+        tables["eigenvalues"] = ordination.summary()
+    if hasattr(ordination, "stress"):
+        tables["starts"] = ordination.starts
+    for name in ("fitted_scores", "constraint_arrows", "constraint_centroids"):
+        if name in variables and len(table := getattr(ordination, name)()):
+            tables[name] = table
+    return tables
+
+
+def write_csv(table: pd.DataFrame, path: Path, *, append: bool = False) -> None:
+    """Write a table. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    table = table.rename(index=_defused, columns=_defused).rename_axis(
+        index=_defused(table.index.name), columns=None
+    )
+    for position, dtype in enumerate(table.dtypes):
+        if dtype.kind == "O":
+            table.isetitem(position, table.iloc[:, position].astype(object).map(_defused))
+    mode = "a" if append else "w"
+    table.to_csv(path, mode=mode, header=not append, na_rep="NA", lineterminator="\r\n")
+
+
+def write_folder(experiment: OrdinationExperiment, folder: Path) -> None:
+    """Write every assay, the metadata and every result into an existing folder."""
+    taken: set[str] = set()
+    for name in experiment.assays:
+        path = folder / f"{_file_name(f'assay_{name}', taken)}.csv"
+        for number, block in enumerate(_assay_blocks(experiment, name)):
+            write_csv(block, path, append=number > 0)
+    for name, table in _other_tables(experiment):
+        write_csv(table, folder / f"{_file_name(name, taken)}.csv")
+
+
+def write_workbook(experiment: OrdinationExperiment, path: Path) -> None:
+    """Write the same tables as sheets. An assay too wide for a sheet has features in rows."""
+    import xlsxwriter
+
+    n_samples, n_features = experiment.shape
+    n_cells = n_samples * (
+        n_features * len(experiment.assays) + n_samples * len(experiment.distances)
+    )
+    shorter, longer = sorted(experiment.shape)
+    if n_cells > _MOST_WORKBOOK_CELLS or shorter >= _EXCEL_COLUMNS or longer >= _EXCEL_ROWS:
+        raise ValueError(
+            f"A table of {n_samples:,} x {n_features:,} is too large for a workbook (at most "
+            f"{_MOST_WORKBOOK_CELLS:,} cells in all). Write .h5ad, or a folder of CSV files."
+        )
+    assays = [
+        (f"assay_{name}", pd.concat(_assay_blocks(experiment, name))) for name in experiment.assays
+    ]
+    taken: set[str] = set()
+    with xlsxwriter.Workbook(path, {"constant_memory": True}) as workbook:
+        for name, table in [*assays, *_other_tables(experiment)]:
+            sheet = workbook.add_worksheet(_file_name(name, taken, _EXCEL_TITLE))
+            _fill(sheet, table.T if table.shape[1] >= _EXCEL_COLUMNS else table)
+
+
+def _assay_blocks(experiment: OrdinationExperiment, name: str) -> Iterator[pd.DataFrame]:
+    values = experiment.assays[name]
+    samples = experiment.samples.index.rename("sample")
+    features = experiment.features.index.rename("feature")
+    step = max(1, _BLOCK_VALUES // max(1, len(features)))
+    for start in range(0, len(samples), step):
+        rows = slice(start, start + step)
+        yield pd.DataFrame(to_dense(values[rows], values.dtype), samples[rows], features)
+
+
+def _other_tables(experiment: OrdinationExperiment) -> Iterator[tuple[str, pd.DataFrame]]:
+    for kind, metadata in (("sample", experiment.samples), ("feature", experiment.features)):
+        if len(metadata):
+            yield f"{kind}s", metadata.rename_axis(f"{kind}_id" if kind in metadata else kind)
+    for name, ordination in experiment.ordinations.items():
+        for part, table in result_tables(ordination).items():
+            yield f"{name}_{part}", table
+    for name, distances in experiment.distances.items():
+        yield f"distances_{name}", distances.to_frame().rename_axis("sample")
+
+
+def _fill(sheet: Any, table: pd.DataFrame) -> None:
+    sheet.freeze_panes(1, 1)
+    for column, value in enumerate([table.index.name, *table.columns]):
+        _put(sheet, 0, column, value)
+    for row, values in enumerate(table.itertuples(name=None), 1):
+        for column, value in enumerate(values):
+            _put(sheet, row, column, value)
+
+
+def _put(sheet: Any, row: int, column: int, value: Any) -> None:
+    """Write a cell by its type, since xlsxwriter's own guess makes formulas and links of text."""
+    if isinstance(value, bool | np.bool_):
+        sheet.write_boolean(row, column, bool(value))
+    elif isinstance(value, int | float | np.number) and np.isfinite(value):
+        sheet.write_number(row, column, value)
+    elif pd.isna(value) is not True:
+        if len(text := str(value)) > _EXCEL_TEXT:
+            raise ValueError(f"The text {text[:30]!r}... is too long for a workbook's cell.")
+        sheet.write_string(row, column, text)
+
+
+def _defused(value: Any) -> Any:
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+
+def _file_name(name: str, taken: set[str], longest: int = 200) -> str:
+    """A name that sheets and file systems allow, and that differs by more than case."""
+    plain = unique = re.sub(r"[^\w .+-]", "_", name)[:longest]
+    number = 1
+    while unique.casefold() in taken:
+        number += 1
+        unique = f"{plain[: longest - len(str(number)) - 1]}_{number}"
+    taken.add(unique.casefold())
+    return unique

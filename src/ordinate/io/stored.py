@@ -1,0 +1,123 @@
+"""Saving and opening AnnData's own formats, ``.h5ad`` and ``.zarr``."""
+
+from __future__ import annotations
+
+import json
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import anndata
+import h5py
+from anndata import AnnData
+
+from ordinate.core.state import read_state
+from ordinate.io import stored_columns
+from ordinate.numerics.blocks import Block, Matrix
+from ordinate.numerics.memory import require_memory
+
+_NOTES = "ordinate_columns"
+_ALIGNED = ("obsm", "varm", "obsp", "varp", "layers")
+_ZARR_HEADERS = ("zarr.json", ".zgroup")
+_CHUNK_VALUES = 2**22
+
+
+def is_zarr(path: Path) -> bool:
+    return any((path / header).is_file() for header in _ZARR_HEADERS)
+
+
+def save(adata: AnnData, path: Path, *, as_zarr: bool) -> None:
+    """Write an AnnData, leaving it as it is."""
+    obs, sample_notes = stored_columns.make_plain(adata.obs)
+    var, feature_notes = stored_columns.make_plain(adata.var)
+    uns = {**adata.uns, _NOTES: json.dumps({"obs": sample_notes, "var": feature_notes})}
+    aligned = {
+        slot: {key: it for key, it in getattr(adata, slot).items() if key is not None}
+        for slot in _ALIGNED
+    }
+    raw = adata.raw and {"X": adata.raw.X, "var": adata.raw.var, "varm": dict(adata.raw.varm)}
+    plain = AnnData(adata.X, obs=obs, var=var, uns=uns, raw=raw, **aligned)
+    write = plain.write_zarr if as_zarr else plain.write_h5ad
+    with anndata.settings.override(allow_write_nullable_strings=True), _quiet_zarr():
+        write(path, convert_strings_to_categoricals=False)
+
+
+def load(path: Path, *, lazy: bool = False) -> AnnData:
+    """Open a file of ours or of another program. ``lazy`` leaves the assays on disk."""
+    with _opened(path) as root:
+        if lazy:
+            adata = _load_lazily(root, path)
+        else:
+            require_memory(_size_in_memory(root), str(path), "Open it with lazy=True.")
+            adata = anndata.read_zarr(root) if path.is_dir() else anndata.read_h5ad(path)
+    read_state(adata)
+    if _NOTES in adata.uns:
+        notes = json.loads(adata.uns.pop(_NOTES))
+        adata.obs = stored_columns.restore(adata.obs, notes["obs"])
+        adata.var = stored_columns.restore(adata.var, notes["var"])
+    return adata
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    if path.is_dir():
+        import zarr
+
+        yield zarr.open_group(path, mode="r")
+    else:
+        with h5py.File(path) as root:
+            yield root
+
+
+@contextmanager
+def _quiet_zarr() -> Iterator[None]:
+    """zarr and anndata announce changes of their defaults, which users cannot act on here."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", message=".*([Zz]arr|shard)")
+        yield
+
+
+def _size_in_memory(node: Any) -> int:
+    if hasattr(node, "keys"):
+        return sum(_size_in_memory(node[key]) for key in node)
+    return (node.size or 0) * node.dtype.itemsize
+
+
+def _load_lazily(root: Any, path: Path) -> AnnData:
+    if find_spec("dask") is None:
+        raise ImportError("lazy=True needs Dask. Install Ordinate with its [dask] extra.")
+    small = ("obs", "var", "uns", "obsm", "varm", "obsp", "varp")
+    parts = {key: anndata.io.read_elem(root[key]) for key in small if key in root}
+    layers = {key: _lazy(root["layers"][key], path) for key in root.get("layers", ())}
+    if "raw" in root and hasattr(root["raw"], "keys") and "X" in root["raw"]:
+        raw = {key: anndata.io.read_elem(root["raw"][key]) for key in root["raw"] if key != "X"}
+        parts["raw"] = {**raw, "X": _lazy(root["raw"]["X"], path)}
+    return AnnData(_lazy(root["X"], path) if "X" in root else None, layers=layers, **parts)
+
+
+def _lazy(element: Any, path: Path) -> Matrix:
+    """A Dask array in chunks of whole rows, or of whole columns where the file is CSC."""
+    is_dense = not hasattr(element, "keys")
+    shape = element.shape if is_dense else tuple(element.attrs["shape"])
+    n_values = element.size if is_dense else element["data"].size
+    by_column = element.attrs.get("encoding-type") == "csc_matrix"
+    length = shape[by_column]
+    step = int(min(length, max(1, _CHUNK_VALUES * length // max(1, n_values))))
+    chunks = (shape[0], step) if by_column else (step, shape[1])
+    table = anndata.experimental.read_elem_lazy(element, chunks=chunks)
+    return table.map_blocks(_if_unchanged, path.resolve(), _stamp(path), meta=table._meta)
+
+
+def _stamp(path: Path) -> int:
+    headers = [path / name for name in _ZARR_HEADERS if (path / name).is_file()]
+    return (headers or [path])[0].stat().st_mtime_ns
+
+
+def _if_unchanged(block: Block, path: Path, stamp: int) -> Block:
+    """Chunks are read by path, so a replaced file would give other samples' rows."""
+    if _stamp(path) != stamp:
+        raise ValueError(f"{path} has changed since it was opened with lazy=True. Read it again.")
+    return block
