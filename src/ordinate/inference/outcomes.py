@@ -1,0 +1,139 @@
+"""What tests return: numbers that print with how they were reached, and carry their call."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from html import escape
+from typing import Any, ClassVar
+
+import pandas as pd
+
+from ordinate.core import display
+from ordinate.core.history import Step, recordable
+from ordinate.core.messages import listing
+from ordinate.inference.schemes import Sampling, Scheme
+
+
+@dataclass(frozen=True)
+class About:
+    """How a test was done."""
+
+    title: str
+    facts: dict[str, str]  # printed under the title
+    notes: tuple[str, ...]  # printed under the numbers
+    call: Step
+
+    @classmethod
+    def of(
+        cls,
+        title: str,
+        call: str,
+        arguments: Mapping[str, Any],
+        *,
+        source: Mapping[str, Any],
+        sampling: Sampling,
+        schemes: Iterable[Scheme],
+        facts: Mapping[str, str] | None = None,
+        notes: Iterable[str] = (),
+    ) -> About:
+        """Describe a test.
+
+        ``arguments`` are the call's own, without the data and the sampling's. ``source`` says what
+        was tested, by those of ``ordination`` (its name), ``assay``, ``transform`` (the steps) and
+        ``distance`` that apply, and becomes the call's ``details``.
+        """
+        shown = {key: source.get(key) or "" for key in ("ordination", "assay", "distance")}
+        if "transform" in source:
+            shown["transform"] = display.transform_title(source["transform"])
+        described = "; ".join(dict.fromkeys(map(str, schemes))) or "not tested"
+        if sampling.matrix is None and sampling.arguments["permutations"]:
+            described += f"; seed {sampling.arguments['seed']}"
+        step = Step(call, recordable({**arguments, **sampling.arguments}), recordable(source))
+        every = {**shown, **(facts or {}), "permutations": described}
+        return cls(title, every, tuple(filter(None, notes)), step)
+
+
+class Described:
+    """What every test's result has."""
+
+    about: About
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The numbers as a plain DataFrame."""
+        raise NotImplementedError
+
+    @property
+    def call(self) -> Step:
+        """The function and its arguments. ``details`` name the ordination or data tested."""
+        return self.about.call
+
+    @property
+    def seed(self) -> int:
+        """The seed of the permutations."""
+        return self.call.arguments["seed"]
+
+    def __repr__(self) -> str:
+        numbers = self.table.to_string(na_rep="", float_format=_number)
+        heading = display.as_text(self.about.title, self.about.facts)
+        return "\n".join([heading, "", numbers, *self.about.notes])
+
+    def _repr_html_(self) -> str:
+        numbers = self.table.to_html(na_rep="", float_format=_number)
+        notes = "".join(f"<p>{escape(note)}</p>" for note in self.about.notes)
+        heading = display.as_html(self.about.title, self.about.facts)
+        return f'<div class="tex2jax_ignore mathjax_ignore">{heading}{numbers}{notes}</div>'
+
+
+class ResultTable(Described, pd.DataFrame):
+    """A DataFrame with a row for each term or pair. Whatever is derived from it is a plain one."""
+
+    _metadata: ClassVar[list[str]] = ["about"]
+
+    @classmethod
+    def of(cls, rows: pd.DataFrame, about: About) -> ResultTable:
+        """These rows, described."""
+        table = cls(rows)
+        table.about = about
+        return table
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The numbers as a plain DataFrame."""
+        return pd.DataFrame(self, copy=True)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Statistic(Described):
+    """A test of one number."""
+
+    name: str
+    statistic: float
+    p: float
+    about: About
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """One row, with the statistic and p."""
+        return pd.DataFrame({"statistic": self.statistic, "p": self.p}, index=[self.name])
+
+
+def with_schemes(
+    rows: pd.DataFrame, sampling: Sampling, schemes: Mapping[Any, Scheme]
+) -> pd.DataFrame:
+    """With ``units=``, rows can differ in their scheme, so each states its own."""
+    if "units" not in sampling.codes:
+        return rows
+    return rows.assign(scheme=[str(schemes.get(row, "not tested")) for row in rows.index])
+
+
+def smallest_note(names: Iterable[Any]) -> str:
+    """What to say of the rows whose ``Outcome.is_smallest``. Empty if there are none."""
+    if not (names := list(names)):
+        return ""
+    return f"The p of {listing(names)} is the smallest possible with these samples and this scheme."
+
+
+def _number(value: float) -> str:
+    return f"{value:.6g}"

@@ -1,0 +1,248 @@
+"""From a test's ``permutations=``, ``blocks=``, ``units=`` and ``series=`` to its permutations."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordinate.core.messages import check_count, counted, listing
+from ordinate.core.metadata import column_or_values, is_quantity
+from ordinate.numerics.blocks import Array
+from ordinate.numerics.permutations import Exchanges, Permutations
+
+# With fewer, p cannot reach 0.05.
+_FEWEST_EXCHANGES = 20
+
+
+class Untestable(ValueError):
+    """The permutations that the design allows say nothing about a term."""
+
+
+@dataclass(frozen=True, eq=False)
+class Scheme:
+    """The permutations that test a term, and their description."""
+
+    permutations: Permutations
+    kind: str  # such as "within units of 'subject'"
+
+    def __str__(self) -> str:
+        count = self.permutations.count
+        if self.permutations.complete:
+            return f"{self.kind}, all {count + 1:,} enumerated"
+        return f"{self.kind}, {counted(count, 'permutation')}" if count else "not tested"
+
+
+@dataclass(frozen=True, eq=False)
+class Sampling:
+    """How the samples were collected, and so which of them a test may exchange."""
+
+    ids: pd.Index
+    arguments: dict[str, Any]  # permutations, blocks, units, series and seed, as they were given
+    codes: dict[str, Array]  # of each of blocks, units and series that was given
+    matrix: Array | None
+
+    @classmethod
+    def read(
+        cls,
+        samples: pd.DataFrame,
+        *,
+        permutations: Any,
+        blocks: Any,
+        units: Any,
+        series: Any,
+        seed: int,
+    ) -> Sampling:
+        """Check a test's options against the metadata of the samples that it tests."""
+        structure = {"blocks": blocks, "units": units, "series": series}
+        given = {option: value for option, value in structure.items() if value is not None}
+        matrix = None
+        if np.ndim(permutations) == 0:
+            check_count("permutations", permutations, minimum=0)
+        elif given:
+            raise ValueError(
+                f"A matrix of permutations fixes the scheme. Leave out {next(iter(given))}=."
+            )
+        else:
+            matrix = _checked_matrix(permutations)
+        arguments = {
+            "permutations": permutations,
+            **structure,
+            "seed": check_count("seed", seed, 0),
+        }
+        codes = {option: _codes(samples, value, option) for option, value in given.items()}
+        return cls(samples.index, arguments, codes, matrix)
+
+    @property
+    def columns(self) -> list[str]:
+        """The metadata columns that it names."""
+        return [self.arguments[it] for it in self.codes if isinstance(self.arguments[it], str)]
+
+    def subset(self, kept: Array) -> Sampling:
+        """The same for the samples that a mask keeps."""
+        if kept.all():
+            return self
+        codes = {option: values[kept] for option, values in self.codes.items()}
+        return replace(self, ids=self.ids[kept], codes=codes)
+
+    def scheme(self, term: str, values: Any) -> Scheme:
+        """The scheme for a term, or ``Untestable``. Terms that can share one get the same object.
+
+        ``values`` is the term's metadata column, or its columns of a design matrix.
+        """
+        if self.matrix is not None:
+            return self._given
+        if not self.codes or not self.arguments["permutations"]:
+            return self._free
+        values, df = _as_numbers(values)
+        if self.is_between_units(values):
+            self._require_unit_exchanges(term, values, df)
+            return self._between
+        if not self._within_exchanges.can_change(values):
+            raise Untestable(
+                f"{term!r} is constant within each of the {self._title('blocks')}, so permuting "
+                "within blocks cannot test it. If they are subjects, plots or cages that were "
+                "measured repeatedly, pass them as units= instead: whole units are then exchanged."
+            )
+        return self._within
+
+    def schemes(self, terms: Mapping[str, Any]) -> dict[str, Scheme]:
+        """The scheme of each term of a model, but those that are the blocks or units themselves."""
+        structure = [self.arguments[it] for it in ("blocks", "units")]
+        structure = [name for name in structure if isinstance(name, str)]
+        tested = [term for term in terms if term not in structure] or list(terms)
+        return {term: self.scheme(term, terms[term]) for term in tested}
+
+    def is_between_units(self, values: Array) -> bool:
+        """Whether there are units, and these numbers are constant within each."""
+        return "units" in self.codes and not self._unit_members.can_change(values)
+
+    @cached_property
+    def _given(self) -> Scheme:
+        assert self.matrix is not None
+        if self.matrix.shape[1] != len(self.ids):
+            raise Untestable(
+                f"The matrix of permutations has {counted(self.matrix.shape[1], 'column')}, but "
+                f"the test uses {counted(len(self.ids), 'sample')}. Give it a row for each "
+                "permutation and a column for each of those samples, or pass a number."
+            )
+        return Scheme(Permutations.given(self.matrix), "given")
+
+    @cached_property
+    def _free(self) -> Scheme:
+        return self._scheme(Exchanges.free(len(self.ids)), "free")
+
+    @cached_property
+    def _within(self) -> Scheme:
+        places = " and ".join(self._title(it) for it in ("units", "blocks") if it in self.codes)
+        kind = f"within {places}" if places else ""
+        if "series" in self.codes:
+            kind = f"cyclic shifts along the {self._title('series')} {kind}".strip()
+        return self._scheme(self._within_exchanges, kind)
+
+    @cached_property
+    def _between(self) -> Scheme:
+        within = f" within {self._title('blocks')}" if "blocks" in self.codes else ""
+        return self._scheme(self._unit_exchanges, f"whole {self._title('units')}{within}")
+
+    @cached_property
+    def _unit_members(self) -> Exchanges:
+        return Exchanges.within(self.codes["units"])
+
+    @cached_property
+    def _unit_exchanges(self) -> Exchanges:
+        return Exchanges.of_units(self.codes["units"], self._strata("blocks"), self._times)
+
+    @cached_property
+    def _within_exchanges(self) -> Exchanges:
+        return Exchanges.within(self._strata("blocks", "units"), self._times)
+
+    @cached_property
+    def _times(self) -> Array | None:
+        if (times := self.codes.get("series")) is None:
+            return None
+        moments = pd.Index(self._strata("blocks", "units", "series"))
+        if (tied := self.ids[moments.duplicated(keep=False)]).size:
+            raise ValueError(
+                f"series= must put the samples in order, but these share a value: {listing(tied)}. "
+                "If there are several series, name them with units= or blocks=."
+            )
+        return times
+
+    def _strata(self, *options: str) -> Array:
+        strata = np.zeros(len(self.ids), np.intp)
+        for codes in (self.codes[option] for option in options if option in self.codes):
+            strata = pd.factorize(strata * (codes.max() + 1) + codes)[0]
+        return strata
+
+    def _require_unit_exchanges(self, term: str, values: Array, df: int) -> None:
+        exchanges, units = self._unit_exchanges, self._title("units")
+        n_units = np.count_nonzero(np.bincount(self.codes["units"]))
+        if (
+            df < n_units - 1
+            and exchanges.count >= _FEWEST_EXCHANGES
+            and exchanges.can_change(values)
+        ):
+            return
+        alike = "of equal size" + " and in the same blocks" * ("blocks" in self.codes)
+        cause = (
+            "each unit is a group of its own"
+            if df >= n_units - 1
+            else f"too few of the {n_units:,} units are {alike} and differ in it"
+        )
+        raise Untestable(
+            f"{term!r} is constant within the {units}, so it is tested by exchanging whole units, "
+            f"but {cause}. That leaves too few exchanges. Average the samples of each unit and "
+            "test the averages, or collect more units."
+        )
+
+    def _scheme(self, exchanges: Exchanges, kind: str) -> Scheme:
+        wanted, seed = int(self.arguments["permutations"]), self.arguments["seed"]
+        return Scheme(Permutations.of(exchanges, wanted, seed), kind)
+
+    def _title(self, option: str) -> str:
+        given = self.arguments[option]
+        return f"{option} ({given})" if isinstance(given, str) else option
+
+
+def _codes(samples: pd.DataFrame, given: Any, option: str) -> Array:
+    values = column_or_values(samples, given, "sample", option)
+    if (gaps := samples.index[values.isna()]).size:
+        raise ValueError(
+            f"{option}= is missing for {counted(gaps.size, 'sample')}: {listing(gaps)}. "
+            "Fill it in, or leave them out."
+        )
+    is_ordered = values.dtype.kind in "iufmM" or getattr(values.dtype, "ordered", False)
+    if option == "series" and not is_ordered:
+        raise ValueError("series= must be numbers, dates or ordered categories: text has no order.")
+    return pd.factorize(values, sort=option == "series")[0]
+
+
+def _as_numbers(values: Any) -> tuple[Array, int]:
+    """A term as numbers, and its degrees of freedom."""
+    if isinstance(values, pd.Series) and not is_quantity(values):
+        codes, groups = pd.factorize(values)
+        return codes, len(groups) - 1
+    numbers = np.asarray(values, dtype=np.float64).reshape(len(values), -1)
+    return numbers, numbers.shape[1]
+
+
+def _checked_matrix(given: Any) -> Array:
+    matrix = np.asarray(given)
+    if matrix.ndim != 2 or not matrix.size or matrix.dtype.kind not in "iuf":
+        raise ValueError(
+            "permutations= must be a number, or a matrix of positions with a row for each "
+            "permutation and a column for each sample."
+        )
+    first = int(matrix.min() == 1)  # R counts from 1
+    positions = np.arange(first, first + matrix.shape[1])
+    if (wrong := np.flatnonzero((np.sort(matrix, axis=1) != positions).any(axis=1))).size:
+        raise ValueError(
+            f"Row {wrong[0]} of permutations= (counted from 0) does not hold each of {first} to "
+            f"{positions[-1]} once. Give a row for each permutation and a column for each sample."
+        )
+    return np.ascontiguousarray(matrix, dtype=np.intp) - first

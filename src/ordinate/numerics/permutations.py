@@ -1,0 +1,229 @@
+"""The one source of permutations, and the p-values that come of them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ordinate.numerics.blocks import Array
+from ordinate.numerics.threads import parallel_map
+
+# A statistic this close to the observed one is a tie that rounding has split.
+_RELATIVE_TIE = 1.5e-8
+_ABSOLUTE_TIE = 1e-12
+# Each run of this many positions has a seed of its own, so threads and batches change nothing.
+_RUN = 2**16
+_COUNTLESS = 2**62
+
+
+@dataclass(frozen=True)
+class Exchanges:
+    """Which samples may change places.
+
+    Each grid holds sample positions by stratum, item and member. The items of a stratum are
+    shuffled, or shifted around a circle, and take their members along in order.
+    """
+
+    n_samples: int
+    grids: tuple[Array, ...]
+    cyclic: bool = False
+
+    @classmethod
+    def free(cls, n_samples: int) -> Exchanges:
+        """Any sample with any other."""
+        return cls(n_samples, (np.arange(n_samples).reshape(1, -1, 1),))
+
+    @classmethod
+    def within(cls, strata: Array, times: Array | None = None) -> Exchanges:
+        """Samples of the same stratum code. With ``times``, only cyclic shifts in that order."""
+        grids = (members[:, :, None] for members in _members_by_size(strata, times))
+        return cls(len(strata), tuple(grids), cyclic=times is not None)
+
+    @classmethod
+    def of_units(cls, units: Array, blocks: Array, times: Array | None = None) -> Exchanges:
+        """Whole units that have as many samples as each other in each block."""
+        rank = blocks if times is None else np.lexsort((times, blocks)).argsort()
+        grids = []
+        for members in _members_by_size(units, rank):
+            strata = np.unique(blocks[members], axis=0, return_inverse=True)[1].ravel()
+            grids += [members[alike] for alike in _members_by_size(strata)]
+        return cls(len(units), tuple(grids))
+
+    @property
+    def count(self) -> int:
+        """How many arrangements there are, with the observed one. It stops at 2 ** 62."""
+        count = 1
+        for n_strata, n_items, _ in (grid.shape for grid in self.grids):
+            for choices in [n_items] if self.cyclic else range(2, min(n_items, 30) + 1):
+                count = min(count * choices ** min(n_strata, 62), _COUNTLESS)
+        return count
+
+    def can_change(self, values: Array) -> bool:
+        """Whether any exchange alters these values: a row for each sample."""
+        values = values.reshape(self.n_samples, -1)
+        slack = _ABSOLUTE_TIE * np.ptp(values, axis=0)
+        return any((np.ptp(values[grid], axis=1) > slack).any() for grid in self.grids)
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        """Random arrangements, one to a row."""
+        orders = []
+        for n_strata, n_items, _ in (grid.shape for grid in self.grids):
+            if self.cyclic:
+                orders.append(_shifted(rng.integers(n_items, size=(count, n_strata)), n_items))
+            else:
+                order = np.tile(np.arange(n_items), (count, n_strata, 1))
+                orders.append(rng.permuted(order, axis=2, out=order))
+        return self._arranged(orders)
+
+    def numbered(self, numbers: Array) -> Array:
+        """The arrangements of these numbers, which run from 0 (as observed) up to ``count``."""
+        rows, orders = np.arange(len(numbers)), []
+        for n_strata, n_items, _ in (grid.shape for grid in self.grids):
+            order = np.tile(np.arange(n_items), (len(rows), n_strata, 1))
+            for stratum in order.swapaxes(0, 1) if n_items > 1 else ():
+                if self.cyclic:
+                    numbers, shift = np.divmod(numbers, n_items)
+                    stratum[:] = _shifted(shift, n_items)
+                    continue
+                # A shuffle whose choices are the digits of the number.
+                for place in range(n_items - 1):
+                    numbers, digit = np.divmod(numbers, n_items - place)
+                    chosen = stratum[rows, place + digit]
+                    stratum[rows, place + digit] = stratum[:, place]
+                    stratum[:, place] = chosen
+            orders.append(order)
+        return self._arranged(orders)
+
+    def _arranged(self, orders: list[Array]) -> Array:
+        first = self.grids[0]
+        if first.shape == (1, self.n_samples, 1) and not self.cyclic:
+            return orders[0][:, 0]
+        arranged = np.empty((len(orders[0]), self.n_samples), np.intp)
+        for grid, order in zip(self.grids, orders, strict=True):
+            n_strata, n_items, n_members = grid.shape
+            order += n_items * np.arange(n_strata)[:, None]
+            arranged[:, grid] = grid.reshape(-1, n_members).take(order, axis=0)
+        return arranged
+
+
+@dataclass(frozen=True)
+class Permutations:
+    """A repeatable series of permutations, made a batch at a time."""
+
+    n_samples: int
+    count: int  # without the observed order
+    complete: bool  # whether these are all that there are
+    rows: Callable[[int, int], Array]  # from a start to a stop
+
+    @classmethod
+    def of(cls, exchanges: Exchanges, wanted: int, seed: int) -> Permutations:
+        """``wanted`` random ones, or every one if there are no more than that."""
+        n_samples, others = exchanges.n_samples, exchanges.count - 1
+        if wanted and others <= wanted:
+            return cls(
+                n_samples, others, True, lambda a, b: exchanges.numbered(np.arange(a, b) + 1)
+            )
+        run = _run_length(n_samples)
+
+        def rows(start: int, stop: int) -> Array:
+            runs = [
+                exchanges.draw(min(run, wanted - first), np.random.default_rng([seed, first]))
+                for first in range(start - start % run, stop, run)
+            ]
+            return (runs[0] if len(runs) == 1 else np.concatenate(runs))[start % run :][
+                : stop - start
+            ]
+
+        return cls(n_samples, wanted, False, rows)
+
+    @classmethod
+    def free(cls, n_samples: int, wanted: int, seed: int) -> Permutations:
+        """Unrestricted ones."""
+        return cls.of(Exchanges.free(n_samples), wanted, seed)
+
+    @classmethod
+    def given(cls, matrix: Array) -> Permutations:
+        """The rows of a valid matrix of positions counted from 0."""
+        return cls(matrix.shape[1], len(matrix), False, lambda start, stop: matrix[start:stop])
+
+    def map(
+        self, function: Callable[[Array], Array], *, batch: int | None = None, threads: bool = True
+    ) -> Iterator[Array]:
+        """Yield ``function`` of each batch of up to ``batch`` permutations, in order.
+
+        Pass ``threads=False`` if the function uses every core by itself.
+        """
+        run = _run_length(self.n_samples)
+        size = run if batch is None else max(1, batch - batch % run if batch > run else batch)
+
+        def of_batch(start: int) -> Array:
+            return function(self.rows(start, min(start + size, self.count)))
+
+        starts = range(0, self.count, size)
+        return parallel_map(of_batch, starts) if threads else map(of_batch, starts)
+
+
+class Outcome(NamedTuple):
+    """Each has the shape of one permutation's statistics."""
+
+    statistic: Array
+    p: Array
+    is_smallest: Array  # every permutation was tried, and none gave more
+
+
+def permutation_test(
+    statistic: Callable[[Array], Array],
+    permutations: Permutations,
+    *,
+    batch: int | None = None,
+    threads: bool = True,
+) -> Outcome:
+    """The share of permutations, the observed order among them, whose statistic is as large.
+
+    ``statistic`` takes permutations in rows and returns one or more values for each. They must not
+    depend on the data's units, as F, r and r2 do not.
+    """
+    observed = statistic(np.arange(permutations.n_samples)[None])[0]
+    slack = _RELATIVE_TIE * np.abs(np.nan_to_num(observed, posinf=0, neginf=0)) + _ABSOLUTE_TIE
+    as_large, larger = np.zeros((2, *np.shape(observed)))
+    for values in permutations.map(statistic, batch=batch, threads=threads):
+        as_large += (~(values < observed - slack)).sum(axis=0)  # an undefined value counts against
+        larger += (values > observed + slack).sum(axis=0)
+    tested = ~np.isnan(observed) & (permutations.count > 0)
+    p = np.where(tested, (as_large + 1) / (permutations.count + 1), np.nan)
+    return Outcome(observed, p, tested & permutations.complete & (larger == 0))
+
+
+def inverted(permutations: Array) -> Array:
+    """The permutations that undo these, for moving the other side of a test instead."""
+    inverse = np.empty_like(permutations)
+    positions = np.arange(permutations.shape[1])
+    np.put_along_axis(inverse, permutations, positions[None], axis=1)
+    return inverse
+
+
+def benjamini_hochberg(p: Array) -> Array:
+    """P-values adjusted for the false discovery rate. Missing ones do not count."""
+    adjusted = np.full(len(p), np.nan)
+    order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
+    scaled = p[order] * len(order) / np.arange(1, len(order) + 1)
+    adjusted[order] = np.minimum.accumulate(scaled[::-1])[::-1]
+    return adjusted
+
+
+def _members_by_size(codes: Array, rank: Array | None = None) -> list[Array]:
+    """For each size of group, a row of positions for each group, in the order of ``rank``."""
+    order = np.argsort(codes, kind="stable") if rank is None else np.lexsort((rank, codes))
+    sizes = np.bincount(codes)[codes[order]]
+    return [order[sizes == size].reshape(-1, size) for size in np.unique(sizes)]
+
+
+def _shifted(shifts: Array, n_items: int) -> Array:
+    return (shifts[..., None] + np.arange(n_items)) % n_items
+
+
+def _run_length(n_samples: int) -> int:
+    return max(1, _RUN // n_samples)
