@@ -21,7 +21,7 @@ from ordinate.core.orientation import Rows
 from ordinate.core.results import Ordinations
 from ordinate.core.state import check_name, edit_state, read_state
 from ordinate.core.tables import as_table
-from ordinate.numerics.blocks import Array, to_dense
+from ordinate.numerics.blocks import Array, Matrix, to_dense
 from ordinate.numerics.summaries import summarise_columns, summarise_rows
 
 _MOST_REMEMBERED_LEVELS = 200
@@ -238,6 +238,16 @@ class OrdinationExperiment:
             subset._remember_levels(self)
         subset.record(call, arguments, **details)
         return subset
+
+    def derive(
+        self, assays: Mapping[str, Matrix], samples: pd.DataFrame, features: pd.DataFrame
+    ) -> OrdinationExperiment:
+        """A new experiment of other numbers, which carries this one's history on."""
+        derived = OrdinationExperiment(assays, samples, features, rows="samples", copy=False)
+        with edit_state(derived.adata) as state:
+            state.history = read_state(self._adata).history
+        derived._remember_levels(self)
+        return derived
 
     def _remember_levels(self, parent: OrdinationExperiment) -> None:
         """Keep the groups that subsetting removes, so that plots can keep each group's colour."""

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.messages import counted, listing
 from ordinate.numerics.blocks import Array, Matrix
 from ordinate.numerics.summaries import find_cells, row_totals
@@ -19,6 +20,10 @@ class Labelled(NamedTuple):
     values: Matrix
     sample_ids: pd.Index
     feature_ids: pd.Index
+
+
+def labelled(experiment: OrdinationExperiment, assay: str) -> Labelled:
+    return Labelled(experiment.assays[assay], experiment.samples.index, experiment.features.index)
 
 
 def refuse_cells(

@@ -10,7 +10,7 @@ from ordinate.core.experiment import OrdinationExperiment, as_experiment
 from ordinate.core.messages import check_count
 from ordinate.numerics.blocks import Array, Matrix
 from ordinate.numerics.summaries import find_cells, summarise_columns, summarise_rows
-from ordinate.preprocessing.checks import Labelled, require_finite
+from ordinate.preprocessing.checks import labelled, require_finite
 from ordinate.preprocessing.transforming import TransformSpec, fit_transform, parse
 
 
@@ -28,7 +28,7 @@ def most_variable(
     """
     experiment = as_experiment(data)
     assay = experiment.assays.resolve(assay)
-    table = Labelled(experiment.assays[assay], experiment.samples.index, experiment.features.index)
+    table = labelled(experiment, assay)
     require_finite(table, allow_missing=True)
     kept = most_variable_columns(fit_transform(table, parse(transform))[0], n_features)
     arguments = {"n_features": n_features, "assay": assay, "transform": transform}

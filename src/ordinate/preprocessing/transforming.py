@@ -15,7 +15,7 @@ from ordinate.core.state import check_name, edit_state
 from ordinate.numerics.blocks import Block, Matrix, map_values, rewrite_rows
 from ordinate.numerics.summaries import column_extremes
 from ordinate.preprocessing.catalogue import TRANSFORMS
-from ordinate.preprocessing.checks import Labelled, require_finite
+from ordinate.preprocessing.checks import Labelled, labelled, require_finite
 
 TransformSpec: TypeAlias = Any  # None, a name, a (name, options) pair, or a list of those
 Steps: TypeAlias = list[tuple[str, dict[str, Any]]]
@@ -64,7 +64,7 @@ def transform(
     check_name(name, "an assay")
     if name in (assay, next(iter(experiment.assays))):
         raise ValueError(f"The result would overwrite the assay {name!r}. Choose another name=.")
-    table = Labelled(experiment.assays[assay], experiment.samples.index, experiment.features.index)
+    table = labelled(experiment, assay)
     require_finite(table, allow_missing=True)
     values, steps, _ = fit_transform(table, asked)
     experiment.assays.put(name, values.copy() if values is table.values else _unshared(values))

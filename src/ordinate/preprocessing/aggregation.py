@@ -1,0 +1,83 @@
+"""Summing features by a column of their metadata."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ordinate.core import metadata
+from ordinate.core.experiment import OrdinationExperiment, as_experiment
+from ordinate.numerics.blocks import Block, map_values, rewrite_rows
+
+RANKS = ("domain", "kingdom", "phylum", "class", "order", "family", "genus", "species", "strain")
+_UNASSIGNED = "Unassigned"
+
+
+def aggregate(data: Any, by: str, *, assay: str | None = None) -> OrdinationExperiment:
+    """A new experiment whose features are the sums of those that share a value of column ``by``.
+
+    Every sample keeps its total. Taxa are summed by their whole lineage down to the rank, so two
+    genera of one name stay apart, as ``Clostridium (Clostridiaceae)``. Features with no value are
+    kept under their nearest known rank, as ``Unassigned Lachnospiraceae``. The feature column
+    ``n_features`` says how many went into each. Other assays and results are left behind.
+
+    Examples
+    --------
+    >>> dune = od.datasets.dune()
+    >>> dune.features["genus"] = dune.features.index.str[:3]
+    >>> od.aggregate(dune, "genus").shape
+    (20, 27)
+    """
+    experiment = as_experiment(data)
+    assay = experiment.assays.resolve(assay)
+    metadata.column(experiment.features, by, "feature")
+    lineages = experiment.features[_lineage_columns(experiment.features, by)].astype(object)
+    lineages = lineages.mask(lineages == "")
+    groups = lineages.groupby(list(lineages), dropna=False, sort=False).ngroup().to_numpy()
+    _, firsts, sizes = np.unique(groups, return_index=True, return_counts=True)
+    features = lineages.iloc[firsts].infer_objects()
+    features = features.set_axis(_names(lineages.iloc[firsts])).assign(n_features=sizes)
+
+    values = experiment.assays[assay]
+    wide = np.float64 if values.dtype.kind == "f" else np.int64  # narrow counts would overflow
+    membership = sparse.csr_array((np.ones(len(groups), wide), groups, np.arange(len(groups) + 1)))
+
+    def summed(block: Block) -> Block:
+        return map_values(lambda cells: cells.astype(wide, copy=False), block) @ membership
+
+    sums = experiment.derive({assay: rewrite_rows(summed, values)}, experiment.samples, features)
+    unassigned = int(lineages[by].isna().sum())
+    sums.record("aggregate", {"by": by, "assay": assay}, groups=len(sizes), unassigned=unassigned)
+    return sums
+
+
+def _lineage_columns(features: pd.DataFrame, by: str) -> list[str]:
+    """The ranks from the top down to ``by``, or ``by`` alone if it is no rank."""
+    if by.lower() not in RANKS:
+        return [by]
+    columns = {str(name).lower(): name for name in features.columns}
+    return [*(columns[rank] for rank in RANKS[: RANKS.index(by.lower())] if rank in columns), by]
+
+
+def _names(lineages: pd.DataFrame) -> list[str]:
+    """For each lineage, the shortest name that tells it from the others."""
+    options = [_names_of(row) for row in lineages.itertuples(index=False, name=None)]
+    names = [each[0] for each in options]
+    for attempt in range(1, len(options[0])):
+        counts = Counter(names)
+        names = [
+            it[attempt] if counts[old] > 1 else old for old, it in zip(names, options, strict=True)
+        ]
+    return names
+
+
+def _names_of(lineage: tuple[Any, ...]) -> list[str]:
+    """Ever longer names: the taxon, then with its parent, then with its whole lineage."""
+    known = [str(taxon) for taxon in lineage if not pd.isna(taxon)]
+    name = " ".join([_UNASSIGNED] * pd.isna(lineage[-1]) + known[-1:])
+    whole = "; ".join("?" if pd.isna(taxon) else str(taxon) for taxon in lineage)
+    return [name, f"{name} ({known[-2]})" if len(known) > 1 else name, f"{name} ({whole})"]

@@ -1,0 +1,87 @@
+"""Transforms that make samples of unequal size comparable."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ordinate.numerics.blocks import (
+    Array,
+    Block,
+    is_sparse,
+    map_values,
+    reduce_rows,
+    rewrite_rows,
+    scale_columns,
+    scale_rows,
+    to_dense,
+)
+from ordinate.numerics.summaries import column_totals, find_cells, row_totals
+from ordinate.preprocessing.checks import Labelled, require_finite, require_no_empty_samples
+from ordinate.preprocessing.definition import reciprocal
+
+
+def total(block: Block) -> Block:
+    return scale_rows(block, reciprocal(row_totals(block)))
+
+
+def hellinger(block: Block) -> Block:
+    return map_values(lambda shares: np.sqrt(shares, out=shares), total(block))
+
+
+def wisconsin(block: Block, factors: Array) -> Block:
+    return total(scale_columns(block, factors))
+
+
+def chi_square(block: Block, factors: Array) -> Block:
+    return scale_columns(total(block), factors)
+
+
+def fit_chi_square(table: Labelled) -> dict[str, Any]:
+    totals = column_totals(table.values)
+    return {"factors": np.sqrt(totals.sum() * reciprocal(totals))}
+
+
+def chord(block: Block) -> Block:
+    return scale_rows(block, reciprocal(np.sqrt(row_totals(map_values(np.square, block)))))
+
+
+def check_lengths(table: Labelled, name: str, options: dict[str, Any]) -> None:
+    require_finite(table)
+    sizes = rewrite_rows(lambda block: map_values(np.abs, block), table.values)
+    require_no_empty_samples(table._replace(values=sizes), f"The transform {name!r}")
+
+
+def rank(block: Block) -> Block:
+    """Ranks among each sample's values other than zero, which stays zero. Ties share their mean."""
+    ranked = block.copy()
+    for row in np.split(ranked.data, ranked.indptr[1:-1]) if is_sparse(block) else ranked:
+        present = np.flatnonzero(row)
+        _, level, counts = np.unique(row[present], return_inverse=True, return_counts=True)
+        row[present] = (counts.cumsum() - (counts - 1) / 2)[level]
+    return ranked
+
+
+def median_of_ratios(block: Block, geometric_means: Array) -> Block:
+    """Divide each sample by its size factor (Anders and Huber 2010)."""
+    used = np.flatnonzero(geometric_means)
+    ratios = to_dense(block[:, used]) / geometric_means[used]
+    if not ratios.any(axis=1).all():
+        raise ValueError("A sample has none of the features that 'median_of_ratios' was fitted to.")
+    sizes = [np.exp(np.median(np.log(row[row > 0]))) for row in ratios]
+    return scale_rows(block, 1 / np.array(sizes))
+
+
+def fit_geometric_means(table: Labelled) -> dict[str, Any]:
+    n_samples = len(table.sample_ids)
+    everywhere = find_cells(table.values, lambda values: values > 0)[1] == n_samples
+    if not everywhere.any():
+        raise ValueError(
+            "'median_of_ratios' needs features that are above zero in every sample, and there are "
+            "none. For so sparse a table, use 'cpm', 'log_normalize' or 'rclr'."
+        )
+    logs = reduce_rows(lambda block, _: np.log(to_dense(block[:, everywhere])).sum(0), table.values)
+    means = np.zeros(len(everywhere))
+    means[everywhere] = np.exp(logs / n_samples)
+    return {"geometric_means": means}

@@ -1,0 +1,94 @@
+"""Transforms that take logarithms, and so must do something about zeros."""
+
+from __future__ import annotations
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from ordinate.core.messages import counted, listing
+from ordinate.numerics.blocks import Array, Block, map_values, scale_rows, to_dense
+from ordinate.numerics.summaries import column_extremes, find_cells, row_totals
+from ordinate.preprocessing.checks import Labelled
+from ordinate.preprocessing.definition import composition, non_negative, reciprocal
+
+_LARGEST_FOR_PROPORTIONS = 0.1
+
+
+def log2(block: Block, pseudocount: float = 0) -> Block:
+    if pseudocount == 1:
+        return map_values(lambda values: np.log1p(values) / np.log(2), block)
+    return np.log2(to_dense(block) + pseudocount)
+
+
+def asinh(block: Block, cofactor: float = 1) -> Block:
+    _check_number("cofactor", cofactor)
+    return map_values(lambda values: np.arcsinh(values / cofactor), block)
+
+
+def clr(block: Block, pseudocount: float = 0) -> Array:
+    logs = to_dense(block) + pseudocount
+    np.log(logs, out=logs)
+    return np.subtract(logs, logs.mean(axis=1, keepdims=True), out=logs)
+
+
+def robust_clr(block: Block) -> Block:
+    """The centred log-ratio among each sample's positive values. Zeros stay zero."""
+
+    def log_of_positive(values: Array) -> Array:
+        return np.log(values, out=np.zeros_like(values), where=values > 0)
+
+    mean_logs = row_totals(map_values(log_of_positive, block)) / row_totals(
+        map_values(np.sign, block)
+    )
+    return map_values(log_of_positive, scale_rows(block, np.exp(-mean_logs)))
+
+
+def log_normalize(block: Block, target: float) -> Block:
+    scaled = scale_rows(block, target * reciprocal(row_totals(block)))
+    return map_values(lambda values: np.log1p(values, out=values), scaled)
+
+
+def fit_target(table: Labelled, target: float | None = None) -> dict[str, Any]:
+    if target is None:
+        return {"target": np.median(row_totals(table.values))}
+    _check_number("target", target)
+    return {"target": target}
+
+
+def check_zeros(table: Labelled, name: str, options: dict[str, Any]) -> None:
+    non_negative(table, name, options)
+    if options.get("pseudocount", 0) != 0:
+        return _check_number("pseudocount", options["pseudocount"])
+    nonzero = find_cells(table.values, lambda values: values != 0)[1]
+    if n_zeros := int((len(table.sample_ids) - nonzero).sum()):
+        features = listing(table.feature_ids[nonzero < len(table.sample_ids)])
+        other = "'rclr'" if name == "clr" else "'half_minimum' first"
+        raise ValueError(
+            f"{name!r} cannot take the logarithm of the table's {counted(n_zeros, 'zero')}, in "
+            f"{features}. Give a pseudocount, as in ({name!r}, {{'pseudocount': 1}}), or use {other}."
+        )
+    return None
+
+
+def check_clr(table: Labelled, name: str, options: dict[str, Any]) -> None:
+    composition(table, name, options)
+    check_zeros(table, name, options)
+    pseudocount = options.get("pseudocount", 0)
+    if pseudocount > _LARGEST_FOR_PROPORTIONS and _holds_proportions(table):
+        raise ValueError(
+            f"A pseudocount of {pseudocount} would swamp these values, which are proportions. Use "
+            "the counts, a pseudocount below the smallest proportion, or 'rclr'."
+        )
+
+
+def _holds_proportions(table: Labelled) -> bool:
+    if table.values.dtype.kind != "f" or column_extremes(table.values, np.fmax).max() > 1:
+        return False
+    return bool(find_cells(table.values, lambda values: values % 1 != 0)[0].any())
+
+
+def _check_number(option: str, value: Any) -> None:
+    if not isinstance(value, Real) or not 0 < float(value) < np.inf:
+        raise ValueError(f"{option}= must be a number above zero, not {value!r}.")
