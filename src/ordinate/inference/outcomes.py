@@ -47,7 +47,7 @@ class About:
         if "transform" in source:
             shown["transform"] = display.transform_title(source["transform"])
         described = "; ".join(dict.fromkeys(map(str, schemes))) or "not tested"
-        if sampling.matrix is None and sampling.arguments["permutations"]:
+        if isinstance(sampling.asked, int) and sampling.asked:
             described += f"; seed {sampling.arguments['seed']}"
         step = Step(call, recordable({**arguments, **sampling.arguments}), recordable(source))
         every = {**shown, **(facts or {}), "permutations": described}

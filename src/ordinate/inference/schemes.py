@@ -12,15 +12,14 @@ import pandas as pd
 
 from ordinate.core.messages import check_count, counted, listing
 from ordinate.core.metadata import column_or_values, is_quantity
+from ordinate.core.permuting import Untestable, free_or_given, read_permutations
 from ordinate.numerics.blocks import Array
 from ordinate.numerics.permutations import Exchanges, Permutations
 
+__all__ = ["Sampling", "Scheme", "Untestable"]
+
 # With fewer, p cannot reach 0.05.
 _FEWEST_EXCHANGES = 20
-
-
-class Untestable(ValueError):
-    """The permutations that the design allows say nothing about a term."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +43,7 @@ class Sampling:
     ids: pd.Index
     arguments: dict[str, Any]  # permutations, blocks, units, series and seed, as they were given
     codes: dict[str, Array]  # of each of blocks, units and series that was given
-    matrix: Array | None
+    asked: int | Array  # the number of permutations, or their matrix
 
     @classmethod
     def read(
@@ -60,27 +59,22 @@ class Sampling:
         """Check a test's options against the metadata of the samples that it tests."""
         structure = {"blocks": blocks, "units": units, "series": series}
         given = {option: value for option, value in structure.items() if value is not None}
-        matrix = None
-        if np.ndim(permutations) == 0:
-            check_count("permutations", permutations, minimum=0)
-        elif given:
+        asked = read_permutations(permutations)
+        if given and not isinstance(asked, int):
             raise ValueError(
                 f"A matrix of permutations fixes the scheme. Leave out {next(iter(given))}=."
             )
-        else:
-            matrix = _checked_matrix(permutations)
         arguments = {
             "permutations": permutations,
             **structure,
             "seed": check_count("seed", seed, 0),
         }
         codes = {option: _codes(samples, value, option) for option, value in given.items()}
-        return cls(samples.index, arguments, codes, matrix)
+        return cls(samples.index, arguments, codes, asked)
 
-    @property
-    def columns(self) -> list[str]:
-        """The metadata columns that it names."""
-        return [self.arguments[it] for it in self.codes if isinstance(self.arguments[it], str)]
+    def columns(self, *options: str) -> list[str]:
+        """The metadata columns that these options name."""
+        return [self.arguments[it] for it in options if isinstance(self.arguments[it], str)]
 
     def subset(self, kept: Array) -> Sampling:
         """The same for the samples that a mask keeps."""
@@ -94,10 +88,8 @@ class Sampling:
 
         ``values`` is the term's metadata column, or its columns of a design matrix.
         """
-        if self.matrix is not None:
-            return self._given
-        if not self.codes or not self.arguments["permutations"]:
-            return self._free
+        if not self.codes or not self.asked:
+            return self._unrestricted
         values, df = _as_numbers(values)
         if self.is_between_units(values):
             self._require_unit_exchanges(term, values, df)
@@ -112,8 +104,7 @@ class Sampling:
 
     def schemes(self, terms: Mapping[str, Any]) -> dict[str, Scheme]:
         """The scheme of each term of a model, but those that are the blocks or units themselves."""
-        structure = [self.arguments[it] for it in ("blocks", "units")]
-        structure = [name for name in structure if isinstance(name, str)]
+        structure = self.columns("blocks", "units")
         tested = [term for term in terms if term not in structure] or list(terms)
         return {term: self.scheme(term, terms[term]) for term in tested}
 
@@ -122,19 +113,9 @@ class Sampling:
         return "units" in self.codes and not self._unit_members.can_change(values)
 
     @cached_property
-    def _given(self) -> Scheme:
-        assert self.matrix is not None
-        if self.matrix.shape[1] != len(self.ids):
-            raise Untestable(
-                f"The matrix of permutations has {counted(self.matrix.shape[1], 'column')}, but "
-                f"the test uses {counted(len(self.ids), 'sample')}. Give it a row for each "
-                "permutation and a column for each of those samples, or pass a number."
-            )
-        return Scheme(Permutations.given(self.matrix), "given")
-
-    @cached_property
-    def _free(self) -> Scheme:
-        return self._scheme(Exchanges.free(len(self.ids)), "free")
+    def _unrestricted(self) -> Scheme:
+        permutations = free_or_given(self.asked, len(self.ids), self.arguments["seed"])
+        return Scheme(permutations, "free" if isinstance(self.asked, int) else "given")
 
     @cached_property
     def _within(self) -> Scheme:
@@ -201,8 +182,7 @@ class Sampling:
         )
 
     def _scheme(self, exchanges: Exchanges, kind: str) -> Scheme:
-        wanted, seed = int(self.arguments["permutations"]), self.arguments["seed"]
-        return Scheme(Permutations.of(exchanges, wanted, seed), kind)
+        return Scheme(Permutations.of(exchanges, int(self.asked), self.arguments["seed"]), kind)
 
     def _title(self, option: str) -> str:
         given = self.arguments[option]
@@ -229,20 +209,3 @@ def _as_numbers(values: Any) -> tuple[Array, int]:
         return codes, len(groups) - 1
     numbers = np.asarray(values, dtype=np.float64).reshape(len(values), -1)
     return numbers, numbers.shape[1]
-
-
-def _checked_matrix(given: Any) -> Array:
-    matrix = np.asarray(given)
-    if matrix.ndim != 2 or not matrix.size or matrix.dtype.kind not in "iuf":
-        raise ValueError(
-            "permutations= must be a number, or a matrix of positions with a row for each "
-            "permutation and a column for each sample."
-        )
-    first = int(matrix.min() == 1)  # R counts from 1
-    positions = np.arange(first, first + matrix.shape[1])
-    if (wrong := np.flatnonzero((np.sort(matrix, axis=1) != positions).any(axis=1))).size:
-        raise ValueError(
-            f"Row {wrong[0]} of permutations= (counted from 0) does not hold each of {first} to "
-            f"{positions[-1]} once. Give a row for each permutation and a column for each sample."
-        )
-    return np.ascontiguousarray(matrix, dtype=np.intp) - first

@@ -115,29 +115,16 @@ class Permutations:
 
     n_samples: int
     count: int  # without the observed order
-    complete: bool  # whether these are all that there are
-    rows: Callable[[int, int], Array]  # from a start to a stop
+    source: Exchanges | Array
+    complete: bool = False  # whether these are all that there are
+    seed: int = 0
 
     @classmethod
     def of(cls, exchanges: Exchanges, wanted: int, seed: int) -> Permutations:
         """``wanted`` random ones, or every one if there are no more than that."""
-        n_samples, others = exchanges.n_samples, exchanges.count - 1
-        if wanted and others <= wanted:
-            return cls(
-                n_samples, others, True, lambda a, b: exchanges.numbered(np.arange(a, b) + 1)
-            )
-        run = _run_length(n_samples)
-
-        def rows(start: int, stop: int) -> Array:
-            runs = [
-                exchanges.draw(min(run, wanted - first), np.random.default_rng([seed, first]))
-                for first in range(start - start % run, stop, run)
-            ]
-            return (runs[0] if len(runs) == 1 else np.concatenate(runs))[start % run :][
-                : stop - start
-            ]
-
-        return cls(n_samples, wanted, False, rows)
+        others = exchanges.count - 1
+        complete = wanted > 0 and others <= wanted
+        return cls(exchanges.n_samples, min(wanted, others), exchanges, complete, seed)
 
     @classmethod
     def free(cls, n_samples: int, wanted: int, seed: int) -> Permutations:
@@ -147,7 +134,28 @@ class Permutations:
     @classmethod
     def given(cls, matrix: Array) -> Permutations:
         """The rows of a valid matrix of positions counted from 0."""
-        return cls(matrix.shape[1], len(matrix), False, lambda start, stop: matrix[start:stop])
+        return cls(matrix.shape[1], len(matrix), matrix)
+
+    def for_other_side(self) -> Permutations:
+        """Permutations that give the same test when they move the other of its two sides."""
+        # The inverses of random ones are just as random, so only a given matrix is inverted.
+        return self if isinstance(self.source, Exchanges) else self.given(inverted(self.source))
+
+    def rows(self, start: int, stop: int) -> Array:
+        """Some of the permutations, one to a row."""
+        if not isinstance(self.source, Exchanges):
+            return self.source[start:stop]
+        if self.complete:
+            return self.source.numbered(np.arange(start, stop) + 1)
+        run = _run_length(self.n_samples)
+        skipped = start % run
+        runs = [
+            self.source.draw(
+                min(run, self.count - first), np.random.default_rng([self.seed, first])
+            )
+            for first in range(start - skipped, stop, run)
+        ]
+        return (runs[0] if len(runs) == 1 else np.concatenate(runs))[skipped:][: stop - start]
 
     def map(
         self, function: Callable[[Array], Array], *, batch: int | None = None, threads: bool = True
@@ -198,7 +206,7 @@ def permutation_test(
 
 
 def inverted(permutations: Array) -> Array:
-    """The permutations that undo these, for moving the other side of a test instead."""
+    """The permutations that undo these."""
     inverse = np.empty_like(permutations)
     positions = np.arange(permutations.shape[1])
     np.put_along_axis(inverse, permutations, positions[None], axis=1)

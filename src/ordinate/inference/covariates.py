@@ -1,0 +1,259 @@
+"""Sample metadata on a map: arrows for numbers and centroids for groups."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ordinate.core.experiment import as_ordination
+from ordinate.core.messages import check_count, counted, log
+from ordinate.core.ordination import Ordination, Scaling
+from ordinate.inference.covariate_columns import Covariate, Unusable, chosen_columns, read_covariate
+from ordinate.inference.outcomes import About, Described, smallest_note, with_schemes
+from ordinate.inference.schemes import Sampling, Scheme, Untestable
+from ordinate.numerics.blocks import Array
+from ordinate.numerics.covariate_fits import Map
+from ordinate.numerics.permutations import benjamini_hochberg, permutation_test
+
+
+class Placement(NamedTuple):
+    """Covariates on some axes in some scaling. See ``CovariateFit`` for the fields."""
+
+    r2: pd.Series
+    arrows: pd.DataFrame
+    centroids: pd.DataFrame
+    by_axis: pd.DataFrame
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class CovariateFit(Described):
+    """The result of ``od.project_covariates``.
+
+    Attributes
+    ----------
+    table : DataFrame
+        A row for each covariate: ``kind``, ``n``, ``r2``, ``p`` and ``p_adjusted``.
+    arrows : DataFrame
+        For each numeric covariate, the direction in which it grows fastest, at length sqrt(r2).
+    centroids : DataFrame
+        The weighted mean scores of each group, indexed by covariate and level.
+    by_axis : DataFrame
+        Covariates x axes: the correlation for numbers, and eta2 for groups.
+    left_out, untested : dict
+        The reason for each column that is not in the table, and for each covariate without a p.
+    ordination : Ordination
+        What they were projected on.
+    """
+
+    ordination: Ordination
+    arrows: pd.DataFrame
+    centroids: pd.DataFrame
+    by_axis: pd.DataFrame
+    left_out: dict[str, str]
+    untested: dict[str, str]
+    about: About
+    _rows: pd.DataFrame
+    _covariates: list[Covariate]
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row for each covariate."""
+        return self._rows.copy()
+
+    def on(self, axes: Iterable[str | int], scaling: Scaling = "samples") -> Placement:
+        """The same covariates fitted to any axes in any scaling, as a plot of those needs them."""
+        names = [self.ordination.axis(each) for each in axes]
+        scores = self.ordination.scores(scaling)[names]
+        return _place(self._covariates, scores, self.ordination.weights.to_numpy())
+
+
+def project_covariates(
+    ordination: Any,
+    covariates: Any = None,
+    *,
+    n_axes: int = 2,
+    name: str | None = None,
+    permutations: Any = 999,
+    blocks: Any = None,
+    units: Any = None,
+    series: Any = None,
+    seed: int = 0,
+) -> CovariateFit:
+    """Fit sample metadata to a map, and test each fit by permutation, like vegan's ``envfit``.
+
+    A missing value drops that sample for that covariate only. The ordination's sample weights
+    apply. A covariate that shaped the ordination gets no p.
+
+    Parameters
+    ----------
+    ordination
+        A result, or an experiment that holds one.
+    covariates
+        Names of sample columns, or a DataFrame labelled by sample id. By default, every usable
+        column.
+    n_axes
+        How many of the first axes to fit them to.
+    name
+        Which of an experiment's ordinations.
+    permutations, blocks, units, series, seed
+        As for ``od.permanova``.
+
+    Examples
+    --------
+    >>> fit = od.project_covariates(od.pca(od.datasets.dune()), ["A1", "Management"])
+    >>> fit.table["r2"].round(3).to_dict()
+    {'A1': 0.263, 'Management': 0.54}
+    >>> fit.centroids.loc["Management"].index.tolist()
+    ['BF', 'HF', 'NM', 'SF']
+    """
+    ordination = as_ordination(ordination, name)
+    if check_count("n_axes", n_axes) > 2:  # the default also suits a fit of one axis
+        ordination.axis(n_axes)
+    samples, axes = ordination.samples, ordination.axes[:n_axes]
+    sampling = Sampling.read(
+        samples, permutations=permutations, blocks=blocks, units=units, series=series, seed=seed
+    )
+    scores = pd.DataFrame(ordination.dataset["scores"].to_numpy()[:, :n_axes], columns=axes)
+    weights, strict = ordination.weights.to_numpy(), covariates is not None
+    usable, left_out = _usable(chosen_columns(samples, covariates), weights > 0, len(axes), strict)
+    placed = _place(usable, scores, weights)
+
+    untested = _shaping(ordination, usable)
+    candidates = [each for each in usable if each.name not in untested]
+    schemes, refused = _schemes(candidates, sampling, strict)
+    untested |= refused
+    p, smallest = _test(usable, schemes, scores.to_numpy(), weights)
+
+    columns = {
+        "kind": [each.kind for each in usable],
+        "n": [len(each.values) for each in usable],
+        "r2": placed.r2.to_numpy(),
+        "p": p,
+        "p_adjusted": benjamini_hochberg(p),
+    }
+    rows = with_schemes(pd.DataFrame(columns, placed.r2.index), sampling, schemes)
+    about = About.of(
+        f"Covariates on {', '.join(axes)}",
+        "project_covariates",
+        {"covariates": covariates, "n_axes": n_axes},
+        source={"data": "ordination", "ordination": ordination.name},
+        sampling=sampling,
+        schemes=schemes.values(),
+        facts={"subset": ordination.subset_note, "p_adjusted": "Benjamini-Hochberg"},
+        notes=[
+            *(f"No p for {it!r}. {why}" for it, why in untested.items()),
+            *(f"Left out {it!r} ({why})." for it, why in left_out.items()),
+            smallest_note(smallest),
+        ],
+    )
+    return CovariateFit(ordination, *placed[1:], left_out, untested, about, rows, usable)
+
+
+def _usable(
+    chosen: pd.DataFrame, has_weight: Array, n_axes: int, strict: bool
+) -> tuple[list[Covariate], dict[Any, str]]:
+    usable, left_out = [], {}
+    for name, values in chosen.items():
+        try:
+            usable.append(read_covariate(values, has_weight, n_axes))
+        except Unusable as reason:
+            if strict:
+                raise ValueError(
+                    f"{name!r} cannot be a covariate ({reason}). Leave it out."
+                ) from None
+            left_out[name] = str(reason)
+            log.info("project_covariates left out %r (%s).", name, reason)
+    if not usable:
+        reasons = "".join(f" {name!r}: {why}." for name, why in list(left_out.items())[:5])
+        raise ValueError(
+            f"There is no covariate to project among {counted(chosen.shape[1], 'column')}."
+            f"{reasons} Add sample metadata, or pass a DataFrame as covariates=."
+        )
+    return usable, left_out
+
+
+def _sharing_samples(covariates: Iterable[Covariate]) -> Iterator[tuple[Array, list[Covariate]]]:
+    """Each mask of used samples, with the covariates that have it."""
+    alike = defaultdict(list)
+    for each in covariates:
+        alike[each.used.tobytes()].append(each)
+    return ((members[0].used, members) for members in alike.values())
+
+
+def _place(covariates: Sequence[Covariate], scores: pd.DataFrame, weights: Array) -> Placement:
+    fits = {}
+    for used, members in _sharing_samples(covariates):
+        part = Map(scores.to_numpy()[used], weights[used])
+        for each in members:
+            fit = part.fit_number if each.groups is None else part.fit_groups
+            fits[each.name] = fit(each.values)
+
+    def frame(rows: list[Array], index: pd.Index) -> pd.DataFrame:
+        return pd.DataFrame(
+            np.vstack([np.empty((0, scores.shape[1])), *rows]), index, scores.columns
+        )
+
+    names = pd.Index([each.name for each in covariates], name="covariate")
+    numeric = names[[each.groups is None for each in covariates]]
+    groups = {each.name: each.groups for each in covariates if each.groups is not None}
+    levels = [(name, level) for name in groups for level in groups[name]]
+    return Placement(
+        pd.Series([fits[name].r2 for name in names], names, name="r2"),
+        frame([fits[name].position for name in numeric], numeric),
+        frame(
+            [fits[name].position for name in groups],
+            pd.MultiIndex.from_tuples(levels, names=["covariate", "level"]),
+        ),
+        frame([fits[name].by_axis for name in names], names),
+    )
+
+
+def _shaping(ordination: Ordination, covariates: Sequence[Covariate]) -> dict[Any, str]:
+    """The covariates that shaped the fit, and so would pass a test on it even if they were noise."""
+    shaped_by = ordination.dataset.attrs.get("shaped_by", [])
+    test = "od.anova" if hasattr(ordination, "r2") else "od.permanova"
+    why = f"It shaped this ordination, so a test on its axes would be circular. Use {test}."
+    return {each.name: why for each in covariates if each.name in shaped_by}
+
+
+def _schemes(
+    covariates: Sequence[Covariate], sampling: Sampling, strict: bool
+) -> tuple[dict[Any, Scheme], dict[Any, str]]:
+    schemes, refused = {}, {}
+    structure = sampling.columns("blocks", "units")
+    for used, members in _sharing_samples(covariates):
+        part = sampling.subset(used)
+        for each in members:
+            try:
+                schemes[each.name] = part.scheme(each.name, each.as_term())
+            except Untestable as refusal:
+                is_structure = each.name in structure and len(covariates) > 1
+                if strict and not is_structure:
+                    raise
+                refused[each.name] = "It defines the scheme." if is_structure else str(refusal)
+    return schemes, refused
+
+
+def _test(
+    covariates: Sequence[Covariate], schemes: dict[Any, Scheme], scores: Array, weights: Array
+) -> tuple[Array, list[Any]]:
+    """Each covariate's p, and the names of those whose p is the smallest possible."""
+    p, smallest = dict.fromkeys((each.name for each in covariates), np.nan), []
+    for scheme in dict.fromkeys(schemes.values()):
+        members = [each for each in covariates if schemes.get(each.name) is scheme]
+        numbers = [each for each in members if each.groups is None]
+        groupings = [each for each in members if each.groups is not None]
+        part = Map(scores[members[0].used], weights[members[0].used])
+        if part.is_point or not scheme.permutations.count:
+            continue
+        r2 = part.permuted_r2([it.values for it in numbers], [it.values for it in groupings])
+        outcome = permutation_test(r2, scheme.permutations.for_other_side())
+        names = [each.name for each in numbers + groupings]
+        p.update(zip(names, outcome.p, strict=True))
+        smallest += [names[position] for position in np.flatnonzero(outcome.is_smallest)]
+    return np.array(list(p.values())), smallest
