@@ -55,7 +55,7 @@ def concat(
     samples = pd.concat([part.samples for part in parts.values()])
     as_ids(samples.index, "sample")
     for name in first.samples.select_dtypes("category"):
-        samples[name] = samples[name].astype("category")
+        samples[name] = _as_categories(samples[name], first, name)
     if label is not None:
         if label in samples:
             raise ValueError(f"There is already a sample column {label!r}. Choose another label=.")
@@ -73,6 +73,14 @@ def concat(
     arguments = {"experiments": list(parts.values()), "join": join, "label": label}
     joined.record("concat", arguments, parts=histories)
     return joined
+
+
+def _as_categories(values: pd.Series, first: OrdinationExperiment, name: str) -> pd.Categorical:
+    """A joined column as categories, in the order that they had before any subsetting."""
+    ranks = {level: rank for rank, level in enumerate(first.levels(name))}
+    levels = sorted(values.dropna().unique(), key=lambda level: ranks.get(str(level), len(ranks)))
+    has_order = first.samples[name].cat.ordered and all(str(level) in ranks for level in levels)
+    return pd.Categorical(values.astype(object), levels, ordered=has_order)
 
 
 def _joined_features(parts: dict[str, OrdinationExperiment], join: str) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import pandas as pd
 from anndata import AnnData
 
-from ordinate.core import display, metadata
+from ordinate.core import display, metadata, slots
 from ordinate.core.assays import Assays
 from ordinate.core.assembly import assemble, check_metadata, joined, orient
 from ordinate.core.dissimilarities import StoredDistances, as_distances, is_distances
@@ -234,6 +234,7 @@ class OrdinationExperiment:
                 details["removed"] = ids.delete(positions)
         index = tuple(slice(None) if each is None else each for each in (samples, features))
         subset = OrdinationExperiment(self._adata[index].copy())
+        slots.note_subsetting(subset.adata, self._adata)
         if samples is not None:
             subset._remember_levels(self)
         subset.record(call, arguments, **details)

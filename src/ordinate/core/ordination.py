@@ -251,7 +251,11 @@ class Ordination:
             )
         scores = self._values("fitted_scores" if "fitted_scores" in self._dataset else "scores")
         require_memory(8 * len(scores) * len(scale), "The reconstruction", "Take a subset first.")
-        table = scores[:, :n_axes] @ (self._values("loadings")[:, :n_axes].T * scale)
+        loadings = self._values("loadings")[:, :n_axes]
+        if self.method == "sparse_pca":  # its loadings are not orthogonal
+            self.require_whole("Reconstruction", ("feature",))
+            loadings = np.linalg.pinv(loadings).T
+        table = scores[:, :n_axes] @ (loadings.T * scale)
         table += self._values("center")
         if "condition_effects" in self._dataset:
             table += self._values("condition_design") @ (

@@ -10,6 +10,7 @@ import xarray as xr
 
 from ordinate.core import slots
 from ordinate.core.history import recordable
+from ordinate.core.ids import locate
 from ordinate.core.messages import listing, unknown
 from ordinate.core.ordination import Ordination
 
@@ -42,6 +43,9 @@ class Ordinations(MutableMapping[str, Ordination]):
             raise ValueError(
                 f"Only an Ordination can be stored, not a {type(ordination).__name__}."
             )
+        ids = self._experiment.samples.index
+        if ordination.experiment.adata is not self._experiment.adata:
+            locate(ids, ordination.experiment.samples.index, "sample", "the ordination")
         slots.write(self._experiment.adata, name, ordination.dataset)
         self._experiment.record("store_ordination", {"name": name, "ordination": ordination})
 
@@ -82,8 +86,9 @@ def store(
     """Label a new fit, store it in its experiment, add it to the history and return it.
 
     ``variables`` maps names to ``(dims, numbers)``; ``docs/storage.md`` lists those that
-    ``Ordination`` understands. ``coords`` labels ``axis``, ``feature`` and any other dimension but
-    ``sample``. ``params`` are the call's keyword arguments, and ``attrs`` other JSON values.
+    ``Ordination`` understands. ``coords`` labels ``axis``, ``feature`` and any other dimension;
+    ``sample`` only if some were left out. ``params`` are the call's keyword arguments, and
+    ``attrs`` other JSON values.
     """
     name = method if name is None else name
     labels = {"sample": experiment.samples.index, **coords}

@@ -6,16 +6,18 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from anndata import AnnData
 
 from ordinate.core import state
-from ordinate.core.ids import locate
 from ordinate.core.messages import log
 from ordinate.numerics.blocks import Array
 
-# Marks the features that took part in a fit; the others are 0 in varm.
+# Marks what took part in a fit. Other features are 0 in varm, and other samples NaN in obsm.
 _MASK = "used"
+# What we add to a record of scanpy's when we subset it. Refitting with scanpy removes it.
+_FITTED_SIZES = "fitted_sizes"
 
 
 def stored_names(adata: AnnData) -> list[str]:
@@ -68,16 +70,18 @@ def read(adata: AnnData, name: str) -> xr.Dataset:
     content = state.decode(adata.uns[name][state.KEY])
     dims_of = content["variables"]
     try:
-        used = np.asarray(adata.varm.get(f"{name}__{_MASK}", np.ones(adata.n_vars)), bool).ravel()
+        samples, features = (_used(slot, name) for slot in (adata.obsm, adata.varm))
+        used = {"sample": samples, "other_sample": samples, "feature": features}
         variables = {}
         for variable, dims in dims_of.items():
             slot, key = _place(name, variable, dims, dims_of)
             values = np.array((adata.uns[name] if slot == "uns" else getattr(adata, slot))[key])
-            values = values[used] if dims[:1] == ["feature"] else values
+            for position, dim in enumerate(dims):
+                values = values[(slice(None),) * position + (used.get(dim, slice(None)),)]
             variables[variable] = (dims, values.ravel() if len(dims) == 1 else values)
         ids = {
-            "sample": adata.obs_names,
-            "feature": adata.var_names[used],
+            "sample": adata.obs_names[samples],
+            "feature": adata.var_names[features],
             "assay_feature": adata.var_names,
         }
         coords = {dim: ids[dim].rename(dim) for dim in content["attrs"]["fitted"]}
@@ -88,16 +92,25 @@ def read(adata: AnnData, name: str) -> xr.Dataset:
         ) from error
 
 
+def note_subsetting(subset: AnnData, whole: AnnData) -> None:
+    """Write into scanpy's results how large their fit was, which scanpy does not keep."""
+    for name in stored_names(whole):
+        if not _is_ours(whole, name):
+            fitted = _read_scanpy(whole, name).attrs["fitted"]
+            subset.uns[name] = {**subset.uns.get(name, {}), _FITTED_SIZES: fitted}
+
+
+def _used(slot: Mapping[str, Any], name: str) -> Array | slice:
+    mask = slot.get(f"{name}__{_MASK}")
+    return slice(None) if mask is None else np.asarray(mask, bool).ravel()
+
+
 def _lay_out(
     adata: AnnData, name: str, dataset: xr.Dataset
 ) -> tuple[dict[tuple[str, str], Array], dict[str, Any]]:
     """The arrays for obsm, varm and obsp, and the record for uns."""
-    samples = locate(adata.obs_names, dataset.indexes["sample"], "sample", "the ordination")
-    features = {
-        dim: dataset.indexes[dim].get_indexer(adata.var_names)
-        for dim in ("feature", "assay_feature")
-        if dim in dataset.indexes
-    }
+    ids = {"sample": adata.obs_names, "feature": adata.var_names, "assay_feature": adata.var_names}
+    rows = {dim: _rows_of(ids[dim], dataset.indexes[dim]) for dim in dataset.attrs["fitted"]}
     dims_of = {str(key): list(dataset.variables[key].dims) for key in dataset.data_vars}
     slots: dict[tuple[str, str], Array] = {}
     record: dict[str, Any] = {}
@@ -107,27 +120,28 @@ def _lay_out(
         if slot == "uns":
             record[key] = values.copy()[()]
             continue
+        values = _spread(values, rows[dims[0]], 0 if slot == "varm" else np.nan)
         if slot == "obsp":
-            values = values[np.ix_(samples, samples)]
-        else:
-            values = _rows_or_zeros(values, samples if slot == "obsm" else features[str(dims[0])])
+            values = _spread(values.T, rows["sample"], np.nan)
         slots[slot, key] = values[:, None] if values.ndim == 1 else values
-    if "feature" in features:
-        slots["varm", f"{name}__{_MASK}"] = (features["feature"] >= 0)[:, None]
-    coords = {
-        str(dim): labels.tolist()
-        for dim, labels in dataset.indexes.items()
-        if dim != "sample" and dim not in features
-    }
+    for slot, dim in (("obsm", "sample"), ("varm", "feature")):
+        if dim in rows and (rows[dim] < 0).any():
+            slots[slot, f"{name}__{_MASK}"] = (rows[dim] >= 0)[:, None]
+    coords = {str(dim): it.tolist() for dim, it in dataset.indexes.items() if dim not in ids}
     content = {"attrs": dataset.attrs, "variables": dims_of, "coords": coords}
     return slots, {**record, **_as_scanpy_writes(dataset), state.KEY: state.encode(content)}
 
 
-def _rows_or_zeros(values: Array, rows: Array) -> Array:
+def _rows_of(ids: pd.Index, fitted: pd.Index) -> Array:
+    """Each id's row in a result, or -1."""
+    return np.arange(len(ids)) if ids.equals(fitted) else fitted.get_indexer(ids)
+
+
+def _spread(values: Array, rows: Array, absent: float) -> Array:
     found = rows >= 0
     if found.all():
         return values[rows]
-    spread = np.zeros((len(rows), *values.shape[1:]), values.dtype)
+    spread = np.full((len(rows), *values.shape[1:]), absent, np.result_type(values, absent))
     spread[found] = values[rows[found]]
     return spread
 
@@ -162,25 +176,25 @@ def _as_scanpy_writes(dataset: xr.Dataset) -> dict[str, Any]:
 
 def _read_scanpy(adata: AnnData, name: str) -> xr.Dataset:
     scores = np.array(adata.obsm[_scores_key(adata, name)], dtype=np.float64)
-    n_samples, n_axes = scores.shape
-    record = adata.uns.get(name, {})
+    n_axes, record = scores.shape[1], adata.uns.get(name, {})
     variables: dict[str, Any] = {"scores": (("sample", "axis"), scores)}
     coords = {"sample": adata.obs_names.rename("sample")}
-    coords["axis"] = [f"PC{number}" for number in range(1, n_axes + 1)]
-    attrs: dict[str, Any] = {"method": "pca", "params": {}, "fitted_by": "scanpy"}
-    if len(record.get("variance", ())) >= n_axes:
-        eigenvalues = np.array(record["variance"][:n_axes], dtype=np.float64)
-        variables["eigenvalues"] = ("axis", eigenvalues)
-        attrs |= {"total": eigenvalues[0] / record["variance_ratio"][0], "divisor": n_samples - 1}
     if _varm_key(name) in adata.varm:
         loadings = np.array(adata.varm[_varm_key(name)][:, :n_axes], dtype=np.float64)
         used = loadings.any(axis=1)
         variables["loadings"] = (("feature", "axis"), loadings[used])
         coords["feature"] = adata.var_names[used].rename("feature")
-    dataset = xr.Dataset(variables, coords, attrs)
-    dataset.attrs["fitted"] = {str(dim): dataset.sizes[dim] for dim in coords if dim != "axis"}
-    dataset.attrs["total"] = float(attrs.get("total", 0))
-    return dataset
+    fitted = {
+        dim: int(record.get(_FITTED_SIZES, {}).get(dim, len(it))) for dim, it in coords.items()
+    }
+    attrs: dict[str, Any] = {"method": "pca", "params": {}, "fitted_by": "scanpy", "fitted": fitted}
+    if len(record.get("variance", ())) >= n_axes:
+        eigenvalues = np.array(record["variance"][:n_axes], dtype=np.float64)
+        variables["eigenvalues"] = ("axis", eigenvalues)
+        total = float(eigenvalues[0] / record["variance_ratio"][0])
+        attrs |= {"total": total, "divisor": fitted["sample"] - 1}
+    axes = [f"PC{number}" for number in range(1, n_axes + 1)]
+    return xr.Dataset(variables, {**coords, "axis": axes}, attrs)
 
 
 def _is_ours(adata: AnnData, name: str) -> bool:

@@ -67,7 +67,7 @@ def check_zeros(table: Labelled, name: str, options: dict[str, Any]) -> None:
         other = "'rclr'" if name == "clr" else "'half_minimum' first"
         raise ValueError(
             f"{name!r} cannot take the logarithm of the table's {counted(n_zeros, 'zero')}, in "
-            f"{features}. Give a pseudocount, as in ({name!r}, {{'pseudocount': 1}}), or use {other}."
+            f"{features}. Use {other}, or a pseudocount: ({name!r}, {{'pseudocount': 1}})."
         )
     return None
 

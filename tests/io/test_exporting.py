@@ -1,0 +1,83 @@
+import csv
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+import ordinate as od
+
+RISKY = ["=1+1", "{=A1}", "@SUM(A1)", "-2+3", " =A1", "http://example.org"]
+
+
+@pytest.fixture
+def fitted(exp):
+    od.pca(exp)
+    return exp
+
+
+def test_a_folder_holds_every_table_exactly(fitted, tmp_path):
+    fitted.write(tmp_path / "out")
+    pca = fitted.ordinations["pca"]
+    expected = {
+        "assay_X": fitted.to_frame(),
+        "samples": fitted.samples,
+        "features": fitted.features,
+        "pca_scores": pca.scores(),
+        "pca_feature_scores": pca.feature_scores(),
+        "pca_eigenvalues": pca.summary(),
+    }
+    assert {file.stem for file in (tmp_path / "out").glob("*.csv")} == set(expected)
+    for name, table in expected.items():
+        path = tmp_path / "out" / f"{name}.csv"
+        found = pd.read_csv(path, index_col=0, float_precision="round_trip")
+        assert found.to_dict("split") == table.to_dict("split")
+
+
+def test_a_folder_keeps_files_that_others_wrote_or_changed(fitted, tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    fitted.write(tmp_path)
+    del fitted.ordinations["pca"]
+    fitted.write(tmp_path)
+    assert {file.name for file in tmp_path.glob("[!.]*")} == {
+        *("notes.txt", "assay_X.csv", "samples.csv", "features.csv")
+    }
+    (tmp_path / "samples.csv").write_text("edited")
+    before = {file: file.read_bytes() for file in tmp_path.iterdir()}
+    with pytest.raises(ValueError, match="samples.csv"):
+        fitted[:2].write(tmp_path)
+    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
+
+
+def test_formulas_stay_text(table, tmp_path):
+    samples = pd.DataFrame({"=note": RISKY, "strand": ["+", "-", "-1.5", "a", "b", None]}, RISKY)
+    exp = od.OrdinationExperiment(table.to_numpy(), samples)
+    exp.write(tmp_path / "out.xlsx")
+    cells = list(openpyxl.load_workbook(tmp_path / "out.xlsx")["samples"].iter_rows(max_col=2))
+    assert [cell.value for _, cell in cells] == ["=note", *RISKY]
+    assert {(cell.data_type, cell.hyperlink) for row in cells for cell in row} == {("s", None)}
+    exp.write(tmp_path / "out")
+    with (tmp_path / "out" / "samples.csv").open(newline="") as file:
+        ids, notes, strands = zip(*csv.reader(file), strict=True)
+    assert ids[1:] == notes[1:] == ("'=1+1", "{=A1}", "'@SUM(A1)", "'-2+3", "' =A1", RISKY[-1])
+    assert (notes[0], strands[1:]) == ("'=note", ("+", "-", "-1.5", "a", "b", "NA"))
+
+
+def test_a_workbook_has_a_sheet_for_each_table(fitted, tmp_path):
+    od.pca(fitted, name="a very long name: with [brackets] too")
+    fitted.write(tmp_path / "out.xlsx")
+    sheets = pd.read_excel(tmp_path / "out.xlsx", sheet_name=None, index_col=0)
+    assert len(sheets) == 9
+    np.testing.assert_allclose(sheets["pca_scores"], fitted.ordinations["pca"].scores())
+    back = od.read(tmp_path / "out.xlsx", sheet="assay_X")
+    np.testing.assert_array_equal(back.to_frame(), fitted.to_frame())
+
+
+def test_a_table_wider_than_a_sheet_is_turned(tmp_path):
+    od.OrdinationExperiment(np.ones((2, 16_400))).write(tmp_path / "wide.xlsx")
+    assert od.read(tmp_path / "wide.xlsx", sheet="assay_X").shape == (2, 16_400)
+
+
+def test_an_unknown_suffix_is_refused(exp, tmp_path):
+    with pytest.raises(ValueError, match=".h5ad"):
+        exp.write(tmp_path / "out.csv")

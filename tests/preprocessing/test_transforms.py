@@ -1,0 +1,135 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from support import reference
+
+import ordinate as od
+from ordinate.preprocessing.catalogue import TRANSFORMS
+
+OPTIONS = {
+    "log2": {"pseudocount": 0.5},
+    "asinh": {"cofactor": 5},
+    "clr": {"pseudocount": 1},
+    "negate": {"features": ["Callvulg", "Vaccviti"]},
+}
+DENSIFYING = {"log2", "clr", "range", "standardize", "pareto", "half_minimum"}
+every_transform = pytest.mark.parametrize("method", TRANSFORMS)
+
+
+def pastures(storage=np.asarray):
+    corner = od.datasets.varespec()[:8, :12]
+    return od.OrdinationExperiment(storage(corner.assays["X"]), corner.samples, corner.features)
+
+
+def transformed(data, method, **options):
+    return od.transform(data, method, name="result", **options).to_frame("result")
+
+
+@every_transform
+@pytest.mark.parametrize("storage", [np.asarray, sparse.csr_matrix, sparse.csc_array])
+def test_agrees_with_r_and_leaves_the_input_alone(method, storage):
+    exp = pastures(storage)
+    result = transformed(exp, method, **OPTIONS.get(method, {}))
+    # vegan marks the zeros of a robust CLR as missing, and we leave them at zero.
+    expected = np.nan_to_num(np.array(reference("transforms")["transforms"][method], dtype=float))
+    np.testing.assert_allclose(result, expected, rtol=1e-10, atol=1e-12)
+    pd.testing.assert_frame_equal(exp.to_frame("X"), pastures().to_frame())
+    stays_sparse = storage is not np.asarray and method not in DENSIFYING
+    assert sparse.issparse(exp.assays["result"]) == stays_sparse
+
+
+@every_transform
+def test_projection_reuses_what_was_fitted(method):
+    exp = pastures()
+    pca = od.pca(exp, transform=(method, OPTIONS.get(method, {})))
+    np.testing.assert_allclose(pca.project(exp[:2, ::-1]), pca.scores()[:2], atol=1e-7)
+
+
+@every_transform
+def test_a_gap_stays_one_gap_or_is_refused(method):
+    exp = pastures()
+    exp.assays["X"][2, 1] = np.nan
+    try:
+        gaps = transformed(exp, method, **OPTIONS.get(method, {})).isna()
+    except ValueError as error:
+        assert "1 missing value" in str(error)  # noqa: PT017
+    else:
+        assert np.argwhere(gaps).tolist() == [[2, 1]]
+
+
+def test_log_normalize_agrees_with_scanpy():
+    scanpy = pytest.importorskip("scanpy")
+    for target in (None, 1e4):
+        adata = pastures().adata
+        scanpy.pp.normalize_total(adata, target_sum=target)
+        scanpy.pp.log1p(adata)
+        np.testing.assert_allclose(transformed(pastures(), "log_normalize", target=target), adata.X)
+
+
+def test_a_second_assay_must_be_chosen(exp):
+    od.transform(exp, "log1p")
+    with pytest.raises(ValueError, match="'X', 'log1p'"):
+        od.pca(exp)
+    assert od.pca(exp.use("log1p")).params["assay"] == "log1p"
+
+
+def test_transforms_apply_in_order(exp, table):
+    result = transformed(exp, ["total", ("log2", {"pseudocount": 1})])
+    np.testing.assert_allclose(result, np.log2(1 + table.div(table.sum(axis=1), axis=0)))
+
+
+@pytest.mark.parametrize(
+    ("factor", "distance", "applied"),
+    [(1, 0.2, "none"), (2, 0.199821, "wisconsin"), (7, 0.155193, "sqrt, then wisconsin")],
+)
+def test_auto_follows_the_raw_maximum(table, factor, distance, applied):
+    found = od.distance(table * factor, transform="auto").condensed[0]
+    assert found == pytest.approx(distance, abs=1e-6)
+    assert f"{applied} (chosen by 'auto')" in repr(od.pca(table * factor, transform="auto"))
+
+
+def test_log_ratios_and_zeros(table):
+    with pytest.raises(ValueError, match="4 zeros.*pseudocount"):
+        transformed(table, "clr")
+    assert transformed(table, "clr", pseudocount=1).loc["s1", "a"] == pytest.approx(1.278999)
+    assert transformed(table, "rclr").loc["s1", "a"] == pytest.approx(1.233767)
+    with pytest.raises(ValueError, match="proportions"):
+        transformed(table.div(table.sum(axis=1), axis=0), "clr", pseudocount=1)
+
+
+def test_constant_features_become_zero(table):
+    for method in ("standardize", "pareto", "range"):
+        assert not transformed(table.assign(e=0.1), method)["e"].any()
+
+
+def test_narrow_integers_do_not_overflow(table):
+    narrow = (table * 25).astype(np.uint8)
+    np.testing.assert_allclose(transformed(narrow, "chord"), transformed(table, "chord"))
+
+
+@pytest.mark.parametrize(
+    ("change", "method", "options", "message"),
+    [
+        (lambda it: it - 1, "sqrt", {}, "4 negative values"),
+        (lambda it: it.mul([1, 0, 1, 1, 1, 1], axis=0), "hellinger", {}, "all zero.*'s2'"),
+        (lambda it: it.assign(e=0), "half_minimum", {}, "'e'"),
+        (lambda it: it, "median_of_ratios", {}, "in every sample"),
+        (lambda it: it, "log2", {"pseudocount": -1}, "above zero"),
+        (lambda it: it, "log2", {"offset": 1}, "no option 'offset'.*'pseudocount'"),
+        (lambda it: it.assign(e=np.inf), "asinh", {}, "infinite"),
+    ],
+)
+def test_bad_input_is_named(table, change, method, options, message):
+    with pytest.raises(ValueError, match=message):
+        transformed(change(table), method, **options)
+
+
+def test_an_unknown_transform_suggests_the_nearest(exp):
+    with pytest.raises(KeyError, match="Did you mean 'standardize'"):
+        od.transform(exp, "standardise")
+
+
+def test_the_source_assay_is_never_overwritten(exp):
+    with pytest.raises(ValueError, match="overwrite"):
+        od.transform(exp, "sqrt", name="X")
