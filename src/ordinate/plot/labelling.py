@@ -1,0 +1,168 @@
+"""Labels that keep clear of each other, of points and of arrows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.text import Annotation
+from textalloc import overlap_functions as overlap
+from textalloc.candidates import generate_candidates
+
+from ordinate.core.messages import counted
+from ordinate.numerics.blocks import Array
+from ordinate.plot.styles import INK, LITERAL, MUTED, SMALL, shortened
+
+MOST_LABELS = 500
+
+# Lengths and costs are in points. A place costs its distance from what it labels, and these.
+_GAP, _REACH, _LEADER_FROM = 3.5, 60.0, 7.0
+_COVERS_POINT, _COVERS_LINE, _CROSSES, _TURNS_BACK = 16.0, 22.0, 14.0, 5.0
+_CANDIDATES = 700
+_POINT_RADIUS = 2.5
+
+
+class Label(NamedTuple):
+    text: Annotation
+    outward: bool  # whether it prefers the side away from the origin, as at an arrow's tip
+
+
+class Labels(Artist):
+    """An Axes's labels. They are placed as it is drawn, so they follow any change of size or limits.
+
+    textalloc proposes places and tests them for overlap, and each label in turn takes its cheapest.
+    """
+
+    zorder = -1.0  # ahead of the texts that it moves
+
+    def __init__(self, ax: Axes) -> None:
+        super().__init__()
+        self._ax = ax
+        self._labels: list[Label] = []
+        self._points, self._segments = [np.empty((0, 2))], [np.empty((0, 2, 2))]
+        self._placed_for: Any = None
+        self._leaders = LineCollection([], linewidths=0.4, alpha=0.7, zorder=4)
+        ax.add_collection(self._leaders, autolim=False)
+        self._apology = ax.text(
+            0.99, 0.01, "", transform=ax.transAxes, ha="right", size=SMALL - 1, color=MUTED
+        )
+        for artist in (ax.add_artist(self), self._leaders, self._apology):
+            artist.set_in_layout(False)
+
+    @classmethod
+    def of(cls, ax: Axes) -> Labels:
+        """The one instance that an Axes has, so that plots drawn over each other share it."""
+        return next((it for it in ax.artists if isinstance(it, cls)), None) or cls(ax)
+
+    def __len__(self) -> int:
+        return len(self._labels)
+
+    def add(
+        self,
+        xy: Array,
+        names: Iterable[Any],
+        colors: Any = INK,
+        *,
+        outward: bool = False,
+        **font: Any,
+    ) -> None:
+        """Label these places. Where room is short, earlier labels come first."""
+        if len(xy) > MOST_LABELS:
+            raise ValueError(
+                f"{len(xy):,} labels cannot be read; the most is {MOST_LABELS}. List the ids to label."
+            )
+        for place, name, color in zip(xy, names, np.broadcast_to(colors, len(xy)), strict=True):
+            text = self._ax.annotate(
+                shortened(name),
+                tuple(place),
+                xytext=(0, 0),
+                textcoords="offset points",
+                **{"ha": "center", "va": "center", "size": SMALL, "zorder": 6, **LITERAL, **font},
+                color=str(color),
+                bbox={"boxstyle": "round,pad=0.05", "fc": "white", "ec": "none", "alpha": 0.6},
+            )
+            text.set_in_layout(False)
+            self._labels.append(Label(text, outward))
+        self._placed_for = None
+
+    def avoid_points(self, xy: Array) -> None:
+        self._points.append(xy)
+
+    def avoid_segments(self, starts: Array, ends: Array) -> None:
+        self._segments.append(np.stack(np.broadcast_arrays(starts, ends), axis=1))
+
+    def draw(self, renderer: Any) -> None:
+        per_point = renderer.points_to_pixels(1.0)
+        size = self._ax.bbox.size / per_point
+        state = (*size.round(), *self._ax.viewLim.bounds, len(self._points), len(self._segments))
+        if self._labels and state != self._placed_for:
+            self._placed_for = state
+            self._place(renderer, per_point, size)
+
+    def _place(self, renderer: Any, per_point: float, size: Array) -> None:
+        def to_points(xy: Any) -> Array:
+            return (self._ax.transData.transform(xy) - self._ax.bbox.p0) / per_point
+
+        segments = to_points(np.concatenate(self._segments).reshape(-1, 2)).reshape(-1, 4)
+        room = _Room(size, to_points(np.concatenate(self._points)), segments)
+        leaders, colors, left_out = [], [], 0
+        for text, outward in self._labels:
+            anchor = to_points(text.xy)
+            if text.axes is None or (anchor < 0).any() or (anchor > size).any():
+                continue
+            text.set_visible(True)
+            extent = text.get_window_extent(renderer).size / per_point
+            box = room.take(anchor, extent, anchor - to_points((0, 0)) if outward else np.zeros(2))
+            if box is None:
+                text.set_visible(False)
+                left_out += 1
+                continue
+            text.xyann = tuple((box[:2] + box[2:]) / 2 - anchor)
+            if np.hypot(*((nearest := anchor.clip(box[:2], box[2:])) - anchor)) > _LEADER_FROM:
+                ends = np.array([anchor, nearest]) * per_point + self._ax.bbox.p0
+                leaders.append(self._ax.transData.inverted().transform(ends))
+                colors.append(text.get_color())
+        self._leaders.set(segments=leaders, color=colors)
+        self._apology.set_text(f"no room for {counted(left_out, 'label')}" if left_out else "")
+
+
+class _Room:
+    """What is taken of a panel, in points from its lower left corner."""
+
+    def __init__(self, size: Array, points: Array, segments: Array) -> None:
+        self._size, self._segments, self._boxes = size, segments, np.empty((0, 4))
+        # One point for each occupied cell of a grid, so that a crowd costs no more than the area.
+        edges = [np.arange(0, side + 2 * _POINT_RADIUS, _POINT_RADIUS) for side in size]
+        occupied = np.histogram2d(*points.T, bins=edges)[0]
+        self._points = (np.argwhere(occupied) + 0.5) * _POINT_RADIUS
+
+    def take(self, anchor: Array, extent: Array, heading: Array) -> Array | None:
+        """The cheapest free box for a label, if there is one."""
+        reach = _REACH + extent / 2
+        boxes = generate_candidates(*extent, *anchor, _GAP, _GAP, *reach, _CANDIDATES, 0, None)
+        boxes = boxes[overlap.inside_plot(1, 1, *(self._size - 1), boxes)]
+        boxes = boxes[overlap.non_overlapping_with_boxes(self._boxes, boxes, 1.5, 0.3)]
+        leaders = np.hstack(
+            [anchor.clip(boxes[:, :2], boxes[:, 2:]), np.tile(anchor, (len(boxes), 1))]
+        )
+        gaps = np.hypot(*(leaders[:, :2] - anchor).T)
+        boxes, leaders, gaps = (each[gaps >= _GAP - 1e-6] for each in (boxes, leaders, gaps))
+        if not len(boxes):
+            return None
+        near = self._points[(np.abs(self._points - anchor) < reach + extent / 2).all(axis=1)]
+        clear = overlap.non_overlapping_with_points(near, boxes, _POINT_RADIUS, _POINT_RADIUS, None)
+        costs = gaps + _COVERS_POINT * ~clear
+        costs += _COVERS_LINE * ~overlap.non_overlapping_with_lines(self._segments, boxes, 1, 1)
+        costs += _CROSSES * ~overlap.non_overlapping_with_lines(leaders, self._boxes, 0, 0, axis=0)
+        if heading.any():
+            along = (leaders[:, :2] - anchor) @ heading / (gaps * np.hypot(*heading))
+            costs += _TURNS_BACK * (1 - along)
+        best = costs.round(3).argmin()
+        self._boxes = np.vstack([self._boxes, boxes[best]])
+        if gaps[best] > _LEADER_FROM:
+            self._segments = np.vstack([self._segments, leaders[best]])
+        return boxes[best]

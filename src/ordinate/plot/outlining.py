@@ -1,0 +1,99 @@
+"""Lines that show which samples belong together."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.collections import LineCollection
+from matplotlib.colors import to_rgba
+from matplotlib.patches import Polygon
+
+from ordinate.core.messages import check_choice, listing
+from ordinate.numerics import outlines
+from ordinate.numerics.blocks import Array
+from ordinate.plot.arrows import draw_steps
+from ordinate.plot.lookup import Lookup
+from ordinate.plot.panels import Panel
+from ordinate.plot.points import MOST_AS_VECTORS, Points
+from ordinate.plot.styles import MUTED, Groups
+
+_ELLIPSES = {
+    "spread": (outlines.spread_ellipse, "spread of the samples"),
+    "confidence": (outlines.confidence_ellipse, "confidence region of the mean"),
+}
+
+
+class Outlines:
+    """Ellipses, hulls and spiders of groups. One whose samples share a colour takes that colour."""
+
+    def __init__(self, panel: Panel, xy: Array, points: Points, groups: Groups | None) -> None:
+        self._panel, self._members = panel, []
+        codes = np.zeros(len(xy), int) if groups is None else groups.codes
+        for code in [0] if groups is None else groups.present:
+            rows = np.flatnonzero(codes == code)
+            shades = points.color_codes[rows]
+            color = points.colors[shades[0]] if (shades == shades[0]).all() else MUTED
+            self._members.append(
+                ("all" if groups is None else groups.levels[code], xy[rows], color)
+            )
+        self._is_named = groups is None or groups.is_same_column(points.groups)
+        self._fill = 0.12 if len(self._members) <= 10 else 0.04
+
+    def ellipses(self, kind: Any, level: float) -> None:
+        check_choice("ellipses", kind, _ELLIPSES)
+        if not isinstance(level, float) or not 0 < level < 1:
+            raise ValueError(f"level= must lie between 0 and 1, as 0.95 does, not {level!r}.")
+        outline, meaning = _ELLIPSES[kind]
+        self._panel.notes.append(f"Ellipses: {100 * level:g}% {meaning}")
+        for _, xy, color in self._members:
+            if len(xy) >= 3:
+                self._polygon(outline(xy, level), color)
+        if too_small := [name for name, xy, _ in self._members if len(xy) < 3]:
+            self._panel.notes.append(f"None for {listing(too_small, 3)}: fewer than 3 samples")
+
+    def hulls(self) -> None:
+        for _, xy, color in self._members:
+            self._polygon(outlines.hull(xy), color)
+
+    def spiders(self) -> None:
+        for _, xy, color in self._members:
+            draw_segments(self._panel, xy, xy.mean(axis=0), color, linewidths=0.6, alpha=0.55)
+
+    def name_groups(self) -> None:
+        """Write the names of groups that the legend does not explain at their centres."""
+        if not self._is_named:
+            for name, xy, _ in self._members:
+                self._panel.labels.add(xy.mean(axis=0, keepdims=True), [name], weight="bold")
+
+    def _polygon(self, corners: Array, color: str) -> None:
+        fill = to_rgba(color, self._fill)
+        shape = Polygon(corners, facecolor=fill, edgecolor=color, linewidth=0.9, joinstyle="round")
+        self._panel.ax.add_patch(shape)
+
+
+def draw_segments(panel: Panel, starts: Array, ends: Array, color: Any, **style: Any) -> None:
+    """A line from each start to its end, under the points."""
+    segments = np.stack(np.broadcast_arrays(starts, ends), axis=1)
+    is_crowd = len(segments) > MOST_AS_VECTORS
+    lines = LineCollection(list(segments), colors=color, zorder=1.5, rasterized=is_crowd, **style)
+    panel.ax.add_collection(lines)
+
+
+def join_samples(panel: Panel, xy: Array, lookup: Lookup, join: Any, order: Any) -> None:
+    """Connect the samples that share a value of ``join``: by arrows if they have an ``order``."""
+    steps = pd.DataFrame({"unit": 0, "time": np.arange(len(xy))})
+    if join is not None and join is not True:
+        steps["unit"] = (units := lookup.values(join, "join")).array
+        panel.notes.append(f"Lines join samples of the same {units.name or 'group'}")
+    if order is not None:
+        steps["time"] = (times := lookup.values(order, "order")).array
+        panel.notes.append(f"Arrows follow {times.name or 'the order given'}")
+    steps = steps.dropna().sort_values(["unit", "time"], kind="stable")
+    rows, linked = steps.index.to_numpy(), steps["unit"].duplicated().to_numpy()[1:]
+    starts, ends = xy[rows[:-1][linked]], xy[rows[1:][linked]]
+    if order is None:
+        draw_segments(panel, starts, ends, MUTED, linewidths=0.7, alpha=0.7)
+    else:
+        draw_steps(panel, starts, ends)

@@ -1,0 +1,165 @@
+"""What every plot is drawn on: an Axes with its labels, legend and caption, and room for them."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
+
+from ordinate.numerics.blocks import Array
+from ordinate.plot.labelling import Labels
+from ordinate.plot.legends import Legend
+from ordinate.plot.styles import GUIDE, LITERAL, MUTED, SMALL, shortened
+
+_DPI = 150
+# In inches.
+_MAP_AREA, _WIDEST, _TALLEST, _LOWEST, _EDGE = 16.0, 6.4, 4.8, 1.7, 0.06
+_SUBPLOT_MARGINS = np.array([[-0.65, -0.55], [0.15, 0.3]])
+_CHARACTERS_PER_INCH = 16.5
+
+
+class Panel:
+    """An Axes being drawn on. If it was made here, its figure is sized to fit what it holds."""
+
+    def __init__(self, ax: Axes, is_own: bool) -> None:
+        self.ax, self._is_own = ax, is_own
+        self.size = (4.4, 3.2)  # in inches, of the Axes in a figure made here
+        self.legend = Legend()
+        self.notes: list[str] = []
+        style_axes(ax)
+
+    @property
+    def labels(self) -> Labels:
+        return Labels.of(self.ax)
+
+    def name_axes(self, x: str, y: str) -> None:
+        self.ax.set_xlabel(x, **LITERAL)
+        self.ax.set_ylabel(y, **LITERAL)
+
+    def name_rows(self, names: Sequence[Any], row_height: float = 0.22) -> None:
+        """Make the vertical axis a list, read from the top."""
+        self.ax.set_yticks(range(len(names)), [shortened(name) for name in names], **LITERAL)
+        self.ax.set_ylim(len(names) - 0.5, -0.5)
+        self.ax.tick_params(axis="y", length=0)
+        self.size = (self.size[0], max(1.0, row_height * len(names)))
+
+    def cross_at_origin(self) -> None:
+        for line in (self.ax.axhline, self.ax.axvline):
+            line(0, color=GUIDE, linewidth=0.7, zorder=0)
+
+    def include(self, xy: Array) -> None:
+        """Widen the limits to show these places."""
+        self.ax.update_datalim(xy)
+        self.ax.autoscale_view()
+
+    def as_map(self, *, square: bool = False) -> None:
+        """Give both axes one scale, in a panel whose shape follows what has been drawn."""
+        ax, spans = self.ax, self.ax.dataLim.size
+        centre, longest = ax.dataLim.p0 + spans / 2, spans.max() or 1.0
+        n_labels = len(self.labels)
+        spans = spans + longest * (0 if square else 0.16 if n_labels else 0.08)
+        growth = np.clip(n_labels / 40, 1, 2.5) ** 0.5
+        scale = growth * min((_MAP_AREA / spans.prod()) ** 0.5, *((_WIDEST, _TALLEST) / spans))
+        size = np.maximum(spans * scale, (_LOWEST, max(_LOWEST, self.legend.height)))
+        self.size = tuple(np.full(2, size.max()) if square else size)
+        if self._is_own and not square:
+            spans = size / scale
+        ax.margins(0)
+        self.include(np.array([centre - spans / 2, centre + spans / 2]))
+        # A caller's Axes keeps its shape, unless others share its limits.
+        is_shared = ax.get_shared_x_axes().joined(ax, ax) or ax.get_shared_y_axes().joined(ax, ax)
+        ax.set_aspect("equal", "box" if self._is_own or square or is_shared else "datalim")
+
+    def finish(self) -> None:
+        if self._is_own:
+            self.size = (self.size[0], max(self.size[1], self.legend.height))
+        width, height = self.size if self._is_own else self.ax.bbox.size / self.ax.figure.dpi
+        self.legend.draw(self.ax, height)
+        add_caption(self.ax, self.notes, width)
+        figure = self.ax.get_figure(root=True)
+        assert figure is not None
+        if self._is_own:
+            self._fit_figure(figure)
+        elif figure.get_layout_engine() is None:
+            self._fit_into_place(figure)
+
+    def _fit_figure(self, figure: Figure) -> None:
+        figure.set_size_inches(self.size)
+        self.ax.set_position((0, 0, 1, 1))
+        extent = _extent(self.ax).transformed(figure.dpi_scale_trans.inverted()).padded(_EDGE)
+        figure.set_size_inches(extent.size)
+        self.ax.set_position((*(-extent.p0 / extent.size), *(self.size / extent.size)))
+        # From here the layout engine makes room for whatever the caller adds, such as a title.
+        self.ax.set_in_layout(True)
+        figure.set_layout_engine("constrained", w_pad=_EDGE, h_pad=_EDGE)
+
+    def _fit_into_place(self, figure: Figure) -> None:
+        """Shrink the Axes, as a colour bar does, until all that surrounds it fits where it stood."""
+        to_pixels = self.ax.figure.transSubfigure
+        place = self.ax.get_position(original=True).transformed(to_pixels).get_points()
+        room = (place + _SUBPLOT_MARGINS * figure.dpi).clip(2, figure.bbox.size - 2)
+        for _ in range(4):
+            excess = ((_extent(self.ax).get_points() - room) * [[-1], [1]]).clip(0)
+            place = place + excess * [[1], [-1]]
+            if excess.max() < 1 or (place[1] - place[0]).min() < 0.3 * figure.dpi:
+                break
+            self.ax.set_position(Bbox(place).transformed(to_pixels.inverted()))
+            self.ax.set_in_layout(True)
+
+
+@contextmanager
+def panel_on(ax: Axes | None) -> Iterator[Panel]:
+    """A panel on the caller's Axes, or on a new figure."""
+    if ax is not None and not isinstance(ax, Axes):
+        raise ValueError(f"ax= must be one matplotlib Axes, not a {type(ax).__name__}.")
+    with figure_or_new(None if ax is None else ax.figure) as figure:
+        panel = Panel(figure.add_subplot() if ax is None else ax, ax is None)
+        yield panel
+        panel.finish()
+
+
+@contextmanager
+def figure_or_new(figure: Any) -> Iterator[Any]:
+    """The caller's figure, or a new one of pyplot's that a failure does not leave open."""
+    if figure is not None:
+        yield figure
+        return
+    from matplotlib import pyplot
+
+    figure = pyplot.figure(dpi=_DPI, layout="none")
+    try:
+        yield figure
+    except BaseException:
+        pyplot.close(figure)
+        raise
+
+
+def style_axes(ax: Axes) -> None:
+    for spine in ax.spines.values():
+        spine.set(linewidth=0.6, edgecolor=MUTED)
+    ax.tick_params(labelsize=SMALL + 0.5, length=2.5, width=0.6, color=MUTED)
+
+
+def add_caption(ax: Axes, notes: list[str], width: float) -> None:
+    """Small print under an Axes that is ``width`` inches wide. No note is broken if it fits a line."""
+    columns, lines = max(36, int(width * _CHARACTERS_PER_INCH)), [""]
+    for note in dict.fromkeys(filter(None, notes)):
+        joined = f"{lines[-1]} {note}.".strip()
+        if len(joined) <= columns:
+            lines[-1] = joined
+        else:
+            lines += textwrap.wrap(f"{note}.", columns)
+    if text := "\n".join(lines).strip():
+        under_axis = ("axes fraction", lambda renderer: ax.xaxis.get_tightbbox(renderer) or ax.bbox)
+        style = {"va": "top", "size": SMALL, "color": MUTED, "annotation_clip": False, **LITERAL}
+        ax.annotate(text, (0, 0), (0, -5), under_axis, "offset points", **style)  # type: ignore[arg-type]
+
+
+def _extent(ax: Axes) -> Bbox:
+    return ax.get_tightbbox() or ax.bbox

@@ -1,0 +1,98 @@
+"""The axes of an ordination that a plot shows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from ordinate.core.ordination import Ordination, Scaling
+from ordinate.numerics.blocks import Array
+from ordinate.plot.panels import Panel
+
+AxisChoice: TypeAlias = int | str | Sequence[int | str] | None
+
+_GOLDEN = (5**0.5 - 1) / 2
+
+
+def chosen_axes(ordination: Ordination, axes: AxisChoice, default: int) -> list[str]:
+    """The names of the axes asked for, or of the first ``default``."""
+    if axes is None:
+        return ordination.axes[:default]
+    names = [ordination.axis(each) for each in np.atleast_1d(np.array(axes, dtype=object))]
+    if not names or len(set(names)) < len(names):
+        raise ValueError(f"axes= must name different axes, as in axes=(1, 2), not {axes!r}.")
+    return names
+
+
+def axis_title(ordination: Ordination, axis: str) -> str:
+    """``PC1 (73.0%)``."""
+    if not hasattr(ordination, "explained"):
+        return axis
+    constrained = ordination.dataset.get("constrained")
+    is_residual = constrained is not None and constrained.any() and not constrained.loc[axis]
+    share = ordination.explained[axis]
+    percent = f"{share:.1%}" if share >= 0.0005 else "<0.1%"
+    return f"{axis} ({percent}{', residual' if is_residual else ''})"
+
+
+def fit_notes(ordination: Ordination) -> list[str]:
+    """What every plot of a result says about it."""
+    stress = f"Stress {ordination.stress:.3f}" if hasattr(ordination, "stress") else ""
+    if stress and len(ordination.axes) > 2:
+        stress += f" on {len(ordination.axes)} axes"
+    return [stress, ordination.subset_note]
+
+
+def scatter_heights(count: int) -> Array:
+    """Evenly mixed offsets between -0.5 and 0.5, which keep points on one line apart."""
+    return (np.arange(count) * _GOLDEN + 0.5) % 1 - 0.5
+
+
+@dataclass(frozen=True)
+class Plane:
+    """One or two axes of an ordination, in one scaling."""
+
+    ordination: Ordination
+    axes: list[str]
+    scaling: Scaling
+
+    @classmethod
+    def of(cls, ordination: Ordination, axes: AxisChoice, scaling: Scaling = "samples") -> Plane:
+        names = chosen_axes(ordination, axes, 2)
+        if len(names) > 2:
+            raise ValueError(f"A map has two axes, not {len(names)}. For more, use od.plot.pairs.")
+        return cls(ordination, names, scaling)
+
+    @cached_property
+    def samples(self) -> Array:
+        return self.locate(self.ordination.scores(self.scaling))
+
+    def locate(self, coordinates: pd.DataFrame) -> Array:
+        """Where rows of coordinates are drawn. On a single axis they are spread vertically."""
+        xy = coordinates[self.axes].to_numpy(float)
+        return xy if len(self.axes) == 2 else np.column_stack([xy, scatter_heights(len(xy))])
+
+    def require_two_axes(self, what: str, instead: str) -> None:
+        if len(self.axes) < 2:
+            raise ValueError(
+                f"Drawing {what} needs two axes, but there is only {self.axes[0]}. "
+                f"Use od.plot.{instead}."
+            )
+
+    def frame(self, panel: Panel, *, square: bool = False) -> None:
+        """Name the axes and set the scale, once everything is drawn."""
+        x, y, *_ = *(axis_title(self.ordination, axis) for axis in self.axes), ""
+        panel.name_axes(x, y)
+        panel.notes[:0] = fit_notes(self.ordination)
+        if y:
+            panel.cross_at_origin()
+            panel.as_map(square=square)
+        else:
+            panel.ax.set(yticks=[], ylim=(-0.9, 0.9))
+            panel.size = (5.5, 1.6)
+            panel.notes.append("Points are spread vertically to keep them apart")

@@ -1,0 +1,111 @@
+"""Colours, markers and type. A group's look follows from its place among its column's levels."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from matplotlib.colors import to_hex, to_rgb
+
+from ordinate.core import metadata
+from ordinate.core.experiment import OrdinationExperiment
+from ordinate.core.messages import unknown
+
+# From the palettes of Okabe and Ito and of Paul Tol, without their greys.
+COLORS = (
+    *("#0072b2", "#e69f00", "#009e73", "#882255", "#56b4e9"),
+    *("#d55e00", "#332288", "#cc79a7", "#e6d839", "#000000"),
+)
+MARKERS = ("o", "^", "s", "D", "v", "P", "X", "<", ">", "*", "p", "h")
+MISSING = "#b8b8b8"
+INK = "#262626"
+MUTED = "#666666"
+GUIDE = "#d4d4d4"
+FEATURE = "#a3261c"
+SEQUENTIAL, DIVERGING = "viridis", "RdBu_r"
+
+# Text properties under which a name is shown as it was typed.
+LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+SMALL = 8.0
+MOST_GROUPS = 1000
+
+_LONGEST_NAME = 48
+_TINTS = (0.0, 0.4, -0.35, 0.2, -0.18)
+
+
+class Groups(NamedTuple):
+    """Samples divided by a column."""
+
+    title: str
+    levels: list[str]  # with those that subsetting has removed
+    codes: Any  # each sample's place among the levels, or -1 where it is missing
+
+    @property
+    def present(self) -> list[int]:
+        """The codes that occur, in order, without that of missing values."""
+        return np.flatnonzero(np.bincount(self.codes + 1)[1:]).tolist()
+
+    def is_same_column(self, other: Groups | None) -> bool:
+        return other is self or (other is not None and self.title == other.title != "")
+
+    def without_absent(self) -> Groups:
+        codes = np.where(self.codes < 0, -1, np.searchsorted(self.present, self.codes))
+        return Groups(self.title, [self.levels[code] for code in self.present], codes)
+
+
+def as_groups(values: pd.Series, experiment: OrdinationExperiment | None) -> Groups:
+    """Values as groups. Those of an experiment's column keep the places they had before subsetting."""
+    categorical = pd.Categorical(values).remove_unused_categories()
+    if len(categorical.categories) > MOST_GROUPS:
+        raise ValueError(
+            f"{values.name!r} has {len(categorical.categories):,} groups, and a plot can tell at "
+            f"most {MOST_GROUPS:,} apart. Merge some, or use another column."
+        )
+    names = [str(level) for level in metadata.levels(values)]
+    is_column = experiment is not None and values.name in experiment.samples.columns
+    known = experiment.levels(str(values.name)) if experiment is not None and is_column else []
+    levels = list(dict.fromkeys([*known, *names]))
+    places = np.append(pd.Index(levels).get_indexer(names), -1)
+    return Groups(
+        "" if values.name is None else str(values.name), levels, places[categorical.codes]
+    )
+
+
+def group_colors(levels: list[str], palette: Mapping[Any, Any] | None = None) -> dict[str, str]:
+    """The colour of each of ``exp.levels(column)``, in hex. Missing values take ``MISSING``.
+
+    Past ten groups the hues return lighter or darker, and ``marker_code`` changes with them.
+    """
+    colors = {level: _color(place) for place, level in enumerate(levels)}
+    for level, color in (palette or {}).items():
+        colors[str(level)] = to_hex(color)
+    if palette and not any(str(level) in levels for level in palette):
+        raise unknown("group", next(iter(palette)), levels)
+    return {level: colors[level] for level in levels}
+
+
+def marker_code(place: Any) -> Any:
+    """Which of ``MARKERS`` sets the group at this place apart from the others of its hue."""
+    return place // len(COLORS) % len(MARKERS)
+
+
+def _color(place: int) -> str:
+    lap, hue = divmod(place, len(COLORS))
+    color, tint = np.array(to_rgb(COLORS[hue])), _TINTS[lap % len(_TINTS)]
+    if lap and not color.any():
+        color = np.array(to_rgb("#8c5a2b"))  # lightened black would pass for missing
+    return to_hex(tuple(color + tint * (1 - color if tint > 0 else color)))
+
+
+def darker(color: Any) -> str:
+    """A colour made dark enough for text."""
+    rgb = np.array(to_rgb(color))
+    return to_hex(tuple(rgb * min(1, 0.4 / max(rgb @ (0.3, 0.59, 0.11), 0.4))))
+
+
+def shortened(name: Any) -> str:
+    """A name that fits a plot. A very long one loses its middle, since both ends tell names apart."""
+    text, half = str(name), _LONGEST_NAME // 2
+    return text if len(text) <= _LONGEST_NAME else f"{text[: half - 1]}…{text[-half:]}"
