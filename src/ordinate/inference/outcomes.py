@@ -7,12 +7,15 @@ from dataclasses import dataclass
 from html import escape
 from typing import Any, ClassVar
 
+import numpy as np
 import pandas as pd
 
 from ordinate.core import display
 from ordinate.core.history import Step, recordable
 from ordinate.core.messages import listing
 from ordinate.inference.schemes import Sampling, Scheme
+from ordinate.numerics.blocks import Array
+from ordinate.numerics.f_ratios import FTest
 
 
 @dataclass(frozen=True)
@@ -117,6 +120,13 @@ class Statistic(Described):
     def table(self) -> pd.DataFrame:
         """One row, with the statistic and p."""
         return pd.DataFrame({"statistic": self.statistic, "p": self.p}, index=[self.name])
+
+
+def f_rows(tests: Iterable[FTest], totals: Array | float, index: pd.Index) -> pd.DataFrame:
+    """The columns of every analysis of variance. ``totals`` are the total sums of squares."""
+    df, ss, ratio, p, _ = map(np.array, zip(*tests, strict=True))
+    r2 = ss / np.where(totals > 0, totals, np.nan)
+    return pd.DataFrame({"df": df, "ss": ss, "r2": r2, "F": ratio, "p": p}, index)
 
 
 def with_schemes(

@@ -186,15 +186,18 @@ def permutation_test(
     statistic: Callable[[Array], Array],
     permutations: Permutations,
     *,
+    observed: Array | None = None,
     batch: int | None = None,
     threads: bool = True,
 ) -> Outcome:
     """The share of permutations, the observed order among them, whose statistic is as large.
 
     ``statistic`` takes permutations in rows and returns one or more values for each. They must not
-    depend on the data's units, as F, r and r2 do not.
+    depend on the data's units, as F, r and r2 do not. ``observed`` defaults to those of the
+    observed order.
     """
-    observed = statistic(np.arange(permutations.n_samples)[None])[0]
+    if observed is None:
+        observed = statistic(np.arange(permutations.n_samples)[None])[0]
     slack = _RELATIVE_TIE * np.abs(np.nan_to_num(observed, posinf=0, neginf=0)) + _ABSOLUTE_TIE
     as_large, larger = np.zeros((2, *np.shape(observed)))
     for values in permutations.map(statistic, batch=batch, threads=threads):

@@ -1,0 +1,142 @@
+"""What the tests of distances have in common: reading their arguments, and describing them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordinate.core.dissimilarities import Distances
+from ordinate.core.formulas import complete_samples
+from ordinate.core.messages import counted, listing
+from ordinate.core.ordination import Ordination
+from ordinate.distances.sources import Source, resolve_distances
+from ordinate.inference.outcomes import About
+from ordinate.inference.schemes import Sampling, Scheme
+from ordinate.numerics.blocks import Array
+from ordinate.numerics.memory import require_memory
+from ordinate.preprocessing.transforming import parse
+
+TABLE_OPTIONS = ("assay", "transform", "features")
+SAMPLING_OPTIONS = ("permutations", "blocks", "units", "series", "seed")
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The distances that a test is about, among the samples that it keeps."""
+
+    distances: Distances
+    sampling: Sampling
+    arguments: dict[str, Any]
+    origin: dict[str, Any]
+    dropped: pd.Index
+
+    @classmethod
+    def read(cls, arguments: Mapping[str, Any]) -> Subject:
+        """From all the arguments of a test that has a ``formula`` or a ``column``."""
+        arguments = dict(arguments)
+        data = arguments.pop("data")
+        source = resolve_distances(data, arguments["distance"], **pick(arguments, TABLE_OPTIONS))
+        distances, origin = source.distances, origin_of(data, source)
+        if source.asked is not arguments["distance"]:  # the data brought its own
+            del arguments["distance"]
+        kept = complete_samples(distances.samples, arguments["missing"], **_formula(arguments))
+        dropped = distances.ids[~kept]
+        if dropped.size:
+            distances = distances.aligned_to(distances.samples[kept])
+        require_testable(distances)
+        sampling = Sampling.read(distances.samples, **pick(arguments, SAMPLING_OPTIONS))
+        return cls(distances, sampling, arguments, origin, dropped)
+
+    def groups(self) -> tuple[Array, pd.Index]:
+        """Each sample's group in ``column``, as a code from 0, and the groups."""
+        name = self.arguments["column"]
+        codes, groups = pd.factorize(self.distances.samples[name], sort=True)
+        if len(groups) == 1:
+            raise ValueError(
+                f"{name!r} has only the group {groups[0]!r}. A test needs two or more."
+            )
+        if len(groups) == len(codes):
+            raise ValueError(
+                f"{name!r} differs for every sample, so there are no groups to compare. Name a "
+                "column of groups, or test a quantity with od.permanova."
+            )
+        return codes, pd.Index(list(groups), name=name)
+
+    def about(
+        self,
+        title: str,
+        call: str,
+        schemes: Iterable[Scheme],
+        facts: Mapping[str, str],
+        notes: Iterable[str],
+    ) -> About:
+        """The description of a test of these distances."""
+        samples = f"{len(self.distances.ids):,}"
+        if self.dropped.size:
+            samples += f", without {listing(self.dropped)} (missing values)"
+        return About.of(
+            title,
+            call,
+            self.arguments,
+            source=self.origin,
+            sampling=self.sampling,
+            schemes=schemes,
+            facts={"samples": samples, **facts},
+            notes=notes,
+        )
+
+
+def pick(arguments: Mapping[str, Any], options: Iterable[str]) -> dict[str, Any]:
+    """Some of a call's arguments."""
+    return {option: arguments[option] for option in options}
+
+
+def origin_of(data: Any, source: Source) -> dict[str, Any]:
+    """Where distances came from: an ordination, a table or ready-made distances."""
+    metric = {"distance": source.distances.metric}
+    if isinstance(data, Ordination):
+        attrs = data.dataset.attrs
+        made_from = {key: attrs[key] for key in ("assay", "transform") if key in attrs}
+        return {"data": "ordination", "ordination": data.name, **made_from, **metric}
+    if (prepared := source.prepared) is not None:
+        made_from = {"assay": prepared.params["assay"], "transform": prepared.steps}
+        return {"data": "table", **made_from, **metric}
+    params = source.distances.params
+    made_from = (
+        {"assay": params["assay"], "transform": parse(params["transform"])} if params else {}
+    )
+    return {"data": "distances", **made_from, **metric}
+
+
+def require_testable(distances: Distances) -> None:
+    """Refuse distances that are too few, all zero, or too many for a test's working copies."""
+    n_samples = len(distances.ids)
+    if n_samples < 3:
+        raise ValueError(f"A test needs at least 3 samples, not {n_samples}.")
+    if not distances.condensed[:n_samples].any() and not distances.condensed.any():
+        raise ValueError(
+            "Every distance is zero: the samples are all alike, so nothing can differ."
+        )
+    what = f"Testing the distances of {counted(n_samples, 'sample')}"
+    require_memory(2 * distances.condensed.nbytes, what, "Test a subset, or averages.")
+
+
+def pair_index(groups: pd.Index) -> tuple[Array, Array, pd.MultiIndex]:
+    """The codes of the first and of the second of every pair of groups, and the pairs' labels."""
+    first, second = np.triu_indices(len(groups), 1)
+    labels = pd.MultiIndex.from_arrays([groups[first], groups[second]], names=["first", "second"])
+    return first, second, labels
+
+
+def _formula(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    if "formula" in arguments:
+        if arguments["formula"] is None:
+            raise ValueError("Name the terms to test, as in 'treatment + depth'.")
+        return {"formula": arguments["formula"]}
+    if not isinstance(arguments["column"], str):
+        raise ValueError("column= must be the name of a sample column that holds the groups.")
+    return {"column": [arguments["column"]]}
