@@ -214,7 +214,7 @@ def _place(covariates: Sequence[Covariate], scores: pd.DataFrame, weights: Array
 
 
 def _shaping(ordination: Ordination, covariates: Sequence[Covariate]) -> dict[Any, str]:
-    """The covariates that shaped the fit, and so would pass a test on it even if they were noise."""
+    """The covariates that shaped the fit, and so could pass a test on it as mere noise."""
     shaped_by = ordination.dataset.attrs.get("shaped_by", [])
     test = "od.anova" if hasattr(ordination, "r2") else "od.permanova"
     why = f"It shaped this ordination, so a test on its axes would be circular. Use {test}."

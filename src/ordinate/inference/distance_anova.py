@@ -12,11 +12,11 @@ from ordinate.core.formulas import Design, Term, design
 from ordinate.core.messages import check_choice, counted, listing
 from ordinate.inference.outcomes import ResultTable, f_rows, smallest_note, with_schemes
 from ordinate.inference.schemes import Sampling, Scheme, Untestable
-from ordinate.inference.subjects import Subject, pair_index
+from ordinate.inference.subjects import Subject, adjusted_pairs, pair_index
 from ordinate.numerics.bases import orthonormal_basis
 from ordinate.numerics.blocks import Array
 from ordinate.numerics.f_ratios import DistanceModel, FTest, one_way_test
-from ordinate.numerics.permutations import Permutations, benjamini_hochberg
+from ordinate.numerics.permutations import Permutations
 from ordinate.preprocessing.transforming import TransformSpec
 
 _KINDS = {
@@ -165,11 +165,12 @@ def pairwise_permanova(
     if not schemes or (refusals and not isinstance(subject.sampling.asked, int)):
         raise next(iter(refusals.values()))
 
-    rows, sizes = f_rows(tests.values(), np.array(totals), pairs), np.bincount(codes)
-    rows.insert(0, "n", sizes[first] + sizes[second])
-    rows["p_adjusted"] = benjamini_hochberg(rows["p"].to_numpy())
+    sizes = np.bincount(codes)
+    rows = adjusted_pairs(
+        f_rows(tests.values(), np.array(totals), pairs), sizes[first] + sizes[second]
+    )
     notes = [f"No p for {one!r} and {other!r}. {why}" for (one, other), why in refusals.items()]
-    notes.append(_smallest({f"{one} and {other}": it for (one, other), it in tests.items()}))
+    notes.append(_smallest(tests))
     facts = {"test": f"each pair of groups of {column}", "p_adjusted": "Benjamini-Hochberg"}
     about = subject.about(
         "Pairwise PERMANOVA", "pairwise_permanova", schemes.values(), facts, notes
@@ -246,5 +247,5 @@ def _untested_notes(tests: dict[str, FTest], schemes: dict[str, Scheme]) -> Iter
             yield f"No p for {name!r}. It defines the scheme."
 
 
-def _smallest(tests: dict[str, FTest]) -> str:
+def _smallest(tests: dict[Any, FTest]) -> str:
     return smallest_note(name for name, test in tests.items() if test.is_smallest)

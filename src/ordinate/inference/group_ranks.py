@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from ordinate.inference.outcomes import Statistic, smallest_note
+from ordinate.inference.outcomes import Statistic
 from ordinate.inference.subjects import Subject
 from ordinate.numerics.blocks import Array
 from ordinate.numerics.pair_sums import ranks, within_group_sums
@@ -54,6 +54,4 @@ def anosim(
 
     outcome = permutation_test(clarkes_r, scheme.permutations, batch=sums.batch)
     facts = {"test": f"ranks of distances between and within the {len(groups)} groups of {column}"}
-    notes = [smallest_note([column] * int(outcome.is_smallest))]
-    about = subject.about("ANOSIM", "anosim", [scheme], facts, notes)
-    return Statistic("R", float(outcome.statistic), float(outcome.p), about)
+    return Statistic.of("R", outcome, subject.about("ANOSIM", "anosim", [scheme], facts))

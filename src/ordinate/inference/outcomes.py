@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from ordinate.core.messages import listing
 from ordinate.inference.schemes import Sampling, Scheme
 from ordinate.numerics.blocks import Array
 from ordinate.numerics.f_ratios import FTest
+from ordinate.numerics.permutations import Outcome
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,9 @@ class About:
         was tested, by those of ``ordination`` (its name), ``assay``, ``transform`` (the steps) and
         ``distance`` that apply, and becomes the call's ``details``.
         """
-        shown = {key: source.get(key) or "" for key in ("ordination", "assay", "distance")}
+        shown = {
+            key: source.get(key) or "" for key in ("ordination", "assay", "transform", "distance")
+        }
         if "transform" in source:
             shown["transform"] = display.transform_title(source["transform"])
         described = "; ".join(dict.fromkeys(map(str, schemes))) or "not tested"
@@ -95,7 +98,7 @@ class ResultTable(Described, pd.DataFrame):
     _metadata: ClassVar[list[str]] = ["about"]
 
     @classmethod
-    def of(cls, rows: pd.DataFrame, about: About) -> ResultTable:
+    def of(cls, rows: pd.DataFrame, about: About) -> Self:
         """These rows, described."""
         table = cls(rows)
         table.about = about
@@ -115,6 +118,13 @@ class Statistic(Described):
     statistic: float
     p: float
     about: About
+
+    @classmethod
+    def of(cls, name: str, outcome: Outcome, about: About, *more: Any) -> Self:
+        """From the outcome of a test. ``more`` are the fields of a subclass."""
+        if outcome.is_smallest:
+            about = replace(about, notes=(*about.notes, smallest_note([name])))
+        return cls(name, float(outcome.statistic), float(outcome.p), about, *more)
 
     @property
     def table(self) -> pd.DataFrame:
@@ -140,7 +150,7 @@ def with_schemes(
 
 def smallest_note(names: Iterable[Any]) -> str:
     """What to say of the rows whose ``Outcome.is_smallest``. Empty if there are none."""
-    if not (names := list(names)):
+    if not (names := [" and ".join(map(str, it)) if isinstance(it, tuple) else it for it in names]):
         return ""
     return f"The p of {listing(names)} is the smallest possible with these samples and this scheme."
 

@@ -18,6 +18,7 @@ from ordinate.inference.outcomes import About
 from ordinate.inference.schemes import Sampling, Scheme
 from ordinate.numerics.blocks import Array
 from ordinate.numerics.memory import require_memory
+from ordinate.numerics.permutations import benjamini_hochberg
 from ordinate.preprocessing.transforming import parse
 
 TABLE_OPTIONS = ("assay", "transform", "features")
@@ -72,7 +73,7 @@ class Subject:
         call: str,
         schemes: Iterable[Scheme],
         facts: Mapping[str, str],
-        notes: Iterable[str],
+        notes: Iterable[str] = (),
     ) -> About:
         """The description of a test of these distances."""
         samples = f"{len(self.distances.ids):,}"
@@ -130,6 +131,12 @@ def pair_index(groups: pd.Index) -> tuple[Array, Array, pd.MultiIndex]:
     first, second = np.triu_indices(len(groups), 1)
     labels = pd.MultiIndex.from_arrays([groups[first], groups[second]], names=["first", "second"])
     return first, second, labels
+
+
+def adjusted_pairs(rows: pd.DataFrame, sizes: Array) -> pd.DataFrame:
+    """Rows of pairs, with each one's number of samples and adjusted p."""
+    rows.insert(0, "n", sizes)
+    return rows.assign(p_adjusted=benjamini_hochberg(rows["p"].to_numpy()))
 
 
 def _formula(arguments: Mapping[str, Any]) -> dict[str, Any]:

@@ -25,7 +25,9 @@ class FTest(NamedTuple):
     is_smallest: bool
 
 
-def f_ratio(ss: Array, df: Array | int, residual: Array, residual_df: int, total: float) -> Array:
+def f_ratio(
+    ss: Array, df: Array | int, residual: Array, residual_df: Array | int, total: float
+) -> Array:
     """Infinite for a perfect fit, and undefined without degrees of freedom or any spread."""
     ss, residual = (np.where(np.abs(it) > _ROUNDING * total, it, 0.0) for it in (ss, residual))
     with np.errstate(divide="ignore", invalid="ignore"):

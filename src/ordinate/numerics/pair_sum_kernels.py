@@ -68,7 +68,7 @@ def sum_products(moving: Array, fixed: Array, starts: Array, permutations: Array
         for other in range(sample + 1, n_samples):
             row[other] = moving[starts[sample] + other - sample - 1]
         for each in range(n_permutations):
-            place = np.intp(places[sample, each])
+            place = int(places[sample, each])
             others = permutations[each, place + 1 :]
             partners = fixed[starts[place] : starts[place + 1]]
             total = 0.0

@@ -32,6 +32,14 @@ def row_starts(n_samples: int) -> Array:
     return rows * (2 * n_samples - rows - 1) // 2
 
 
+def first_twins(distances: Array, n_samples: int) -> Array:
+    """For each sample, the first one at distance zero from it, which may be itself."""
+    zeros, starts = np.flatnonzero(distances == 0), row_starts(n_samples)
+    earlier, twins = np.searchsorted(starts, zeros, side="right") - 1, np.arange(n_samples)
+    np.minimum.at(twins, zeros - starts[earlier] + earlier + 1, earlier)
+    return twins
+
+
 def ranks(values: Array) -> Array:
     """Ranks less their mean. Equal values share the mean of theirs."""
     order = np.argsort(values)

@@ -1,0 +1,125 @@
+"""Whether groups differ in their spread, which a PERMANOVA can mistake for a shift."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+import pandas as pd
+
+from ordinate.core.dissimilarities import Distances
+from ordinate.core.messages import check_choice, counted, listing
+from ordinate.inference.outcomes import ResultTable, f_rows, smallest_note, with_schemes
+from ordinate.inference.subjects import Subject, adjusted_pairs, pair_index
+from ordinate.numerics import group_centres
+from ordinate.numerics.blocks import Array
+from ordinate.numerics.gower import inner_products
+from ordinate.numerics.memory import require_memory
+from ordinate.preprocessing.transforming import TransformSpec
+
+_CENTRES = {
+    "median": group_centres.squares_to_medians,
+    "centroid": group_centres.squares_to_centroids,
+}
+_ROUNDING = 1e-7
+
+
+class DispersionTable(ResultTable):
+    """The result of ``od.dispersion``."""
+
+    _metadata: ClassVar[list[str]] = ["about", "distances", "groups"]
+    distances: pd.Series  # of each sample to its group's centre
+    groups: pd.DataFrame  # each group's n and mean distance
+
+
+def dispersion(
+    data: Any,
+    column: str,
+    *,
+    center: Literal["median", "centroid"] = "median",
+    pairwise: bool = False,
+    distance: Any = "bray",
+    assay: str | None = None,
+    transform: TransformSpec = None,
+    features: Any = None,
+    missing: Literal["raise", "drop"] = "raise",
+    permutations: Any = 999,
+    blocks: Any = None,
+    units: Any = None,
+    series: Any = None,
+    seed: int = 0,
+) -> DispersionTable:
+    """Test whether a column's groups are equally spread, like vegan's ``betadisper``.
+
+    This is an analysis of variance of the samples' distances to their group's centre. The other
+    options are those of ``od.permanova``.
+
+    Parameters
+    ----------
+    center
+        The spatial ``"median"``, which outliers hardly move, or the ``"centroid"``.
+    pairwise
+        Give a row for each pair of groups, with ``p_adjusted``, instead of one for all.
+
+    Returns
+    -------
+    DataFrame
+        With ``df``, ``ss``, ``r2``, ``F`` and ``p``. Its ``.distances`` are each sample's distance
+        to its centre, and ``.groups`` has each group's size and mean distance.
+
+    Examples
+    --------
+    >>> result = od.dispersion(od.datasets.dune(), "Management")
+    >>> result["F"].round(3).to_dict()
+    {'Management': 1.951}
+    >>> result.groups["distance"].round(2).to_dict()
+    {'BF': 0.22, 'HF': 0.28, 'NM': 0.45, 'SF': 0.36}
+    """
+    check_choice("center", center, _CENTRES)
+    subject = Subject.read(locals())
+    codes, groups = subject.groups()
+    scheme = subject.sampling.scheme(column, pd.Series(codes, dtype="category"))
+    squares = _CENTRES[center](_products(subject.distances), codes)
+    spreads, sizes = np.sqrt(np.maximum(squares, 0)), np.bincount(codes)
+    means = np.bincount(codes, spreads) / sizes
+    residual = float(np.sum((spreads - means[codes]) ** 2))
+    if residual <= _ROUNDING**2 * (spreads @ spreads):
+        raise ValueError(
+            f"Within each group of {column!r}, all samples are equally far from the centre, as in "
+            "any group of two. Comparing spreads needs groups of at least three."
+        )
+
+    facts = {"test": f"distances to each group's {center}"}
+    if pairwise:
+        first, second, pairs = pair_index(groups)
+        tests, totals = group_centres.pair_tests(spreads, codes, first, second, scheme.permutations)
+        rows = adjusted_pairs(f_rows(tests, totals, pairs), sizes[first] + sizes[second])
+        facts["p_adjusted"] = "Benjamini-Hochberg"
+    else:
+        tests = [group_centres.overall_test(spreads, codes, scheme.permutations)]
+        rows = f_rows(tests, tests[0].ss + residual, pd.Index([column], name="term"))
+        facts["residual"] = f"df {len(codes) - len(groups):,}, ss {residual:.6g}"
+    ids = subject.distances.ids
+    notes = [*_cautions(groups[sizes == 1], ids[squares < 0])]
+    notes.append(smallest_note(rows.index[[test.is_smallest for test in tests]]))
+    about = subject.about("Dispersion", "dispersion", [scheme], facts, notes)
+    schemes = dict.fromkeys(rows.index, scheme)
+    result = DispersionTable.of(with_schemes(rows, subject.sampling, schemes), about)
+    result.distances = pd.Series(spreads, ids, name="distance")
+    result.groups = pd.DataFrame({"n": sizes, "distance": means}, groups)
+    return result
+
+
+def _products(distances: Distances) -> Array:
+    n_samples = len(distances.ids)
+    what = f"The dispersion of {counted(n_samples, 'sample')}"
+    require_memory(5 * 8 * n_samples**2, what, "Test a subset.")
+    return inner_products(distances.condensed, np.full(n_samples, 1 / n_samples))
+
+
+def _cautions(lone: pd.Index, negative: pd.Index) -> Iterator[str]:
+    if lone.size:
+        yield f"Groups of one sample have no spread, and count as zero: {listing(lone)}."
+    if negative.size:
+        yield f"Negative squared distances to the centre count as zero: {listing(negative)}."

@@ -1,0 +1,169 @@
+"""Mantel's test of the correlation between two sets of distances."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from ordinate.core import display
+from ordinate.core.dissimilarities import Distances, is_distances
+from ordinate.core.messages import check_choice
+from ordinate.core.ordination import Ordination
+from ordinate.core.tables import as_table, looks_like_distances
+from ordinate.distances.sources import resolve_distances
+from ordinate.inference.outcomes import About, Statistic
+from ordinate.inference.pairings import has_ids, joint_scheme, matched, samples_fact
+from ordinate.inference.schemes import Sampling
+from ordinate.inference.subjects import TABLE_OPTIONS, origin_of, pick, require_testable
+from ordinate.numerics.blocks import Array
+from ordinate.numerics.pair_sums import Batched, first_twins, product_sums, ranks
+from ordinate.numerics.permutations import permutation_test
+from ordinate.preprocessing.transforming import TransformSpec
+
+_ROUNDING = 1e-12
+
+
+def mantel(
+    a: Any,
+    b: Any,
+    *,
+    method: Literal["pearson", "spearman"] = "pearson",
+    partial: Any = None,
+    distance: Any = "bray",
+    assay: str | None = None,
+    transform: TransformSpec = None,
+    features: Any = None,
+    join: Literal["strict", "inner"] = "strict",
+    permutations: Any = 999,
+    blocks: Any = None,
+    units: Any = None,
+    series: Any = None,
+    seed: int = 0,
+) -> Statistic:
+    """Test whether samples far apart in ``a`` are far apart in ``b``, like vegan's ``mantel``.
+
+    The result's ``statistic`` is the correlation, and its ``p`` is one-sided.
+
+    Parameters
+    ----------
+    a, b
+        Distances, a square DataFrame, an ordination (for its distances), or a table or experiment.
+        Samples are matched by id. Those of ``a`` are permuted.
+    method
+        Correlate the distances, or their ranks.
+    partial
+        A third set of distances to hold constant.
+    distance, assay, transform, features
+        How to measure those that are tables.
+    join
+        ``"inner"`` compares the samples in common. By default, any other is an error.
+    permutations, blocks, units, series, seed
+        As for ``od.permanova``.
+
+    Examples
+    --------
+    >>> mite = od.datasets.mite()
+    >>> space = od.distance(mite.samples[["x", "y"]], "euclidean")
+    >>> result = od.mantel(od.distance(mite), space)
+    >>> round(result.statistic, 4), result.p
+    (0.4589, 0.001)
+    """
+    arguments = dict(locals())
+    check_choice("method", method, ("pearson", "spearman"))
+    given = {"a": arguments.pop("a"), "b": arguments.pop("b")}
+    if partial is not None:
+        given["partial"] = partial
+    sides, origins = _read_sides(given, distance, pick(arguments, TABLE_OPTIONS))
+    metadata = {name: side.samples for name, side in sides.items()}
+    samples, rows = matched(metadata, {name: has_ids(it) for name, it in given.items()}, join)
+    sides = {
+        name: side.aligned_to(side.samples[[]].iloc[rows[name]]) for name, side in sides.items()
+    }
+    sampling = Sampling.read(
+        samples, permutations=permutations, blocks=blocks, units=units, series=series, seed=seed
+    )
+    twins = (first_twins(sides[name].condensed, len(samples)) for name in "ab")
+    scheme = joint_scheme(sampling, *twins)
+
+    values = {name: _standardised(side, name, method) for name, side in sides.items()}
+    correlation, batch = _correlation(len(samples), **values)
+    outcome = permutation_test(correlation, scheme.permutations, batch=batch)
+    kind = f"{'partial ' * (partial is not None)}{method.title()} correlation, one-sided"
+    about = About.of(
+        "Mantel test",
+        "mantel",
+        arguments,
+        source=origins,
+        sampling=sampling,
+        schemes=[scheme],
+        facts={
+            **{name: _title(origin) for name, origin in origins.items()},
+            "samples": samples_fact(samples, metadata),
+            "test": kind,
+        },
+    )
+    return Statistic.of("r", outcome, about)
+
+
+def _read_sides(
+    given: dict[str, Any], distance: Any, options: dict[str, Any]
+) -> tuple[dict[str, Distances], dict[str, Any]]:
+    """The distances of each argument, and where they came from."""
+    given = {name: Distances(it) if _is_square(it) else it for name, it in given.items()}
+    tables = [
+        name for name, it in given.items() if not (is_distances(it) or isinstance(it, Ordination))
+    ]
+    sides, origins = {}, {}
+    for name, data in given.items():
+        if name in tables or not tables:  # with no table, options are refused
+            source = resolve_distances(data, distance, **options)
+        else:
+            source = resolve_distances(data)
+        sides[name], origins[name] = source.distances, origin_of(data, source)
+    return sides, origins
+
+
+def _is_square(data: Any) -> bool:
+    """Whether a frame or array is meant as distances. ``Distances`` then names any flaw."""
+    if not isinstance(data, pd.DataFrame | np.ndarray) or np.shape(data) != (len(data),) * 2:
+        return False
+    if isinstance(data, pd.DataFrame) and not isinstance(data.columns, pd.RangeIndex):
+        return set(map(str, data.index)) == set(map(str, data.columns))
+    return looks_like_distances(as_table(data))
+
+
+def _standardised(distances: Distances, name: str, method: str) -> Array:
+    """Centred and of unit length, so that a sum of products is a correlation."""
+    require_testable(distances)
+    values = distances.condensed
+    if np.ptp(values) <= _ROUNDING * values[0]:
+        raise ValueError(f"All distances of {name} are equal, so they correlate with nothing.")
+    centred = ranks(values) if method == "spearman" else values - values.mean()
+    centred /= np.sqrt(np.einsum("i,i", centred, centred))
+    return centred
+
+
+def _correlation(n_samples: int, a: Array, b: Array, partial: Array | None = None) -> Batched:
+    if partial is None:
+        return product_sums(a, b, n_samples)
+    for name, values in (("a", a), ("b", b)):
+        if 1 - (values @ partial) ** 2 <= _ROUNDING:
+            raise ValueError(f"partial= explains all of {name}, so nothing is left to correlate.")
+    left = b - (b @ partial) * partial
+    with_left = product_sums(a, left / np.linalg.norm(left), n_samples)
+    with_partial = product_sums(a, partial, n_samples)
+
+    def partial_correlation(batch: Array) -> Array:
+        return with_left.of(batch) / np.sqrt(np.maximum(1 - with_partial.of(batch) ** 2, _ROUNDING))
+
+    return Batched(partial_correlation, with_left.batch)
+
+
+def _title(origin: dict[str, Any]) -> str:
+    parts = [f"{origin['distance']} distances"]
+    parts += [f"{key} {origin[key]}" for key in ("ordination", "assay") if key in origin]
+    if origin.get("transform"):
+        parts.append(f"transform {display.transform_title(origin['transform'])}")
+    return ", ".join(parts)

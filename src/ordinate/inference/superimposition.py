@@ -1,0 +1,160 @@
+"""Procrustes analysis: how alike two maps of the same samples are."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from ordinate.core.experiment import OrdinationExperiment, as_experiment, as_ordination
+from ordinate.core.messages import check_count, counted, listing
+from ordinate.core.ordination import Ordination
+from ordinate.core.results import axis_names
+from ordinate.inference.outcomes import About, Statistic
+from ordinate.inference.pairings import has_ids, joint_scheme, matched, samples_fact
+from ordinate.inference.schemes import Sampling
+from ordinate.numerics.blocks import Array
+from ordinate.numerics.permutations import permutation_test
+from ordinate.numerics.procrustes import superimpose
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ProcrustesFit(Statistic):
+    """The result of ``od.procrustes``.
+
+    Attributes
+    ----------
+    statistic, p : float
+        The Procrustes correlation and its p.
+    target, moved : DataFrame
+        The coordinates of ``a``, and those of ``b`` laid over them, on the axes of ``a``.
+    names : tuple
+        What to call the two.
+    samples : DataFrame
+        The sample metadata of both.
+    """
+
+    target: pd.DataFrame
+    moved: pd.DataFrame
+    names: tuple[str, str]
+    samples: pd.DataFrame
+
+    @property
+    def m2(self) -> float:
+        """The share of the sum of squares that is left after superimposing."""
+        return max(1 - self.statistic**2, 0.0)
+
+    @property
+    def residuals(self) -> pd.Series:
+        """The distance between each sample's two positions."""
+        lengths = np.linalg.norm(self.target - self.moved, axis=1)
+        return pd.Series(lengths, self.target.index, name="residual")
+
+
+def procrustes(
+    a: Any,
+    b: Any,
+    *,
+    n_axes: int | None = None,
+    join: Literal["strict", "inner"] = "strict",
+    permutations: Any = 999,
+    blocks: Any = None,
+    units: Any = None,
+    series: Any = None,
+    seed: int = 0,
+) -> ProcrustesFit:
+    """Shift, turn, mirror and scale ``b`` onto ``a`` and test the match, like vegan's ``protest``.
+
+    Parameters
+    ----------
+    a, b
+        Ordinations, or coordinates with samples in rows. Samples are matched by id, and count
+        equally. Those of ``b`` are permuted.
+    n_axes
+        Compare at most this many axes of each. By default: two of an ordination that has
+        eigenvalues, and all of an NMDS or of coordinates.
+    join
+        ``"inner"`` compares the samples in common. By default, any other is an error.
+    permutations, blocks, units, series, seed
+        As for ``od.permanova``.
+
+    Examples
+    --------
+    >>> dune = od.datasets.dune()
+    >>> fit = od.procrustes(od.pca(dune), od.pca(dune, transform="hellinger", name="hellinger"))
+    >>> round(fit.statistic, 3), fit.p
+    (0.957, 0.001)
+    """
+    if n_axes is not None:
+        check_count("n_axes", n_axes)
+    sides = {"a": _Side.read(a, "a", n_axes), "b": _Side.read(b, "b", n_axes)}
+    metadata = {name: side.samples for name, side in sides.items()}
+    samples, rows = matched(metadata, {"a": has_ids(a), "b": has_ids(b)}, join)
+    target, other = (_spread_out(side.points[rows[name]], name) for name, side in sides.items())
+    sampling = Sampling.read(
+        samples, permutations=permutations, blocks=blocks, units=units, series=series, seed=seed
+    )
+    scheme, fit = joint_scheme(sampling, target, other), superimpose(target, other)
+    turned = fit.moved / (fit.correlation or 1)
+
+    def correlation(batch: Array) -> Array:
+        return np.linalg.svdvals(fit.target.T @ turned.take(batch, axis=0)).sum(axis=1)
+
+    outcome = permutation_test(correlation, scheme.permutations)
+    about = About.of(
+        "Procrustes test",
+        "procrustes",
+        {"n_axes": n_axes, "join": join},
+        source={name: side.origin for name, side in sides.items()},
+        sampling=sampling,
+        schemes=[scheme],
+        facts={
+            **{name: f"{it.name}, {counted(len(it.axes), 'axis')}" for name, it in sides.items()},
+            "samples": samples_fact(samples, metadata),
+            "test": "symmetric Procrustes correlation",
+        },
+    )
+    axes = sides["a"].axes + axis_names("axis", fit.target.shape[1])[target.shape[1] :]
+    centre = np.pad(target.mean(axis=0), (0, len(axes) - target.shape[1]))
+    size = np.linalg.norm(target - target.mean(axis=0))
+    maps = (pd.DataFrame(centre + size * it, samples.index, axes) for it in (fit.target, fit.moved))
+    names = sides["a"].name, sides["b"].name
+    return ProcrustesFit.of("correlation", outcome, about, *maps, names, samples)
+
+
+@dataclass(frozen=True)
+class _Side:
+    name: str
+    points: Array
+    axes: list[str]
+    samples: pd.DataFrame
+    origin: dict[str, str]
+
+    @classmethod
+    def read(cls, data: Any, argument: str, n_axes: int | None) -> _Side:
+        if isinstance(data, Ordination | OrdinationExperiment | AnnData):
+            ordination = as_ordination(data)
+            n_axes = n_axes or (2 if hasattr(ordination, "eigenvalues") else None)
+            name, points, samples = ordination.name, ordination.scores(), ordination.samples
+            origin = {"data": "ordination", "ordination": name}
+        else:
+            experiment = as_experiment(data)
+            name, points, samples = argument, experiment.to_frame(), experiment.samples
+            origin = {"data": "coordinates"}
+        points = points.iloc[:, :n_axes]
+        values = points.to_numpy(np.float64)
+        if (wrong := points.index[~np.isfinite(values).all(axis=1)]).size:
+            raise ValueError(
+                f"Coordinates of {argument} are missing or infinite for {listing(wrong)}. "
+                "Leave those samples out."
+            )
+        return cls(name, values, points.columns.tolist(), samples, origin)
+
+
+def _spread_out(points: Array, name: str) -> Array:
+    if not np.ptp(points, axis=0).any():
+        raise ValueError(f"All samples of {name} coincide, so there is no shape to compare.")
+    return points
