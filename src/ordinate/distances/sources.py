@@ -14,8 +14,8 @@ from ordinate.core.experiment import OrdinationExperiment, as_experiment
 from ordinate.core.ids import as_ids, locate
 from ordinate.core.messages import listing, unknown, warn
 from ordinate.core.ordination import Ordination
-from ordinate.distances.catalogue import METRICS
-from ordinate.distances.computing import is_metric, measure, measure_across
+from ordinate.distances.catalogue import METRICS, metric_name
+from ordinate.distances.computing import measure, measure_across
 from ordinate.numerics.blocks import Array, by_rows, load, scale_columns, scale_rows, to_dense
 from ordinate.numerics.feature_positions import feature_positions
 from ordinate.numerics.memory import require_memory
@@ -154,7 +154,7 @@ def _ready_made(experiment: OrdinationExperiment, distance: Any) -> Distances | 
     if not isinstance(distance, str):
         return as_distances(distance)
     is_stored = distance in experiment.distances
-    if is_metric(distance) and (experiment.assays or not is_stored):
+    if metric_name(distance) and (experiment.assays or not is_stored):
         return None
     if not is_stored:
         raise unknown("distance", distance, [*experiment.distances, *METRICS])
