@@ -18,9 +18,9 @@ def test_agrees_with_pma(case):
     expected = np.array(case["loadings"])
     exp = getattr(od.datasets, case["dataset"])()
     found = od.sparse_pca(exp, expected.shape[1], l1=case["l1"], scale=case["scale"])
-    assert_same_axes(found.loadings(), expected, rtol=1e-6)  # PMA stops at steps of 1e-7
+    assert_same_axes(found.loadings(), expected, rtol=1e-7)
     np.testing.assert_array_equal(found.loadings() != 0, expected != 0)
-    np.testing.assert_allclose(found.explained.cumsum(), case["cumulative"], rtol=1e-6)
+    np.testing.assert_allclose(found.explained.cumsum(), case["cumulative"], rtol=1e-7)
     np.testing.assert_allclose(found.loadings().abs().sum(), case["l1"], rtol=1e-12)
 
 

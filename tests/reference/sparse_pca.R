@@ -3,8 +3,13 @@ library(PMA)
 
 fit <- function(name, scale, l1, n_axes) {
   x <- scale(as.matrix(read.csv(sprintf("datasets/%s.csv", name), row.names = 1)), scale = scale)
-  # PMA bisects its threshold to an absolute 1e-6, so larger units make it more exact.
-  found <- SPC(1e4 * x, sumabsv = l1, K = n_axes, niter = 5000, center = FALSE, trace = FALSE)
+  # PMA bisects to an absolute 1e-6 and stops at steps of 1e-7. Large units and restarts from its
+  # own answer take it closer to the optimum.
+  found <- NULL
+  for (round in 1:100) {
+    found <- SPC(1e4 * x, sumabsv = l1, K = n_axes, niter = 5000, v = found$v, center = FALSE,
+                 trace = FALSE)
+  }
   list(dataset = name, scale = scale, l1 = l1, loadings = found$v,
        cumulative = found$prop.var.explained)
 }

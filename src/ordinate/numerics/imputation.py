@@ -33,7 +33,7 @@ def impute(values: Matrix, row_weights: Array, *, rank: int | None = None) -> Im
     """A dense copy of the table in which ``rank`` shrunken axes predict each NaN.
 
     As many axes as the table has would reproduce any filling. So then, as for ``None``, the rank is
-    that which best predicts hidden cells. Each column needs a value in a row of positive weight.
+    that which best predicts hidden cells. A column with no value is filled with zeros.
     """
     n_rows, n_columns = values.shape
     what = f"Imputing a table of {n_rows:,} x {n_columns:,}"
@@ -85,7 +85,7 @@ class _Filling:
         self.values, self.shares = np.ascontiguousarray(np.where(missing, 0.0, values)), shares
         self.gaps = np.flatnonzero(missing)
         self.rows, self.columns = np.divmod(self.gaps, values.shape[1])
-        self._fill(((shares @ self.values) / (shares @ ~missing))[self.columns])
+        self._fill(((shares @ self.values) * reciprocal(shares @ ~missing))[self.columns])
         self.directions = np.empty((values.shape[1], 0))
         self.n_rows, self.n_columns = np.count_nonzero(shares), np.sum(~self.table.constant)
         self.full_rank = min(self.n_rows - 1, self.n_columns)

@@ -1,0 +1,146 @@
+"""A PCA repeated on shuffled columns and on resampled rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from scipy import sparse
+from tqdm.auto import tqdm
+
+from ordinate.numerics.blocks import Array, Block, map_values, to_dense
+from ordinate.numerics.decomposition import decompose
+from ordinate.numerics.imputation import impute
+from ordinate.numerics.threads import parallel_map
+from ordinate.numerics.weighted import WeightedTable, reciprocal, weighted_table
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that goes into a PCA, with the samples of weight zero left out."""
+
+    values: Block
+    row_weights: Array
+    center: bool
+    scale: bool
+    column_weights: Array | None
+    condition: Array | None
+    imputed_rank: int | None  # None for a table without gaps
+
+    def table(self) -> WeightedTable:
+        values = self.values
+        if self.imputed_rank is not None:
+            values = impute(values, self.row_weights, rank=self.imputed_rank).values
+        table = weighted_table(
+            values,
+            self.row_weights,
+            center=self.center,
+            scale=self.scale,
+            column_weights=self.column_weights,
+        )
+        return table if self.condition is None else table.without(self.condition)
+
+    def with_mean_filling(self) -> Recipe:
+        """The same with each gap at its column's mean, which adds no structure."""
+        if self.imputed_rank is None:
+            return self
+        filled = impute(self.values, self.row_weights, rank=0).values
+        return replace(self, values=filled, imputed_rank=None)
+
+
+def shuffled_shares(recipe: Recipe, n_axes: int, count: int, seed: int) -> Array:
+    """Each axis's share of the total, in ``count`` tables whose columns are shuffled apart."""
+    if recipe.condition is not None:
+        # Shuffling a condition's effects would spread them where they can no longer be removed.
+        table = recipe.table()
+        residuals = (to_dense(table.values) - table.center) * reciprocal(table.scale)
+        residuals -= table.basis @ table.effects.T
+        recipe = replace(recipe, values=residuals, scale=False, column_weights=None)
+    values = recipe.values
+    values = values.tocsc() if sparse.issparse(values) else np.asfortranarray(values)
+
+    def shares(rng: np.random.Generator) -> Array:
+        shuffled = _shuffle_columns(values, rng)
+        if not recipe.center:  # the means count as structure, and shuffling alone keeps them
+            shuffled = map_values(lambda it: it * rng.choice([-1.0, 1.0], it.shape), shuffled)
+        null = replace(recipe, values=shuffled).table()
+        found = decompose(null, n_axes).eigenvalues / null.total
+        return np.pad(found, (0, n_axes - len(found)))
+
+    return np.array(list(_repeat(shares, count, seed, "Permuting")))
+
+
+def _shuffle_columns(values: Block, rng: np.random.Generator) -> Block:
+    if not sparse.issparse(values):
+        return rng.permuted(values, axis=0)
+    rows = [rng.choice(values.shape[0], size, replace=False) for size in np.diff(values.indptr)]
+    indices = np.concatenate(rows, dtype=values.indices.dtype)
+    return sparse.csc_array((values.data, indices, values.indptr), values.shape).tocsr()
+
+
+class Resampled(NamedTuple):
+    """Each has a row for each resample, and the fit's axes along its last dimension."""
+
+    eigenvalues: Array
+    loadings: Array
+    similarity: Array  # the cosine of the widest angle between the axis's group and its match
+
+
+def bootstrap(
+    recipe: Recipe, fitted: Array, groups: Array, n_axes: int, count: int, seed: int
+) -> Resampled:
+    """Refit to rows drawn with replacement, and match the new axes to the fit's first ones.
+
+    The ``fitted`` loadings should have some axes beyond ``n_axes``, with which those may change places.
+    """
+    from scipy.optimize import linear_sum_assignment
+
+    n_rows, n_fitted = len(recipe.row_weights), fitted.shape[1]
+    members = [groups[:n_fitted] == group for group in np.unique(groups[:n_axes])]
+
+    def refit(rng: np.random.Generator) -> tuple[Array, Array, Array]:
+        draws = np.bincount(rng.integers(n_rows, size=n_rows), minlength=n_rows)
+        weights = recipe.row_weights * draws
+        weights *= recipe.row_weights.sum() / weights.sum()
+        drawn = np.flatnonzero(draws)
+        condition = None if recipe.condition is None else recipe.condition[drawn]
+        sample = replace(
+            recipe, values=recipe.values[drawn], row_weights=weights[drawn], condition=condition
+        )
+        axes = decompose(sample.table(), n_fitted)
+        rank = len(axes.eigenvalues)
+        lacking = (0, n_fitted - rank)  # repeated rows lower the rank
+        loadings = np.pad(axes.loadings, ((0, 0), lacking))
+        cosines = fitted.T @ loadings
+        match = np.arange(n_fitted)
+        match[:rank] = linear_sum_assignment(cosines[:rank, :rank] ** 2, maximize=True)[1]
+        cosines = cosines[:, match]
+        widest = [np.linalg.svd(cosines[it][:, it], compute_uv=False)[-1] for it in members]
+        first = match[:n_axes]
+        return (
+            np.pad(axes.eigenvalues, lacking)[first],
+            loadings[:, first] * np.copysign(1, cosines.diagonal()[:n_axes]),
+            np.array(widest)[groups[:n_axes] - 1],
+        )
+
+    found = Resampled(
+        np.empty((count, n_axes)),
+        np.empty((count, len(fitted), n_axes), np.float32),
+        np.empty((count, n_axes)),
+    )
+    for row, parts in enumerate(_repeat(refit, count, seed, "Resampling")):
+        for whole, part in zip(found, parts, strict=True):
+            whole[row] = part
+    return found
+
+
+def _repeat(
+    function: Callable[[np.random.Generator], Result], count: int, seed: int, title: str
+) -> Iterable[Result]:
+    """Each repeat has a generator of its own, so that threads change nothing."""
+    results = parallel_map(function, np.random.default_rng(seed).spawn(count))
+    return tqdm(results, title, count, leave=False, delay=2, disable=None)

@@ -1,0 +1,246 @@
+"""Choosing axes and their stability, mostly on tables whose structure is planted."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+import ordinate as od
+from ordinate.inference.axis_choice import broken_stick
+from ordinate.inference.axis_groups import axis_groups
+
+
+def planted(variances, shape=(200, 20), seed=0):
+    """Unit noise plus these variances along random directions, and those directions."""
+    rng = np.random.default_rng(seed)
+    directions = np.linalg.qr(rng.normal(size=(shape[1], len(variances))))[0]
+    signal = rng.normal(size=(shape[0], len(variances))) * np.sqrt(variances)
+    return signal @ directions.T + rng.normal(size=shape), directions
+
+
+def with_spectrum(eigenvalues, n_samples=100):
+    """A table with just these eigenvalues, spread evenly over 32 features."""
+    from scipy.linalg import hadamard
+
+    noise = np.random.default_rng(0).normal(size=(n_samples, len(eigenvalues)))
+    scores = np.linalg.qr(noise - noise.mean(axis=0))[0] * np.sqrt(n_samples - 1)
+    return scores * np.sqrt(eigenvalues) @ hadamard(32)[: len(eigenvalues)] / np.sqrt(32)
+
+
+def choose(data, **options):
+    return od.choose_axes(od.pca(data, **options), permutations=39)
+
+
+@pytest.mark.parametrize("variances", [[10], [20, 10], [24, 16, 12, 8]])
+def test_a_planted_rank_is_recovered(variances):
+    for seed in range(5):
+        pca = od.pca(planted(variances, seed=seed)[0])
+        assert od.choose_axes(pca, permutations=39).recommended == len(variances)
+        stable = od.stability(pca, 6, resamples=20).table["stable"]
+        assert stable.tolist() == [axis < len(variances) for axis in range(6)]
+
+
+def test_a_planted_rank_in_a_wide_table():
+    assert choose(planted([300, 100, 50], (30, 400))[0], scale=True).recommended == 3
+
+
+def test_a_planted_tie_is_grouped_about_95_times_in_100():
+    fits = [od.pca(planted([60, 15, 15], seed=seed)[0], 5) for seed in range(60)]
+    assert np.mean([axis_groups(fit).tolist()[:4] == [1, 2, 2, 3] for fit in fits]) >= 0.9
+
+
+def test_a_tie_is_stable_as_a_subspace_though_its_loadings_are_not():
+    pca = od.pca(planted([40, 15, 15, 15], (300, 30))[0])
+    found = od.stability(pca, 5, resamples=50)
+    assert found.subspaces[0] == ["PC2", "PC3", "PC4"]
+    assert found.table["stable"].tolist() == [True, True, True, True, False]
+    widths = (found.loadings["upper"] - found.loadings["lower"]).groupby("axis").mean()
+    assert widths["PC3"] > 3 * widths["PC1"]
+    assert od.choose_axes(pca, permutations=39).recommended == 4
+
+
+@pytest.mark.parametrize("shape", [(50, 5), (60, 20), (20, 100)])
+def test_nothing_is_found_in_noise(shape):
+    fits = [od.pca(planted([], shape, seed)[0], 3) for seed in range(20)]
+    assert sum(od.choose_axes(fit, permutations=19).recommended > 0 for fit in fits) <= 1
+    assert sum(od.stability(fit, resamples=20).table["stable"].any() for fit in fits) <= 1
+
+
+@pytest.mark.parametrize(
+    ("eigenvalues", "by_permutation", "recommended", "fate"),
+    [
+        ([12, 3.0, 2.7, 2.1] + [0.75] * 28, 3, 4, "kept"),
+        ([12, 3.0, 2.3, 2.2, 2.1, 2.0] + [0.65] * 26, 2, 1, "left out"),
+    ],
+)
+def test_the_recommendation_never_cuts_a_group(eigenvalues, by_permutation, recommended, fate):
+    choice = choose(with_spectrum(eigenvalues))
+    assert choice.criteria["parallel_analysis"] == by_permutation
+    assert choice.recommended == recommended
+    assert f"so all are {fate}" in repr(choice)
+
+
+def test_intervals_cover_the_truth():
+    covered, covered_loadings = [], []
+    for seed in range(30):
+        values, directions = planted([20, 6], (150, 10), seed)
+        found = od.stability(od.pca(values, 2), resamples=60, level=0.9)
+        covered.append(((found.table["lower"] < [21, 7]) & (found.table["upper"] > [21, 7])).mean())
+        first = found.loadings.loc["PC1"]
+        truth = directions[:, 0] * np.sign(directions[:, 0] @ first["loading"])
+        covered_loadings.append(((first["lower"] < truth) & (truth < first["upper"])).mean())
+    assert 0.8 < np.mean(covered) < 0.97
+    assert 0.8 < np.mean(covered_loadings) < 0.97
+
+
+def test_swapped_and_flipped_axes_are_matched():
+    # Each axis lives in samples of its own, so the two change places without turning.
+    values = np.random.default_rng(0).normal(size=(200, 4)) / 100
+    signs = np.resize([1, -1], 100)[:, None]
+    values[:100, :2] += signs * [1.01, -1.01]
+    values[100:, 2:] += signs * [1, -1]
+    pca = od.pca(values, 2).flip("PC2")
+    found = od.stability(pca, resamples=50).loadings
+    np.testing.assert_array_equal(found.loc["PC2", "loading"], pca.loadings()["PC2"])
+    assert (found["upper"] - found["loading"]).abs().median() < 0.1
+    assert (found["lower"] - found["loading"]).abs().median() < 0.1
+
+
+def test_the_broken_stick_and_the_cumulative_share():
+    iris = od.pca(od.datasets.iris(), 2, scale=True)
+    choice = od.choose_axes(iris, share=0.95)
+    np.testing.assert_allclose(choice.table["broken_stick"], np.array([25, 13, 7, 3]) / 48)
+    np.testing.assert_allclose(broken_stick(iris), np.array([25, 13]) / 48)
+    assert choice.criteria.to_dict() == {"parallel_analysis": 1, "broken_stick": 1, "cumulative": 2}
+    assert od.choose_axes(iris, share=1).criteria["cumulative"] == 4
+
+
+def test_the_broken_stick_has_a_piece_for_each_possible_axis():
+    dune = od.datasets.dune()
+    for fit in (od.pca(dune, 2), od.pca(dune), od.ca(dune, 2)):
+        assert broken_stick(fit).iloc[0] == pytest.approx(np.sum(1 / np.arange(1, 20)) / 19)
+    with pytest.raises(ValueError, match="no broken stick"):
+        broken_stick(od.pcoa(dune))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"center": False},
+        {"scale": True, "ddof": 0},
+        {"weights": np.arange(20) % 4, "scale": True},
+        {"feature_weights": np.arange(30) % 3, "scale": True},
+        {"transform": "hellinger", "features": 12},
+        {"condition": "Management", "scale": True, "weights": "A1"},
+    ],
+    ids=lambda options: "-".join(options),
+)
+@pytest.mark.filterwarnings("ignore:.*constant")
+def test_the_options_of_the_fit_are_honoured(options):
+    pca = od.pca(od.datasets.dune(), **options)
+    table = od.choose_axes(pca, permutations=19).table
+    np.testing.assert_allclose(table["eigenvalue"], pca.eigenvalues)
+    np.testing.assert_allclose(table["explained"], pca.explained)
+    found = od.stability(pca, 1, resamples=20).table.loc["PC1"]
+    assert found["lower"] < pca.eigenvalues["PC1"] < found["upper"]
+    assert found["similarity"] > 0.5 or found["group"] == table["group"].iloc[1]
+
+
+def test_the_null_follows_the_options_too():
+    noise, rng = planted([], (80, 12))[0], np.random.default_rng(1)
+    assert choose(noise * np.geomspace(1, 100, 12)).recommended == 0
+    assert choose(noise, weights=rng.lognormal(size=80), scale=True).recommended == 0
+    assert choose(noise, feature_weights=np.arange(1, 13), scale=True).recommended == 0
+    assert choose(noise + 3, center=False).recommended == 1
+
+
+def test_a_condition_is_left_out_of_the_data_and_of_the_null():
+    values, batch = planted([10], (80, 12))[0], np.arange(80) % 2
+    values[:, :3] += 10 * batch[:, None]
+    exp = od.OrdinationExperiment(values, pd.DataFrame({"batch": batch}))
+    assert choose(exp, condition="batch").recommended == 1
+
+
+def test_imputed_gaps_make_no_axes_out_of_noise():
+    gaps = np.where(np.random.default_rng(1).random((60, 10)) < 0.25, np.nan, 0)
+    choice = choose(planted([], (60, 10))[0] + gaps, n_axes=2, missing="impute")
+    assert choice.recommended == 0
+    assert "Gaps" in repr(choice)
+    pca = od.pca(planted([20], (60, 10))[0] + gaps, 1, missing="impute")
+    assert od.choose_axes(pca, permutations=39).recommended == 1
+    assert od.stability(pca, resamples=20).table["stable"].all()
+
+
+def test_sparse_tables_get_the_same_null_and_intervals():
+    counts = od.datasets.mite().to_frame().to_numpy()
+    dense, thin = (od.pca(it, 3, scale=True) for it in (counts, sparse.csr_array(counts)))
+    nulls = [od.choose_axes(fit, permutations=99).table["null"][:10] for fit in (dense, thin)]
+    np.testing.assert_allclose(*nulls, rtol=0.1)
+    pd.testing.assert_frame_equal(*(od.stability(it, resamples=20).table for it in (dense, thin)))
+
+
+@pytest.mark.parametrize("function", [od.choose_axes, od.stability])
+def test_the_seed_decides_and_threads_do_not(function, monkeypatch):
+    wine = od.datasets.wine()
+    od.pca(wine, scale=True)
+    found = function(wine, seed=3)
+    monkeypatch.setenv("ORDINATE_THREADS", "1")
+    pd.testing.assert_frame_equal(function(wine, name="pca", seed=3).table, found.table)
+    assert not function(wine).table.equals(found.table)
+    assert found.seed == 3
+    assert "PC1" in found._repr_html_()
+
+
+@pytest.mark.parametrize("function", [od.choose_axes, od.stability])
+def test_refusals(function, exp):
+    dune = od.datasets.dune()
+    for fit, remedy in [
+        (od.nmds(dune), "od.plot.scree"),
+        (od.pcoa(dune), "hellinger"),
+        (od.ca(dune), "hellinger"),
+        (od.rda(dune, "A1"), "od.anova"),
+        (od.sparse_pca(dune), "plain PCA"),
+    ]:
+        with pytest.raises(ValueError, match=f"works on a PCA.*{remedy}"):
+            function(fit)
+    with pytest.raises(ValueError, match="at least 3 samples"):
+        function(od.pca(exp[:2]))
+    pca = od.pca(exp)
+    with pytest.raises(ValueError, match="3 of 6 fitted samples"):
+        function(exp[:3])
+    exp.adata.X[0, 0] += 1
+    with pytest.raises(ValueError, match="has changed"):
+        function(pca)
+
+
+@pytest.mark.parametrize(
+    ("function", "options"),
+    [
+        (od.choose_axes, {"permutations": 5}),
+        (od.choose_axes, {"share": 80}),
+        (od.choose_axes, {"seed": None}),
+        (od.stability, {"resamples": 3}),
+        (od.stability, {"level": 95}),
+        (od.stability, {"n_axes": 9}),
+    ],
+)
+def test_bad_options(function, options, exp):
+    with pytest.raises(ValueError, match=f"{next(iter(options))}="):
+        function(od.pca(exp), **options)
+
+
+@pytest.mark.parametrize("scale", [False, True])
+def test_three_samples_and_one_feature(table, scale):
+    for small in (table[:3], table[["a"]]):
+        pca = od.pca(small, scale=scale)
+        assert od.choose_axes(pca).recommended == 0
+        assert np.isfinite(od.stability(pca).table[["lower", "upper"]]).all(axis=None)
+
+
+def test_groups_of_other_methods():
+    dune = od.datasets.dune()
+    rda = od.rda(dune, "Management")
+    assert axis_groups(rda)["RDA3"] < axis_groups(rda)["PC1"]
+    assert axis_groups(od.pcoa(dune)).is_monotonic_increasing
+    with pytest.raises(ValueError, match="no eigenvalues"):
+        axis_groups(od.nmds(dune))
