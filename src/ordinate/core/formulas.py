@@ -17,8 +17,8 @@ from ordinate.core.metadata import column, is_quantity, levels
 from ordinate.numerics.blocks import Array
 from ordinate.numerics.memory import require_memory
 
-# For each term, for each of its variables: the column, its levels (None for a number), and whether
-# the first level is the baseline. It is plain JSON, so that a result can keep it.
+# For each term, for each of its variables: its name, its column, its levels (None for a number),
+# and whether the first level is the baseline. It is plain JSON, so that a result can keep it.
 Coding = list[list[dict[str, Any]]]
 
 
@@ -45,6 +45,19 @@ class Design:
     terms: list[Term]
     coding: Coding
 
+    @classmethod
+    def of(cls, coding: Coding, matrix: Array) -> Design:
+        """The design whose matrix was made with this coding."""
+        names: list[str] = []
+        terms = []
+        for parts in coding:
+            start = len(names)
+            names += map(":".join, product(*map(_column_names, parts)))
+            kind: Any = "category" if any(part["levels"] for part in parts) else "number"
+            name, sources = ":".join(it["name"] for it in parts), [it["column"] for it in parts]
+            terms.append(Term(name, kind, tuple(sources), slice(start, len(names))))
+        return cls(matrix, names, terms, coding)
+
     @property
     def sources(self) -> list[str]:
         """The metadata columns of all terms."""
@@ -61,16 +74,7 @@ def design(formula: Any, samples: pd.DataFrame, option: str = "formula") -> Desi
     products = parse_terms(formula, map(str, samples.columns), option)
     present = {frozenset(each) for each in products} | {frozenset()}
     coding = [[_code(it, each, present, samples) for it in each] for each in products]
-    matrix = apply_coding(coding, samples)
-    names: list[str] = []
-    terms = []
-    for each, parts in zip(products, coding, strict=True):
-        start = len(names)
-        names += map(":".join, product(*map(_column_names, parts)))
-        kind: Any = "category" if any(part["levels"] for part in parts) else "number"
-        sources = tuple(variable.column for variable in each)
-        terms.append(Term(":".join(map(str, each)), kind, sources, slice(start, len(names))))
-    return Design(matrix, names, terms, coding)
+    return Design.of(coding, apply_coding(coding, samples))
 
 
 def apply_coding(coding: Coding, samples: pd.DataFrame) -> Array:
@@ -106,29 +110,54 @@ def complete_samples(samples: pd.DataFrame, missing: str, **formulas: Any) -> Ar
     return complete
 
 
-def indicators(values: pd.Series, groups: list[str]) -> Array:
-    """A column of zeros and ones for each of a fit's groups."""
-    codes, found = pd.factorize(values)
-    positions = pd.Index(groups).get_indexer([_label(level) for level in found])
-    if (unseen := positions < 0).any():
+def can_code(coding: Coding, samples: pd.DataFrame) -> Array:
+    """A mask of the samples that have every column of a fit, and only groups that it saw."""
+    known = np.ones(len(samples), dtype=bool)
+    for part in (part for parts in coding for part in parts):
+        if part["column"] not in map(str, samples.columns):
+            return np.zeros_like(known)
+        values = _source(samples, part["column"])
+        known &= values.notna().to_numpy()
+        if part["levels"] is not None:
+            known &= _positions(values, part["levels"]) >= 0
+    return known
+
+
+def memberships(coding: Coding, samples: pd.DataFrame) -> tuple[list[str], Array]:
+    """The names of all groups of a design's categories, and a column of 0 and 1 for each."""
+    categories = {part["column"]: part for parts in coding for part in parts if part["levels"]}
+    whole = [[{**part, "baseline": False}] for part in categories.values()]
+    groups = Design.of(whole, apply_coding(whole, samples))
+    return groups.names, groups.matrix
+
+
+def _indicators(values: pd.Series, groups: list[str]) -> Array:
+    positions = _positions(values, groups)
+    if (unseen := values[positions < 0]).size:
         raise ValueError(
             f"The column {values.name!r} has groups that the fit did not see: "
-            f"{listing(found[unseen])}, in {listing(values.index[unseen[codes]])}. "
+            f"{listing(unseen.unique())}, in {listing(unseen.index)}. "
             f"The fit knows {listing(groups, 25)}."
         )
-    return (positions[codes, None] == np.arange(len(groups))).astype(np.float64)
+    return (positions[:, None] == np.arange(len(groups))).astype(np.float64)
+
+
+def _positions(values: pd.Series, groups: list[str]) -> Array:
+    codes, found = pd.factorize(values, use_na_sentinel=False)
+    return pd.Index(groups).get_indexer([_label(level) for level in found])[codes]
 
 
 def _code(
     variable: Variable, term: Product, present: set[frozenset[Variable]], samples: pd.DataFrame
 ) -> dict[str, Any]:
     values = _source(samples, variable.column)
+    named = {"name": str(variable), "column": variable.column}
     if is_quantity(values) and not variable.as_category:
-        return {"column": variable.column, "levels": None, "baseline": False}
+        return {**named, "levels": None, "baseline": False}
     groups = list(dict.fromkeys(map(_label, levels(values))))
     # The baseline may go only if another term stands in for it, as "a" does for "b" in "a + a:b".
     baseline = len(groups) > 1 and frozenset(term) - {variable} in present
-    return {"column": variable.column, "levels": groups, "baseline": baseline}
+    return {**named, "levels": groups, "baseline": baseline}
 
 
 def _label(level: Any) -> str:
@@ -145,7 +174,7 @@ def _column_names(part: dict[str, Any]) -> list[str]:
 def _values(part: dict[str, Any], samples: pd.DataFrame) -> Array:
     values = _source(samples, part["column"])
     if part["levels"] is not None:
-        return indicators(values, part["levels"])[:, part["baseline"] :]
+        return _indicators(values, part["levels"])[:, part["baseline"] :]
     if not is_quantity(values):
         raise ValueError(f"The column {values.name!r} must hold numbers, as it did in the fit.")
     numbers = values.to_numpy(np.float64)

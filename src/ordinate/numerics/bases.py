@@ -35,6 +35,13 @@ class Basis(NamedTuple):
         coefficients[~self.aliased] = np.linalg.solve(self.triangle, effects)
         return coefficients
 
+    def inflation(self) -> Array:
+        """Each column's variance inflation factor. NaN where aliased."""
+        standard = self.triangle / np.linalg.norm(self.triangle, axis=0)
+        factors = np.full(len(self.aliased), np.nan)
+        factors[~self.aliased] = (np.linalg.inv(standard) ** 2).sum(axis=1)
+        return factors
+
 
 def orthonormal_basis(terms: Sequence[Array], weights: Array | None = None) -> Basis:
     """A basis of each term's columns, after the intercept and the terms before it.

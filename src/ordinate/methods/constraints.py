@@ -1,0 +1,259 @@
+"""The conditions and constraints of a constrained ordination, and what a result keeps of them."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from ordinate.core.assembly import take
+from ordinate.core.experiment import OrdinationExperiment, as_experiment
+from ordinate.core.formulas import (
+    Design,
+    apply_coding,
+    can_code,
+    complete_samples,
+    design,
+    memberships,
+)
+from ordinate.core.messages import counted, listing, log, warn
+from ordinate.core.ordination import Ordination
+from ordinate.core.permuting import free_or_given, read_permutations
+from ordinate.core.results import axis_names
+from ordinate.distances.computing import measure
+from ordinate.distances.sources import Source
+from ordinate.numerics.bases import Basis, orthonormal_basis
+from ordinate.numerics.blocks import Array
+from ordinate.numerics.constraining import Fit
+from ordinate.numerics.explained_inertia import Cloud, chance_r2
+from ordinate.preprocessing.checks import Labelled
+from ordinate.preprocessing.preparation import Prepared
+
+_MOST_PERMUTATIONS = 999
+_STANDARD_ERROR = 2e-4
+
+
+@dataclass(frozen=True)
+class Model:
+    """The terms of the conditions, then those of the formula, under weights that sum to 1."""
+
+    design: Design
+    first: int  # the position of the formula's first term
+    weights: Array
+
+    @classmethod
+    def read(
+        cls, samples: pd.DataFrame, formula: Any, condition: Any, weights: Array | None = None
+    ) -> Model:
+        """From a call's arguments. It names the aliased columns."""
+        weights = np.full(len(samples), 1 / len(samples)) if weights is None else weights
+        parts = [] if condition is None else [design(condition, samples, "condition")]
+        parts.append(design(formula, samples))
+        coding = [term for part in parts for term in part.coding]
+        joined = Design.of(coding, np.hstack([part.matrix for part in parts]))
+        model = cls(joined, len(coding) - len(parts[-1].terms), weights)
+        model._check()
+        return model
+
+    @classmethod
+    def of(cls, ordination: Ordination) -> Model:
+        """As it was fitted."""
+        dataset = ordination.dataset
+        stored = Design.of(json.loads(dataset.attrs["coding"]), dataset["design"].to_numpy())
+        return cls(stored, dataset.attrs["condition_terms"], ordination.weights.to_numpy())
+
+    @cached_property
+    def basis(self) -> Basis:
+        return orthonormal_basis(self.design.blocks, self.weights)
+
+    @cached_property
+    def directions(self) -> Array:
+        """The basis as values of the samples: uncorrelated, and of unit variance."""
+        return self.basis.vectors / np.sqrt(self.weights)[:, None]
+
+    @property
+    def n_conditions(self) -> int:
+        """How many of the directions belong to the conditions."""
+        return self.basis.spans[self.first].start
+
+    @property
+    def residual_df(self) -> int:
+        return len(self.weights) - self.directions.shape[1] - 1
+
+    @property
+    def aliased(self) -> list[str]:
+        return [self.design.names[it] for it in np.flatnonzero(self.basis.aliased)]
+
+    def result(
+        self,
+        fit: Fit,
+        samples: pd.DataFrame,
+        prefixes: tuple[str, str],
+        variables: dict[str, Any],
+        chance: Array | None = None,
+    ) -> dict[str, Any]:
+        """The arguments of ``store`` that every constrained method has, with its own variables.
+
+        ``chance`` is the r2 that random conditions, and a whole random model, would have.
+        """
+        if not fit.eigenvalues.size:
+            raise ValueError(
+                "There is nothing to map: the samples are all alike, or differ only as condition= "
+                "predicts."
+            )
+        axes = axis_names(prefixes[0], fit.n_constrained)
+        axes += axis_names(prefixes[1], len(fit.eigenvalues) - fit.n_constrained)
+        is_constrained = np.arange(len(axes)) < fit.n_constrained
+        constraints, arrows = self._arrows(fit.fitted * is_constrained)
+        levels, centroids = self._centroids(fit.fitted, samples)
+        variables = {
+            "scores": (("sample", "axis"), fit.scores),
+            "fitted_scores": (("sample", "axis"), fit.fitted),
+            "eigenvalues": ("axis", fit.eigenvalues),
+            "constrained": ("axis", is_constrained),
+            "constraint_arrows": (("constraint", "axis"), arrows),
+            "constraint_centroids": (("level", "axis"), centroids),
+            "variance_inflation": ("design_column", self.basis.inflation()),
+            "design": (("sample", "design_column"), self.design.matrix),
+            "design_means": ("design_column", self.basis.means),
+            "design_shifts": (("design_column", "axis"), self.basis.coefficients(fit.shifts)),
+            **variables,
+        }
+        labels = {"constraint": constraints, "level": levels, "design_column": self.design.names}
+        shares = np.array([fit.inertia[: self.n_conditions].sum(), fit.inertia.sum()]) / fit.total
+        ranks = np.array([self.n_conditions, len(fit.inertia)])
+        adjusted = adjusted_r2(shares, ranks, len(samples), chance)
+        return {
+            "variables": variables,
+            "coords": {"sample": samples.index, "axis": axes, **labels},
+            "total": fit.total,
+            "r2": shares[1] - shares[0],
+            "adjusted_r2": adjusted[1] - adjusted[0],
+            "condition_r2": shares[0],
+            "aliased": self.aliased,
+            "shaped_by": self.design.sources,
+            "coding": json.dumps(self.design.coding),
+            "condition_terms": self.first,
+        }
+
+    def _check(self) -> None:
+        if self.n_conditions == self.directions.shape[1]:
+            terms = listing(term.name for term in self.design.terms[self.first :])
+            or_repeats = ", or says only what condition= says" * bool(self.first)
+            raise ValueError(
+                f"The formula constrains nothing: among {counted(len(self.weights), 'sample')}, "
+                f"each of {terms} is constant{or_repeats}. Name a column that varies."
+            )
+        if not self.residual_df:
+            warn(
+                f"The model fits all {counted(len(self.weights), 'sample')} exactly, as any with "
+                "so many columns would, so it constrains nothing. Leave out some terms."
+            )
+        elif self.aliased:
+            warn(
+                f"Left out as aliased: {listing(self.aliased)}. Each is constant, or follows from "
+                "the columns before it."
+            )
+
+    def _arrows(self, fitted: Array) -> tuple[list[str], Array]:
+        kept = np.flatnonzero(~self.basis.aliased)[self.n_conditions :]
+        columns = self.basis.triangle[:, self.n_conditions :]
+        axes = self.directions.T @ (fitted * self.weights[:, None])
+        lengths = np.outer(np.linalg.norm(columns, axis=0), np.linalg.norm(axes, axis=0))
+        cosines = columns.T @ axes / np.where(lengths > 0, lengths, 1)
+        return [self.design.names[it] for it in kept], cosines
+
+    def _centroids(self, fitted: Array, samples: pd.DataFrame) -> tuple[list[str], Array]:
+        levels, members = memberships(self.design.coding[self.first :], samples)
+        members = members.T * self.weights
+        return levels, members @ fitted / members.sum(axis=1, keepdims=True)
+
+
+def adjusted_r2(r2: Array, ranks: Array, n_samples: int, chance: Array | None = None) -> Array:
+    """What r2 gains over chance, which is Ezekiel's unless it is given. NaN for an exact fit."""
+    chance = ranks / (n_samples - 1) if chance is None else chance
+    return (r2 - chance) / np.where(ranks < n_samples - 1, 1 - chance, np.nan)
+
+
+def chance_of(
+    cloud: Cloud, models: list[Array], permutations: Any, seed: int, reweight: bool = False
+) -> Array:
+    """The mean r2 of each model's directions under a call's ``permutations=``."""
+    asked = _MOST_PERMUTATIONS if permutations is None else read_permutations(permutations)
+    chosen = free_or_given(asked, len(cloud.weights), seed)
+    error = _STANDARD_ERROR if permutations is None and not chosen.complete else 0.0
+    return np.array([chance_r2(cloud, it, chosen, reweight=reweight, error=error) for it in models])
+
+
+def complete_table(prepared: Prepared, missing: str, **formulas: Any) -> Prepared:
+    """The table of the samples that have every column of the formulas."""
+    kept = _complete(prepared.experiment.samples, missing, formulas)
+    return prepared if kept.all() else _rows_of(prepared, kept)
+
+
+def complete_distances(source: Source, missing: str, **formulas: Any) -> Source:
+    """The distances among the samples that have every column of the formulas."""
+    kept = _complete(source.distances.samples, missing, formulas)
+    if kept.all():
+        return source
+    samples = source.distances.samples[kept]
+    if source.prepared is None:
+        return replace(source, distances=source.distances.aligned_to(samples))
+    # Some metrics depend on all the samples, and a test of the fit will see only these.
+    prepared = _rows_of(source.prepared, kept)
+    distances = measure(prepared.table, source.asked, samples, prepared.params)
+    return replace(source, distances=distances, prepared=prepared)
+
+
+def samples_of(prepared: Prepared) -> pd.DataFrame:
+    """The metadata of a table's samples."""
+    every, ids = prepared.experiment.samples, prepared.table.sample_ids
+    return every if len(every) == len(ids) else every.loc[ids]
+
+
+def less_predicted(ordination: Ordination, positions: pd.DataFrame, new: Any) -> pd.DataFrame:
+    """The scores of new samples: their positions, less what their metadata predicts."""
+    model, fit = Model.of(ordination), ordination.dataset
+    has_metadata = isinstance(new, OrdinationExperiment | AnnData | pd.DataFrame)
+    samples = _metadata(new) if has_metadata else positions[[]]
+    samples = samples.reindex(positions.index)
+    coding, conditions = model.design.coding, model.design.terms[: model.first]
+    needed = [source for term in conditions for source in term.sources]
+    if absent := [name for name in dict.fromkeys(needed) if name not in map(str, samples.columns)]:
+        raise ValueError(
+            f"{ordination.name!r} looks past {listing(absent)}, so the new samples need that "
+            "metadata too. Pass them as an experiment that has it."
+        )
+    values = np.zeros((len(samples), len(model.design.names)))
+    values[:, : model.design.terms[model.first].span.start] = apply_coding(
+        coding[: model.first], samples
+    )
+    if (known := can_code(coding, samples)).any():
+        values[known] = apply_coding(coding, samples[known])
+    shifts = (values - fit["design_means"].to_numpy()) @ fit["design_shifts"].to_numpy()
+    shifts[np.ix_(~known, ~fit["constrained"].to_numpy())] = np.nan
+    return positions - shifts
+
+
+def _metadata(new: Any) -> pd.DataFrame:
+    if isinstance(new, pd.DataFrame):
+        return new.set_axis(new.index.astype(str))
+    return as_experiment(new).samples
+
+
+def _complete(samples: pd.DataFrame, missing: str, formulas: dict[str, Any]) -> Array:
+    kept = complete_samples(samples, missing, **formulas)
+    if (dropped := samples.index[~kept]).size:
+        log.info("Left out %s: %s.", counted(dropped.size, "incomplete sample"), listing(dropped))
+    return kept
+
+
+def _rows_of(prepared: Prepared, kept: Array) -> Prepared:
+    values, sample_ids, feature_ids = prepared.table
+    table = Labelled(take(values, np.flatnonzero(kept), None), sample_ids[kept], feature_ids)
+    return replace(prepared, table=table, checksums=prepared.checksums[kept])

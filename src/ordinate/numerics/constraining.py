@@ -1,0 +1,83 @@
+"""Constrained axes: those of what a design predicts, then those of what it leaves."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ordinate.numerics.blocks import Array
+from ordinate.numerics.decomposition import NULL, decompose
+from ordinate.numerics.gower import principal_coordinates, remove_directions
+from ordinate.numerics.signs import axis_signs
+from ordinate.numerics.weighted import WeightedTable
+
+
+class Fit(NamedTuple):
+    """A fit to *directions*: a design's basis, of unit variance under the sample weights."""
+
+    eigenvalues: Array
+    n_constrained: int
+    scores: Array
+    fitted: Array
+    shifts: (
+        Array  # directions x axes: a sample's position, less its directions @ shifts, is its score
+    )
+    inertia: Array  # along each direction
+    total: float
+
+    def flipped(self, signs: Array) -> Fit:
+        return self._replace(
+            scores=self.scores * signs, fitted=self.fitted * signs, shifts=self.shifts * signs
+        )
+
+
+def constrain_table(
+    table: WeightedTable, directions: Array, n_conditions: int, n_residual: int
+) -> tuple[Fit, Array, Array]:
+    """The fit, its loadings, and the effect of each direction on each feature."""
+    mass = table.row_weights.sum()
+    effects = table.transposed_times(directions) / mass
+    loadings, singular, _ = np.linalg.svd(effects[:, n_conditions:], full_matrices=False)
+    eigenvalues = mass * singular**2
+    kept = eigenvalues > NULL * max(eigenvalues[0], NULL * table.total)
+    eigenvalues, loadings = eigenvalues[kept], loadings[:, kept] * axis_signs(loadings[:, kept])
+    fitted = directions[:, n_conditions:] @ (effects[:, n_conditions:].T @ loadings)
+    residual = decompose(table.without(directions), n_residual)
+    shifts = effects.T @ np.hstack([loadings, residual.loadings])
+    shifts[n_conditions:, : len(eigenvalues)] = 0
+    scores = table.times(loadings) - directions @ shifts[:, : len(eigenvalues)]
+    fit = Fit(
+        np.concatenate([eigenvalues, residual.eigenvalues]),
+        len(eigenvalues),
+        np.hstack([scores, residual.scores]),
+        np.hstack([fitted, residual.scores]),
+        shifts,
+        mass * (effects**2).sum(axis=0),
+        table.total,
+    )
+    return fit, np.hstack([loadings, residual.loadings]), effects
+
+
+def constrain_products(
+    products: Array, directions: Array, n_conditions: int, n_residual: int
+) -> tuple[Fit, Array]:
+    """The fit to inner products, which are overwritten, and its negative eigenvalues."""
+    from scipy.linalg.blas import dgemm
+
+    n_samples, total = len(products), float(products.trace())
+    images = dgemm(1 / n_samples, products.T, directions)
+    overlaps = directions.T @ images
+    size, free = np.abs(overlaps).max(), slice(n_conditions, None)
+    constrained = principal_coordinates(overlaps[free, free].copy(), len(overlaps), size=total)
+    fitted = directions[:, free] @ constrained.scores / np.sqrt(n_samples)
+    remove_directions(products, directions, images)
+    residual = principal_coordinates(products, n_residual, size=size)
+    eigenvalues = np.concatenate([constrained.eigenvalues, residual.eigenvalues])
+    fitted, n_constrained = np.hstack([fitted, residual.scores]), fitted.shape[1]
+    shifts = images.T @ fitted / eigenvalues
+    shifts[free, :n_constrained] = 0
+    positions = images[:, free] @ (constrained.scores / constrained.eigenvalues) * n_samples**0.5
+    scores = np.hstack([positions - directions @ shifts[:, :n_constrained], residual.scores])
+    fit = Fit(eigenvalues, n_constrained, scores, fitted, shifts, overlaps.diagonal(), total)
+    return fit, np.concatenate([constrained.negative, residual.negative])

@@ -1,0 +1,181 @@
+"""The inertia that a design explains in a table or in distances, and its F under permutation."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ordinate.numerics.blocks import Array, is_sparse
+from ordinate.numerics.f_ratios import FTest, f_ratio
+from ordinate.numerics.pair_sums import Triangle
+from ordinate.numerics.permutations import Permutations, permutation_test
+from ordinate.numerics.weighted import WeightedTable
+
+_BATCH_VALUES = 2**19
+_FEWEST_COLUMNS = 64  # narrower products wait for memory
+_SPARSE_COST = 6  # of a stored value in a product, in dense values
+_FEWEST_FOR_MEAN = 16
+
+
+@dataclass(frozen=True)
+class Cloud:
+    """Samples as weighted points, seen only along *directions*: values with one for each sample.
+
+    ``forms`` takes samples x batch x directions, centred under the weights. For each set of
+    directions that are uncorrelated and of unit variance, it gives the inertia along each on the
+    diagonal of a matrix, and what two have in common off it.
+    """
+
+    weights: Array
+    total: float
+    forms: Callable[[Array], Array]
+    width: int  # the values that ``forms`` holds for each direction
+
+    @classmethod
+    def of_table(cls, table: WeightedTable, n_directions: int = 0) -> Cloud:
+        """For so many directions in all, a wide table first shrinks to its inner products."""
+        n_samples, mass = table.shape[0], table.row_weights.sum()
+        cost = table.values.size * (_SPARSE_COST if is_sparse(table.values) else 1)
+        shrinks = n_directions > 3 * n_samples and cost > 2 * n_samples**2
+        products = _inner_products(table) if shrinks else None
+
+        def forms(directions: Array) -> Array:
+            flat = directions.reshape(n_samples, -1)
+            if products is not None:
+                return _crossed(directions, products @ flat) / mass
+            effects = table.transposed_times(flat).reshape(-1, *directions.shape[1:])
+            return _crossed(effects, effects) / mass
+
+        width = n_samples if shrinks else max(table.shape)
+        return cls(table.row_weights / mass, table.total, forms, width)
+
+    @classmethod
+    def of_distances(cls, squares: Array, n_samples: int) -> Cloud:
+        """From condensed squared distances, with equal weights."""
+        triangle, weights = Triangle(squares, n_samples), np.full(n_samples, 1 / n_samples)
+
+        def forms(directions: Array) -> Array:
+            upper = triangle.forms(directions)
+            return (upper + upper.mT) / (-2 * n_samples)
+
+        return cls(weights, squares.sum() / n_samples, forms, n_samples)
+
+    def inertia(self, directions: Array) -> float:
+        """Along uncorrelated directions of unit variance."""
+        return float(np.trace(self.forms(np.ascontiguousarray(directions)[:, None])[0]))
+
+    def without(self, directions: Array) -> Cloud:
+        """What such directions leave of it."""
+        if not directions.size:
+            return self
+        weighted = directions.T * self.weights
+
+        def forms(others: Array) -> Array:
+            along = directions @ (weighted @ others.reshape(len(others), -1))
+            return self.forms(others - along.reshape(others.shape))
+
+        return replace(self, total=self.total - self.inertia(directions), forms=forms)
+
+    def batch(self, n_directions: int) -> int:
+        """How many permutations to take at once."""
+        return max(1, max(_FEWEST_COLUMNS, _BATCH_VALUES // self.width) // n_directions)
+
+
+class Effect(NamedTuple):
+    """What the last ``df`` of some orthonormal mixtures of a model's directions add to the rest."""
+
+    mixtures: Array
+    df: int
+    first_axis_only: bool = False
+
+
+def effect_tests(
+    cloud: Cloud, directions: Array, effects: Sequence[Effect], permutations: Permutations
+) -> list[FTest]:
+    """Test effects against the residual of the model that the directions span."""
+    n_samples, rank = directions.shape
+    directions = np.ascontiguousarray(directions)
+    df = np.array([1 if effect.first_axis_only else effect.df for effect in effects])
+
+    def explained(batch: Array) -> tuple[Array, Array]:
+        forms, skew = _permuted_forms(cloud, directions, batch)
+        parts = np.column_stack([_inertia_of(effect, forms, skew) for effect in effects])
+        return parts, cloud.total - np.trace(forms, axis1=1, axis2=2)[:, None]
+
+    def f_values(batch: Array) -> Array:
+        parts, residual = explained(batch)
+        return f_ratio(parts, df, residual, n_samples - rank - 1, cloud.total)
+
+    outcome = permutation_test(f_values, permutations.for_other_side(), batch=cloud.batch(rank))
+    columns = df, explained(np.arange(n_samples)[None])[0][0], *outcome
+    return list(map(FTest, *(column.tolist() for column in columns)))
+
+
+def chance_r2(
+    cloud: Cloud, directions: Array, permutations: Permutations, *, reweight: bool, error: float
+) -> float:
+    """The mean r2 under permutation. It stops early once its standard error is below ``error``.
+
+    With ``reweight`` the samples keep their weights. Without, the weights stay with the design.
+    """
+    if not directions.size:
+        return 0.0
+    root = np.sqrt(cloud.weights)[:, None]
+
+    def r2(batch: Array) -> Array:
+        if reweight:
+            forms = _permuted_forms(cloud, directions, batch)[0]
+        else:
+            forms = cloud.forms((directions * root).take(batch.T, axis=0) / root[:, None])
+        return np.trace(forms, axis1=1, axis2=2) / cloud.total
+
+    batch = cloud.batch(directions.shape[1])
+    batch = min(batch, max(_FEWEST_FOR_MEAN, 2**14 // len(root))) if error else batch
+    count = total = squares = 0
+    for values in permutations.for_other_side().map(r2, batch=batch, threads=not error):
+        count, total, squares = count + len(values), total + values.sum(), squares + values @ values
+        if count >= _FEWEST_FOR_MEAN and abs(squares - total**2 / count) < (error * count) ** 2:
+            break
+    return total / count if count else np.nan
+
+
+def _permuted_forms(cloud: Cloud, directions: Array, batch: Array) -> tuple[Array, Array | None]:
+    """The forms of each permuted model, in a basis of uncorrelated directions of unit variance.
+
+    Unequal weights stay with the samples, so permuted directions need making so again. The second
+    result then takes mixtures of the old directions to mixtures of the new.
+    """
+    moved = directions.take(batch.T, axis=0)
+    if not np.ptp(cloud.weights):
+        return cloud.forms(moved), None
+    moved -= np.tensordot(cloud.weights, moved, 1)
+    lower = np.linalg.cholesky(_crossed(moved, moved * cloud.weights[:, None, None]))
+    inverse = np.linalg.inv(lower)
+    return inverse @ cloud.forms(moved) @ inverse.mT, lower.mT
+
+
+def _inertia_of(effect: Effect, forms: Array, skew: Array | None) -> Array:
+    mixtures = effect.mixtures if skew is None else np.linalg.qr(skew @ effect.mixtures)[0]
+    own = mixtures[..., -effect.df :]
+    if effect.first_axis_only:
+        return np.linalg.eigvalsh(own.mT @ forms @ own)[:, -1]
+    return (own * (forms @ own)).sum(axis=(1, 2))
+
+
+def _crossed(left: Array, right: Array) -> Array:
+    """``left[:, i].T @ right[:, i]`` for each ``i`` of a batch."""
+    return left.transpose(1, 2, 0) @ right.reshape(left.shape).transpose(1, 0, 2)
+
+
+def _inner_products(table: WeightedTable) -> Array:
+    """Of the samples, times the weights of both."""
+    n_samples, step = table.shape[0], max(_FEWEST_COLUMNS, 8 * _BATCH_VALUES // max(table.shape))
+    products = np.empty((n_samples, n_samples))
+    for start in range(0, n_samples, step):
+        chosen = np.eye(n_samples, min(step, n_samples - start), -start)
+        products[start : start + step] = table.times(table.transposed_times(chosen)).T
+    products *= table.row_weights
+    return products
