@@ -20,10 +20,10 @@ from ordinate.plot.styles import INK, LITERAL, MUTED, SMALL, shortened
 MOST_LABELS = 500
 
 # Lengths and costs are in points. A place costs its distance from what it labels, and these.
-_GAP, _REACH, _LEADER_FROM = 3.5, 60.0, 7.0
-_COVERS_POINT, _COVERS_LINE, _CROSSES, _TURNS_BACK = 16.0, 22.0, 14.0, 5.0
+_GAP, _REACH, _LEADER_FROM = 4.2, 60.0, 7.5
+_COVERS_POINT, _COVERS_LINE, _CROSSES, _TURNS_BACK = 22.0, 22.0, 14.0, 5.0
 _CANDIDATES = 700
-_POINT_RADIUS = 2.5
+_CELL = 2.0
 
 
 class Label(NamedTuple):
@@ -136,9 +136,10 @@ class _Room:
     def __init__(self, size: Array, points: Array, segments: Array) -> None:
         self._size, self._segments, self._boxes = size, segments, np.empty((0, 4))
         # One point for each occupied cell of a grid, so that a crowd costs no more than the area.
-        edges = [np.arange(0, side + 2 * _POINT_RADIUS, _POINT_RADIUS) for side in size]
-        occupied = np.histogram2d(*points.T, bins=edges)[0]
-        self._points = (np.argwhere(occupied) + 0.5) * _POINT_RADIUS
+        points = points[((points >= 0) & (points <= size)).all(axis=1)]
+        grid = np.full((*(size // _CELL + 1).astype(int), 2), np.nan)
+        grid[tuple((points // _CELL).astype(int).T)] = points
+        self._points = grid[np.isfinite(grid[..., 0])]
 
     def take(self, anchor: Array, extent: Array, heading: Array) -> Array | None:
         """The cheapest free box for a label, if there is one."""
@@ -154,7 +155,8 @@ class _Room:
         if not len(boxes):
             return None
         near = self._points[(np.abs(self._points - anchor) < reach + extent / 2).all(axis=1)]
-        clear = overlap.non_overlapping_with_points(near, boxes, _POINT_RADIUS, _POINT_RADIUS, None)
+        # No other point should be nearer to a label than its own can be.
+        clear = overlap.non_overlapping_with_points(near, boxes, _GAP - 0.2, _GAP - 1.2, None)
         costs = gaps + _COVERS_POINT * ~clear
         costs += _COVERS_LINE * ~overlap.non_overlapping_with_lines(self._segments, boxes, 1, 1)
         costs += _CROSSES * ~overlap.non_overlapping_with_lines(leaders, self._boxes, 0, 0, axis=0)

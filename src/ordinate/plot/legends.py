@@ -17,6 +17,17 @@ from ordinate.plot.styles import LITERAL, SMALL, shortened
 
 _MOST_ENTRIES = 60
 _TYPE_SIZE = SMALL + 0.5
+_LOOK = {
+    "frameon": False,
+    "alignment": "left",
+    "fontsize": _TYPE_SIZE,
+    "title_fontproperties": {"size": _TYPE_SIZE, "weight": "bold"},
+    "borderpad": 0,
+    "labelspacing": 0.35,
+    "columnspacing": 1,
+    "handlelength": 1.3,
+    "handletextpad": 0.45,
+}
 # In inches.
 _ROW, _MARGIN, _BAR_WIDTH, _BAR_HEIGHT, _BAR_TITLE = 0.165, 0.12, 0.12, 1.2, 0.24
 
@@ -51,30 +62,43 @@ class Legend:
         """Draw it in as many columns as ``height`` inches call for."""
         corner = ax.figure.dpi_scale_trans + ScaledTranslation(1, 1, ax.transAxes)  # type: ignore[arg-type]
         if self.bar:
-            _draw_bar(ax, corner, *self.bar)
+            bounds = (_MARGIN, -_BAR_TITLE - _BAR_HEIGHT, _BAR_WIDTH, _BAR_HEIGHT)
+            inset = ax.inset_axes(bounds, transform=corner)
+            _style_bar(ax.figure.colorbar(self.bar[1], cax=inset), self.bar[0])
+        place = {"bbox_to_anchor": (_MARGIN, -self._bar_height), "bbox_transform": corner}
+        self._list(ax, height - self._bar_height, loc="upper left", borderaxespad=0, **place)
+
+    def draw_beside_all(self, figure: Any, height: float) -> float:
+        """Draw it to the right of a whole figure's panels, and return its width in inches."""
+        width = 0.0
+        if self.bar:
+            bar = figure.colorbar(
+                self.bar[1], ax=figure.axes, fraction=0.03, shrink=0.35, aspect=14
+            )
+            _style_bar(bar, self.bar[0])
+            width += 0.8
+        if legend := self._list(figure, height, loc="outside right upper"):
+            width += _MARGIN + legend.get_window_extent().width / figure.dpi
+        return width
+
+    def _list(self, parent: Any, height: float, **place: Any) -> Any:
         if not (rows := self._rows()):
-            return
+            return None
         handles, texts = zip(*rows, strict=True)
-        legend = ax.legend(
+        legend = parent.legend(
             [handle or symbol("none") for handle in handles],
             [shortened(text) for text in texts],
             title=shortened(next(iter(self.sections))),
-            ncols=math.ceil(len(rows) / max(8, round((height - self._bar_height) / _ROW) - 1)),
-            loc="upper left",
-            bbox_to_anchor=(_MARGIN, -self._bar_height),
-            bbox_transform=corner,
-            frameon=False,
-            alignment="left",
-            fontsize=_TYPE_SIZE,
-            title_fontproperties={"size": _TYPE_SIZE, "weight": "bold"},
-            **{"borderaxespad": 0, "borderpad": 0, "labelspacing": 0.35, "columnspacing": 1},
-            **{"handlelength": 1.3, "handletextpad": 0.45},
+            ncols=math.ceil(len(rows) / max(8, round(height / _ROW) - 1)),
+            **_LOOK,
+            **place,
         )
         legend.get_title().set(**LITERAL)
         swatches = legend.findobj(DrawingArea)
         for handle, swatch, text in zip(handles, swatches, legend.get_texts(), strict=True):
             swatch.set_visible(handle is not None)
             text.set(fontweight="bold" if handle is None else "normal", **LITERAL)
+        return legend
 
     @property
     def _bar_height(self) -> float:
@@ -90,9 +114,7 @@ class Legend:
         return rows
 
 
-def _draw_bar(ax: Axes, corner: Any, title: str, colors: ScalarMappable) -> None:
-    bounds = (_MARGIN, -_BAR_TITLE - _BAR_HEIGHT, _BAR_WIDTH, _BAR_HEIGHT)
-    inset = ax.inset_axes(bounds, transform=corner)
-    ax.figure.colorbar(colors, cax=inset).outline.set_visible(False)  # type: ignore[operator]
-    inset.tick_params(labelsize=SMALL, length=2, width=0.6)
-    inset.set_title(shortened(title), loc="left", size=_TYPE_SIZE, weight="bold", **LITERAL)
+def _style_bar(bar: Any, title: str) -> None:
+    bar.outline.set_visible(False)
+    bar.ax.tick_params(labelsize=SMALL, length=2, width=0.6)
+    bar.ax.set_title(shortened(title), loc="left", size=_TYPE_SIZE, weight="bold", **LITERAL)

@@ -35,7 +35,7 @@ def draw_covariates(panel: Panel, plane: Plane, covariates: Any, points: Points)
     fit = as_fit(plane.ordination, covariates)
     signs = _signs(plane, fit.ordination)
     placed = fit.on(plane.axes, plane.scaling)
-    draw_directions(panel, plane, placed.arrows * signs, "Covariate", INK)
+    _draw_directions(panel, plane, placed.arrows * signs, "Covariate")
     columns = placed.centroids.index.unique("covariate")
     own = points.groups
     palette = {} if own is None else dict(zip(own.levels, points.colors, strict=False))
@@ -50,13 +50,25 @@ def draw_covariates(panel: Panel, plane: Plane, covariates: Any, points: Points)
         panel.notes.append(f"Crosses: centroids of {', '.join(map(str, columns))}")
 
 
-def draw_directions(
-    panel: Panel, plane: Plane, arrows: pd.DataFrame, what: str, color: str
-) -> None:
+def draw_constraints(panel: Panel, plane: Plane) -> None:
+    """The arrows and centroids of a constrained method's terms. Other methods have none."""
+    ordination, dataset = plane.ordination, plane.ordination.dataset
+    if "constraint_arrows" not in dataset:
+        return
+    arrows = ordination.constraint_arrows(plane.scaling)
+    if dataset.sizes.get("level"):
+        centroids = ordination.constraint_centroids(plane.scaling)
+        arrows = arrows.drop(index=centroids.index, errors="ignore")
+        draw_centroids(panel, plane.locate(centroids), centroids.index)
+        panel.notes.append("Crosses: centroids of the constraints")
+    _draw_directions(panel, plane, arrows, "Constraint")
+
+
+def _draw_directions(panel: Panel, plane: Plane, arrows: pd.DataFrame, what: str) -> None:
     """Arrows of sample variables, stretched alike to the size of the map."""
     if len(arrows):
         stretch = stretch_to_fill(tips := plane.locate(arrows), plane.samples)
-        draw_arrows(panel, tips * stretch, arrows.index, color, weight="bold")
+        draw_arrows(panel, tips * stretch, arrows.index, INK, weight="bold")
         panel.notes.append(f"{what} arrows ×{stretch:g}")
 
 

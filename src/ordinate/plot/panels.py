@@ -5,7 +5,7 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -38,6 +38,11 @@ class Panel:
     def labels(self) -> Labels:
         return Labels.of(self.ax)
 
+    @property
+    def inches(self) -> Array:
+        """The width and height that the Axes has, or will have."""
+        return np.array(self.size) if self._is_own else self.ax.bbox.size / self.ax.figure.dpi
+
     def name_axes(self, x: str, y: str) -> None:
         self.ax.set_xlabel(x, **LITERAL)
         self.ax.set_ylabel(y, **LITERAL)
@@ -48,6 +53,22 @@ class Panel:
         self.ax.set_ylim(len(names) - 0.5, -0.5)
         self.ax.tick_params(axis="y", length=0)
         self.size = (self.size[0], max(1.0, row_height * len(names)))
+
+    def name_columns(
+        self, names: Sequence[Any], places: Array, width: float, size: float = SMALL + 0.5
+    ) -> None:
+        """Name places on the horizontal axis, upright if they would not fit ``width`` inches."""
+        texts = [shortened(name) for name in names]
+        longest = max(len(line) for text in texts for line in text.split("\n"))
+        turn = 0 if 0.64 * size * longest < 72 * width else 90
+        self.ax.set_xticks(places, texts, rotation=turn, size=size, **LITERAL)
+        self.ax.tick_params(axis="x", length=0)
+
+    def rule_values(self, axis: Literal["x", "y"]) -> None:
+        """The look of a chart that has values along one axis only."""
+        self.ax.spines[["top", "right", "left" if axis == "x" else "right"]].set_visible(False)
+        self.ax.grid(True, axis=axis, color=GUIDE, linewidth=0.4)
+        self.ax.set_axisbelow(True)
 
     def cross_at_origin(self) -> None:
         for line in (self.ax.axhline, self.ax.axvline):
@@ -79,9 +100,9 @@ class Panel:
     def finish(self) -> None:
         if self._is_own:
             self.size = (self.size[0], max(self.size[1], self.legend.height))
-        width, height = self.size if self._is_own else self.ax.bbox.size / self.ax.figure.dpi
+        width, height = self.inches
         self.legend.draw(self.ax, height)
-        add_caption(self.ax, self.notes, width)
+        _write_under(self.ax, caption(self.notes, width))
         figure = self.ax.get_figure(root=True)
         assert figure is not None
         if self._is_own:
@@ -146,8 +167,8 @@ def style_axes(ax: Axes) -> None:
     ax.tick_params(labelsize=SMALL + 0.5, length=2.5, width=0.6, color=MUTED)
 
 
-def add_caption(ax: Axes, notes: list[str], width: float) -> None:
-    """Small print under an Axes that is ``width`` inches wide. No note is broken if it fits a line."""
+def caption(notes: list[str], width: float) -> str:
+    """Notes as lines of small print ``width`` inches long. None is broken if it fits a line."""
     columns, lines = max(36, int(width * _CHARACTERS_PER_INCH)), [""]
     for note in dict.fromkeys(filter(None, notes)):
         joined = f"{lines[-1]} {note}.".strip()
@@ -155,7 +176,11 @@ def add_caption(ax: Axes, notes: list[str], width: float) -> None:
             lines[-1] = joined
         else:
             lines += textwrap.wrap(f"{note}.", columns)
-    if text := "\n".join(lines).strip():
+    return "\n".join(lines).strip()
+
+
+def _write_under(ax: Axes, text: str) -> None:
+    if text:
         under_axis = ("axes fraction", lambda renderer: ax.xaxis.get_tightbbox(renderer) or ax.bbox)
         style = {"va": "top", "size": SMALL, "color": MUTED, "annotation_clip": False, **LITERAL}
         ax.annotate(text, (0, 0), (0, -5), under_axis, "offset points", **style)  # type: ignore[arg-type]

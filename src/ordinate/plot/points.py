@@ -37,14 +37,15 @@ class Points:
         shape: Any = None,
         size: Any = None,
         palette: Any = None,
+        plain: str = styles.COLORS[0],
     ) -> None:
         n_samples = len(lookup.ids)
         self._lookup = lookup
         self.legend = Legend()
         self.groups: Groups | None = None  # those that colour shows
-        self.colors, self.color_codes = [styles.COLORS[0], MISSING], np.zeros(n_samples, int)
+        self.colors, self.color_codes = [plain, MISSING], np.zeros(n_samples, int)
         self._marker_codes = np.zeros(n_samples, int)
-        self.area: Any = float(np.clip(190 / max(n_samples, 1) ** 0.42, 1, 38))
+        self.area: Any = usual_area(n_samples)
         shapes = None if shape is None else self._shape_by(lookup.groups(shape, "shape"))
         if color is not None and is_quantity(values := lookup.values(color, "color")):
             self._shade_by(values, palette)
@@ -149,6 +150,11 @@ class Points:
         self.legend.add(groups.title, [(handle(it), groups.levels[it]) for it in groups.present])
         if (groups.codes < 0).any():
             self.legend.add(groups.title, [(handle(-1), "missing")])
+
+
+def usual_area(count: int) -> float:
+    """The area, in square points, that suits each of so many markers."""
+    return float(np.clip(190 / max(count, 1) ** 0.42, 1, 38))
 
 
 def _marker(code: int) -> str:

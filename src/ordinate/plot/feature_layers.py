@@ -1,0 +1,128 @@
+"""Choosing the features that a map names, and drawing them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordinate.core.messages import check_count
+from ordinate.numerics.blocks import Array
+from ordinate.numerics.summaries import column_totals
+from ordinate.plot.arrows import draw_arrows
+from ordinate.plot.lookup import Lookup
+from ordinate.plot.panels import Panel
+from ordinate.plot.planes import Plane
+from ordinate.plot.points import MOST_AS_VECTORS, usual_area
+from ordinate.plot.styles import FEATURE
+
+_ALL_SHOWN = 30
+
+
+def choose_features(
+    importance: pd.Series, lookup: Lookup, features: Any, top: int | None, default: int
+) -> Array:
+    """The positions of the features asked for or else of the foremost, most important first."""
+    if features is not None:
+        if top is not None:
+            raise ValueError("Give either top= or features=, not both.")
+        return lookup.find_features(features, importance.index)
+    ranked = np.argsort(-importance.to_numpy(), kind="stable")[: (importance > 0).sum()]
+    if top is None:
+        return ranked if len(ranked) <= _ALL_SHOWN else ranked[:default]
+    return ranked[: check_count("top", top, minimum=0)]
+
+
+def selection_note(chosen: int, every: int, features: Any) -> str:
+    if chosen == every:
+        return ""
+    return f"{'Top ' if features is None else ''}{chosen:,} of {every:,} features"
+
+
+@dataclass(frozen=True)
+class FeatureLayer:
+    """Features on a plane. Those that have a place among the samples are points, others arrows."""
+
+    xy: Array
+    chosen: Array
+    names: pd.Index
+    are_points: bool
+    note: str
+
+    @classmethod
+    def of_scores(
+        cls, plane: Plane, lookup: Lookup, features: Any, top: int | None, default: int
+    ) -> FeatureLayer:
+        ordination = plane.ordination
+        scores, dataset = ordination.feature_scores(plane.scaling), ordination.dataset
+        if "feature_averages" in dataset:
+            importance = _squared_lengths(plane, scores) * _abundances(lookup, scores.index)
+        elif hasattr(ordination, "eigenvalues") and "loadings" in dataset:
+            importance = _squared_lengths(
+                plane, ordination.loadings() * ordination.eigenvalues**0.5
+            )
+        else:
+            importance = _squared_lengths(plane, scores)
+        chosen = choose_features(importance, lookup, features, top, default)
+        are_points = "feature_averages" in dataset or ordination.method in ("ca", "cca")
+        return cls._of(plane, lookup, scores, chosen, features, are_points)
+
+    @classmethod
+    def of_correlations(
+        cls, plane: Plane, lookup: Lookup, features: Any, top: int | None, default: int
+    ) -> FeatureLayer:
+        correlations = plane.ordination.correlations()
+        chosen = choose_features(
+            _squared_lengths(plane, correlations), lookup, features, top, default
+        )
+        return cls._of(plane, lookup, correlations, chosen, features, False)
+
+    @classmethod
+    def _of(
+        cls,
+        plane: Plane,
+        lookup: Lookup,
+        places: pd.DataFrame,
+        chosen: Array,
+        features: Any,
+        are_points: bool,
+    ) -> FeatureLayer:
+        plane.require_two_axes("features on a map", "loadings")
+        xy = plane.locate(places)
+        chosen = chosen[np.isfinite(xy[chosen]).all(axis=1)]
+        names = lookup.feature_names(places.index[chosen])
+        return cls(xy, chosen, names, are_points, selection_note(len(chosen), len(xy), features))
+
+    def draw(self, panel: Panel, stretch: float = 1.0) -> None:
+        """The chosen features, with their names."""
+        xy = self.xy[self.chosen] * stretch
+        panel.notes.append(self.note)
+        if self.are_points:
+            panel.ax.scatter(*xy.T, s=18, marker="+", c=FEATURE, linewidths=0.9, zorder=3)
+            panel.labels.add(xy, self.names, FEATURE)
+            panel.labels.avoid_points(xy)
+        else:
+            draw_arrows(panel, xy, self.names, FEATURE)
+
+    def draw_others(self, panel: Panel) -> None:
+        """The rest as faint dots."""
+        xy = np.delete(self.xy, self.chosen, axis=0)
+        if len(xy := xy[np.isfinite(xy).all(axis=1)]):
+            area, is_crowd = min(12, usual_area(len(xy))), len(xy) > MOST_AS_VECTORS
+            look: dict[str, Any] = {"c": "#8fa3b3", "alpha": 0.5, "linewidths": 0}
+            panel.ax.scatter(*xy.T, s=area, rasterized=is_crowd, **look)
+
+
+def _squared_lengths(plane: Plane, places: pd.DataFrame) -> pd.Series:
+    return (places[plane.axes] ** 2).sum(axis=1)
+
+
+def _abundances(lookup: Lookup, ids: pd.Index) -> pd.Series | float:
+    """What weighs an average, so that rare features do not win by lying at the edge."""
+    experiment = lookup.experiment
+    if lookup.assay not in experiment.assays:
+        return 1.0
+    totals = pd.Series(column_totals(experiment.assays[lookup.assay]), experiment.features.index)
+    return totals.reindex(ids).abs() + np.finfo(float).eps
