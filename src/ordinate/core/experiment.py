@@ -136,6 +136,9 @@ class OrdinationExperiment:
         """Add a step to the history: a call's name, its keyword arguments and what came of it."""
         with edit_state(self._adata) as state:
             state.history.append(vars(Step(call, recordable(arguments), recordable(details))))
+            if call == "read" or call.startswith("datasets."):
+                names = {"samples": self.samples, "features": self.features, "assays": self.assays}
+                state.loaded = {key: list(map(str, each)) for key, each in names.items()}
 
     def use(self, name: str) -> OrdinationExperiment:
         """Make an assay the default, and return this experiment."""
@@ -246,7 +249,8 @@ class OrdinationExperiment:
         """A new experiment of other numbers, which carries this one's history on."""
         derived = OrdinationExperiment(assays, samples, features, rows="samples", copy=False)
         with edit_state(derived.adata) as state:
-            state.history = read_state(self._adata).history
+            origin = read_state(self._adata)
+            state.history, state.loaded = origin.history, origin.loaded
         derived._remember_levels(self)
         return derived
 
