@@ -13,27 +13,45 @@ from ordinate.core.tables import Table
 
 Rows: TypeAlias = Literal["samples", "features"]
 
-_SUFFIX = "s?(id|ids|name|names|no|number|symbol)?"
+_SUFFIX = "s?(id|ids|name|names|no|nr|number|code|symbol)?"
 _HEADERS: dict[Rows, re.Pattern[str]] = {
-    "samples": re.compile(f"(sample|site|plot|cell|barcode|specimen|subject|patient){_SUFFIX}"),
+    "samples": re.compile(
+        "(sample|site|plot|quadrat|station|releve|cell|barcode|cellbarcode|specimen|subject"
+        f"|patient){_SUFFIX}"
+    ),
     "features": re.compile(
-        "(feature|gene|ensgene|ensemblgene|probe|probeset|transcript|otu|asv|taxon|taxa|species"
-        f"|clade|mz|peak|metabolite|compound|protein|peptide){_SUFFIX}"
+        "(feature|gene|ensgene|ensembl|ensemblgene|entrez|entrezgene|probeset|transcript|otu|zotu"
+        f"|asv|taxon|taxa|species|clade|mz|peak|metabolite|compound|protein|peptide){_SUFFIX}"
+        "|probeid|idref"  # 'Probe' alone is German for a sample
     ),
 }
 _OTHER: dict[Rows, Rows] = {"samples": "features", "features": "samples"}
+_PUNCTUATION = re.compile(r"[\W_]+")
+
+
+def letters(header: Any) -> str:
+    """A header in lower case, without spaces or punctuation."""
+    return _PUNCTUATION.sub("", str(header).lower())
 
 
 def named_by(header: Any) -> Rows | None:
     """What a header such as ``Sample ID`` or ``#OTU ID`` says its labels are."""
-    letters = re.sub("[^a-z]", "", str(header).lower())
-    return next((side for side, names in _HEADERS.items() if names.fullmatch(letters)), None)
+    name = letters(header)
+    return next((side for side, names in _HEADERS.items() if names.fullmatch(name)), None)
 
 
 def settle_rows(
     table: Table, samples: pd.DataFrame | None, features: pd.DataFrame | None
 ) -> Rows | None:
     """What the rows are, by the side that matches the metadata or else by a telling header."""
+    settled = explain_rows(table, samples, features)
+    return settled[0] if settled else None
+
+
+def explain_rows(
+    table: Table, samples: pd.DataFrame | None, features: pd.DataFrame | None
+) -> tuple[Rows, str] | None:
+    """What ``settle_rows`` finds, and why."""
     sides: tuple[tuple[Rows, pd.DataFrame | None], ...] = (
         ("samples", samples),
         ("features", features),
@@ -44,13 +62,13 @@ def settle_rows(
         in_rows, in_columns = (_share_known(ids, metadata) for ids in (table.rows, table.columns))
         # Numbered ids can match on both sides, and then say nothing.
         if in_rows > 2 * in_columns or in_columns < in_rows == 1:
-            return side
+            return side, f"the rows' ids match the metadata of the {side}"
         if in_columns > 2 * in_rows or in_rows < in_columns == 1:
-            return _OTHER[side]
+            return _OTHER[side], f"the columns' ids match the metadata of the {side}"
     if table.rows is not None and (rows := named_by(table.rows.index.name)):
-        return rows
+        return rows, f"the ids are headed {table.rows.index.name!r}"
     if table.columns is not None and (columns := named_by(table.columns.index.name)):
-        return _OTHER[columns]
+        return _OTHER[columns], f"the columns are headed {table.columns.index.name!r}"
     return None
 
 

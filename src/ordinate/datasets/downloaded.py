@@ -1,0 +1,208 @@
+"""The example data that is downloaded on first use."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import pandas as pd
+
+from ordinate.core.experiment import OrdinationExperiment
+from ordinate.core.state import edit_state
+from ordinate.datasets.fetching import Remote, fetch
+from ordinate.io.reading import read
+
+_BOOK = "aef1004/modern_stats/441fcce33fee3c72685aad5644b9438f01d6bca7/data"
+_WORKSHOPS = "bioconnector/workshops/68ff3e4868b0e5673a1c4399828a3e0adc72f8e4/data"
+_PHYLOSEQ = "joey711/phyloseq/8a6c2350b985afb909428d396081605e9b3e2f0b/data"
+_HIIRAGI = "bioconductor-source/Hiiragi2013/0f7bfafafe4fe8e86f3cf6f114f4f74cef2bb2ca/data"
+
+FILES = {
+    name: Remote(folder, name, digest)
+    for folder, digests in {
+        _BOOK: {
+            "PaintedTurtles.txt": "f4f0ed39b8e9a0ce6d7bd3c6c7db7c5f436526a9fba84083a5bc11f9614f972c",
+            "Msig3transp.RData": "15a7205243bf1fd008324b6a21397ce8b02a184106d45e120656d4ccf0034129",
+            "mat1xcms.RData": "b8933ddfa17383506e670b886e26054642a2bbf59c565cfc58378d7e7b2b14f9",
+            "metabolites.csv": "dfa6e899530c5834e5573041e83ca9a375b516c14e582a968f3cd0128457796a",
+        },
+        _WORKSHOPS: {
+            "airway_rawcounts.csv": "504f3148e23e84061f3f28d109a37732ccc9f1f8e4833b00b105307f2f8eb326",
+            "airway_metadata.csv": "05bd7e78a0ca5b2a2f60ec715296381ca19f31a8c5a51e70c9f60583fa9fcf97",
+        },
+        _PHYLOSEQ: {
+            "GlobalPatterns.RData": "bea90c3c48275ea874e0c9400b133da1647e4cddd11b39f89a3d8ffd78512d2d",
+        },
+        _HIIRAGI: {
+            "xq.rda": "fe16911a18453b025cc8ca5b94d9946ca01d9394198edbbf42c1072a6a38d097",
+            "x.rda": "git:382a2d40a40492525d77eaf0d1d8e8943b1e8c42",
+        },
+    }.items()
+    for name, digest in digests.items()
+}
+
+_OHNISHI = "Ohnishi et al. 2014, Nat Cell Biol 16:27-37"
+_EMBRYO_COLUMNS = {
+    "sampleGroup": "group",
+    "genotype": "genotype",
+    "Embryonic.day": "embryonic_day",
+    "lineage": "lineage",
+    "Cell.type": "cell_type",
+    "Total.number.of.cells": "total_cells",
+    "ScanDate": "scan_date",
+}
+
+
+def turtles() -> OrdinationExperiment:
+    """Shell length, width and height in mm of 48 painted turtles, with their ``sex``.
+
+    From Jolicoeur and Mosimann 1960, Growth 24:339-354.
+
+    Examples
+    --------
+    >>> od.datasets.turtles().shape  # doctest: +SKIP
+    (48, 3)
+    """
+    exp = _read("PaintedTurtles.txt", rows="samples")
+    return _finished(exp, "turtles", "Jolicoeur and Mosimann 1960, Growth 24:339-354", exp.samples)
+
+
+def tcell() -> OrdinationExperiment:
+    """Expression of 156 genes in 30 samples of sorted T cells.
+
+    ``cell_type`` is ``EFF`` (effector), ``MEM`` (memory) or ``NAI`` (naive), ``status`` is
+    ``healthy`` or ``melanoma``, and each ``subject`` gave three samples. From Holmes, He, Xu and
+    Lee 2005, PNAS 102:5519-5523.
+
+    Examples
+    --------
+    >>> od.datasets.tcell().shape  # doctest: +SKIP
+    (30, 156)
+    """
+    exp = _read("Msig3transp.RData", rows="samples")
+    ids = exp.samples.index.to_series()
+    status = ids.str[:3].map({"HEA": "healthy", "MEL": "melanoma"})
+    samples = pd.DataFrame({"cell_type": ids.str[6:9], "status": status, "subject": ids.str[:5]})
+    return _finished(exp, "tcell", "Holmes, He, Xu and Lee 2005, PNAS 102:5519-5523", samples)
+
+
+def mouse_metabolites() -> OrdinationExperiment:
+    """399 LC/MS peaks in 12 mice, by ``genotype`` (``KO`` or ``WT``) and ``pair``.
+
+    Features have ``mz`` and ``retention_time``. Prepared by Holmes and Huber; by its sample names,
+    from Saghatelian et al. 2004, Biochemistry 43:14332-14339.
+
+    Examples
+    --------
+    >>> od.datasets.mouse_metabolites().shape  # doctest: +SKIP
+    (12, 399)
+    """
+    exp = _read("mat1xcms.RData", rows="features")
+    peaks = exp.features.index.to_series().str.split("/", expand=True).astype(float)
+    exp.features = peaks.set_axis(["mz", "retention_time"], axis=1)
+    ids = exp.samples.index.to_series()
+    samples = pd.DataFrame({"genotype": ids.str[:2].str.upper(), "pair": ids.str[2:]})
+    source = "Saghatelian et al. 2004, Biochemistry 43:14332-14339, prepared by Holmes and Huber"
+    return _finished(exp, "mouse_metabolites", source, samples)
+
+
+def metabolites() -> OrdinationExperiment:
+    """487 mass spectrometry peaks in 12 samples. Zero means not detected.
+
+    ``genotype`` (``KO`` or ``WT``) and ``group`` come from the sample names, and features have
+    ``mz``. From Kashyap et al. 2013, PNAS 110:17059-17064.
+
+    Examples
+    --------
+    >>> od.datasets.metabolites().shape  # doctest: +SKIP
+    (12, 487)
+    """
+    exp = _read("metabolites.csv")
+    exp.features = pd.DataFrame({"mz": exp.features.index.to_series().astype(float)})
+    ids = exp.samples.index.to_series()
+    samples = pd.DataFrame({"genotype": ids.str[:2], "group": ids.str[:-1]})
+    return _finished(exp, "metabolites", "Kashyap et al. 2013, PNAS 110:17059-17064", samples)
+
+
+def airway() -> OrdinationExperiment:
+    """RNA-seq counts of 64,102 genes in 8 samples of airway smooth muscle.
+
+    Each ``cell_line`` has a ``treatment`` of ``control`` and one ``treated`` with dexamethasone.
+    From Himes et al. 2014, PLoS ONE 9:e99625, counted by Michael Love.
+
+    Examples
+    --------
+    >>> od.datasets.airway().shape  # doctest: +SKIP
+    (8, 64102)
+    """
+    exp = _read("airway_rawcounts.csv", samples=fetch(FILES["airway_metadata.csv"]))
+    samples = exp.samples.rename(columns={"dex": "treatment", "celltype": "cell_line"})
+    return _finished(exp, "airway", "Himes et al. 2014, PLoS ONE 9:e99625", samples)
+
+
+def global_patterns() -> OrdinationExperiment:
+    """16S counts of 19,216 taxa in 26 samples from nine environments (``sample_type``).
+
+    Features have ``kingdom`` to ``species``. From Caporaso et al. 2011, PNAS 108:4516-4522, as
+    packaged in phyloseq.
+
+    Examples
+    --------
+    >>> od.datasets.global_patterns().shape  # doctest: +SKIP
+    (26, 19216)
+    """
+    exp = _read("GlobalPatterns.RData")
+    names = {"SampleType": "sample_type", "Description": "description", "Primer": "primer"}
+    samples = exp.samples[list(names)].rename(columns=names)
+    return _finished(exp, "global_patterns", "Caporaso et al. 2011, PNAS 108:4516-4522", samples)
+
+
+def hiiragi() -> OrdinationExperiment:
+    """Microarray expression of 45,101 probes in 101 cells of early mouse embryos.
+
+    Samples have ``group`` and ``genotype`` (``WT`` or ``FGF4-KO``), and features have ``symbol``.
+    From Ohnishi et al. 2014, Nat Cell Biol 16:27-37. This loader has been tested on two smaller
+    files from the same study, but not on this file.
+
+    Examples
+    --------
+    >>> wild_type = od.datasets.hiiragi().subset("genotype == 'WT'")  # doctest: +SKIP
+    """
+    exp = _read("x.rda")
+    return _finished(exp, "hiiragi", _OHNISHI, embryo_samples(exp.samples))
+
+
+def hiiragi_qpcr() -> OrdinationExperiment:
+    """Single-cell qPCR of 38 genes in 137 cells of early mouse embryos, by ``group``.
+
+    Six genes have missing values. From Ohnishi et al. 2014, Nat Cell Biol 16:27-37.
+
+    Examples
+    --------
+    >>> od.datasets.hiiragi_qpcr().shape  # doctest: +SKIP
+    (137, 38)
+    """
+    exp = _read("xq.rda")
+    return _finished(exp, "hiiragi_qpcr", _OHNISHI, embryo_samples(exp.samples))
+
+
+def embryo_samples(samples: pd.DataFrame) -> pd.DataFrame:
+    """The sample table of a Hiiragi2013 object, tidied."""
+    tidy = samples.filter(list(_EMBRYO_COLUMNS)).rename(columns=_EMBRYO_COLUMNS)
+    if "total_cells" in tidy:
+        tidy["total_cells"] = pd.to_numeric(tidy["total_cells"].astype(object), errors="coerce")
+    return tidy.mask(tidy == "")
+
+
+def _read(name: str, **options: Any) -> OrdinationExperiment:
+    return read(fetch(FILES[name]), **options)
+
+
+def _finished(
+    exp: OrdinationExperiment, name: str, source: str, samples: pd.DataFrame
+) -> OrdinationExperiment:
+    groups = [column for column, values in samples.items() if values.dtype.kind == "O"]
+    exp.samples = samples.astype(dict.fromkeys(groups, "category"))
+    with edit_state(exp.adata) as state:
+        state.history.clear()
+    exp.record(f"datasets.{name}", {}, source=source)
+    return exp

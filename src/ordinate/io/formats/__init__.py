@@ -1,0 +1,71 @@
+"""One module for each format. They are discovered, so adding one touches nothing else.
+
+A module has a ``NAME`` for users, ``recognises(source)``, and one or more of these:
+
+- ``read(source)`` gives a ``Content``.
+- ``read_metadata(source)`` gives a DataFrame indexed by id.
+- ``read_distances(source)`` gives a square DataFrame labelled by id.
+
+A module that sets ``LAST_RESORT`` is asked after all others. ``source.option`` gives a format any
+options of its own.
+"""
+
+from __future__ import annotations
+
+import importlib
+import pkgutil
+from dataclasses import dataclass
+from functools import cache
+from types import ModuleType
+from typing import Any
+
+from anndata import AnnData
+
+from ordinate.core.messages import check_choice, listing
+from ordinate.core.orientation import Rows
+from ordinate.core.tables import Table
+from ordinate.io.source import Source
+
+_JOBS = {"read": "a table", "read_metadata": "metadata", "read_distances": "distances"}
+
+
+@dataclass(frozen=True)
+class Content:
+    """The assays in a file, as they lie there."""
+
+    assays: dict[str, Table] | AnnData
+    rows: Rows | None = None  # if the format fixes it
+    free_form: bool = False  # totals and annotations may lie among the numbers
+
+
+@cache
+def all_formats() -> dict[str, ModuleType]:
+    """The modules by the name that ``format=`` takes, in the order in which they are asked."""
+    names = [found.name for found in pkgutil.iter_modules(__path__)]
+    modules = {name: importlib.import_module(f"{__name__}.{name}") for name in names}
+    return dict(sorted(modules.items(), key=lambda item: hasattr(item[1], "LAST_RESORT")))
+
+
+def read_with_format(source: Source, job: str) -> tuple[str, Any]:
+    """The format's name, and what its function called ``job`` makes of the file."""
+    formats = {key: module for key, module in all_formats().items() if hasattr(module, job)}
+    if (chosen := source.option("format")) is not None:
+        check_choice("format", chosen, formats)
+        module = formats[chosen]
+    else:
+        with source.reading_as(_JOBS[job]):
+            found = next((each for each in formats.values() if each.recognises(source)), None)
+        if found is None:
+            names = ", ".join(each.NAME for each in formats.values())
+            kind = "folder" if source.path.is_dir() else "file"
+            raise source.error(f"This {kind} is in none of the formats of {_JOBS[job]}: {names}.")
+        module = found
+    with source.reading_as(module.NAME):
+        result = getattr(module, job)(source)
+    return module.NAME, result
+
+
+def check_options_used(source: Source, format_name: str) -> None:
+    """Refuse options that had no effect: they are misspelt, or meant for another format."""
+    if unused := sorted(set(source.options) - source.used_options - {"missing_values"}):
+        raise source.error(f"It was read as {format_name}, which has no option {listing(unused)}.")

@@ -1,0 +1,24 @@
+"""AnnData's .h5ad files and .zarr folders, ours and others'."""
+
+from __future__ import annotations
+
+from ordinate.io import hdf5, stored
+from ordinate.io.formats import Content
+from ordinate.io.source import Source
+
+NAME = "AnnData"
+
+
+def recognises(source: Source) -> bool:
+    if source.path.is_dir():
+        return any((source.path / name).exists() for name in ("zarr.json", ".zgroup"))
+    return {"obs", "var"} <= hdf5.top_names(source)
+
+
+def read(source: Source) -> Content:
+    lazy = source.option("lazy", False)
+    if lazy and source.is_unpacked:
+        raise source.error("A compressed file cannot be read with lazy=True. Unpack it first.")
+    if not lazy and source.path.is_file():
+        hdf5.check_size(source)
+    return Content(stored.load(source.path, lazy=lazy), "samples")

@@ -1,0 +1,86 @@
+"""Taxonomic lineages as one column for each rank."""
+
+from __future__ import annotations
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from ordinate.core.orientation import letters
+
+RANKS = ("domain", "kingdom", "phylum", "class", "order", "family", "genus", "species", "strain")
+
+_BY_PREFIX = dict(zip("dkpcofgst", RANKS, strict=True)) | {"sk": "domain"}
+_BY_POSITION = RANKS[1:]
+_HEADERS = re.compile("(consensus)?(lineage|taxonomy|taxon)|cladename|classification")
+# g__Bacillus, SILVA's D_5__Bacillus, or SINTAX's g:Bacillus; then perhaps a confidence.
+_PART = re.compile(r"(?:(sk|[a-z]|D_\d+)?__|([dkpcofgs]):)?(.*?)(?:\(\d[\d.]*\))?", re.DOTALL)
+_PREFIXED = re.compile(r"""["' ]*(?:Root; ?)?(?:sk|[dk]|D_0)__""")
+_UNASSIGNED = re.compile(r"|na|none|unassigned|unknown|unclassified|.*_unclassified", re.IGNORECASE)
+
+
+def lineage_column(frame: pd.DataFrame) -> str | None:
+    """The column that holds lineages, by its name and its content."""
+    for name, values in frame.items():
+        if values.dtype.kind == "O":
+            cells = values.dropna().iloc[:200].astype(str)
+            is_named = _HEADERS.fullmatch(letters(name))
+            if are_lineages(cells) or (is_named and cells.str.contains("[;|]").any()):
+                return str(name)
+    return None
+
+
+def are_lineages(labels: pd.Index | pd.Series) -> bool:
+    """Whether most labels are lineages that start with a rank's prefix, as in ``k__Bacteria;``."""
+    first = [str(label) for label in labels[:200].tolist()]
+    n_prefixed = sum(bool(_PREFIXED.match(label)) for label in first)
+    return 2 * n_prefixed > len(first) and any(";" in label or "|" in label for label in first)
+
+
+def with_ranks(frame: pd.DataFrame) -> pd.DataFrame:
+    """The frame with lower-case rank columns, without prefixes, and missing where unassigned."""
+    ranked = {name: str(name).lower() for name in frame if str(name).lower() in RANKS}
+    if len(set(ranked.values())) == len(ranked) >= 3:
+        frame = frame.rename(columns=ranked)
+        return frame.assign(**{rank: _names(frame[rank]) for rank in ranked.values()})
+    if (column := lineage_column(frame)) is not None:
+        lineages = frame[column]
+    elif are_lineages(frame.index):
+        lineages = frame.index.to_series()
+    else:
+        return frame
+    codes, distinct = pd.factorize(lineages.astype(object).fillna(""))
+    ranks = pd.DataFrame([split(str(lineage)) for lineage in distinct])
+    present = [rank for rank in RANKS if rank in ranks and rank not in frame]
+    return frame.assign(**{rank: ranks[rank].to_numpy()[codes] for rank in present})
+
+
+def split(lineage: str) -> dict[str, object]:
+    """Rank to name. A prefix says the rank where there is one, and otherwise the position does."""
+    parts = re.split("[;|]" if re.search("[;|]", lineage) else ",(?=[a-z]:)", lineage)
+    parts = [part.strip(" \"'") for part in parts]
+    parts = parts[1:] if parts[0].lower() in ("root", "r__root") else parts
+    parsed = [_parse(part) for part in parts]
+    has_prefixes = any(prefix in _BY_PREFIX for prefix, _ in parsed)
+    ranks: dict[str, object] = {}
+    for position, (prefix, name) in enumerate(parsed):
+        if prefix in _BY_PREFIX:
+            ranks[_BY_PREFIX[prefix]] = name
+        elif not has_prefixes and position < len(_BY_POSITION) and isinstance(name, str):
+            ranks[_BY_POSITION[position]] = name
+    return ranks
+
+
+def _parse(part: str) -> tuple[str, object]:
+    match = _PART.fullmatch(part)
+    assert match is not None
+    name = match[3].strip(" \"'")
+    return match[1] or match[2] or "", np.nan if _UNASSIGNED.fullmatch(name) else name
+
+
+def _names(column: pd.Series) -> pd.Series:
+    if column.dtype.kind != "O":
+        return column
+    cleaned = {each: _parse(str(each).strip(" \"'"))[1] for each in column.dropna().unique()}
+    return column.astype(object).map(cleaned)

@@ -1,0 +1,94 @@
+"""Rows and columns of totals, which are not data."""
+
+from __future__ import annotations
+
+import re
+
+import numpy as np
+
+from ordinate.core.assembly import take
+from ordinate.core.messages import unknown
+from ordinate.core.tables import Table
+from ordinate.io.frames import sides
+from ordinate.io.source import Source
+from ordinate.numerics.blocks import Array
+
+_SUMS = re.compile(
+    r"((grand|row|col|column|sample)[ _.]?)?(totals?|sums?)([ _.](général|general|geral|result))?"
+    r"|total[ _.]?(reads|counts?|abundance)|totale|totaal|totalt|summe|gesamt(ergebnis|summe)?"
+    r"|somme|suma|soma|somma|summa|razem|celkem|итого|всего|合計|合计|总计|総計|합계|σ"
+)
+_SUMMARIES = re.compile(r"all|(row|col)?[ _.]?(means?|average|avg)|mittelwert|moyenne")
+# What HTSeq and STAR could not assign to a gene.
+_UNCOUNTED = re.compile(
+    "__(no_feature|ambiguous|too_low_aqual|not_aligned|alignment_not_unique)"
+    "|n_(unmapped|multimapping|nofeature|ambiguous)"
+)
+_ANY = re.compile("|".join(each.pattern for each in (_SUMS, _SUMMARIES, _UNCOUNTED)))
+_ROUNDING = 0.01  # totals are often taken before the values are rounded
+_ENOUGH_COINCIDENCES = 4
+
+
+def without_totals(source: Source, table: Table) -> Table:
+    """Leave out what is named as a total and adds up. If it does only one of the two, ask."""
+    named = source.names("totals")
+    ids = [label for side in sides(table) for label in side.index] if named else []
+    if absent := [name for name in named or () if name not in ids]:
+        raise unknown("column or row", absent[0], ids)
+    for _ in ("samples", "features"):
+        rows, columns = sides(table)
+        if named is not None:
+            left_out = rows.index.isin(named)
+        else:
+            left_out = _find(source, table.values, rows.index.tolist())
+        if left_out.any():
+            for name in rows.index[left_out]:
+                source.note(f"the totals in {name!r}")
+            kept = np.flatnonzero(~left_out)
+            table = Table(take(table.values, kept, None), rows.iloc[kept], columns)
+        table = table.transposed
+    return table
+
+
+def last_row_adds_up(values: Array) -> bool:
+    """Whether the last row is the sum of the others."""
+    return len(values) > 2 and _agree(values[-1], _column_sums(values[:-1]), _ROUNDING)
+
+
+def _find(source: Source, values: Array, ids: list[str]) -> Array:
+    names = [str(each).lower().strip(" :") for each in ids]
+    left_out = np.zeros(len(ids), bool)
+    if not isinstance(values, np.ndarray):
+        return left_out
+    suspects = [at for at, name in enumerate(names) if _ANY.fullmatch(name)]
+    others = np.ones(len(ids), bool)
+    others[suspects] = False
+    sums = _column_sums(values[others] if suspects else values)
+    for at in suspects:
+        adds_up = _agree(values[at], sums, _ROUNDING)
+        if _SUMS.fullmatch(names[at]) and not adds_up:
+            raise _doubt(source, ids[at], "is named as a total, but is not the sum of the others")
+        is_mean = _agree(values[at], sums / max(others.sum(), 1), _ROUNDING)
+        left_out[at] = adds_up or is_mean or bool(_UNCOUNTED.fullmatch(names[at]))
+    for at in () if suspects or len(ids) < 4 else (0, -1):
+        is_telling = np.count_nonzero(np.nan_to_num(values[at])) >= _ENOUGH_COINCIDENCES
+        if is_telling and _agree(2 * values[at], sums, 1e-9) and np.ptp(sums) > 0:
+            raise _doubt(source, ids[at], "is the sum of all the others")
+    return left_out
+
+
+def _column_sums(values: Array) -> Array:
+    with np.errstate(all="ignore"):
+        sums = values.sum(axis=0, dtype=np.float64)
+        return values.sum(axis=0, where=~np.isnan(values)) if np.isnan(sums).any() else sums
+
+
+def _agree(stated: Array, computed: Array, tolerance: float) -> bool:
+    given = np.isfinite(stated)
+    return bool(given.any() and np.allclose(stated[given], computed[given], tolerance, atol=0))
+
+
+def _doubt(source: Source, name: str, finding: str) -> ValueError:
+    return source.error(
+        f"{name!r} {finding}. Pass totals={name!r} to leave it out, or totals=False if it is data."
+    )
