@@ -187,13 +187,10 @@ def dbrda(
     samples = source.distances.samples
     model = Model.read(samples, formula, condition)
     products, constant = principal_coordinates.inner_products(source.distances, correction)
-    inertia, count = products.diagonal().copy(), _residual_count(n_residual_axes)
+    count = _residual_count(n_residual_axes)
     fit, negative = constrain_products(products, model.directions, model.n_conditions, count)
     fit = fit.flipped(axis_signs(fit.scores, samples.index))
-    variables = {
-        "negative_eigenvalues": ("negative_axis", negative),
-        "sample_inertia": ("sample", inertia),
-    }
+    variables = {"negative_eigenvalues": ("negative_axis", negative)}
     params = {"formula": formula, "condition": condition, "correction": correction}
     return source.store(
         "dbrda",
@@ -239,7 +236,6 @@ def _constrain(
     conditions, count = slice(model.n_conditions), _residual_count(n_residual_axes)
     fit, loadings, effects = constrain_table(table, model.directions, model.n_conditions, count)
     variables = correspondence.table_variables(table, loadings)
-    variables["sample_inertia"] = ("sample", table.row_inertia())
     if model.n_conditions:
         variables["condition_design"] = (("sample", "condition"), model.directions[:, conditions])
         variables["condition_effects"] = (("feature", "condition"), effects[:, conditions])

@@ -115,6 +115,7 @@ class Model:
             "scores": (("sample", "axis"), fit.scores),
             "fitted_scores": (("sample", "axis"), fit.fitted),
             "eigenvalues": ("axis", fit.eigenvalues),
+            "sample_inertia": ("sample", fit.sample_inertia),
             "constrained": ("axis", is_constrained),
             "constraint_arrows": (("constraint", "axis"), arrows),
             "constraint_centroids": (("level", "axis"), centroids),

@@ -24,6 +24,7 @@ class Fit(NamedTuple):
         Array  # directions x axes: a sample's position, less its directions @ shifts, is its score
     )
     inertia: Array  # along each direction
+    sample_inertia: Array
     total: float
 
     def flipped(self, signs: Array) -> Fit:
@@ -37,16 +38,18 @@ def constrain_table(
 ) -> tuple[Fit, Array, Array]:
     """The fit, its loadings, and the effect of each direction on each feature."""
     mass = table.row_weights.sum()
-    effects = table.transposed_times(directions) / mass
+    left = table.without_basis(directions / np.sqrt(mass))
+    effects = left.effects / np.sqrt(mass)
     loadings, singular, _ = np.linalg.svd(effects[:, n_conditions:], full_matrices=False)
     eigenvalues = mass * singular**2
     kept = eigenvalues > NULL * max(eigenvalues[0], NULL * table.total)
     eigenvalues, loadings = eigenvalues[kept], loadings[:, kept] * axis_signs(loadings[:, kept])
     fitted = directions[:, n_conditions:] @ (effects[:, n_conditions:].T @ loadings)
-    residual = decompose(table.without(directions), n_residual)
+    residual = decompose(left, n_residual)
     shifts = effects.T @ np.hstack([loadings, residual.loadings])
     shifts[n_conditions:, : len(eigenvalues)] = 0
-    scores = table.times(loadings) - directions @ shifts[:, : len(eigenvalues)]
+    positions, sample_inertia = table.scores(loadings)
+    scores = positions - directions @ shifts[:, : len(eigenvalues)]
     fit = Fit(
         np.concatenate([eigenvalues, residual.eigenvalues]),
         len(eigenvalues),
@@ -54,6 +57,7 @@ def constrain_table(
         np.hstack([fitted, residual.scores]),
         shifts,
         mass * (effects**2).sum(axis=0),
+        sample_inertia,
         table.total,
     )
     return fit, np.hstack([loadings, residual.loadings]), effects
@@ -65,7 +69,7 @@ def constrain_products(
     """The fit to inner products, which are overwritten, and its negative eigenvalues."""
     from scipy.linalg.blas import dgemm
 
-    n_samples, total = len(products), float(products.trace())
+    n_samples, diagonal, total = len(products), products.diagonal().copy(), products.trace()
     images = dgemm(1 / n_samples, products.T, directions)
     overlaps = directions.T @ images
     size, free = np.abs(overlaps).max(), slice(n_conditions, None)
@@ -79,5 +83,6 @@ def constrain_products(
     shifts[free, :n_constrained] = 0
     positions = images[:, free] @ (constrained.scores / constrained.eigenvalues) * n_samples**0.5
     scores = np.hstack([positions - directions @ shifts[:, :n_constrained], residual.scores])
-    fit = Fit(eigenvalues, n_constrained, scores, fitted, shifts, overlaps.diagonal(), total)
+    inertia = overlaps.diagonal()
+    fit = Fit(eigenvalues, n_constrained, scores, fitted, shifts, inertia, diagonal, total)
     return fit, np.concatenate([constrained.negative, residual.negative])
