@@ -48,7 +48,7 @@ def anova(
     seed: int = 0,
     name: str | None = None,
 ) -> ResultTable:
-    """Test an RDA, CCA or db-RDA by permuting what its conditions leave of the data.
+    """Test an RDA, CCA or db-RDA by permuting its constraints.
 
     Parameters
     ----------
@@ -86,7 +86,7 @@ def anova(
         seed=seed,
     )
     count = sampling.asked if isinstance(sampling.asked, int) else len(sampling.asked)
-    cloud = _cloud(ordination, count * model.directions.shape[1])
+    cloud = _cloud(ordination, count * model.constraints.shape[1])
     if by == "axis":
         tests, schemes = _test_axes(cloud, model, sampling, ordination)
     else:
@@ -149,10 +149,9 @@ def _cloud(ordination: Ordination, n_directions: int) -> Cloud:
 
 
 def _test_terms(cloud: Cloud, model: Model, sampling: Sampling, by: str | None) -> Tests:
-    directions = model.directions
+    conditions, constraints = model.conditions, model.constraints
     if by is None:
-        rank = directions.shape[1]
-        effects = {"model": Effect(np.eye(rank), rank - model.n_conditions)}
+        effects = {"model": _everything(constraints)}
         schemes = {"model": _common_scheme(model, sampling)}
     else:
         effects = _effects(model, by)
@@ -164,44 +163,48 @@ def _test_terms(cloud: Cloud, model: Model, sampling: Sampling, by: str | None) 
         batches.setdefault(name if isolate else schemes.get(name), []).append(name)
     tests = dict.fromkeys(effects, _UNTESTED)
     for names in batches.values():
-        removed = directions[:, : model.n_conditions]
+        scheme = schemes.get(names[0])
+        chosen = scheme.permutations if scheme else Permutations.free(len(constraints), 0, 0)
         if isolate:
             mixtures, df, _ = effects[names[0]]
-            removed = directions @ _complement(mixtures[:, -df:])
-        scheme = schemes.get(names[0])
-        chosen = scheme.permutations if scheme else Permutations.free(len(directions), 0, 0)
-        found = effect_tests(
-            cloud.without(removed), directions, [effects[it] for it in names], chosen
-        )
+            own, rest = np.hsplit(constraints @ _completed(mixtures[:, -df:]), [df])
+            found = effect_tests(
+                cloud, np.hstack([conditions, rest]), own, [_everything(own)], chosen
+            )
+        else:
+            together = [effects[name] for name in names]
+            found = effect_tests(cloud, conditions, model.whole_constraints, together, chosen)
         tests.update(zip(names, found, strict=True))
     return tests, schemes
 
 
 def _test_axes(cloud: Cloud, model: Model, sampling: Sampling, ordination: Ordination) -> Tests:
     """Each axis is the first of what the data and the constraints keep without those before it."""
-    scheme, (conditions, constraints) = (
-        _common_scheme(model, sampling),
-        np.hsplit(model.directions, [model.n_conditions]),
-    )
+    scheme, constraints = _common_scheme(model, sampling), model.constraints
     fitted = ordination.fitted_scores().loc[:, ordination.dataset["constrained"].to_numpy()]
-    if fitted.empty:
-        raise ValueError(f"{ordination.name!r} has no constrained axis: they explain nothing.")
-    mixtures = constraints.T @ (fitted.to_numpy() * model.weights[:, None])
-    axes = constraints @ np.linalg.qr(mixtures, mode="complete")[0]
+    if not fitted.shape[1]:
+        raise ValueError(f"{ordination.name!r} has no constrained axis to test.")
+    axes = constraints @ _completed(constraints.T @ (fitted.to_numpy() * model.weights[:, None]))
     tests, least = {}, 0.0
     for number, axis in enumerate(fitted.columns):
-        left = cloud.without(np.hstack([conditions, axes[:, :number]]))
-        directions = np.hstack([conditions, axes[:, number:]])
-        effect = Effect(np.eye(directions.shape[1]), axes.shape[1] - number, first_axis_only=True)
-        (test,) = effect_tests(left, directions, [effect], scheme.permutations)
+        before, rest = axes[:, :number], axes[:, number:] if number else model.whole_constraints
+        effect = _everything(rest)._replace(first_axis_only=True)
+        (test,) = effect_tests(
+            cloud.without(before), model.conditions, rest, [effect], scheme.permutations
+        )
         # An axis is no more certain than those before it.
         tests[axis] = test._replace(p=least, is_smallest=False) if test.p < least else test
         least = tests[axis].p
     return tests, dict.fromkeys(tests, scheme)
 
 
+def _everything(directions: Array) -> Effect:
+    return Effect(np.eye(directions.shape[1]), directions.shape[1])
+
+
 def _effects(model: Model, by: str) -> dict[str, Effect]:
-    terms, blocks, effects = model.design.terms, model.design.blocks, {}
+    terms, blocks, free = model.design.terms, model.design.blocks, slice(model.n_conditions, None)
+    effects = {}
     for number, term in list(enumerate(terms))[model.first :]:
         later = [it for it in range(number + 1, len(terms)) if not terms[it].contains(term)]
         if by == "terms" or not later:
@@ -211,7 +214,7 @@ def _effects(model: Model, by: str) -> dict[str, Effect]:
             order = [*range(number), *later, number]
             basis = orthonormal_basis([blocks[it] for it in order], model.weights)
             mixtures, span = model.basis.vectors.T @ basis.vectors, basis.spans[-1]
-        effects[term.name] = Effect(mixtures, span.stop - span.start)
+        effects[term.name] = Effect(mixtures[free, free], span.stop - span.start)
     if not any(effect.df for effect in effects.values()):
         raise ValueError(
             f"Nothing can be tested by margin: each of {listing(effects)} says only what the other "
@@ -239,8 +242,9 @@ def _common_scheme(model: Model, sampling: Sampling) -> Scheme:
     return schemes[names[0]]
 
 
-def _complement(mixtures: Array) -> Array:
-    return np.linalg.qr(mixtures, mode="complete")[0][:, mixtures.shape[1] :]
+def _completed(mixtures: Array) -> Array:
+    """An orthogonal matrix whose first columns lie along these."""
+    return np.linalg.qr(mixtures, mode="complete")[0]
 
 
 def _why_untested(term: str, test: FTest) -> str:

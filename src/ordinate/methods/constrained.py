@@ -139,7 +139,7 @@ def cca(
     samples, table = samples_of(prepared), correspondence.profiles(prepared.table.values)
     model = Model.read(samples, formula, condition, table.row_weights)
     fit, variables = _constrain(table, model, n_residual_axes)
-    models = [model.directions[:, : model.n_conditions], model.directions]
+    models = [model.conditions, model.directions]
     # As in vegan, the samples keep their weights only if there are no conditions.
     chance = chance_of(Cloud.of_table(table), models, permutations, seed, not model.n_conditions)
     params = {"formula": formula, "condition": condition, "n_residual_axes": n_residual_axes}
@@ -237,7 +237,7 @@ def _constrain(
     fit, loadings, effects = constrain_table(table, model.directions, model.n_conditions, count)
     variables = correspondence.table_variables(table, loadings)
     if model.n_conditions:
-        variables["condition_design"] = (("sample", "condition"), model.directions[:, conditions])
+        variables["condition_design"] = (("sample", "condition"), model.conditions)
         variables["condition_effects"] = (("feature", "condition"), effects[:, conditions])
     return fit, variables
 

@@ -82,6 +82,20 @@ class Model:
         return self.basis.spans[self.first].start
 
     @property
+    def conditions(self) -> Array:
+        return self.directions[:, : self.n_conditions]
+
+    @property
+    def constraints(self) -> Array:
+        return self.directions[:, self.n_conditions :]
+
+    @property
+    def whole_constraints(self) -> Array:
+        """The mixtures of the formula's columns of which the conditions leave ``constraints``."""
+        shared, own = np.vsplit(self.basis.triangle[:, self.n_conditions :], [self.n_conditions])
+        return self.constraints + self.conditions @ np.linalg.solve(own.T, shared.T).T
+
+    @property
     def residual_df(self) -> int:
         return len(self.weights) - self.directions.shape[1] - 1
 
@@ -143,7 +157,7 @@ class Model:
         }
 
     def _check(self) -> None:
-        if self.n_conditions == self.directions.shape[1]:
+        if not self.constraints.size:
             terms = listing(term.name for term in self.design.terms[self.first :])
             or_repeats = ", or says only what condition= says" * bool(self.first)
             raise ValueError(

@@ -18,6 +18,8 @@ _BATCH_VALUES = 2**19
 _FEWEST_COLUMNS = 64  # narrower products wait for memory
 _SPARSE_COST = 6  # of a stored value in a product, in dense values
 _FEWEST_FOR_MEAN = 16
+# In a small design, a permutation can turn a constraint into one of the conditions.
+_RIDGE = 1e-11
 
 
 @dataclass(frozen=True)
@@ -65,19 +67,17 @@ class Cloud:
 
     def inertia(self, directions: Array) -> float:
         """Along uncorrelated directions of unit variance."""
+        if not directions.size:
+            return 0.0
         return float(np.trace(self.forms(np.ascontiguousarray(directions)[:, None])[0]))
 
     def without(self, directions: Array) -> Cloud:
         """What such directions leave of it."""
-        if not directions.size:
-            return self
-        weighted = directions.T * self.weights
-
-        def forms(others: Array) -> Array:
-            along = directions @ (weighted @ others.reshape(len(others), -1))
-            return self.forms(others - along.reshape(others.shape))
-
-        return replace(self, total=self.total - self.inertia(directions), forms=forms)
+        return replace(
+            self,
+            total=self.total - self.inertia(directions),
+            forms=lambda others: self.forms(_less(others, directions, self.weights)),
+        )
 
     def batch(self, n_directions: int) -> int:
         """How many permutations to take at once."""
@@ -85,7 +85,7 @@ class Cloud:
 
 
 class Effect(NamedTuple):
-    """What the last ``df`` of some orthonormal mixtures of a model's directions add to the rest."""
+    """What the last ``df`` of some orthonormal mixtures of the constraints add to the others."""
 
     mixtures: Array
     df: int
@@ -93,25 +93,39 @@ class Effect(NamedTuple):
 
 
 def effect_tests(
-    cloud: Cloud, directions: Array, effects: Sequence[Effect], permutations: Permutations
+    cloud: Cloud,
+    conditions: Array,
+    constraints: Array,
+    effects: Sequence[Effect],
+    permutations: Permutations,
 ) -> list[FTest]:
-    """Test effects against the residual of the model that the directions span."""
-    n_samples, rank = directions.shape
-    directions = np.ascontiguousarray(directions)
+    """Test effects against what the conditions and constraints leave.
+
+    The constraints move, while the conditions and weights stay with the samples (ter Braak and te
+    Beest). The conditions are directions, and so is what they leave of the constraints.
+    """
+    n_samples, rank = constraints.shape
+    total, residual_df = cloud.total - cloud.inertia(conditions), n_samples - rank - 1
+    residual_df -= conditions.shape[1]
     df = np.array([1 if effect.first_axis_only else effect.df for effect in effects])
+    constraints = np.ascontiguousarray(constraints)
 
     def explained(batch: Array) -> tuple[Array, Array]:
-        forms, skew = _permuted_forms(cloud, directions, batch)
+        forms, skew = _permuted_forms(cloud, conditions, constraints, batch)
         parts = np.column_stack([_inertia_of(effect, forms, skew) for effect in effects])
-        return parts, cloud.total - np.trace(forms, axis1=1, axis2=2)[:, None]
+        return parts, total - np.trace(forms, axis1=1, axis2=2)[:, None]
 
-    def f_values(batch: Array) -> Array:
-        parts, residual = explained(batch)
-        return f_ratio(parts, df, residual, n_samples - rank - 1, cloud.total)
+    def f_values(parts: Array, residual: Array) -> Array:
+        return f_ratio(parts, df, residual, residual_df, cloud.total)
 
-    outcome = permutation_test(f_values, permutations.for_other_side(), batch=cloud.batch(rank))
-    columns = df, explained(np.arange(n_samples)[None])[0][0], *outcome
-    return list(map(FTest, *(column.tolist() for column in columns)))
+    observed = explained(np.arange(n_samples)[None])
+    outcome = permutation_test(
+        lambda batch: f_values(*explained(batch)),
+        permutations.for_other_side(),
+        observed=f_values(*observed)[0],
+        batch=cloud.batch(rank),
+    )
+    return list(map(FTest, *(column.tolist() for column in (df, observed[0][0], *outcome))))
 
 
 def chance_r2(
@@ -127,7 +141,7 @@ def chance_r2(
 
     def r2(batch: Array) -> Array:
         if reweight:
-            forms = _permuted_forms(cloud, directions, batch)[0]
+            forms = _permuted_forms(cloud, directions[:, :0], directions, batch)[0]
         else:
             forms = cloud.forms((directions * root).take(batch.T, axis=0) / root[:, None])
         return np.trace(forms, axis1=1, axis2=2) / cloud.total
@@ -142,19 +156,27 @@ def chance_r2(
     return total / count if count else np.nan
 
 
-def _permuted_forms(cloud: Cloud, directions: Array, batch: Array) -> tuple[Array, Array | None]:
-    """The forms of each permuted model, in a basis of uncorrelated directions of unit variance.
+def _permuted_forms(
+    cloud: Cloud, conditions: Array, constraints: Array, batch: Array
+) -> tuple[Array, Array | None]:
+    """The forms of each permutation's constraints, as uncorrelated directions of unit variance.
 
-    Unequal weights stay with the samples, so permuted directions need making so again. The second
-    result then takes mixtures of the old directions to mixtures of the new.
+    Where weights or conditions mean making them so again, the second result takes mixtures of the
+    old directions to mixtures of the new.
     """
-    moved = directions.take(batch.T, axis=0)
-    if not np.ptp(cloud.weights):
+    moved, weights = constraints.take(batch.T, axis=0), cloud.weights
+    if not conditions.size and not np.ptp(weights):
         return cloud.forms(moved), None
-    moved -= np.tensordot(cloud.weights, moved, 1)
-    lower = np.linalg.cholesky(_crossed(moved, moved * cloud.weights[:, None, None]))
+    moved = _less(moved, np.column_stack([np.ones(len(moved)), conditions]), weights)
+    covariances = _crossed(moved, moved * weights[:, None, None])
+    lower = np.linalg.cholesky((covariances + _RIDGE * np.eye(moved.shape[2])) / (1 + _RIDGE))
     inverse = np.linalg.inv(lower)
     return inverse @ cloud.forms(moved) @ inverse.mT, lower.mT
+
+
+def _less(values: Array, directions: Array, weights: Array) -> Array:
+    along = directions @ ((directions.T * weights) @ values.reshape(len(values), -1))
+    return np.subtract(values, along.reshape(values.shape), out=along.reshape(values.shape))
 
 
 def _inertia_of(effect: Effect, forms: Array, skew: Array | None) -> Array:
