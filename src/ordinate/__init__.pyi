@@ -19,6 +19,7 @@ from .inference.matrix_correlation import mantel as mantel
 from .inference.superimposition import procrustes as procrustes
 from .io.reading import read as read
 from .io.reading import read_distances as read_distances
+from .io.reading import read_metadata as read_metadata
 from .methods.constrained import cca as cca
 from .methods.constrained import dbrda as dbrda
 from .methods.constrained import rda as rda

@@ -137,8 +137,8 @@ class OrdinationExperiment:
         with edit_state(self._adata) as state:
             state.history.append(vars(Step(call, recordable(arguments), recordable(details))))
             if call == "read" or call.startswith("datasets."):
-                names = {"samples": self.samples, "features": self.features, "assays": self.assays}
-                state.loaded = {key: list(map(str, each)) for key, each in names.items()}
+                parts = ("samples", "features", "assays", "ordinations")
+                state.loaded = {part: list(map(str, getattr(self, part))) for part in parts}
 
     def use(self, name: str) -> OrdinationExperiment:
         """Make an assay the default, and return this experiment."""
