@@ -7,13 +7,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordinate.core.messages import check_count, counted, listing, warn
+from ordinate.core import formulas
+from ordinate.core.experiment import as_experiment
+from ordinate.core.messages import check_choice, check_count, counted, listing, log, warn
 from ordinate.core.ordination import Ordination
 from ordinate.core.results import axis_names
 from ordinate.core.weights import columns_behind, resolve_weights
+from ordinate.numerics.bases import orthonormal_basis
+from ordinate.numerics.blocks import Array
 from ordinate.numerics.decomposition import decompose
-from ordinate.numerics.weighted import place, weighted_table
-from ordinate.preprocessing.preparation import prepare, prepare_new
+from ordinate.numerics.imputation import impute
+from ordinate.numerics.summaries import find_cells
+from ordinate.numerics.weighted import WeightedTable, place, weighted_table
+from ordinate.preprocessing.checks import Labelled, require_finite
+from ordinate.preprocessing.preparation import Prepared, prepare_alike, prepare_unchecked, probe
 from ordinate.preprocessing.transforming import TransformSpec
 
 
@@ -33,27 +40,75 @@ def pca(
     features: Any = None,
     name: str | None = None,
 ) -> Ordination:
-    """Principal component analysis."""
-    if n_axes is not None:
-        check_count("n_axes", n_axes)
-    prepared = prepare(data, assay=assay, transform=transform, features=features)
-    values, sample_ids, feature_ids = prepared.table
-    given = resolve_weights(weights, prepared.experiment.samples, "sample", "weights")
-    shares = np.full(len(sample_ids), 1 / len(sample_ids)) if given is None else given / given.sum()
-    n = np.count_nonzero(shares)
+    """Principal component analysis: the directions along which the samples vary most.
+
+    The result is stored in ``exp.ordinations[name]``. In an AnnData, the scores go to
+    ``obsm["X_pca"]``, the loadings to ``varm["PCs"]`` and the rest to ``uns["pca"]`` and to keys
+    that begin with ``pca__``. Sparse tables stay sparse, and lazy ones stay on disk.
+
+    Parameters
+    ----------
+    data
+        An experiment, an AnnData, or a table of samples x features.
+    n_axes
+        The most axes to keep. By default all, up to 50. Axes without variance are dropped.
+    center
+        Whether to subtract each feature's mean.
+    scale
+        Whether to divide each feature by its standard deviation or, without centring, by its root
+        mean square. Constant features are then named in a warning and play no part.
+    weights
+        Sample weights, as a Series, an array or a column's name. Only their ratios matter. A
+        sample of weight zero is placed on the map without shaping it.
+    feature_weights
+        Feature weights, given likewise. Each multiplies its feature's variance, after scaling.
+    ddof
+        Variances are multiplied by n / (n - ddof). 1 agrees with prcomp, vegan and scanpy, and 0
+        with ade4 and FactoMineR.
+    condition
+        A formula of sample columns, such as ``"batch"``. The axes describe what regression on it
+        leaves, after scaling.
+    missing
+        ``"raise"`` refuses missing values. ``"impute"`` estimates them from the first axes.
+    assay, transform, features
+        Which table to analyse, applied in that order.
+    name
+        The result's name. By default ``"pca"``.
+
+    Examples
+    --------
+    >>> pca = od.pca(od.datasets.iris(), 2, scale=True)
+    >>> pca.eigenvalues.round(4).to_dict()
+    {'PC1': 2.9185, 'PC2': 0.914}
+    """
+    _check_options(n_axes, ddof, missing, center=center, scale=scale)
+    prepared = prepare_unchecked(data, assay=assay, transform=transform, features=features)
+    samples = prepared.experiment.samples
+    shares, divisor = _shares(weights, samples, ddof)
+    row_weights = shares * np.count_nonzero(shares) / divisor
+    column_weights = _feature_weights(feature_weights, prepared)
+    design = None if condition is None else formulas.design(condition, samples, "condition")
+    options = {"center": center, "scale": scale, "column_weights": column_weights}
     table = weighted_table(
-        values,
-        shares * n / (n - ddof),
-        center=center,
-        scale=scale,
-        column_weights=resolve_weights(
-            feature_weights, prepared.features, "feature", "feature_weights"
-        ),
+        prepared.table.values, row_weights, probe=probe(prepared.table), **options
     )
-    if scale and (constant := feature_ids[table.constant]).size:
-        warn(f"{counted(constant.size, 'constant feature')} cannot be scaled: {listing(constant)}.")
+    prepared = prepared.checked(table.survey.probed, allow_missing=missing == "impute")
+
+    variables: dict[str, Any] = {}
+    attrs: dict[str, Any] = {"shaped_by": columns_behind(weights)}
+    if missing == "impute" and not np.isfinite(table.total):
+        filled, attrs["imputed_rank"] = _imputed(prepared.table, row_weights, n_axes)
+        table = weighted_table(filled, row_weights, **options)
+    coords = {}
+    if design is not None:
+        table, variables, coords["condition"] = _without_condition(table, design, shares)
+        attrs["condition_coding"] = design.coding
+        attrs["condition_columns"] = [design.names.index(name) for name in coords["condition"]]
+        attrs["shaped_by"] = list(dict.fromkeys([*attrs["shaped_by"], *design.sources]))
     axes = decompose(table, n_axes)
-    variables = {
+    _report(table, len(axes.eigenvalues), n_axes, prepared.table.feature_ids, scale)
+
+    variables |= {
         "scores": (("sample", "axis"), axes.scores),
         "loadings": (("feature", "axis"), axes.loadings),
         "eigenvalues": ("axis", axes.eigenvalues),
@@ -62,31 +117,135 @@ def pca(
         "center": ("feature", table.center),
         "scale": ("feature", table.scale),
     }
-    if given is not None:
+    if weights is not None:
         variables["sample_weights"] = ("sample", shares)
+    if column_weights is not None:
+        variables["feature_weights"] = ("feature", column_weights)
+    params = {
+        "n_axes": n_axes,
+        "center": center,
+        "scale": scale,
+        "weights": weights,
+        "feature_weights": feature_weights,
+        "ddof": ddof,
+        "condition": condition,
+        "missing": missing,
+    }
     return prepared.store(
         "pca",
         name,
         variables=variables,
-        coords={"axis": axis_names("PC", len(axes.eigenvalues))},
-        params={
-            "n_axes": n_axes,
-            "center": center,
-            "scale": scale,
-            "weights": weights,
-            "feature_weights": feature_weights,
-            "ddof": ddof,
-            "condition": condition,
-            "missing": missing,
-        },
+        coords={"axis": axis_names("PC", len(axes.eigenvalues)), **coords},
+        params=params,
         total=table.total,
-        divisor=n - ddof,
-        shaped_by=columns_behind(weights),
+        divisor=divisor,
+        **attrs,
     )
 
 
 def project(ordination: Ordination, new: Any) -> pd.DataFrame:
-    """The scores of new samples."""
-    table, fit = prepare_new(ordination, new), ordination.dataset
-    scores = place(table.values, *(fit[key].to_numpy() for key in ("center", "scale", "loadings")))
-    return pd.DataFrame(scores, table.sample_ids.rename("sample"), ordination.axes)
+    """The scores of new samples, less the fitted effects of their own values of any condition."""
+    table, fit = prepare_alike(ordination, new, "Projection"), ordination.dataset
+    center, scale, loadings = (fit[key].to_numpy() for key in ("center", "scale", "loadings"))
+    design = _new_design(ordination, new, table.sample_ids) if "condition_effects" in fit else None
+    scores = place(table.values, center, scale, loadings)
+    if not np.isfinite(scores).all():
+        require_finite(table)
+    if design is not None:
+        scores -= design @ (fit["condition_effects"].to_numpy().T @ loadings)
+    return pd.DataFrame(scores, table.sample_ids.rename("sample"), ordination.axes, copy=False)
+
+
+def _check_options(n_axes: Any, ddof: Any, missing: Any, **flags: Any) -> None:
+    if n_axes is not None:
+        check_count("n_axes", n_axes)
+    check_count("ddof", ddof, minimum=0)
+    check_choice("missing", missing, ("raise", "impute"))
+    for option, flag in flags.items():
+        if not isinstance(flag, bool | np.bool_):
+            raise ValueError(f"{option}= must be True or False, not {flag!r}.")
+
+
+def _shares(weights: Any, samples: pd.DataFrame, ddof: int) -> tuple[Array, int]:
+    """Sample weights that sum to 1, and the divisor of a variance."""
+    given = resolve_weights(weights, samples, "sample", "weights")
+    given = np.ones(len(samples)) if given is None else given / given.max()
+    n_samples, needed = int(np.count_nonzero(given)), max(2, ddof + 1)
+    if n_samples < needed:
+        kind = "samples" if weights is None else "samples of positive weight"
+        raise ValueError(f"This PCA needs at least {needed} {kind}, and there are {n_samples}.")
+    return given / given.sum(), n_samples - int(ddof)
+
+
+def _feature_weights(given: Any, prepared: Prepared) -> Array | None:
+    """An array may cover every feature of the assay, or just those that ``features=`` keeps."""
+    features, every = prepared.features, prepared.experiment.features.index
+    is_plain = isinstance(given, np.ndarray | list | tuple)
+    if is_plain and np.shape(given) == (len(every),):
+        given = pd.Series(given, every)
+    return resolve_weights(given, features, "feature", "feature_weights")
+
+
+def _imputed(table: Labelled, row_weights: Array, n_axes: int | None) -> tuple[Array, int]:
+    """The table with its gaps filled, and how many axes filled them."""
+    values, counts = table.values, row_weights > 0
+    in_samples, _ = find_cells(values, np.isnan)
+    _, in_features = find_cells(values if counts.all() else values[counts], np.isnan)
+    for kind, empty in (
+        ("feature", table.feature_ids[in_features == counts.sum()]),
+        ("sample", table.sample_ids[in_samples == values.shape[1]]),
+    ):
+        if empty.size:
+            raise ValueError(
+                f"There is no value to impute from for {counted(empty.size, kind)}: "
+                f"{listing(empty)}. Leave them out, as with exp.subset."
+            )
+    imputed = impute(values, row_weights, rank=n_axes)
+    if not imputed.converged:
+        warn("The estimates of the missing values did not settle. Ask for fewer axes.")
+    return imputed.values, imputed.rank
+
+
+def _without_condition(
+    table: WeightedTable, design: formulas.Design, shares: Array
+) -> tuple[WeightedTable, dict[str, Any], list[str]]:
+    """What the design leaves, the variables that say what it took, and its independent columns."""
+    basis = orthonormal_basis(design.blocks, shares)
+    kept = np.flatnonzero(~basis.aliased)
+    centred = design.matrix[:, kept] - basis.means[kept]
+    table = table.without(centred)
+    if not table.total and table.whole:
+        raise ValueError(
+            f"condition= explains all of the table, with {counted(kept.size, 'column')} for "
+            f"{counted(np.count_nonzero(shares), 'sample')}. Look for ids among its terms: "
+            f"{listing(term.name for term in design.terms)}."
+        )
+    effects = basis.coefficients(table.effects.T)[kept].T / np.sqrt(table.row_weights.sum())
+    variables = {
+        "condition_design": (("sample", "condition"), centred),
+        "condition_effects": (("feature", "condition"), effects),
+        "condition_means": ("condition", basis.means[kept]),
+    }
+    return table, variables, [design.names[column] for column in kept]
+
+
+def _new_design(ordination: Ordination, new: Any, ids: pd.Index) -> Array:
+    fit = ordination.dataset
+    coding = fit.attrs["condition_coding"]
+    samples = as_experiment(new).samples
+    matrix = formulas.apply_coding(coding, samples)[:, fit.attrs["condition_columns"]]
+    return matrix - fit["condition_means"].to_numpy()
+
+
+def _report(
+    table: WeightedTable, n_found: int, n_axes: int | None, feature_ids: pd.Index, scale: bool
+) -> None:
+    if not n_found:
+        raise ValueError("There is nothing to map: the samples do not differ in any feature.")
+    if scale and (constant := feature_ids[table.constant]).size:
+        warn(
+            f"Left {counted(constant.size, 'constant feature')} out of the fit, since there is no "
+            f"spread to scale by: {listing(constant)}."
+        )
+    if n_axes is not None and n_found < n_axes:
+        log.info("The table has only %s, of the %d asked for.", counted(n_found, "axis"), n_axes)

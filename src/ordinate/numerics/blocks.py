@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterator
-from functools import reduce
+from functools import partial, reduce
+from itertools import chain
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -18,9 +19,10 @@ Array: TypeAlias = NDArray[Any]
 Block: TypeAlias = Any  # in memory: an ndarray or a CSR matrix
 Matrix: TypeAlias = Any  # an ndarray, a sparse matrix, or a Dask array of either
 Result = TypeVar("Result")
+Visitor: TypeAlias = Callable[[Block, Any], Result]
 
 # Blocks depend on the table alone, so that sums do not depend on the number of threads.
-_BLOCK_VALUES = 2**20
+BLOCK_VALUES = 2**20
 
 
 def is_lazy(table: Matrix) -> bool:
@@ -34,36 +36,97 @@ def is_sparse(table: Matrix) -> bool:
     return sparse.issparse(table._meta if is_lazy(table) else table)
 
 
-def map_rows(function: Callable[[Block, slice], Result], table: Matrix) -> Iterator[Result]:
-    """Yield ``function(block, rows)`` for each block of rows, in order."""
+def map_rows(
+    function: Visitor[Result], table: Matrix, about: Any = None, **blocks: Any
+) -> Iterator[Result]:
+    """Yield ``function(block, rows)`` for each block of rows, in order.
+
+    ``rows`` is a slice, or ``about[rows]`` if that is given. Pass long arrays that way: all that
+    ``function`` itself refers to goes to every worker of a cluster. For ``blocks``, see ``split``.
+    """
+    about = slice(0, table.shape[0]) if about is None else about
     if is_lazy(table):
-        table = load(table)
+        each = _each_chunk(lambda *chunk: list(map_rows(function, *chunk, **blocks)), table, about)
+        return chain.from_iterable(each)
     table = by_rows(table)
-    n_rows = table.shape[0]
-    step = max(1, _BLOCK_VALUES * n_rows // max(1, table.size))
-    if step >= n_rows:
-        return iter([function(table, slice(0, n_rows))])
-    spans = [slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step)]
-    return parallel_map(lambda rows: function(table[rows], rows), spans)
+    spans = split(table, **blocks)
+    if len(spans) == 1:
+        return parallel_map(lambda whole: function(whole, about), [table])
+    return parallel_map(lambda rows: function(_block(table, rows), _part(about, rows)), spans)
 
 
 def reduce_rows(
-    function: Callable[[Block, slice], Result],
+    function: Visitor[Result],
     table: Matrix,
     combine: Callable[[Any, Any], Any] = np.add,
+    about: Any = None,
+    **blocks: Any,
 ) -> Result:
-    """Combine the results of all blocks, by default into their sum."""
-    return reduce(combine, map_rows(function, table))
+    """Combine the results of all blocks in order, by default into their sum."""
+    if not is_lazy(table):
+        return reduce(combine, map_rows(function, table, about, **blocks))
+
+    def of_chunk(chunk: Block, part: Any) -> Result:
+        return reduce_rows(function, chunk, combine, part, **blocks)
+
+    about = slice(0, table.shape[0]) if about is None else about
+    return _each_chunk(of_chunk, table, about, combine)[0]
 
 
-def stack_rows(function: Callable[[Block, slice], Array], table: Matrix) -> Array:
+def stack_rows(function: Visitor[Array], table: Matrix, about: Any = None, **blocks: Any) -> Array:
     """Join the results of all blocks, each of which has one row for each of the block's."""
-    return np.concatenate(list(map_rows(function, table)))
+    return np.concatenate(list(map_rows(function, table, about, **blocks)))
 
 
 def rewrite_rows(function: Callable[[Block], Block], table: Matrix) -> Matrix:
     """The table after a function that treats each row by itself. A lazy table stays lazy."""
-    return function(by_rows(load(table)))
+    if not is_lazy(table):
+        return function(by_rows(table))
+    from ordinate.numerics.chunks import in_whole_rows
+
+    ones = np.ones((1, table.shape[1]), table.dtype)
+    with np.errstate(all="ignore"):
+        example = function(by_rows(type(table._meta)(ones)) if is_sparse(table) else ones)
+    return in_whole_rows(table).map_blocks(
+        partial(rewrite_rows, function),
+        chunks=(table.chunks[0], example.shape[1]),
+        meta=example[:0, :0],
+        dtype=example.dtype,
+    )
+
+
+def split(table: Block, size: int = BLOCK_VALUES, dense: bool = False) -> list[slice]:
+    """Equal spans of rows with at most about ``size`` stored values, or cells if ``dense``."""
+    n_rows, n_columns = table.shape
+    count = -(-(n_rows * n_columns if dense else table.size) // size)
+    count = max(1, min(n_rows, count + count % 2 * (count > 1)))  # threads mostly come in pairs
+    return [slice(n_rows * at // count, n_rows * (at + 1) // count) for at in range(count)]
+
+
+def _each_chunk(function: Visitor[Any], table: Matrix, about: Any, combine: Any = None) -> Any:
+    from ordinate.numerics import chunks
+
+    table = chunks.in_whole_rows(table)
+    parts = [_part(about, rows) for rows in chunks.spans(table)]
+    return chunks.visit(function, table, parts, combine)
+
+
+def _part(about: Any, rows: slice) -> Any:
+    if isinstance(about, slice):
+        return slice(about.start + rows.start, about.start + rows.stop)
+    return about[rows]
+
+
+def _block(table: Block, rows: slice) -> Block:
+    """Some rows, sharing the table's memory. SciPy's slices and constructors would copy it."""
+    if not sparse.issparse(table):
+        return table[rows]
+    starts = table.indptr[rows.start : rows.stop + 1]
+    stored = slice(starts[0], starts[-1])
+    block = type(table)((len(starts) - 1, table.shape[1]), dtype=table.dtype)
+    block.data, block.indices = table.data[stored], table.indices[stored]
+    block.indptr, block.has_canonical_format = starts - starts[0], True
+    return block
 
 
 def by_rows(table: Matrix) -> Matrix:
@@ -78,22 +141,27 @@ def by_rows(table: Matrix) -> Matrix:
 
 
 def load(table: Matrix) -> Block:
-    """The table in memory."""
-    return table.compute() if is_lazy(table) else table
+    """The table in memory. A lazy one that will not fit is refused, with its size."""
+    if not is_lazy(table):
+        return table
+    from ordinate.numerics.chunks import gather
+
+    return gather(table)
 
 
 def to_dense(table: Matrix, dtype: Any = np.float64) -> Array:
     """The table as an ndarray, which may share its memory."""
+    if is_lazy(table) or sparse.issparse(table):
+        n_rows, n_columns = table.shape
+        require_memory(
+            np.dtype(dtype).itemsize * n_rows * n_columns,
+            f"A dense table of {n_rows:,} x {n_columns:,}",
+            "Keep fewer features, with od.filter or od.most_variable.",
+        )
     table = load(table)
-    if not sparse.issparse(table):
-        return np.asarray(table, dtype=dtype)
-    n_rows, n_columns = table.shape
-    require_memory(
-        8 * n_rows * n_columns,
-        f"A dense table of {n_rows:,} x {n_columns:,}",
-        "Keep fewer features, with od.filter or od.most_variable.",
-    )
-    return table.astype(dtype, copy=False).toarray()
+    if sparse.issparse(table):
+        return table.astype(dtype, copy=False).toarray()
+    return np.asarray(table, dtype=dtype)
 
 
 def stored_values(block: Block) -> Array:

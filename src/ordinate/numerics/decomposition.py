@@ -1,4 +1,8 @@
-"""The one weighted decomposition, behind PCA, CA, RDA and CCA."""
+"""The one weighted decomposition, behind PCA, CA, RDA and CCA.
+
+A route finds the leading directions, and the scores along them then give the eigenvalues. Squaring
+a table blurs eigenvalues far below the first, so those come from further rounds on what is left.
+"""
 
 from __future__ import annotations
 
@@ -6,25 +10,168 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordinate.numerics.blocks import Array
+from ordinate.numerics import cross_products
+from ordinate.numerics.blocks import Array, is_lazy
+from ordinate.numerics.eigen import RESOLVED, lanczos, leading_eigenpairs
+from ordinate.numerics.shifted import DENSE_ENOUGH
 from ordinate.numerics.signs import axis_signs
-from ordinate.numerics.weighted import WeightedTable
+from ordinate.numerics.threads import single_blas_thread
+from ordinate.numerics.weighted import WeightedTable, reciprocal
 
 MOST_AXES = 50
-NULL = 5e-13
+NULL = 5e-13  # an axis whose eigenvalue is below this share of the first is dropped
+
+_ROUNDING = 2e-15  # of a cross-product's eigenvalues, as a share of the inertia that went into it
+_SVD_WORK = 2**19  # in multiplications: samples x features x the smaller of the two
+_FLOAT32_WORK = 2 * 10**10
+_FLOAT32_ERROR = 2e-9
+_SPARE_AXES = 10
+_WIDEST_CROSS_PRODUCT = 8000
 
 
 class Axes(NamedTuple):
     eigenvalues: Array
     loadings: Array
     scores: Array
-    row_inertia: Array
+    row_inertia: Array  # each row's squared length, over all axes
+
+
+class _Estimate(NamedTuple):
+    """Leading eigenpairs on either side of the table."""
+
+    values: Array
+    vectors: Array
+    of_rows: bool
+    blur: float  # the inertia whose rounding errors the values carry
 
 
 def decompose(table: WeightedTable, n_axes: int | None = None) -> Axes:
-    dense = table.dense(table.values, slice(None))
-    _, singular, vectors = np.linalg.svd(dense * np.sqrt(table.row_weights)[:, None], False)
-    values = singular**2
-    kept = min(n_axes or MOST_AXES, (values > max(NULL * values[0], 1e-24 * table.whole)).sum())
-    loadings = vectors[:kept].T * axis_signs(vectors[:kept].T)
-    return Axes(values[:kept], loadings, dense @ loadings, (dense**2).sum(1))
+    """The first axes, by default up to ``MOST_AXES``, with their signs fixed and none null."""
+    if not np.isfinite(table.whole):
+        raise ValueError("The table's values are too large to square. Divide them by a constant.")
+    n_rows = np.count_nonzero(table.row_weights) - table.is_centred - table.basis.shape[1]
+    count = min(n_axes or MOST_AXES, n_rows, np.count_nonzero(table.column_inertia))
+    with single_blas_thread():
+        if count < 1:
+            no_loadings = np.empty((table.shape[1], 0))
+            return Axes(np.empty(0), no_loadings, *table.scores(no_loadings))
+        axes = _in_float32(table, count) or _in_rounds(table, count, 1e-24 * table.whole)
+    signs = axis_signs(axes.loadings)
+    np.multiply(axes.scores, signs, out=axes.scores)
+    # Rounding can leave equal eigenvalues out of order.
+    return axes._replace(eigenvalues=-np.sort(-axes.eigenvalues), loadings=axes.loadings * signs)
+
+
+def _in_rounds(table: WeightedTable, count: int, null: float, careful: bool = False) -> Axes:
+    estimate = _estimate(table, count, careful)
+    values, blur = estimate.values, estimate.blur
+    null = max(null, NULL * (values[0] - _ROUNDING * blur))
+    n_clear = np.count_nonzero(values > max(null, RESOLVED * blur))
+    axes = _axes(table, _loadings(table, estimate, n_clear))
+    if n_clear == count or values[n_clear] + _ROUNDING * blur <= null:
+        return axes
+    if n_clear:
+        table = table.without_basis(axes.scores / np.sqrt(axes.eigenvalues))
+    if table.total <= null:
+        return axes
+    rest = _in_rounds(table, count - n_clear, null, careful=True)
+    return Axes(*map(np.hstack, zip(axes[:3], rest[:3], strict=True)), axes.row_inertia)
+
+
+def _estimate(table: WeightedTable, count: int, careful: bool) -> _Estimate:
+    n_rows, n_columns = table.shape
+    is_crossed = table.survey.cross_product is not None
+    of_rows = n_rows < n_columns and not is_crossed
+    if _work(table) <= _SVD_WORK and not is_lazy(table.values):
+        return _by_svd(table, count)
+    if not is_crossed and _iteration_is_faster(table, count):
+        return _by_iteration(table, count, of_rows)
+    if (table.stays_sparse or is_crossed) and not careful:
+        square, cancelled = cross_products.by_correction(table, of_rows)
+    else:
+        square, cancelled = cross_products.of_dense_blocks(table, of_rows, np.float64), 0.0
+    values, vectors = leading_eigenpairs(square, count)
+    return _Estimate(values, vectors, of_rows, values[0] + cancelled)
+
+
+def _by_svd(table: WeightedTable, count: int) -> _Estimate:
+    dense = table.densely().columns.dense(table.values, table.rows)
+    dense *= np.sqrt(table.row_weights)[:, None]
+    _, singular, vectors = np.linalg.svd(dense, full_matrices=False)
+    return _Estimate(singular[:count] ** 2, vectors[:count].T, False, 0.0)
+
+
+def _by_iteration(table: WeightedTable, count: int, of_rows: bool) -> _Estimate:
+    roots = np.sqrt(table.row_weights)[:, None]
+
+    def between_rows(vectors: Array) -> Array:
+        return roots * table.times(table.transposed_times(_unweighted(table, vectors)))
+
+    # A pass over the disk costs so much that it should carry as many vectors as may help.
+    width = (
+        max(count + _SPARE_AXES, 32) if is_lazy(table.values) else 4 if table.stays_sparse else 16
+    )
+    multiply = between_rows if of_rows else table.cross_times
+    values, vectors = lanczos(multiply, min(table.shape), count, width)
+    return _Estimate(values, vectors, of_rows, values[0])
+
+
+def _iteration_is_faster(table: WeightedTable, count: int) -> bool:
+    """Compares rough costs, in nanoseconds of one core."""
+    side, length = sorted(table.shape)
+    if is_lazy(table.values) or side > _WIDEST_CROSS_PRODUCT:
+        return True
+    if not table.stays_sparse:
+        return (15 + count) * 3 < 0.022 * side
+    stored = table.values.nnz
+    pairs = min(stored / side / length, DENSE_ENOUGH) ** 2 * _work(table) / 2
+    return (30 + 2 * count) * (2 * stored + 500 * side) < 0.8 * pairs + 100 * side**2
+
+
+def _in_float32(table: WeightedTable, count: int) -> Axes | None:
+    """Axes from a float32 cross-product, refined in float64, if that is faster and exact enough."""
+    side, wider = min(table.shape), count + _SPARE_AXES
+    is_large = _work(table) > _FLOAT32_WORK and 4 * wider < side
+    if not is_large or table.stays_sparse or _iteration_is_faster(table, count // 2):
+        return None
+    of_rows = table.shape[0] < table.shape[1]
+    square = cross_products.of_dense_blocks(table, of_rows, np.float32)
+    rough, vectors = leading_eigenpairs(square, wider)
+    if rough[-1] < 1e-5 * rough[0]:
+        return None
+    if of_rows:
+        images = table.transposed_times(_unweighted(table, vectors))
+        exact = images.T @ images
+    else:
+        images, row_inertia = table.scores(vectors)
+        exact = images.T @ (images * table.row_weights[:, None])
+    # Each axis leans towards every direction that was not kept about as it does to the spare ones.
+    leanings = side * (exact[:count, count:] ** 2).mean(axis=1)
+    if (leanings > _FLOAT32_ERROR * rough[:count] * (rough[:count] - rough[-1])).any():
+        return None
+    values, turn = leading_eigenpairs(exact, count)
+    if of_rows:
+        return _axes(table, images @ (turn / np.sqrt(values)))
+    return Axes(values, vectors @ turn, images @ turn, row_inertia)
+
+
+def _loadings(table: WeightedTable, estimate: _Estimate, count: int) -> Array:
+    vectors = estimate.vectors[:, :count]
+    if estimate.of_rows:
+        vectors = table.transposed_times(_unweighted(table, vectors))
+        return vectors / np.sqrt(np.einsum("ij,ij->j", vectors, vectors))
+    return vectors * (table.column_factors > 0)[:, None]
+
+
+def _axes(table: WeightedTable, loadings: Array) -> Axes:
+    scores, row_inertia = table.scores(loadings)
+    eigenvalues = np.einsum("i,ij,ij->j", table.row_weights, scores, scores)
+    return Axes(eigenvalues, loadings, scores, row_inertia)
+
+
+def _unweighted(table: WeightedTable, vectors: Array) -> Array:
+    return vectors * reciprocal(np.sqrt(table.row_weights))[:, None]
+
+
+def _work(table: WeightedTable) -> int:
+    return table.shape[0] * table.shape[1] * min(table.shape)

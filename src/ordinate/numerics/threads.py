@@ -33,25 +33,52 @@ def thread_count() -> int:
     return min(int(setting), cpus)
 
 
-def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Yield ``function(item)`` in order, running only a little ahead of the consumer."""
+def parallel_map(
+    function: Callable[[Item], Result], items: Iterable[Item], stop: threading.Event | None = None
+) -> Iterator[Result]:
+    """Yield ``function(item)`` in order, running only a little ahead of the consumer.
+
+    ``stop`` is set when no more results are wanted, as on Ctrl-C, so that long calls can give up.
+    """
     items = list(items)
     n_threads = min(thread_count(), len(items))
-    if n_threads <= 1:
-        yield from map(function, items)
-        return
-    pool = ThreadPoolExecutor(n_threads, initializer=setattr, initargs=(_worker, "busy", True))
     running: deque[Future[Result]] = deque()
-    with single_blas_thread():
-        try:
+    with single_blas_thread():  # on one thread too, since BLAS's rounding depends on its threads
+        if n_threads <= 1:
+            yield from map(function, items)
+            return
+        with worker_pool(n_threads, stop) as pool:
             for item in items:
                 running.append(pool.submit(function, item))
                 if len(running) > 2 * n_threads:
                     yield running.popleft().result()
             while running:
                 yield running.popleft().result()
-        finally:
-            pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def worker_pool(
+    n_threads: int, stop: threading.Event | None = None
+) -> Iterator[ThreadPoolExecutor]:
+    """Threads that start no more threads. On leaving, work that has not begun is dropped."""
+    pool = ThreadPoolExecutor(n_threads, initializer=setattr, initargs=(_worker, "busy", True))
+    try:
+        yield pool
+    finally:
+        if stop is not None:
+            stop.set()
+        pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def as_worker() -> Iterator[None]:
+    """Keep to this thread, which is one of several that another scheduler runs."""
+    was_busy, _worker.busy = getattr(_worker, "busy", False), True
+    try:
+        with single_blas_thread():
+            yield
+    finally:
+        _worker.busy = was_busy
 
 
 @cache

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
@@ -21,7 +21,7 @@ from ordinate.core.state import read_state
 from ordinate.core.tables import as_table
 from ordinate.numerics.blocks import Array, Matrix, map_values, rewrite_rows
 from ordinate.numerics.summaries import product
-from ordinate.preprocessing.checks import Labelled, require_finite
+from ordinate.preprocessing.checks import Labelled, labelled, require_finite
 from ordinate.preprocessing.filtering import most_variable_columns
 from ordinate.preprocessing.transforming import (
     Fitted,
@@ -44,7 +44,7 @@ class Prepared:
     params: dict[str, Any]  # assay, transform and features, as asked for
     steps: Steps
     fitted: Fitted
-    checksums: Array
+    checksums: Array | None  # None until the values have been checked
 
     @property
     def features(self) -> pd.DataFrame:
@@ -55,6 +55,10 @@ class Prepared:
             if len(every) == len(self.table.feature_ids)
             else every.loc[self.table.feature_ids]
         )
+
+    def checked(self, probed: Array | None = None, *, allow_missing: bool = False) -> Prepared:
+        """Refuse values that are not finite. ``probed`` is ``values @ probe(table)``, if known."""
+        return replace(self, checksums=_checksums(self.table, allow_missing, probed))
 
     def store(
         self,
@@ -96,10 +100,18 @@ def prepare(
     features: Any,
     allow_missing: bool = False,
 ) -> Prepared:
-    """Look the assay up, transform all its features, then keep those asked for."""
+    """Look the assay up, transform all its features, keep those asked for, and check them."""
+    prepared = prepare_unchecked(data, assay=assay, transform=transform, features=features)
+    return prepared.checked(allow_missing=allow_missing)
+
+
+def prepare_unchecked(
+    data: Any, *, assay: str | None, transform: TransformSpec, features: Any
+) -> Prepared:
+    """For a method whose own first pass over the table gives what ``Prepared.checked`` needs."""
     experiment = as_experiment(data)
     assay = experiment.assays.resolve(assay)
-    table = Labelled(experiment.assays[assay], experiment.samples.index, experiment.features.index)
+    table = labelled(experiment, assay)
     steps: Steps = []
     fitted: Fitted = []
     if asked := parse(transform):
@@ -110,12 +122,12 @@ def prepare(
         table = Labelled(take(table.values, None, kept), table.sample_ids, table.feature_ids[kept])
         features = features if isinstance(features, str | Integral) else table.feature_ids
     params = {"assay": assay, "transform": transform, "features": features}
-    return Prepared(experiment, table, params, steps, fitted, _checksums(table, allow_missing))
+    return Prepared(experiment, table, params, steps, fitted, None)
 
 
 def prepare_new(ordination: Ordination, new: Any, *, allow_missing: bool = False) -> Labelled:
     """New samples after the fit's assay, transform and features, in the fit's order of features."""
-    table = _prepare_alike(ordination, new, "Projection")
+    table = prepare_alike(ordination, new, "Projection")
     _checksums(table, allow_missing)
     return table
 
@@ -127,7 +139,7 @@ def fitted_table(ordination: Ordination, purpose: str) -> Labelled:
     refusal = f"{purpose} goes back to the data of {ordination.name!r}, which has changed since"
     if "assay" in dataset.attrs and dataset.attrs["assay"] not in experiment.assays:
         raise ValueError(f"{refusal}: the assay {dataset.attrs['assay']!r} is gone. Refit it.")
-    table = _prepare_alike(ordination, experiment, purpose)
+    table = prepare_alike(ordination, experiment, purpose)
     ids = dataset.indexes["sample"]
     rows = locate(ids, table.sample_ids, "sample", "the experiment", "Refit it.")
     table = Labelled(take(table.values, rows, None), ids, table.feature_ids)
@@ -137,7 +149,8 @@ def fitted_table(ordination: Ordination, purpose: str) -> Labelled:
     return table
 
 
-def _prepare_alike(ordination: Ordination, data: Any, purpose: str) -> Labelled:
+def prepare_alike(ordination: Ordination, data: Any, purpose: str) -> Labelled:
+    """The same as ``prepare_new``, without checking that the values are finite."""
     dataset = ordination.dataset
     if "assay" not in dataset.attrs:
         origin = "by scanpy" if "fitted_by" in dataset.attrs else "to ready-made distances"
@@ -206,16 +219,16 @@ def _chosen_features(features: Any, values: Matrix, every: pd.DataFrame) -> Arra
     return kept
 
 
-def _checksums(table: Labelled, allow_missing: bool) -> Array:
-    """A number for each sample that tells later whether its values have changed.
+def probe(table: Labelled) -> Array:
+    """The features' weights in a checksum. They follow from the ids, so order does not matter."""
+    return 1 + pd.util.hash_array(table.feature_ids.to_numpy(object), categorize=False) / 2.0**64
 
-    It does not depend on the order of features, and it is not finite where a value is not.
-    """
-    hashes = pd.util.hash_array(table.feature_ids.to_numpy(object), categorize=False)
-    probe = 1 + hashes / 2.0**64
-    checksums = product(table.values, probe)
+
+def _checksums(table: Labelled, allow_missing: bool, probed: Array | None = None) -> Array:
+    """A number for each sample that tells later whether its values have changed."""
+    checksums = product(table.values, probe(table)) if probed is None else probed
     if np.isfinite(checksums).all():
         return checksums
     require_finite(table, allow_missing=allow_missing)
     filled = rewrite_rows(lambda block: map_values(np.nan_to_num, block), table.values)
-    return product(filled, probe)
+    return product(filled, probe(table))

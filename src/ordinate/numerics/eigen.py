@@ -1,0 +1,119 @@
+"""The largest eigenvalues of a symmetric matrix, or of an operator that stands for one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import linalg
+
+from ordinate.numerics.blocks import Array, stack_rows
+from ordinate.numerics.threads import single_blas_thread
+
+Operator = Callable[[Array], Array]
+
+# An eigenvalue below this share of the largest drowns in the rounding errors of the largest.
+RESOLVED = 1e-6
+_RESIDUAL = 1e-10
+_MOST_RESTARTS = 1000
+
+
+def leading_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
+    """The ``count`` largest eigenvalues, largest first, and their vectors as columns."""
+    with single_blas_thread():
+        if len(matrix) < 500 + 16 * count:
+            return _by_lapack(matrix, count)
+
+        def multiply(vectors: Array) -> Array:
+            return stack_rows(lambda block, _: block @ vectors, matrix, size=matrix.size // 4 + 1)
+
+        return lanczos(multiply, len(matrix), count, width=8)
+
+
+def lanczos(multiply: Operator, size: int, count: int, width: int) -> tuple[Array, Array]:
+    """The same, from products with ``width`` vectors at a time."""
+    room = 4 * count + 16 * width + 40
+    if room + width > size:
+        return _by_lapack(multiply(np.eye(size)), count)
+    values, vectors = _iterate(multiply, size, count, width, room)
+    if width < count and _may_lack_copies(values, width):
+        return lanczos(multiply, size, count, count)
+    return values, vectors
+
+
+def _by_lapack(matrix: Array, count: int) -> tuple[Array, Array]:
+    """Reads the upper triangle only."""
+    size = len(matrix)
+    if 6 * count < size:
+        wanted = (size - count, size - 1)
+        values, vectors = linalg.eigh(matrix.T, subset_by_index=wanted, check_finite=False)
+        if len(values) == count:  # it can come back short where eigenvalues repeat
+            return values[::-1], vectors[:, ::-1]
+    values, vectors = np.linalg.eigh(matrix.T)
+    return values[::-1][:count], vectors[:, ::-1][:, :count]
+
+
+def _may_lack_copies(values: Array, width: int) -> bool:
+    """Lanczos finds a repeated eigenvalue at most ``width`` times."""
+    first, last = values[: -width + 1 or None], values[width - 1 :]
+    scale = np.maximum(np.abs(first), RESOLVED * np.abs(values).max())
+    return bool(((first - last < 1e-8 * scale) & (last - values[-1] > 1e-9 * scale)).any())
+
+
+def _iterate(
+    multiply: Operator, size: int, count: int, width: int, room: int
+) -> tuple[Array, Array]:
+    """Block Lanczos, fully reorthogonalised, and restarted from its best vectors when full."""
+    rng = np.random.default_rng(0)
+    basis, projected = np.empty((room, size)), np.zeros((room, room))
+    block = np.linalg.qr(rng.standard_normal((size, width)))[0].T
+    used = 0
+    for _ in range(_MOST_RESTARTS):
+        recent = next_check = 0
+        while used + width <= room:
+            start, used = used, used + width
+            basis[start:used] = block
+            image = np.ascontiguousarray(multiply(block.T).T)
+            projected[:used, start:used] = _remove(image, basis[:used], recent)
+            block, coupling = _next_block(image, basis[:used], np.abs(projected).max(), rng)
+            recent = start
+            if used >= max(next_check, 2 * count) or used + width > room:
+                values, mixes = _by_lapack(projected[:used, :used], used)
+                residuals = np.linalg.norm(coupling @ mixes[start:, :count], axis=0)
+                scale = np.maximum(np.abs(values[:count]), RESOLVED * np.abs(values).max())
+                if (residuals <= _RESIDUAL * scale).all():
+                    return values[:count], basis[:used].T @ mixes[:, :count]
+                next_check = used + used // 6
+        kept = (used + count) // 2 - width
+        basis[:kept] = mixes[:, :kept].T @ basis[:used]
+        projected[:], used = 0, kept
+        projected[:kept, :kept] = np.diag(values[:kept])
+    raise np.linalg.LinAlgError("The eigenvalues did not converge.")
+
+
+def _remove(image: Array, basis: Array, recent: int) -> Array:
+    """Take the basis out of the image's rows, and return how much of each vector there was.
+
+    Nearly all lies along the recent vectors; the second sweep removes what rounding left.
+    """
+    found = np.zeros((len(basis), len(image)))
+    for first in (recent, 0):
+        overlap = basis[first:] @ image.T
+        image -= overlap.T @ basis[first:]
+        found[first:] += overlap
+    return found
+
+
+def _next_block(
+    image: Array, basis: Array, norm: float, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Orthonormal rows that span the image, and the image in their terms."""
+    directions, lengths, _ = linalg.svd(image.T, full_matrices=False, check_finite=False)
+    block = directions.T
+    if lengths[-1] <= max(1e-3 * lengths[0], 1e-12 * norm):
+        # Short directions are partly rounding error, and those of no length are arbitrary.
+        spent = lengths <= 1e-15 * norm
+        block[spent] = rng.standard_normal((spent.sum(), block.shape[1]))
+        _remove(block, basis, 0)
+        block = np.linalg.qr(block.T)[0].T
+    return block, block @ image.T
