@@ -211,7 +211,10 @@ def _read(
         ids = [assays.obs_names, assays.var_names]
     else:
         ids = [side.index for side in sides(next(iter(assays.values())))]
-    sample_frame, feature_frame = _matched(samples, frames[0], ids), _matched(features, frames[1], ids)
+    sample_frame, feature_frame = (
+        _matched(samples, frames[0], ids),
+        _matched(features, frames[1], ids),
+    )
     rows, reason = arranging.orientation(source, name, content, rows, sample_frame, feature_frame)
     if not isinstance(assays, AnnData):
         assays = arranging.samples_in_rows(source, content, rows, sample_frame)

@@ -1,0 +1,169 @@
+"""Cells of text, and the numbers that they spell."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ordinate.io.source import Source
+from ordinate.numerics.blocks import Array
+
+Strings: TypeAlias = Any  # an Arrow array, since millions of Python strings are slow and large
+
+MISSING = ("", "NA", "NaN", "nan", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null")
+
+_NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|(?i:inf|infinity|nan))$"
+_GROUP_MARKS = "[,'’ \u00a0\u202f]"
+_GROUPED = rf"^[+-]?[1-9]\d{{0,2}}({_GROUP_MARKS}\d{{3}})+(\.\d+)?$"
+_DOUBTFUL = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
+_MARKS_SWAPPED = bytes.maketrans(b".,", b",.")
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some rows of a sheet, with their cells end to end and trimmed."""
+
+    cells: Strings
+    starts: Array
+    lengths: Array
+    lines: Array
+
+    @cached_property
+    def _offsets(self) -> Array:
+        return buffers(self.cells)[0]
+
+    def is_filled(self, first: int, last: int | None = None) -> Array:
+        """Whether each row holds anything from column ``first`` to just before ``last``."""
+        ends = self.lengths if last is None else np.minimum(last, self.lengths)
+        begins = np.minimum(first, ends)
+        return self._offsets[self.starts + ends] > self._offsets[self.starts + begins]
+
+    def row(self, position: int) -> list[str]:
+        return self.cells.slice(self.starts[position], self.lengths[position]).to_pylist()
+
+    def take(self, rows: Array, columns: Array) -> Strings:
+        """A rectangle of cells, row by row."""
+        return self.cells.take((self.starts[rows, None] + columns).ravel())
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How a file spells its numbers."""
+
+    decimal: str = "."
+    missing: tuple[str, ...] = MISSING
+    grouping: bool = True  # of thousands
+
+    def parse(self, cells: Strings) -> tuple[Array, Array]:
+        """The numbers, NaN where missing, and the positions of the cells that are neither."""
+        offsets, data = buffers(cells)
+        ends_in_digit = (data[offsets[1:] - 1] - np.uint8(ord("0")) < 10) & (np.diff(offsets) > 0)
+        if any(marker[-1:].isdigit() for marker in self.missing):
+            ends_in_digit &= ~_mask(pc.is_in(cells, pa.array(self.missing)))
+        try:
+            plain = _only(self._with_points(cells), ends_in_digit).cast(pa.float64())
+            values, odd = plain.to_numpy(False, writable=True), np.flatnonzero(~ends_in_digit)
+        except pa.ArrowInvalid:
+            values, odd = np.empty(len(cells)), np.arange(len(cells))
+        if not odd.size:
+            return values, odd
+        encoded = cells.take(odd).dictionary_encode()
+        distinct, is_stray = self._parse_carefully(encoded.dictionary)
+        codes = encoded.indices.to_numpy()
+        values[odd] = distinct[codes]
+        return values, odd[is_stray[codes]]
+
+    def _parse_carefully(self, cells: Strings) -> tuple[Array, Array]:
+        is_missing = _mask(pc.is_in(cells, pa.array(self.missing, pa.string())))
+        cells = pc.replace_substring(self._with_points(cells), "\u2212", "-")
+        if self.grouping:
+            ungrouped = pc.replace_substring_regex(cells, _GROUP_MARKS, "")
+            cells = pc.if_else(matches(cells, _GROUPED), ungrouped, cells)
+        is_number = matches(cells, _NUMBER) & ~is_missing
+        values = _only(cells, is_number).cast(pa.float64()).to_numpy(False)
+        return values, ~is_number & ~is_missing
+
+    def _with_points(self, cells: Strings) -> Strings:
+        return cells if self.decimal == "." else translated(cells, _MARKS_SWAPPED)
+
+
+def missing_markers(source: Source, usual: tuple[str, ...] = MISSING) -> tuple[str, ...]:
+    """The usual markers and the user's."""
+    return (*usual, *(marker.strip() for marker in source.names("missing_values") or ()))
+
+
+def decimal_mark(cells: Strings) -> str | None:
+    """The decimal mark that some cell proves, since it could not be grouping thousands."""
+    votes = {}
+    for mark, spelt in ((".", cells), (",", translated(cells, _MARKS_SWAPPED))):
+        is_decimal = (matches(spelt, _NUMBER) | matches(spelt, _GROUPED)) & matches(spelt, r"\.")
+        is_millions = matches(spelt, r"^[+-]?[1-9]\d{0,2}(,\d{3}){2,}$")
+        votes[mark] = np.count_nonzero((is_decimal & ~matches(spelt, _DOUBTFUL)) | is_millions)
+    return max(votes, key=votes.__getitem__) if any(votes.values()) else None
+
+
+def doubtful_cell(cells: Strings, separator: str | None) -> str | None:
+    """A cell such as ``1,234`` that could be read both ways, when no cell proves the mark."""
+    with_point = cells.filter(matches(cells, _DOUBTFUL))
+    with_comma = cells.filter(matches(translated(cells, _MARKS_SWAPPED), _DOUBTFUL))
+    if len(with_comma):
+        return with_comma[0].as_py()
+    # Beside 12 and 345, 1.234 may be a thousand. Programs that write commas between cells, or
+    # three decimals throughout, do not mean that.
+    has_whole = matches(cells, r"^[+-]?\d{1,3}$").any()
+    may_group = separator == ";" or (separator == "\t" and has_whole)
+    return with_point[0].as_py() if len(with_point) and may_group else None
+
+
+def is_whole(values: Array) -> bool:
+    """Whether integers would hold these numbers exactly."""
+    if not values.size:
+        return True
+    return np.array_equal(values, np.rint(values)) and max(values.max(), -values.min()) < 2**53
+
+
+def whole_if_possible(values: Array) -> Array:
+    return values.astype(np.int64) if is_whole(values) else values
+
+
+def has_marks(cells: Strings) -> bool:
+    data = buffers(cells)[1].tobytes()
+    return b"." in data or b"," in data
+
+
+def strings(texts: Any) -> Strings:
+    return pa.array(texts, pa.string())
+
+
+def matches(cells: Strings, pattern: str) -> Array:
+    return _mask(pc.match_substring_regex(cells, pattern))
+
+
+def buffers(cells: Strings) -> tuple[Array, Array]:
+    """Where each cell starts and the last one ends, and the bytes that those offsets count."""
+    _, offsets, data = cells.buffers()
+    span = slice(cells.offset, cells.offset + len(cells) + 1)
+    return np.frombuffer(offsets, np.int32)[span], np.frombuffer(data or b"\0", np.uint8)
+
+
+def translated(cells: Strings, table: bytes) -> Strings:
+    """The cells with single bytes exchanged."""
+    offsets, data = buffers(cells)
+    changed = pa.py_buffer(data.tobytes().translate(table))
+    return pa.StringArray.from_buffers(len(cells), pa.py_buffer(offsets), changed)
+
+
+def _only(cells: Strings, kept: Array) -> Strings:
+    """The cells, null where not kept, without a copy."""
+    offsets, data = map(pa.py_buffer, buffers(cells))
+    validity = pa.py_buffer(np.packbits(kept, bitorder="little"))
+    return pa.StringArray.from_buffers(len(cells), offsets, data, validity)
+
+
+def _mask(booleans: Any) -> Array:
+    return booleans.to_numpy(zero_copy_only=False)

@@ -1,0 +1,194 @@
+"""Delimited text as blocks of cells."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from ordinate.core.messages import log
+from ordinate.io.cells import Block, buffers, translated
+from ordinate.io.source import Source
+
+# Western code pages differ in so few bytes that a short table cannot tell them apart.
+_ENCODINGS = (
+    "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252 cp1251 cp932 gb18030 cp949"
+)
+_SEPARATORS = ",;\t| "
+_PIECE = 2**20
+_SAMPLE_BYTES, _SAMPLE_LINES, _SAMPLE_WIDTH = 2**16, 20, 400
+_ROW_END = "\x1e"
+_LINE_BREAK = f"\n{_ROW_END}\n"
+_BINARY = re.compile(b"[\0-\x08\x0e-\x19\x1e]")
+
+
+def pieces(source: Source) -> list[Callable[[], Block]] | None:
+    """Functions that each give one block of the file, or None if it is not text."""
+    if not _convert_to_utf8(source):
+        return None
+    separator = source.option("sep") or _detect_separator(source)
+    if not isinstance(separator, str) or len(separator.encode()) != 1 or separator in '\r\n"':
+        raise source.error(f"sep= must be one character, not {separator!r}.")
+    source.dialect["sep"] = separator
+    return [partial(_block, source, separator.encode(), *span) for span in _spans(source)]
+
+
+def _convert_to_utf8(source: Source) -> bool:
+    encoding = source.option("encoding") or _detect_encoding(source)
+    if encoding is None:
+        return False
+    try:
+        encoding = codecs.lookup(encoding).name.replace("ascii", "utf-8")
+    except LookupError:
+        raise source.error(f"encoding= must name an encoding, not {encoding!r}.") from None
+    source.dialect["encoding"] = encoding
+    if not encoding.startswith("utf-8"):
+        with source.path.open("rb") as file:
+            try:
+                source.unpack(codecs.EncodedFile(file, "utf-8", encoding))  # type: ignore[arg-type]
+            except UnicodeError as error:
+                raise _undecodable(source, error) from None
+    if not encoding.startswith("utf") and "encoding" not in source.options:
+        log.warning(
+            "Read %s as %s. If its names look wrong, pass encoding=.", source.name, encoding
+        )
+    return not _BINARY.search(source.start)
+
+
+def _detect_encoding(source: Source) -> str | None:
+    import chardet
+
+    # The first accent may come late in a large file.
+    sample = source.start
+    with source.path.open("rb") as file:
+        while sample.isascii() and b"\0" not in sample and (chunk := file.read(_PIECE)):
+            if not chunk.isascii():
+                first = int(np.argmax(np.frombuffer(chunk, np.uint8) > 127))
+                sample = (chunk + file.read(_SAMPLE_BYTES))[max(0, first - 99) :][:_SAMPLE_BYTES]
+    return chardet.detect(sample, include_encodings=_ENCODINGS.split())["encoding"]
+
+
+def _detect_separator(source: Source) -> str:
+    import clevercsv
+
+    lines: list[str] = []
+    with source.path.open(encoding="utf-8-sig", errors="replace") as file:
+        for line in file:
+            if line.strip() and not line.startswith("#"):
+                lines.append(line.rstrip("\n")[:_SAMPLE_WIDTH])
+            if len(lines) == _SAMPLE_LINES:
+                break
+    dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=_SEPARATORS)
+    return (dialect and dialect.delimiter) or ","
+
+
+def _spans(source: Source) -> Iterator[tuple[int, int, int]]:
+    """The offset, size and first line of pieces that end between rows."""
+    offset, line = (len(codecs.BOM_UTF8) if source.start.startswith(codecs.BOM_UTF8) else 0), 1
+    with source.path.open("rb") as file:
+        file.seek(offset)
+        while data := file.read(_PIECE) + file.readline():
+            is_quoted, limit = b'"' in data and _count(data, b'"') % 2, len(data) + _PIECE
+            parts, size = [data], len(data)
+            while is_quoted and size < limit and (more := file.readline()):
+                is_quoted ^= more.count(b'"') % 2
+                parts.append(more)
+                size += len(more)
+            yield offset, size, line
+            offset, line = offset + size, line + sum(_count(part, b"\n") for part in parts)
+
+
+def _count(data: bytes, byte: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(byte)))
+
+
+def _block(source: Source, separator: bytes, offset: int, size: int, first_line: int) -> Block:
+    """Arrow splits the text as one long column, so that a file's width costs nothing.
+
+    For that, each separator becomes a line feed, and each row ends in a cell that marks its end.
+    """
+    with source.path.open("rb") as file:
+        file.seek(offset)
+        data = file.read(size)
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    data = data.removesuffix(b"\x1a")  # how DOS ended its files
+    if b"\0" in data or _ROW_END.encode() in data:
+        damage = _BINARY.search(data)
+        line = first_line + data.count(b"\n", 0, damage.start() if damage else 0)
+        raise source.error("There are bytes here that are not text. The file is damaged.", line)
+    has_quotes = b'"' in data
+    if has_quotes and separator != b" " and b' "' in data:
+        data = re.sub(b'(?m)(^|%s) +"' % re.escape(separator), rb'\1"', data)
+    data = (data.removesuffix(b"\n") + b"\n").replace(b"\n", _LINE_BREAK.encode())
+    data = data.translate(bytes.maketrans(separator, b"\n"))
+    try:
+        cells = _split(data, in_runs=separator == b" ")
+    except pa.ArrowInvalid as error:
+        raise _undecodable(source, error) from None
+    return _in_rows(source, cells, separator, first_line)
+
+
+def _split(data: bytes, *, in_runs: bool) -> pa.Array:
+    table = csv.read_csv(
+        pa.BufferReader(data),
+        csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=["cell"]),
+        csv.ParseOptions(delimiter="\x01", newlines_in_values=True, ignore_empty_lines=in_runs),
+        csv.ConvertOptions(column_types={"cell": pa.string()}),
+    )
+    return table["cell"].combine_chunks()
+
+
+def _in_rows(source: Source, cells: pa.Array, separator: bytes, first_line: int) -> Block:
+    ends = np.flatnonzero(pc.equal(cells, _ROW_END).to_numpy(zero_copy_only=False))
+    starts = np.concatenate([[0], ends + 1])
+    lines = first_line + np.arange(len(starts))
+    text = buffers(cells)[1].tobytes()
+    if b"\n" in text:  # within quotes
+        cells = translated(cells, bytes.maketrans(b"\n", separator))
+    if b"\n" in text and _count(text, _ROW_END.encode()) > len(ends):
+        cells = pc.replace_substring(cells, _LINE_BREAK.replace("\n", separator.decode()), "\n")
+        breaks = pc.count_substring(cells, "\n").to_numpy()
+        lines += np.concatenate([[0], breaks.cumsum()])[starts]
+        _check_quotes(source, cells, starts, lines, breaks, separator)
+    if b" " in text or b"\t" in text or not text.isascii():
+        cells = pc.utf8_trim(cells, " \t\n\u00a0\u200b\ufeff")
+    return Block(cells, starts[:-1], ends - starts[:-1], lines[:-1])
+
+
+def _check_quotes(
+    source: Source,
+    cells: pa.Array,
+    starts: np.ndarray,
+    lines: np.ndarray,
+    breaks: np.ndarray,
+    separator: bytes,
+) -> None:
+    """Refuse a quote that runs to the end, or that swallows what are plainly whole rows."""
+    for position in np.flatnonzero(breaks):
+        row = np.searchsorted(starts, position, "right") - 1
+        if row < len(starts) - 1:
+            per_row = starts[row + 1] - starts[row] - 2
+            if (
+                per_row < 2
+                or cells[position].as_py().count(separator.decode()) != per_row * breaks[position]
+            ):
+                continue
+        raise source.error(
+            "A quote opens here and is not closed. The file may be cut short.",
+            lines[row],
+            position - starts[row],
+        )
+
+
+def _undecodable(source: Source, error: Exception) -> ValueError:
+    return source.error(
+        f"It is not all {source.dialect['encoding']} text. It may be damaged or cut short; if not, "
+        f"name its encoding with encoding=. ({error})"
+    )

@@ -1,0 +1,32 @@
+"""Plain rows and columns, in delimited text or a workbook."""
+
+from __future__ import annotations
+
+import pandas as pd
+
+from ordinate.io import columns, triangles
+from ordinate.io.formats import Content
+from ordinate.io.sheet_tables import table_of_sheet
+from ordinate.io.sheets import require_sheet, sheet_of
+from ordinate.io.source import Source
+
+NAME = "a plain table"
+LAST_RESORT = True
+
+
+def recognises(source: Source) -> bool:
+    return sheet_of(source) is not None
+
+
+def read(source: Source) -> Content:
+    sheet = require_sheet(source)
+    table = table_of_sheet(sheet, columns.id_column(sheet, is_table=True))
+    return Content({"X": table}, free_form=True)
+
+
+def read_metadata(source: Source) -> pd.DataFrame:
+    return columns.metadata_of_sheet(require_sheet(source))
+
+
+def read_distances(source: Source) -> pd.DataFrame:
+    return triangles.square_of_sheet(require_sheet(source))

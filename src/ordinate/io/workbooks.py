@@ -1,0 +1,85 @@
+"""A sheet of an Excel or OpenDocument workbook as blocks of cells."""
+
+from __future__ import annotations
+
+import datetime
+import re
+import zipfile
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ordinate.core.messages import listing, unknown
+from ordinate.io import archives
+from ordinate.io.cells import Block, strings
+from ordinate.io.source import Source
+
+_XLS_MAGIC = b"\xd0\xcf\x11\xe0"
+_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+_CORNER = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,9})"')
+_BYTES_PER_CELL = 64
+_PIECE_CELLS = 2**18
+
+
+def is_workbook(source: Source) -> bool:
+    return source.start.startswith(_XLS_MAGIC) or bool(_MEMBERS & set(archives.members(source)))
+
+
+def pieces(source: Source) -> list[Callable[[], Block]]:
+    """Functions that each give one block of the chosen sheet."""
+    from python_calamine import CalamineWorkbook
+
+    if archives.members(source):
+        _check_size(source)
+    with source.reading_as("a workbook"), source.path.open("rb") as file:
+        sheet = _choose_sheet(source, CalamineWorkbook.from_filelike(file))
+        rows = sheet.to_python(skip_empty_area=False)
+    source.dialect["sheet"] = sheet.name
+    step = max(1, _PIECE_CELLS // len(rows[0])) if rows else 1
+    blocks = [_block(rows[at : at + step], at + 1) for at in range(0, len(rows), step)]
+    return [partial(blocks.__getitem__, position) for position in range(len(blocks))]
+
+
+def _check_size(source: Source) -> None:
+    """One stray cell far away makes a sheet of billions of cells."""
+    with source.reading_as("a workbook"), zipfile.ZipFile(source.path) as archive:
+        source.require_memory(sum(member.file_size for member in archive.infolist()))
+        for name in archive.namelist():
+            with archive.open(name) as member:
+                if corner := _CORNER.search(member.read(4096)):
+                    width = sum((code - 64) * 26**at for at, code in enumerate(corner[1][::-1]))
+                    source.require_memory(_BYTES_PER_CELL * width * int(corner[2]))
+
+
+def _choose_sheet(source: Source, workbook: Any) -> Any:
+    name, names = source.option("sheet"), workbook.sheet_names
+    if isinstance(name, int) and 0 <= name < len(names):
+        name = names[name]
+    if name is not None:
+        if name not in names:
+            raise unknown("sheet", name, names)
+        return workbook.get_sheet_by_name(name)
+    filled = [sheet for sheet in map(workbook.get_sheet_by_name, names) if sheet.height]
+    tables = [sheet for sheet in filled if sheet.width > 1 and sheet.height > 1] or filled
+    if not tables:
+        raise source.error("The workbook is empty.")
+    if len(tables) > 1:
+        found = listing((sheet.name for sheet in tables), 25)
+        raise source.error(f"It has the sheets {found}. Choose one with sheet=.")
+    return tables[0]
+
+
+def _block(rows: list[list[Any]], first_line: int) -> Block:
+    width, positions = len(rows[0]), np.arange(len(rows))
+    cells = strings([_as_typed(cell) for row in rows for cell in row])
+    return Block(cells, positions * width, np.full(len(rows), width), positions + first_line)
+
+
+def _as_typed(cell: Any) -> str:
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0")
+    if isinstance(cell, datetime.datetime):
+        return str(cell).removesuffix(" 00:00:00")
+    return str(cell).strip()
