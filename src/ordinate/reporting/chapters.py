@@ -1,0 +1,97 @@
+"""The report's section on one ordination."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from ordinate.core.display import method_title
+from ordinate.core.ordination import Ordination
+from ordinate.inference.covariates import CovariateFit
+from ordinate.plot.lookup import Lookup
+from ordinate.plot.planes import axis_title
+from ordinate.reporting import figures, prose
+from ordinate.reporting.contents import Map
+from ordinate.reporting.tested import Tested
+from ordinate.reporting.wording import capitalised, percent
+
+_DRIVEN_AXES, _DRIVERS = 3, 8
+
+
+class Driver(NamedTuple):
+    """A feature's part in an axis. ``length`` is relative to the largest that is shown."""
+
+    name: str
+    value: float
+    length: float
+
+
+@dataclass(frozen=True)
+class Chapter:
+    name: str
+    title: str
+    headline: str
+    summary: str
+    color: Any
+    figures: dict[str, Figure]
+    lacks_shepard: bool
+    driven_by: str  # "loadings" or "correlations"
+    drivers: dict[str, list[Driver]]
+    covariates: list[Tested]
+    tests: list[Tested]
+
+
+def chapter(
+    map_: Map,
+    tests: list[Tested],
+    color: Any,
+    feature_labels: str | None,
+    singled_out: list[str],
+) -> Chapter:
+    """``tests`` are those that belong to this ordination, with its covariates."""
+    ordination = map_.ordination
+    covariates = [test for test in tests if isinstance(test.result, CovariateFit)]
+    fit = covariates[0].result if covariates else None
+    drawn = figures.draw(map_, fit, color, feature_labels, singled_out)
+    title = capitalised(method_title(ordination.method)).replace("Db", "db")
+    fitted = f"{capitalised(prose.what_was_fitted(ordination))}."
+    driven_by = "loadings" if "loadings" in ordination.dataset else "correlations"
+    return Chapter(
+        name=ordination.name,
+        title=title if ordination.name == ordination.method else f"{title}: {ordination.name}",
+        headline=_headline(ordination),
+        summary=" ".join([fitted, *prose.how_it_went(ordination)]),
+        color=color,
+        figures=drawn,
+        lacks_shepard=hasattr(ordination, "stress") and "shepard" not in drawn,
+        driven_by=driven_by,
+        drivers=_drivers(ordination, driven_by, feature_labels),
+        covariates=covariates,
+        tests=[test for test in tests if test not in covariates],
+    )
+
+
+def _headline(ordination: Ordination) -> str:
+    if hasattr(ordination, "stress"):
+        return f"stress {ordination.stress:.3f}"
+    if hasattr(ordination, "r2"):
+        return f"{percent(ordination.r2)} constrained"
+    if hasattr(ordination, "explained"):
+        return f"{percent(ordination.explained.iloc[:2].sum())} on the map"
+    return f"{len(ordination.axes)} axes"
+
+
+def _drivers(ordination: Ordination, kind: str, labels: str | None) -> dict[str, list[Driver]]:
+    if kind not in ordination.dataset:
+        return {}
+    values, lookup, drivers = getattr(ordination, kind)(), Lookup.of(ordination, labels), {}
+    for axis in ordination.axes[:_DRIVEN_AXES]:
+        sizes = values[axis].abs()
+        sizes = (sizes[sizes > 0] / sizes.max()).round(9).nlargest(_DRIVERS)
+        top = values[axis][sizes.index].sort_values(ascending=False, kind="stable")
+        rows = zip(lookup.feature_names(top.index), top, np.array(sizes[top.index]), strict=True)
+        drivers[axis_title(ordination, axis)] = [Driver(*row) for row in rows]
+    return drivers

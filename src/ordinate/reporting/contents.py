@@ -1,0 +1,107 @@
+"""What the parts of a report all ask about an experiment, each worked out once."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from ordinate.core.experiment import OrdinationExperiment
+from ordinate.core.ids import locate
+from ordinate.core.ordination import Ordination
+from ordinate.inference.covariate_columns import Covariate, Unusable, read_covariate
+from ordinate.inference.covariates import CovariateFit, project_covariates
+from ordinate.numerics.blocks import Array
+from ordinate.numerics.census import Census, take_census
+from ordinate.preprocessing.preparation import fitted_table
+
+MOST_COLUMNS = 50  # that are examined without being asked for
+
+
+@dataclass(frozen=True, eq=False)
+class Contents:
+    """An experiment, and the ordinations to report."""
+
+    experiment: OrdinationExperiment
+    ordinations: list[Ordination]
+
+    @cached_property
+    def censuses(self) -> dict[str, Census]:
+        """One for each assay."""
+        sides = self.experiment.samples, self.experiment.features
+        keys = [pd.util.hash_array(it.index.to_numpy(object), categorize=False) for it in sides]
+        return {name: take_census(it, *keys) for name, it in self.experiment.assays.items()}
+
+    @cached_property
+    def columns(self) -> list[Covariate]:
+        """The sample columns that hold numbers or groups."""
+        return usable_columns(self.experiment.samples)
+
+    @cached_property
+    def maps(self) -> list[Map]:
+        return [Map(self, ordination) for ordination in self.ordinations]
+
+
+@dataclass(frozen=True, eq=False)
+class Map:
+    """One ordination of a report."""
+
+    contents: Contents
+    ordination: Ordination
+
+    @cached_property
+    def ids(self) -> pd.Index:
+        return self.ordination.dataset.indexes["sample"]
+
+    @cached_property
+    def rows(self) -> Array:
+        """Where its samples stand in the experiment."""
+        every = self.contents.experiment.samples.index
+        return locate(self.ids, every, "sample", "the experiment", "Refit the ordination.")
+
+    @cached_property
+    def scores(self) -> Array:
+        return self.ordination.dataset["scores"].to_numpy()
+
+    @cached_property
+    def columns(self) -> list[Covariate]:
+        """The sample columns that hold numbers or groups among its samples."""
+        samples, every = self.contents.experiment.samples, self.contents.columns
+        if np.array_equal(self.rows, np.arange(len(samples))):
+            return every
+        return usable_columns(samples[[each.name for each in every]].iloc[self.rows])
+
+    @cached_property
+    def covariates(self) -> CovariateFit | None:
+        """Its usable columns on the first two axes, untested."""
+        columns, has_weight = self.columns, self.ordination.weights.to_numpy() > 0
+        if not has_weight.all():
+            columns = usable_columns(self.ordination.samples, has_weight)
+        names = [each.name for each in columns]
+        return project_covariates(self.ordination, names, permutations=0) if names else None
+
+    @cached_property
+    def is_current(self) -> bool | None:
+        """Whether the table is still the one that was fitted. ``None`` if nobody can tell."""
+        if self.ordination.subset_note or "assay" not in self.ordination.dataset.attrs:
+            return None
+        try:
+            fitted_table(self.ordination, "The report")
+        except ValueError:
+            return False
+        return True
+
+
+def usable_columns(samples: pd.DataFrame, has_weight: Array | None = None) -> list[Covariate]:
+    """The first ``MOST_COLUMNS`` columns that can be covariates."""
+    has_weight = np.ones(len(samples), bool) if has_weight is None else has_weight
+    usable: list[Covariate] = []
+    for _, values in samples.items():
+        with suppress(Unusable):
+            usable.append(read_covariate(values, has_weight, n_axes=2))
+        if len(usable) == MOST_COLUMNS:
+            break
+    return usable

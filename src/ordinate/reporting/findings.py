@@ -1,0 +1,106 @@
+"""Applying every rule to an experiment, and stating the rules."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ordinate.numerics import misfits
+from ordinate.reporting import rules
+from ordinate.reporting.contents import Contents
+from ordinate.reporting.rules import Found
+
+
+class Rule(NamedTuple):
+    name: str
+    statement: str
+    apply: Callable[[Any], list[Found] | None]
+    on_maps: bool = True  # or else on the experiment
+
+
+RULES = (
+    Rule(
+        "Changed table",
+        "The values no longer match the checksums that were stored with the fit.",
+        rules.changed_table,
+    ),
+    Rule(
+        "Mislabelled samples",
+        f"On the first {rules.MISFIT_AXES} axes, a sample's {misfits.NEIGHBOURS} nearest "
+        f"neighbours are in one other group, it lies at least {misfits.CROSSED:.0%} of the way to "
+        "that group's centre, and it is farther from its own than the wider group's robust spread "
+        f"allows (p < {misfits.CHANCE} over all samples).",
+        rules.strays,
+    ),
+    Rule(
+        "Outlying samples",
+        f"On the first {rules.MISFIT_AXES} axes, a sample's second nearest neighbour is over "
+        f"{misfits.ISOLATION:g} times as far as the radius that holds three quarters of the "
+        f"samples. It takes {rules.FEWEST_SAMPLES} samples.",
+        rules.outliers,
+    ),
+    Rule(
+        "Depth",
+        f"In counts of at least {rules.DEPTH_FEATURES} features whose totals vary over "
+        f"{rules.DEPTH_RANGE}-fold, one of the first {rules.DEPTH_AXES} axes has a rank "
+        f"correlation of at least {rules.DEPTH_CORRELATION} with the totals (p < {rules.CHANCE}).",
+        rules.depth,
+    ),
+    Rule(
+        "Stress",
+        f"An NMDS has a stress of at least {rules.HIGH_STRESS}, or below "
+        f"{rules.DEGENERATE_STRESS}.",
+        rules.stress,
+    ),
+    Rule(
+        "Close axes",
+        "The first or second axis has an eigenvalue so near its neighbour's that sampling error "
+        "turns the two by about 12° or more.",
+        rules.close_axes,
+    ),
+    Rule(
+        "Unequal groups",
+        f"In an unweighted PCA or PCoA, one group is at least {rules.UNEQUAL} times the size of "
+        f"another, the groups differ beyond the second axis (p < {rules.CHANCE} over all axes), "
+        f"and with equal weight for each, another plane holds {rules.GAIN - 1:.0%} more variance.",
+        rules.unequal_groups,
+    ),
+    Rule(
+        "Confounding",
+        f"Two sample columns have a correlation, correlation ratio η or Cramér's V of at least "
+        f"{rules.CONFOUNDED} (p < {rules.PAIRS_CHANCE} over all pairs), or form the same groups.",
+        rules.confounding,
+        on_maps=False,
+    ),
+)
+
+
+@dataclass
+class Check:
+    """What came of one rule: each finding, with the names of the ordinations that show it."""
+
+    rule: Rule
+    applied: bool = False
+    findings: dict[Found, list[str]] = field(default_factory=dict)
+
+
+def examine(contents: Contents) -> list[Check]:
+    checks = [Check(rule) for rule in RULES]
+    for check in checks:
+        subjects: list[tuple[Any, list[str]]] = [(contents, [])]
+        if check.rule.on_maps:
+            subjects = [(each, [each.ordination.name]) for each in contents.maps]
+        for subject, names in subjects:
+            findings = check.rule.apply(subject)
+            check.applied |= findings is not None
+            for found in findings or ():
+                check.findings.setdefault(found, []).extend(names)
+    return checks
+
+
+def singled_out(checks: list[Check], name: str) -> list[str]:
+    """The samples that the findings about an ordination name."""
+    findings = (item for check in checks for item in check.findings.items())
+    ids = (sample for found, names in findings if name in names for sample in found.samples)
+    return list(dict.fromkeys(ids))

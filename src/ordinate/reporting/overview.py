@@ -1,0 +1,76 @@
+"""The report's section on the data."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordinate.core.messages import counted
+from ordinate.core.metadata import is_quantity
+from ordinate.numerics.census import Census
+from ordinate.reporting.contents import Contents
+from ordinate.reporting.wording import MOST_ROWS, Table, as_table, joined, number, percent
+
+_SHOWN_GROUPS = 6
+
+
+def assay_table(contents: Contents) -> Table:
+    n_cells = int(np.prod(contents.experiment.shape))
+    rows = {name: _assay(census, n_cells) for name, census in contents.censuses.items()}
+    frame = pd.DataFrame.from_dict(rows, orient="index").rename_axis("assay")
+    return as_table(frame, numeric=("zeros", "gaps"))
+
+
+def column_table(metadata: pd.DataFrame) -> Table:
+    rows = [_column(values) for _, values in metadata.iloc[:, :MOST_ROWS].items()]
+    frame = pd.DataFrame(rows, metadata.columns[:MOST_ROWS].rename("column"))
+    return as_table(frame)._replace(left_out=metadata.shape[1] - len(rows))
+
+
+def _assay(census: Census, n_cells: int) -> dict[str, Any]:
+    kind = "whole numbers" if census.is_whole else "numbers"
+    span = f"{number(census.smallest)} to {number(census.largest)}"
+    return {
+        "values": f"{kind}, {span}" if census.gaps < n_cells else "none",
+        "zeros": percent(census.zeros / n_cells) if census.zeros else "none",
+        "gaps": f"{census.gaps:,} ({percent(census.gaps / n_cells)})" if census.gaps else "none",
+        "sample totals": _range(census.totals),
+    }
+
+
+def _column(values: pd.Series) -> dict[str, Any]:
+    present = values.dropna()
+    if present.empty:
+        kind, summary = "empty", ""
+    elif is_quantity(values):
+        kind, summary = "numbers", _range(present.to_numpy(np.float64))
+    elif values.dtype.kind in "mM":
+        kind, summary = "times", " to ".join(present.agg(["min", "max"]).astype(str))
+    else:
+        kind, summary = _groups(present)
+    return {"holds": kind, "values": summary, "missing": len(values) - len(present)}
+
+
+def _groups(present: pd.Series) -> tuple[str, str]:
+    is_categorical = isinstance(present.dtype, pd.CategoricalDtype)
+    sizes = (present if is_categorical else present.astype(str)).value_counts(sort=False)
+    sizes = sizes[sizes > 0]
+    if len(sizes) == len(present) > 1:
+        return "labels", "each is different"
+    if len(sizes) > _SHOWN_GROUPS or not is_categorical:
+        sizes = sizes.sort_values(ascending=False, kind="stable")
+    shown = [
+        f"{level}\N{NO-BREAK SPACE}({size:,})" for level, size in sizes.iloc[:_SHOWN_GROUPS].items()
+    ]
+    shown += [""] * (len(sizes) - len(shown))
+    return counted(len(sizes), "group"), joined(shown, _SHOWN_GROUPS)
+
+
+def _range(values: Any) -> str:
+    low, high = number(values.min()), number(values.max())
+    finite = values[np.isfinite(values)]
+    if low == high or not finite.size:
+        return f"all {low}"
+    return f"{low} to {high}, median {number(np.median(finite))}"

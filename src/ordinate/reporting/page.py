@@ -1,0 +1,202 @@
+"""One HTML page from an experiment."""
+
+from __future__ import annotations
+
+import base64
+import io
+import re
+from functools import cache
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+from matplotlib.figure import Figure
+from plotly.offline import get_plotlyjs
+
+from ordinate.core import metadata
+from ordinate.core.experiment import as_experiment
+from ordinate.core.history import Step
+from ordinate.core.ordination import Ordination
+from ordinate.inference.covariate_columns import chosen_columns
+from ordinate.inference.covariates import CovariateFit, project_covariates
+from ordinate.io import atomic
+from ordinate.reporting import calls, figures, overview, prose, provenance, tested, wording
+from ordinate.reporting.chapters import chapter
+from ordinate.reporting.contents import Contents
+from ordinate.reporting.explorer import explorer_data
+from ordinate.reporting.findings import examine, singled_out
+from ordinate.reporting.script import write_script
+
+# XML has no way to write these, so one in a name would spoil a whole figure.
+_CONTROL_CHARACTERS = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
+
+
+def report(
+    data: Any,
+    path: str | PathLike[str],
+    *,
+    covariates: Any = None,
+    tests: Any = (),
+    color: str | None = None,
+    feature_labels: str | None = None,
+    title: str | None = None,
+) -> Path:
+    """Write one HTML file that needs no network or server, and return its path.
+
+    It has findings in plain words, the data, each stored ordination, an explorer, a methods
+    paragraph and a script that recomputes the results. The same input gives the same bytes. The
+    page holds the sample ids, metadata and scores, but not the table.
+
+    Parameters
+    ----------
+    data
+        An experiment, or one ordination to leave the others out.
+    path
+        Where to write. It ends in ``.html``.
+    covariates
+        Sample columns to project on each ordination and test, with 999 free permutations. For
+        blocks or repeated measures, give results of ``od.project_covariates`` instead. By default
+        every usable column is projected, but not tested; with ``False``, none is.
+    tests
+        Results of ``od.permanova``, ``od.anova`` or any other test. Each PERMANOVA of groups gets
+        a test of their dispersion beside it.
+    color
+        The sample column that colours the maps. By default, the one that each separates best.
+    feature_labels
+        The feature column that names features, such as a gene symbol.
+    title
+        The page's heading.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> dune = od.datasets.dune()
+    >>> test = od.permanova(od.pcoa(dune), "Management")
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     page = od.report(dune, pathlib.Path(folder, "dune.html"), tests=[test])
+    ...     "PERMANOVA" in page.read_text(encoding="utf-8")
+    True
+    """
+    path = Path(path).expanduser()
+    if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
+        raise ValueError(f"Cannot write a report to {str(path)!r}. Name a file that ends in .html.")
+    contents = _contents(data)
+    if color is not None:
+        metadata.column(contents.experiment.samples, color)
+    if feature_labels is not None:
+        metadata.column(contents.experiment.features, feature_labels, "feature")
+    results = _with_covariates(tested.as_results(tests, "tests"), covariates, contents)
+    page = _render(contents, tested.trace(results, contents), color, feature_labels, title)
+    with atomic.replacing(path) as draft:
+        draft.write_bytes(page.encode("utf-8", "replace"))
+    return path
+
+
+def _contents(data: Any) -> Contents:
+    if isinstance(data, Ordination):
+        return Contents(as_experiment(data.experiment), [data])
+    experiment = as_experiment(data)
+    return Contents(experiment, list(experiment.ordinations.values()))
+
+
+def _with_covariates(results: list[Any], covariates: Any, contents: Contents) -> list[Any]:
+    """The results, after a fit of covariates for each ordination that has none among them."""
+    given = covariates if isinstance(covariates, list | tuple) else [covariates]
+    if any(isinstance(each, CovariateFit) for each in given):
+        results, covariates = tested.as_results(given, "covariates") + results, None
+    if covariates is False or not len(given):
+        return results
+    is_default = covariates is None or covariates is True
+    if not is_default:
+        chosen_columns(contents.experiment.samples, covariates)  # even with no ordination
+    fitted = [each.ordination for each in results if isinstance(each, CovariateFit)]
+    fits = (
+        map_.covariates if is_default else project_covariates(map_.ordination, covariates)
+        for map_ in contents.maps
+        if map_.ordination not in fitted
+    )
+    return [*(fit for fit in fits if fit is not None), *results]
+
+
+def _render(
+    contents: Contents,
+    tests: list[tested.Tested],
+    color: str | None,
+    feature_labels: str | None,
+    title: str | None,
+) -> str:
+    experiment, checks = contents.experiment, examine(contents)
+    history = provenance.public_history(experiment)
+    marked = {each.name: singled_out(checks, each.name) for each in contents.ordinations}
+    chapters = [
+        chapter(
+            map_,
+            [test for test in tests if test.ordination == name],
+            figures.default_color(map_.covariates) if color is None else color,
+            feature_labels,
+            marked[name],
+        )
+        for name, map_ in zip(marked, contents.maps, strict=True)
+    ]
+    every_test = list(dict.fromkeys(it for test in tests for it in (test, *test.dispersions)))
+    colors, ids = {it.name: it.color for it in chapters}, [i for it in marked.values() for i in it]
+    totals = next((it.totals for it in contents.censuses.values()), None)
+    varies = totals is not None and totals.max() - totals.min() > 1e-6 * abs(totals).max()
+    return _template().render(
+        title=_title(history) if title is None else title,
+        experiment=experiment,
+        checks=checks,
+        steps=list(prose.preparation(history)),
+        assays=overview.assay_table(contents),
+        totals=figures.totals_figure(totals) if totals is not None and varies else None,
+        sample_columns=overview.column_table(experiment.samples),
+        chapters=chapters,
+        other_tests=[test for test in tests if test.ordination is None],
+        explorer=explorer_data(contents, colors, ids) if chapters else None,
+        plotly=get_plotlyjs() if chapters else "",
+        methods=prose.methods_paragraph(contents, every_test),
+        files=provenance.input_files(history),
+        censuses=contents.censuses,
+        versions=provenance.versions(),
+        parameters=provenance.parameters(contents.ordinations, every_test),
+        script=write_script(contents, every_test),
+    )
+
+
+def _title(history: list[Step]) -> str:
+    for step in history[:1]:
+        if step.call in calls.ORIGINS:
+            return f"Ordination of {step.arguments.get('path', step.call.split('.')[-1])}"
+    return "Ordination report"
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("ordinate.reporting"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    environment.filters |= {"svg": _svg, "base64": _base64, "table": _table}
+    environment.filters |= {"number": wording.number, "joined": wording.joined}
+    environment.globals["most_for_shepard"] = figures.MOST_FOR_SHEPARD
+    return environment.get_template("page.html")
+
+
+def _table(frame: pd.DataFrame) -> wording.Table:
+    return wording.as_table(frame.dropna(axis=1, how="all"))
+
+
+def _svg(figure: Figure) -> str:
+    stream = io.BytesIO()
+    figures.save(figure, stream, "svg", live_text=True)
+    return f"data:image/svg+xml;base64,{_base64(_CONTROL_CHARACTERS.sub(b'', stream.getvalue()))}"
+
+
+def _base64(content: bytes) -> str:
+    return base64.b64encode(content).decode()

@@ -1,0 +1,256 @@
+"""The history in sentences, and the methods paragraph."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from ordinate.core.display import transform_title
+from ordinate.core.history import Step
+from ordinate.core.messages import counted
+from ordinate.core.ordination import Ordination
+from ordinate.reporting import calls, provenance
+from ordinate.reporting.contents import Contents
+from ordinate.reporting.tested import Tested
+from ordinate.reporting.wording import capitalised, joined, number, percent
+
+METHOD_NAMES = {
+    "pca": "principal component analysis",
+    "sparse_pca": "sparse principal component analysis",
+    "ca": "correspondence analysis",
+    "pcoa": "principal coordinates analysis",
+    "nmds": "non-metric multidimensional scaling",
+    "rda": "redundancy analysis",
+    "cca": "canonical correspondence analysis",
+    "dbrda": "distance-based redundancy analysis",
+}
+_DISTANCES = {
+    "bray": "Bray-Curtis dissimilarities",
+    "ruzicka": "Ružička dissimilarities",
+    "kulczynski": "Kulczynski dissimilarities",
+    "sorensen": "Sørensen dissimilarities",
+    "jaccard": "Jaccard dissimilarities (presence/absence)",
+    "horn": "Morisita-Horn dissimilarities",
+    "jensen_shannon": "Jensen-Shannon distances",
+    "robust_aitchison": "robust Aitchison distances",
+    "chi_square": "chi-square distances",
+    **{
+        name: f"{name.title()} distances"
+        for name in ("aitchison", "canberra", "euclidean", "gower", "hellinger", "manhattan")
+    },
+}
+_TRANSFORMS = {
+    "sqrt": "square-root",
+    "log1p": "log(1 + x)",
+    "presence": "presence/absence",
+    "total": "relative-abundance",
+    "cpm": "counts-per-million",
+    "clr": "centred log-ratio",
+    "rclr": "robust centred log-ratio",
+    "log_normalize": "library-size and log(1 + x)",
+    "standardize": "z-score",
+    **{name: name.title() for name in ("hellinger", "wisconsin", "pareto")},
+}
+_TESTS = {
+    "permanova": "PERMANOVA tested {formula}",
+    "pairwise_permanova": "PERMANOVA compared each pair of groups of {column}",
+    "dispersion": "The dispersion of the groups of {column} about their {center}s was compared",
+    "anosim": "ANOSIM compared the groups of {column}",
+    "anova": "The constraints of {ordination} were tested",
+    "project_covariates": "Covariates ({covariates}) were fitted to the first axes of {ordination}",
+    "choose_axes": "The number of axes of {ordination} was chosen by parallel analysis",
+    "stability": "The stability of the axes of {ordination} was assessed by the bootstrap",
+    "mantel": "A Mantel test compared {a} with {b}",
+    "procrustes": "A Procrustes test compared {a} with {b}",
+    "partition": "Variation was partitioned among sets of covariates by adjusted R²",
+}
+
+
+def methods_paragraph(contents: Contents, tests: list[Tested]) -> str:
+    experiment = contents.experiment
+    sentences = list(preparation(provenance.public_history(experiment)))
+    n_samples, n_features = experiment.shape
+    features = f" and {counted(n_features, 'feature')}" if n_features else ""
+    sentences.append(f"The data analysed had {counted(n_samples, 'sample')}{features}.")
+    is_one = len(contents.ordinations) == 1
+    for ordination in contents.ordinations:
+        label = "" if is_one else f" (“{ordination.name}”)"
+        sentences.append(f"Samples were ordinated by {what_was_fitted(ordination)}{label}.")
+        sentences += how_it_went(ordination)
+    sentences += dict.fromkeys(_tested(test, is_one) for test in tests)
+    versions = provenance.versions()
+    software = f"Ordinate {versions['ordinate']} under Python {versions['Python']}"
+    return " ".join([*sentences, f"Analyses used {software}."])
+
+
+def preparation(history: list[Step]) -> Iterator[str]:
+    """A sentence for each step that brought in or changed the data."""
+    for step in history:
+        if step.call not in (*calls.METHODS, "use", "store_ordination", "delete_ordination"):
+            yield " ".join(filter(None, [_done(step), _losses(step.details)]))
+
+
+def what_was_fitted(ordination: Ordination) -> str:
+    """``principal component analysis of the features, centred and scaled to unit variance``."""
+    attrs, params = ordination.dataset.attrs, ordination.params
+    name = METHOD_NAMES.get(ordination.method, ordination.method)
+    if "fitted_by" in attrs:
+        return f"{name}, as computed by scanpy"
+    table = f"the assay {attrs['assay']}" if attrs.get("assay", "X") != "X" else "the table"
+    if params.get("features") is not None:
+        kind = "most variable" if isinstance(params["features"], int) else "selected"
+        table = f"{attrs['fitted']['feature']:,} {kind} features of {table}"
+    if attrs.get("transform"):
+        table += f" after {_transformation(attrs['transform'])}"
+    if "distance" in attrs:
+        is_plain = table == "the table" or "assay" not in attrs
+        table = _distances(attrs["distance"]) + ("" if is_plain else f" of {table}")
+    return ", ".join([f"{name} of {table}", *_options(ordination.method, params)])
+
+
+def how_it_went(ordination: Ordination) -> Iterator[str]:
+    """Sentences on the quality of the fit."""
+    if hasattr(ordination, "stress"):
+        yield (
+            f"The best of {counted(len(ordination.starts), 'start')} (seed "
+            f"{ordination.params['seed']}) had a stress of {ordination.stress:.3f} in "
+            f"{counted(len(ordination.axes), 'dimension')}, and was found again "
+            f"{counted(ordination.repeats, 'time')}."
+        )
+    if hasattr(ordination, "r2"):
+        yield (
+            f"The constraints explained {percent(ordination.r2)} of the total (adjusted R² "
+            f"{number(ordination.adjusted_r2)})."
+        )
+    if hasattr(ordination, "explained"):
+        shares = ordination.explained.iloc[:2]
+        total = "inertia" if ordination.method in ("ca", "cca") else "variation"
+        yield f"{joined(shares.index)} held {joined(map(percent, shares))} of the total {total}."
+    if ordination.subset_note:
+        yield f"Only {ordination.subset_note} are shown."
+
+
+def _options(method: str, params: dict[str, Any]) -> Iterator[str]:
+    if "scale" in params:
+        centred = "centred" if params.get("center", True) else "not centred"
+        yield f"with features {centred} and {'scaled to unit variance' if params['scale'] else 'not scaled'}"
+    for option, noun in (("weights", "samples"), ("feature_weights", "features")):
+        if params.get(option) is not None:
+            yield f"with {noun} weighted{_weighting(params[option])}"
+    if params.get("formula"):
+        yield f"constrained by {_terms(params['formula'])}"
+    if params.get("condition"):
+        yield f"after removing the effects of {_terms(params['condition'])}"
+    if params.get("correction"):
+        yield f"with the {params['correction'].title()} correction"
+    if method == "nmds":
+        yield f"with {params['ties']} treatment of ties"
+    if method == "sparse_pca":
+        bound = "non-zero loadings" if params["l1"] is None else "as the L1 bound"
+        yield f"with {params['l1'] or params['nonzero']} {bound} per axis"
+    if params.get("missing") == "impute":
+        yield "with missing values imputed by regularised iterative PCA"
+    if params.get("missing") == "drop":
+        yield "leaving out samples that lacked a term"
+
+
+def _weighting(weights: Any) -> str:
+    if isinstance(weights, str):
+        return f" by {weights}"
+    call = weights.get("call") if isinstance(weights, dict) else None
+    if call in ("weighting.balanced", "weighting.blocks"):
+        return f" so that each group of {_terms(weights['arguments']['column'])} counted equally"
+    by = {"weighting.by_total": " by their totals", "weighting.precision": " by their precision"}
+    return by.get(str(call), "")
+
+
+def _done(step: Step) -> str:
+    given, details = step.arguments, step.details
+    match step.call:
+        case "read":
+            files = provenance.files_of(step)
+            table = files.pop("path", "a file")
+            metadata = f", with metadata from {joined(files.values())}" if files else ""
+            aside = joined(details.get("set_aside", []))
+            return f"Data were read from {table}{metadata}." + f" Set aside: {aside}." * bool(aside)
+        case "subset":
+            conditions = [f"{side} with {it}" for side, it in given.items() if isinstance(it, str)]
+            return (
+                f"{capitalised(joined(conditions)) or 'Selected samples and features'} were kept."
+            )
+        case "filter":
+            return f"{capitalised(joined(_limits(given)))} were kept."
+        case "most_variable":
+            after = " after a transformation" if given.get("transform") else ""
+            return f"The {given['n_features']:,} features of greatest variance{after} were kept."
+        case "rarefy":
+            return f"Samples were rarefied to {given['depth']:,} counts (seed {given['seed']})."
+        case "aggregate":
+            return f"Features were summed by {given['by']} into {details['groups']:,} groups."
+        case "transform":
+            return f"The assay {given['name']} was made by {_transformation(details['applied'])}."
+        case "concat":
+            return f"The samples of {len(details['parts'])} experiments were joined."
+    if step.call in calls.DATASETS:
+        return f"The {step.call.removeprefix('datasets.')} data are from {details['source']}."
+    return f"The step {step.call} was applied."
+
+
+def _limits(given: dict[str, Any]) -> Iterator[str]:
+    if "min_total" in given:
+        yield f"samples with a total of at least {given['min_total']:,}"
+    if given.keys() & {"min_count", "min_samples"}:
+        reach = f"reaching {given['min_count']:,}" if "min_count" in given else "present"
+        yield f"features {reach} in at least {counted(given.get('min_samples', 1), 'sample')}"
+
+
+def _losses(details: dict[str, Any]) -> str:
+    lost = [
+        counted(details[key], key[:-9])
+        for key in ("samples_removed", "features_removed")
+        if details.get(key)
+    ]
+    ids = details.get("removed")
+    if isinstance(ids, list) and ids:
+        lost[0] += f" ({joined(ids)})"
+    return f"That left out {joined(lost)}." if lost else ""
+
+
+def _tested(test: Tested, is_one: bool) -> str:
+    facts, (given, details) = test.about.facts, (test.about.call.arguments, test.about.call.details)
+    named = "the ordination" if is_one and test.data else f"“{details.get('ordination')}”"
+    words = {key: _terms(it) for key, it in given.items()} | facts | {"ordination": named}
+    words["covariates"] = joined(test.result.table.index, most=8)
+    sentence = _TESTS.get(test.call, "{title}").format(**words, title=test.about.title)
+    if test.call in calls.DISTANCE_TESTS:
+        sentence += f" on {_distances(details['distance'])}"
+        if details.get("transform"):
+            sentence += f" after {_transformation(details['transform'])}"
+    notes = [_order(given.get("by"))] if test.call in ("permanova", "anova") else []
+    if (scheme := facts.get("permutations", "not tested")).startswith("not tested"):
+        notes += [f"seed {given['seed']}"] * (test.call in ("choose_axes", "stability"))
+    else:
+        notes.append(scheme.replace("free, ", "").replace("enumerated", "permutations enumerated"))
+        notes += ["p adjusted by Benjamini and Hochberg's method"] * ("p_adjusted" in facts)
+    return f"{sentence} ({'; '.join(notes)})." if notes else f"{sentence}."
+
+
+def _order(by: str | None) -> str:
+    orders = {"margin": "marginal tests", "terms": "sequential tests", "axis": "axis by axis"}
+    return orders.get(str(by), "as a whole")
+
+
+def _distances(metric: str) -> str:
+    return _DISTANCES.get(metric, f"{provenance.file_name(metric)} distances")
+
+
+def _transformation(steps: list[Any]) -> str:
+    titles = [
+        transform_title([(_TRANSFORMS.get(name, name.replace("_", " ")) + " " * bool(it), it)])
+        for name, it in steps
+    ]
+    return f"{' and then '.join(titles) or 'no'} transformation"
+
+
+def _terms(formula: Any) -> str:
+    return " + ".join(map(str, formula)) if isinstance(formula, list) else str(formula)

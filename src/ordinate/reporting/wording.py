@@ -1,0 +1,67 @@
+"""Numbers, lists and tables as a reader wants them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+MOST_ROWS = 200
+
+_HEADINGS = {"r2": "R²", "ss": "SS", "p_adjusted": "adjusted p"}
+
+
+class Table(NamedTuple):
+    """Text for the page. ``left_out`` counts the rows beyond ``MOST_ROWS``."""
+
+    headings: list[str]
+    is_numeric: list[bool]
+    rows: list[list[str]]
+    left_out: int
+
+
+def as_table(frame: pd.DataFrame, numeric: Iterable[str] = ()) -> Table:
+    """A frame with its index in front. ``numeric`` names text columns to align like numbers."""
+    shown, numeric = frame.head(MOST_ROWS), set(numeric)
+    levels = [shown.index.get_level_values(level) for level in range(shown.index.nlevels)]
+    headings = [str(level.name or "") for level in levels]
+    columns, is_numeric = [list(map(str, level)) for level in levels], [False] * len(levels)
+    for name, values in shown.items():
+        headings.append(_HEADINGS.get(str(name), str(name).replace("_", " ")))
+        is_numeric.append(values.dtype.kind in "iuf" or name in numeric)
+        write = number if values.dtype.kind in "iuf" else str
+        columns.append(["" if pd.isna(value) else write(value) for value in values])
+    rows = [list(row) for row in zip(*columns, strict=True)]
+    return Table(headings, is_numeric, rows, len(frame) - len(shown))
+
+
+def number(value: float) -> str:
+    """Three significant digits, or all those before the point."""
+    size = abs(value)
+    if size < 1e12 and (size >= 1000 or value == np.rint(value)):
+        text = f"{value + 0:,.0f}"
+    else:
+        text = f"{value:.3g}"
+    return text.replace("-", "−")
+
+
+def percent(share: float) -> str:
+    """A share that is never rounded to none or all."""
+    if 0 < share < 0.0005 or 0.9995 <= share < 1 - 1e-9:
+        return "<0.1%" if share < 0.5 else ">99.9%"
+    return f"{share:.1%}"
+
+
+def joined(names: Iterable[Any], most: int = 6) -> str:
+    """``a, b and c``, or ``a, b and 7 more``."""
+    names = list(names)
+    shown = [str(name) for name in names[:most]]
+    if len(names) > most:
+        shown.append(f"{len(names) - most:,} more")
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
