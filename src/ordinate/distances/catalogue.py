@@ -9,6 +9,7 @@ from functools import partial
 
 import numpy as np
 
+from ordinate.core.dissimilarities import Distances
 from ordinate.core.messages import listing
 from ordinate.numerics import metrics
 from ordinate.numerics.blocks import Block, map_values
@@ -86,6 +87,12 @@ _SPELLINGS = {name.replace("_", ""): name for name in METRICS} | {
     "ružička": "ruzicka",
     "sørensen": "sorensen",
 }
+
+
+def ceiling_of(distances: Distances) -> float | None:
+    """The value for samples that share nothing, if the metric has one."""
+    name = metric_name(distances.metric)
+    return None if name is None else METRICS[name].ceiling
 
 
 def metric_name(spelling: str) -> str | None:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -79,8 +80,12 @@ def resolve_distances(
     assay: str | None = None,
     transform: TransformSpec = None,
     features: Any = None,
+    check_size: Callable[[int], object] = lambda n_samples: None,
 ) -> Source:
-    """The distances that a method's or a test's arguments mean."""
+    """The distances that a method's or a test's arguments mean.
+
+    ``check_size`` can refuse the number of samples before a table's distances are worked out.
+    """
     options = {"assay": assay, "transform": transform, "features": features}
     distance = _DEFAULT if distance is None else distance
     if isinstance(data, Ordination) or is_distances(data):
@@ -91,8 +96,10 @@ def resolve_distances(
                 f"The data already has its distances ({source.distances.metric}), so distance= "
                 "cannot choose others. Leave it out, or pass the table or experiment."
             )
+        check_size(len(source.experiment))
         return source
     experiment = as_experiment(data)
+    check_size(len(experiment))
     if (given := _ready_made(experiment, distance)) is not None:
         _refuse_table_options(options)
         return Source(given.aligned_to(experiment.samples), experiment, None, distance)
@@ -141,11 +148,12 @@ def _carried_by(data: Any) -> Source:
     if isinstance(data, Ordination):
         distances = fitted_distances(data, "Using an ordination's distances")
         experiment = data.experiment
+        if not experiment.samples.index.equals(distances.ids):  # the fit left some samples out
+            experiment = experiment[distances.ids]
     else:
         distances = as_distances(data)
         experiment = as_experiment(distances)
-    source = Source(distances, experiment, None, distances)
-    return replace(source, distances=distances.aligned_to(experiment.samples))
+    return Source(distances.aligned_to(experiment.samples), experiment, None, distances)
 
 
 def _ready_made(experiment: OrdinationExperiment, distance: Any) -> Distances | None:

@@ -2,15 +2,40 @@
 
 from __future__ import annotations
 
-from typing import Any
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
 
+from ordinate.core.dissimilarities import Distances
+from ordinate.core.ids import locate
+from ordinate.core.messages import check_choice, check_count, counted, listing, warn
 from ordinate.core.ordination import Ordination
 from ordinate.core.results import axis_names
-from ordinate.distances.sources import fitted_distances, resolve_distances
+from ordinate.distances.catalogue import ceiling_of
+from ordinate.distances.computing import FEWER_SAMPLES
+from ordinate.distances.sources import (
+    distances_to_fitted,
+    fitted_distances,
+    resolve_distances,
+)
+from ordinate.numerics.blocks import Array
+from ordinate.numerics.memory import require_memory
 from ordinate.numerics.signs import axis_signs
+from ordinate.numerics.threads import parallel_map
+from ordinate.preprocessing.transforming import TransformSpec
+
+if TYPE_CHECKING:
+    from ordinate.numerics.pair_ranks import Dissimilarities, Ranking
+
+_MOST_SAMPLES = 2**16  # a sample's number takes 16 bits
+_BYTES_PER_PAIR = 36
+_PLACED_AT_ONCE = 2**18  # new x fitted samples
+_NEAR_ZERO = 1e-3
 
 
 def nmds(
@@ -20,57 +45,196 @@ def nmds(
     distance: Any = "bray",
     starts: int = 20,
     max_starts: int | None = None,
-    ties: str = "weak",
+    ties: Literal["weak", "strong"] = "weak",
     init: Any = None,
     seed: int = 0,
     assay: str | None = None,
-    transform: Any = None,
+    transform: TransformSpec = None,
     features: Any = None,
     name: str | None = None,
 ) -> Ordination:
-    """Map samples so that their distances keep the rank order of their dissimilarities."""
-    from ordinate.numerics import exact_stress, stress_search
-    from ordinate.numerics.pair_ranks import rank_pairs
+    """Map the samples so that their distances keep the rank order of their dissimilarities.
 
-    source = resolve_distances(data, distance, assay=assay, transform=transform, features=features)
+    It minimises Kruskal's stress-1 from several starts, and stores the best map, centred and turned
+    to its principal axes. For bounded metrics, one unit on the map halves similarity.
+
+    Parameters
+    ----------
+    data
+        A table, an experiment, or ready-made distances.
+    distance
+        A metric of ``od.distance``, ready-made distances, or a name in ``exp.distances``.
+    starts
+        The number of random starts. They follow a first one, from classical scaling.
+    max_starts
+        Go on to this many random starts, until the best solution has been found again.
+    ties
+        ``"weak"`` lets equal dissimilarities have unequal distances. ``"strong"`` does not.
+    init
+        An ordination, DataFrame or array of samples x axes, to be the first start.
+    assay, transform, features
+        The table to use, what to do to it, and which features to keep after that.
+    name
+        The result's name in ``exp.ordinations``. By default, ``"nmds"``.
+
+    Examples
+    --------
+    >>> nmds = od.nmds(od.datasets.dune())
+    >>> round(nmds.stress, 4)
+    0.1183
+    >>> nmds.scores().shape
+    (20, 2)
+    """
+    from ordinate.numerics import best_map
+    from ordinate.numerics.stress_search import Search
+
+    n_axes, starts = check_count("n_axes", n_axes), check_count("starts", starts, minimum=0)
+    most = starts if max_starts is None else check_count("max_starts", max_starts, minimum=starts)
+    check_choice("ties", ties, ("weak", "strong"))
+    check_count("seed", seed, minimum=0)
+    of_table = {"assay": assay, "transform": transform, "features": features}
+    source = resolve_distances(data, distance, check_size=partial(_check_size, n_axes), **of_table)
     distances = source.distances
-    n = len(distances.ids)
-    ranking = rank_pairs(distances.condensed, n, distances.resolution)
-    problem = stress_search.Problem(ranking, np.arange(n), ties == "weak")
-    square = distances.to_square() ** 2
-    square -= square.mean(axis=0)
-    values, vectors = np.linalg.eigh(square.mean(axis=1)[:, None] - square)
-    first = vectors[:, -n_axes:] * np.abs(values[-n_axes:]) ** 0.5
-    found = list(stress_search.solutions(problem, first, starts, seed))
-    table = stress_search.compare(found)
-    best = problem.polish(found[table["best"].argmax()])
-    losses = exact_stress.sample_losses(best.points.T.copy(), ranking, problem.weak)
-    left, lengths, _ = np.linalg.svd(best.points - best.points.mean(axis=0), full_matrices=False)
-    variables = {f"start_{key}": ("start", column) for key, column in table.items()}
-    variables["goodness"] = ("sample", best.stress * np.sqrt(losses / (losses.sum() or 1)))
-    scores = {"scores": (("sample", "axis"), left * lengths * axis_signs(left, distances.ids))}
-    params = {"n_axes": n_axes, "starts": starts, "max_starts": max_starts, "ties": ties}
+    if not distances.condensed.any():
+        raise ValueError("Every dissimilarity is zero, so there is nothing to map.")
+    first = None if init is None else _first_start(init, distances.ids, n_axes)
+
+    search = Search(_dissimilarities(distances), n_axes, ties == "weak")
+    with _progress(starts + 1) as on_start:
+        points, table = best_map.best_of_starts(search, first, starts, most, seed, on_start)
+    scores = best_map.principal_axes(points)
+    unit, half_change = best_map.unit_length(scores, distances.condensed, ceiling_of(distances))
+    scores *= axis_signs(scores, distances.ids) / unit
+    fitted, losses = search.examine(scores.T.copy())
+    stress, repeats = float(table["stress"].min()), int(table["repeat"].sum())
+    _warn_of_doubts(search.ranking, distances.ids, stress, repeats, len(table["stress"]))
+    del search  # storing may need its memory
+
+    variables = {
+        "scores": (("sample", "axis"), scores),
+        "goodness": ("sample", stress * np.sqrt(losses / (losses.sum() or 1))),
+        "curve_dissimilarity": ("knot", fitted.curve.dissimilarity),
+        "curve_fit": ("knot", fitted.curve.fit),
+        **{f"start_{key}": ("start", column) for key, column in table.items()},
+    }
+    options = {"starts": starts, "max_starts": max_starts, "ties": ties, "init": init, "seed": seed}
     return source.store(
         "nmds",
         name,
-        variables={**scores, **variables},
+        variables=variables,
         coords={"axis": axis_names("NMDS", n_axes)},
-        params={**params, "init": init, "seed": seed},
+        params={"n_axes": n_axes, **options},
         expand=True,
-        stress=best.stress,
-        repeats=int(table["repeat"].sum()),
+        stress=stress,
+        repeats=repeats,
+        half_change=half_change,
+        tie_tolerance=fitted.curve.tolerance,
     )
 
 
-def shepard(ordination: Ordination, n_axes: int | None = None) -> pd.DataFrame:
-    """A row a pair, by rising ``dissimilarity``: its ``distance`` on the map, and the ``fit``."""
-    from ordinate.numerics.exact_stress import monotone_fit
-    from ordinate.numerics.pair_ranks import rank_pairs
+def project(ordination: Ordination, new: Any) -> pd.DataFrame:
+    """Put each new sample where it adds least stress to the map, which stays as it is."""
+    from ordinate.numerics.placement import Curve, Map
 
-    distances = fitted_distances(ordination, "A Shepard diagram")
+    apart, dataset = distances_to_fitted(ordination, new), ordination.dataset
+    knots = dataset["curve_dissimilarity"].to_numpy(), dataset["curve_fit"].to_numpy()
+    curve, values = Curve(*knots, dataset.attrs["tie_tolerance"]), apart.to_numpy()
+    fitted = Map(dataset["scores"].to_numpy().T.copy(), curve, ordination.stress)
+    if (strangers := apart.index[np.ptp(values, axis=1) <= curve.tolerance]).size:
+        warn(
+            f"The map says little about {listing(strangers)}, which differ equally from every "
+            "fitted sample. They may share no feature with any."
+        )
+    n_parts = min(len(values), 1 + values.size // _PLACED_AT_ONCE)
+    positions = np.vstack(list(parallel_map(fitted.project, np.array_split(values, n_parts))))
+    return pd.DataFrame(positions, apart.index, ordination.axes)
+
+
+def shepard(ordination: Ordination, n_axes: int | None = None) -> pd.DataFrame:
+    """A row a pair, by rising ``dissimilarity``: its ``distance`` on the map, and the ``fit``.
+
+    The fit is the monotone regression. Any ordination will do, on its first ``n_axes`` axes.
+    """
+    from ordinate.numerics.exact_stress import monotone_fit
+
+    n_samples = len(ordination.scores())
+    require_memory(50 * n_samples**2, "A Shepard diagram of every pair", "Refit on fewer samples.")
+    data = _dissimilarities(fitted_distances(ordination, "A Shepard diagram"))
     points = ordination.scores().to_numpy()[:, :n_axes].T.copy()
-    ranking = rank_pairs(distances.condensed, len(distances.ids), distances.resolution)
-    mapped, fit = monotone_fit(points, ranking, ordination.params.get("ties") != "strong")
-    order = np.lexsort((mapped, fit))
-    columns = {"dissimilarity": np.sort(distances.condensed), "distance": mapped[order]}
-    return pd.DataFrame({**columns, "fit": fit[order]})
+    ranking = data.ranked()
+    order, mapped, fit = monotone_fit(points, ranking, ordination.params.get("ties") != "strong")
+    dissimilarity = np.maximum.accumulate(data.of_pairs(ranking.pairs[order]))
+    return pd.DataFrame({"dissimilarity": dissimilarity, "distance": mapped, "fit": fit})
+
+
+def _check_size(n_axes: int, n_samples: int) -> None:
+    if n_samples < (fewest := max(3, n_axes + 1)):
+        raise ValueError(
+            f"An NMDS with {counted(n_axes, 'axis')} needs at least {fewest} samples, and there "
+            f"{'is' if n_samples == 1 else 'are'} {n_samples}."
+        )
+    what = f"Ranking every pair of {counted(n_samples, 'sample')}"
+    require_memory(_BYTES_PER_PAIR * n_samples**2 / 2, what, FEWER_SAMPLES)
+    if n_samples > _MOST_SAMPLES:
+        raise ValueError(f"{what} is past the limit of {_MOST_SAMPLES:,}. {FEWER_SAMPLES}")
+
+
+def _dissimilarities(distances: Distances) -> Dissimilarities:
+    from ordinate.numerics.pair_ranks import Dissimilarities
+
+    tolerance = float(distances.resolution * distances.condensed.max())
+    return Dissimilarities(distances.condensed, len(distances.ids), tolerance)
+
+
+def _first_start(init: Any, ids: pd.Index, n_axes: int) -> Array:
+    init = init.scores() if isinstance(init, Ordination) else init
+    if isinstance(init, pd.DataFrame):
+        init = init.iloc[locate(ids, init.index, "sample", "init=")].select_dtypes("number")
+    points = np.asarray(init)
+    is_table = points.ndim == 2 and len(points) == len(ids) and points.dtype.kind in "iuf"
+    if not is_table or not np.isfinite(points).all() or not np.ptp(points, axis=0).any():
+        raise ValueError(
+            f"init= must be an ordination, or a row of finite coordinates for each of the "
+            f"{counted(len(ids), 'sample')}, which do not all coincide."
+        )
+    return points[:, :n_axes].T.astype(np.float64)
+
+
+@contextmanager
+def _progress(n_starts: int) -> Iterator[Callable[[], object]]:
+    """A function to call after each start. If someone is watching, a long run shows a bar."""
+    if "ipykernel" not in sys.modules and not (sys.stderr and sys.stderr.isatty()):
+        yield lambda: None
+        return
+    from tqdm import tqdm
+
+    with tqdm(total=n_starts, desc="NMDS", unit="start", delay=1, leave=False) as bar:
+        yield bar.update
+
+
+def _warn_of_doubts(
+    ranking: Ranking, ids: pd.Index, stress: float, repeats: int, n_starts: int
+) -> None:
+    groups = ranking.linked_groups()
+    if 1 < (n_groups := len(np.unique(groups))) < len(ids):
+        outside = ids[groups != np.bincount(groups).argmax()]
+        warn(
+            f"The samples fall into {n_groups} disconnected groups, with nothing but the largest "
+            f"dissimilarity between them, as when they share no feature. Outside the largest are "
+            f"{listing(outside)}. The groups' places on the map are arbitrary: analyse them apart."
+        )
+    elif n_groups > 1:
+        warn(
+            "The samples are disconnected: all dissimilarities are equal, so the map is arbitrary."
+        )
+    if stress < _NEAR_ZERO:
+        warn(
+            f"The stress is nearly zero ({stress:.1g}). There may be too few samples for the axes, "
+            "or groups or outliers so distinct that the rest collapse into points; then ranks do "
+            "not settle the map. Use PCoA (od.pcoa), or fewer axes."
+        )
+    elif not repeats and n_starts > 1:
+        warn(
+            f"The best solution was not found again in {counted(n_starts - 1, 'other start')}, so "
+            f"there may be a better one. Search longer, as with max_starts={5 * n_starts - 5}."
+        )

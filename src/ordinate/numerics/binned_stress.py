@@ -15,13 +15,14 @@ from ordinate.numerics.exact_stress import normalise
 from ordinate.numerics.jit import kernel, vector_kernel
 from ordinate.numerics.monotone import pool
 from ordinate.numerics.pair_ranks import Ranking
-from ordinate.numerics.quasi_newton import Descent, advance
 
 _MOST_BINS = 1024
 _PAIRS_PER_BIN = 32
 _LARGE_TIE = 4  # in bins
 _LANES = 32  # rows are padded to a multiple of this
 _CHUNK = 512
+_MOST_REFITS = 6
+_SETTLED = 1e-3  # the mean squared shift of the levels, over their mean square
 _TINY = np.float32(1e-12)
 
 
@@ -36,51 +37,53 @@ class Bins(NamedTuple):
     lower: Array
     upper: Array
     sizes: Array
-    has_ties: bool
 
 
-def bin_pairs(ranking: Ranking, n_samples: int, weak: bool) -> Bins:
-    n_pairs = len(ranking.pairs)
-    size = max(_PAIRS_PER_BIN, -(-n_pairs // _MOST_BINS))
+def bin_pairs(ranking: Ranking, weak: bool) -> Bins:
+    n_samples, size = len(ranking.twins), max(_PAIRS_PER_BIN, -(-len(ranking.pairs) // _MOST_BINS))
     of_pair = np.zeros((n_samples // 2, -(-n_samples // _LANES) * _LANES), np.uint16)
-    lower, upper, sizes = np.zeros((3, 2 * _MOST_BINS), np.int64)
-    count = _fill(ranking, n_samples, size, weak, of_pair, lower, upper, sizes)
-    has_ties = bool((lower != upper)[1:].any())
-    return Bins(of_pair, lower[:count], upper[:count], sizes[:count], has_ties)
+    columns = np.zeros((3, 2 * _MOST_BINS), np.int64)
+    count = _fill(ranking.pairs, ranking.tied, n_samples, size, weak, of_pair, *columns)
+    return Bins(of_pair, *columns[:, :count])
 
 
-def first_levels(bins: Bins) -> Array:
-    """Levels to begin with, for a map whose distances are about 1."""
-    return np.concatenate([[0], np.ones(bins.upper[0] - 1), [np.inf]])
+class BinnedStress:
+    """A function to descend, for points whose distances are about 1. Each thread needs its own."""
 
+    def __init__(self, bins: Bins, twins: Array, n_axes: int) -> None:
+        self._bins, self._twins = bins, twins
+        self._has_ties = bool((bins.lower != bins.upper)[1:].any())
+        self._order = np.arange(sum(bins.of_pair.shape)) % len(twins)
+        self._levels = np.ones(bins.upper[0] + 1)
+        self._levels[0], self._levels[-1] = 0, np.inf
+        self._limits = self._levels[np.array([bins.lower, bins.upper])].astype(np.float32)
+        # The sum and the number of each bin's distances below, between and above its levels.
+        self._tallies = np.zeros((2, 3, len(bins.sizes)))
+        self._tallies[1, 0] = bins.sizes
+        self._blocks = np.empty(len(self._levels)), np.empty(len(self._levels), np.uint32)
+        self._room = np.empty((2, _CHUNK), np.float32)
+        self._sums = np.empty((2 * n_axes, len(self._order)), np.float32)
 
-@kernel
-def descend(
-    descent: Descent,
-    bins: Bins,
-    levels: Array,
-    twins: Array,
-    tolerance: float,
-    most_evaluations: int,
-) -> bool:
-    """Take some steps. True if the descent has converged. ``levels`` follow the fit."""
-    points = descent.trial.reshape(-1, len(twins))
-    forces = descent.gradient.reshape(-1, len(twins))
-    for _ in range(most_evaluations):
-        wrapped = _wrap(points, bins.of_pair.shape[1] + len(bins.of_pair))
-        for _ in range(6):
-            shift = _fit_levels(_tally(wrapped, bins, _limits(bins, levels)), bins, levels)
-            if not bins.has_ties or shift < 1e-3:
+    def __call__(self, points: Array, gradient: Array) -> float:
+        """The squared stress."""
+        of_pair, lower, upper, _ = self._bins
+        wrapped = points.astype(np.float32).take(self._order, axis=1)
+        shared = wrapped, of_pair, self._limits, self._has_ties, self._room
+        # Which of a tie's distances cross a level depends on the level, so refit after a big move.
+        for _ in range(_MOST_REFITS):
+            _tally(*shared, self._tallies)
+            shift = _refit(self._tallies, lower, upper, *self._blocks, self._levels, self._limits)
+            if not self._has_ties or shift < _SETTLED:
                 break
-        loss = _add_forces(wrapped, bins, _limits(bins, levels), forces)
-        if advance(descent, normalise(points, loss, twins, forces), tolerance):
-            return True
-    return False
+        self._sums.fill(0)
+        loss = _add_forces(*shared, self._sums, gradient)
+        return normalise(points, loss, self._twins, gradient)
 
 
 @kernel
 def _fill(
-    ranking: Ranking,
+    pairs: Array,
+    tied: Array,
     n_samples: int,
     size: int,
     weak: bool,
@@ -89,11 +92,11 @@ def _fill(
     upper: Array,
     sizes: Array,
 ) -> int:
-    n_pairs = len(ranking.pairs)
+    n_pairs = len(pairs)
     start, count, room = 0, 1, 0
     last_level, next_level = 0, 1
     for stop in range(1, n_pairs + 1):
-        if ranking.tied[stop]:
+        if tied[stop]:
             continue
         copies = 1
         if weak and stop - start >= _LARGE_TIE * size:
@@ -109,7 +112,7 @@ def _fill(
             count, next_level, room = count + 1, next_level + 1, size
         turn = 1
         for pair in range(start, stop):
-            first, second = np.int64(ranking.pairs[pair, 0]), np.int64(ranking.pairs[pair, 1])
+            first, second = np.int64(pairs[pair, 0]), np.int64(pairs[pair, 1])
             if second - first <= len(of_pair):
                 of_pair[second - first - 1, first] = count - turn
             else:
@@ -119,25 +122,6 @@ def _fill(
         room, start = room - (stop - start), stop
     upper[0] = next_level
     return count
-
-
-@kernel
-def _wrap(points: Array, length: int) -> Array:
-    n_axes, n_samples = points.shape
-    wrapped = np.empty((n_axes, length), np.float32)
-    for axis in range(n_axes):
-        for place in range(length):
-            earlier = place - n_samples
-            wrapped[axis, place] = points[axis, place] if earlier < 0 else wrapped[axis, earlier]
-    return wrapped
-
-
-@kernel
-def _limits(bins: Bins, levels: Array) -> Array:
-    limits = np.empty((2, len(bins.sizes)), np.float32)
-    for number in range(len(bins.sizes)):
-        limits[0, number], limits[1, number] = levels[bins.lower[number]], levels[bins.upper[number]]
-    return limits
 
 
 @vector_kernel
@@ -152,91 +136,87 @@ def _measure(wrapped: Array, start: int, offset: int, distances: Array) -> None:
         distances[pair] = np.sqrt(distances[pair])
 
 
-@vector_kernel
-def _tally(wrapped: Array, bins: Bins, limits: Array) -> Array:
-    """The sum and number of each bin's distances that lie below, between and above its levels."""
-    tallies = np.empty((3 * len(bins.sizes), 2))
-    for slot in range(len(tallies)):
-        tallies[slot, 0] = tallies[slot, 1] = 0.0
-    room = np.empty(_CHUNK, np.float32)
-    for row in range(len(bins.of_pair)):
-        for start in range(0, bins.of_pair.shape[1], _CHUNK):
-            numbers = bins.of_pair[row, start : start + _CHUNK]
-            distances = room[: len(numbers)]
+@kernel
+def _tally(
+    wrapped: Array, of_pair: Array, limits: Array, has_ties: bool, room: Array, tallies: Array
+) -> None:
+    for number in range(tallies.shape[2]):
+        for side in range(3):
+            tallies[0, side, number] = 0.0
+            tallies[1, side, number] *= not has_ties
+    for row in range(len(of_pair)):
+        for start in range(0, of_pair.shape[1], _CHUNK):
+            numbers = of_pair[row, start : start + _CHUNK]
+            distances = room[0, : len(numbers)]
             _measure(wrapped, start, row + 1, distances)
-            if bins.has_ties:
-                for pair in range(len(numbers)):
-                    number, distance = numbers[pair], distances[pair]
-                    side = np.uint8(distance > limits[0, number]) + np.uint8(distance > limits[1, number])
-                    slot = np.uintp(3) * number + side
-                    tallies[slot, 0] += distance
-                    tallies[slot, 1] += 1
-            else:
-                sums = tallies.reshape(-1)
-                for pair in range(len(numbers)):
-                    sums[numbers[pair]] += distances[pair]
-    if not bins.has_ties:
-        sums = tallies.reshape(-1)
-        for number in range(len(bins.sizes) - 1, 0, -1):
-            total = sums[number]
-            for part in range(6):
-                sums[6 * number + part] = 0
-            tallies[3 * number, 0], tallies[3 * number, 1] = total, bins.sizes[number]
-    return tallies
+            for pair in range(len(numbers) if has_ties else 0):
+                number, distance = numbers[pair], distances[pair]
+                side = np.uintp((distance > limits[0, number]) + (distance > limits[1, number]))
+                tallies[0, side, number] += distance
+                tallies[1, side, number] += 1
+            for pair in range(0 if has_ties else len(numbers)):
+                tallies[0, 0, numbers[pair]] += distances[pair]
 
 
 @kernel
-def _fit_levels(tallies: Array, bins: Bins, levels: Array) -> float:
-    n_free = len(levels) - 2
-    means, sizes = np.empty(n_free + 2), np.empty(n_free + 2, np.uint32)
-    for level in range(n_free + 2):
-        means[level], sizes[level] = 0.0, 0
-    for number in range(1, len(bins.sizes)):
-        lower, upper = bins.lower[number], bins.upper[number]
-        means[lower] += tallies[3 * number, 0]
-        sizes[lower] += tallies[3 * number, 1]
-        means[upper] += tallies[3 * number + 2, 0]
-        sizes[upper] += tallies[3 * number + 2, 1]
-    counts = np.empty(n_free + 2, np.uint32)
-    for level in range(1, n_free + 1):
-        means[level] = means[level] / sizes[level] if sizes[level] else levels[level]
-        sizes[level] = counts[level] = max(sizes[level], 1)
-    pool(means[1:], sizes[1:], np.int64(0), n_free)
-    block, left, shift, total = 0, 0, 0.0, 0.0
-    for level in range(1, n_free + 1):
+def _refit(
+    tallies: Array,
+    lower: Array,
+    upper: Array,
+    means: Array,
+    sizes: Array,
+    levels: Array,
+    limits: Array,
+) -> float:
+    """The monotone regression on the distances that cross each level, and how far it moved them."""
+    counts, last = np.empty(len(levels)), len(levels) - 1
+    for level in range(len(levels)):
+        means[level] = counts[level] = 0.0
+    for number in range(1, len(lower)):
+        for side, level in ((0, lower[number]), (2, upper[number])):
+            means[level] += tallies[0, side, number]
+            counts[level] += tallies[1, side, number]
+    for level in range(1, last):
+        means[level - 1] = means[level] / counts[level] if counts[level] else levels[level]
+        sizes[level - 1] = counts[level] = max(counts[level], 1.0)
+    pool(means, sizes, np.int64(0), last - 1)
+    block, left, shift, total = -1, 0.0, 0.0, 0.0
+    for level in range(1, last):
         if not left:
             block += 1
-            left = sizes[block]
-        shift += counts[level] * (means[block] - levels[level]) ** 2
-        total += counts[level] * means[block] ** 2
+            left += sizes[block]
+        shift += counts[level] * (means[block] - levels[level]) * (means[block] - levels[level])
+        total += counts[level] * means[block] * means[block]
         levels[level], left = means[block], left - counts[level]
+    for number in range(len(lower)):
+        limits[0, number], limits[1, number] = levels[lower[number]], levels[upper[number]]
     return shift / total
 
 
 @vector_kernel
-def _add_forces(wrapped: Array, bins: Bins, limits: Array, forces: Array) -> float:
+def _add_forces(
+    wrapped: Array,
+    of_pair: Array,
+    limits: Array,
+    has_ties: bool,
+    room: Array,
+    sums: Array,
+    forces: Array,
+) -> float:
     """The sum of squared residuals. ``forces`` gets half its gradient."""
-    n_axes, n_samples = forces.shape
-    sums = np.empty((2 * n_axes, wrapped.shape[1]), np.float32)
-    for axis in range(len(sums)):
-        for place in range(sums.shape[1]):
-            sums[axis, place] = 0
-    room, fits, loss = np.empty(_CHUNK, np.float32), np.empty(_CHUNK, np.float32), 0.0
-    lows, highs = limits[0], limits[1]
-    for row in range(len(bins.of_pair)):
-        for start in range(0, bins.of_pair.shape[1], _CHUNK):
-            numbers = bins.of_pair[row, start : start + _CHUNK]
-            pulls = room[: len(numbers)]
+    (n_axes, n_samples), fits, loss = forces.shape, room[1], 0.0
+    for row in range(len(of_pair)):
+        for start in range(0, of_pair.shape[1], _CHUNK):
+            numbers = of_pair[row, start : start + _CHUNK]
+            pulls = room[0, : len(numbers)]
             _measure(wrapped, start, row + 1, pulls)
-            if bins.has_ties:
-                for pair in range(len(pulls)):
-                    fits[pair] = min(max(pulls[pair], lows[numbers[pair]]), highs[numbers[pair]])
-            else:
-                for pair in range(len(pulls)):
-                    fits[pair] = lows[numbers[pair]]
+            for pair in range(len(pulls)):
+                fits[pair] = limits[0, numbers[pair]]
+            for pair in range(len(pulls) if has_ties else 0):
+                fits[pair] = min(max(pulls[pair], fits[pair]), limits[1, numbers[pair]])
             squares = np.float32(0)
             for pair in range(len(pulls)):
-                residual = pulls[pair] - fits[pair] if numbers[pair] else np.float32(0)
+                residual = (pulls[pair] - fits[pair]) * np.float32(numbers[pair] != 0)
                 squares += residual * residual
                 pulls[pair] = residual / pulls[pair]
             loss += squares
@@ -249,7 +229,8 @@ def _add_forces(wrapped: Array, bins: Bins, limits: Array, forces: Array) -> flo
                     on_there[pair] += force
     for axis in range(n_axes):
         for sample in range(n_samples):
-            forces[axis, sample] = 0.0
-            for place in range(sample, sums.shape[1], n_samples):
+            forces[axis, sample], place = 0.0, sample
+            while place < sums.shape[1]:
                 forces[axis, sample] += sums[axis, place] - sums[n_axes + axis, place]
+                place += n_samples
     return loss

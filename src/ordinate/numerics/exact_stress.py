@@ -6,180 +6,171 @@ descent holds nothing for each pair.
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ordinate.numerics.blocks import Array
-from ordinate.numerics.jit import kernel, vector_kernel
-from ordinate.numerics.monotone import pool, sort_span
-from ordinate.numerics.pair_ranks import Ranking, tie_bounds
-from ordinate.numerics.quasi_newton import Descent, advance
+from ordinate.numerics.jit import kernel
+from ordinate.numerics.monotone import pool, sort_span, thin
+from ordinate.numerics.pair_ranks import Ranking
 
-_WINDOW = 1024
+_WINDOW = 2048
 _TINY = 1e-300
 
 
-class Regression(NamedTuple):
-    """The blocks of a monotone regression on the ranked pairs."""
+class ExactStress:
+    """A function to descend. Each thread needs its own."""
 
-    levels: Array
-    sizes: Array
+    def __init__(self, ranking: Ranking, weak: bool) -> None:
+        self._ranking, self._weak = ranking, weak
+        room = min(len(ranking.pairs), 4 * _WINDOW + ranking.largest_tie)
+        self._levels, self._sizes = np.empty(room), np.empty(room, np.uint32)
+        self._pending, self._n_blocks = np.empty(64, np.int64), 0
+        self.losses = np.empty(len(ranking.twins))  # the squared residuals of each sample's pairs
+
+    def __call__(self, points: Array, gradient: Array) -> float:
+        """The squared stress."""
+        pairs, tied, largest_tie, twins = self._ranking
+        done = n_blocks = 0
+        while True:
+            blocks = self._levels, self._sizes
+            done, n_blocks = _regress(
+                points, pairs, tied, self._weak, *blocks, done, n_blocks, self._pending
+            )
+            if done == len(pairs):
+                break
+            room = min(len(pairs), 3 * n_blocks // 2 + _WINDOW + largest_tie)
+            self._levels, self._sizes = np.resize(self._levels, room), np.resize(self._sizes, room)
+        self._n_blocks = n_blocks
+        loss = _add_forces(points, pairs, tied, *blocks, gradient, self.losses)
+        return normalise(points, loss, twins, gradient)
+
+    def fitted(self, ranks: Array) -> Array:
+        """The last regression at these ranks. It rises within a weak tie too."""
+        ends = self._sizes[: self._n_blocks].cumsum(dtype=np.uint32)
+        return self._levels[np.searchsorted(ends, ranks.astype(np.uint32), side="right")]
 
 
-@kernel
-def descend(
-    descent: Descent,
-    ranking: Ranking,
-    weak: bool,
-    twins: Array,
-    tolerance: float,
-    most_evaluations: int,
-) -> bool:
-    """Take some steps. True if the descent has converged."""
-    points = descent.trial.reshape(-1, len(twins))
-    forces, losses = descent.gradient.reshape(-1, len(twins)), np.empty(len(twins))
-    for _ in range(most_evaluations):
-        loss = _add_forces(points, ranking, _regress(points, ranking, weak), forces, losses)
-        if advance(descent, normalise(points, loss, twins, forces), tolerance):
-            return True
-    return False
-
-
-@kernel
-def sample_losses(points: Array, ranking: Ranking, weak: bool) -> Array:
-    """The sum of squared residuals of each sample's pairs."""
-    forces, losses = np.empty(points.shape), np.empty(points.shape[1])
-    _add_forces(points, ranking, _regress(points, ranking, weak), forces, losses)
-    return losses
-
-
-def monotone_fit(points: Array, ranking: Ranking, weak: bool) -> tuple[Array, Array]:
-    """Each ranked pair's distance on the map, and its fitted value."""
-    first, second = ranking.pairs.T
+def monotone_fit(points: Array, ranking: Ranking, weak: bool) -> tuple[Array, Array, Array]:
+    """The order in which the regression takes the ranked pairs, their distances and their fit."""
+    stress, (first, second) = ExactStress(ranking, weak), ranking.pairs.T
+    stress(points, np.empty(points.shape))
     distances = np.sqrt(sum((axis[first] - axis[second]) ** 2 for axis in points))
-    rising, bounds = np.repeat(*_regress(points, ranking, weak)), tie_bounds(ranking)
-    lowest = np.repeat(rising[bounds[:-1]], np.diff(bounds))
-    return distances, distances.clip(lowest, np.repeat(rising[bounds[1:] - 1], np.diff(bounds)))
+    order = np.argsort(np.cumsum(~ranking.tied[:-1]) + 1j * distances, kind="stable")
+    return order, distances[order], stress.fitted(np.arange(len(order)))
 
 
 @kernel
 def normalise(points: Array, loss: float, twins: Array, forces: Array) -> float:
     """Squared stress from the sum of squared residuals, and its gradient from half of that sum's.
 
-    ``twins`` gives the first sample that each is a copy of. Copies move as one.
+    Twins move as one.
     """
     n_axes, n_samples = points.shape
-    centre, total = np.empty(n_axes), 0.0
+    total, centre, copies = 0.0, np.empty(n_axes), np.empty(n_samples)
     for axis in range(n_axes):
-        centre[axis] = 0.0
+        centre[axis] = squares = 0.0
         for sample in range(n_samples):
             centre[axis] += points[axis, sample] / n_samples
-        for sample in range(n_samples):
-            total += n_samples * (points[axis, sample] - centre[axis]) ** 2
-    value, copies = loss / total, np.empty(n_samples)
+            squares += points[axis, sample] * points[axis, sample]
+        total += n_samples * (squares - n_samples * centre[axis] * centre[axis])
     for sample in range(n_samples):
-        twin, copies[sample] = twins[sample], 0.0
-        copies[twin] += 1
-        for axis in range(n_axes):
-            outwards = value * n_samples * (points[axis, sample] - centre[axis])
-            gradient = 2 / total * (forces[axis, sample] - outwards)
-            forces[axis, twin] = gradient if twin == sample else forces[axis, twin] + gradient
-    for sample in range(n_samples - 1, -1, -1):
-        for axis in range(n_axes):
-            forces[axis, sample] = forces[axis, twins[sample]] / copies[twins[sample]]
-    return value
+        copies[sample] = 0.0
+        copies[twins[sample]] += 1
+    for axis in range(n_axes):
+        for sample in range(n_samples):
+            outwards = loss / total * n_samples * (points[axis, sample] - centre[axis])
+            share = 2 / total * (forces[axis, sample] - outwards) / copies[twins[sample]]
+            forces[axis, sample] = 0.0
+            forces[axis, twins[sample]] += share
+        for sample in range(n_samples):
+            forces[axis, sample] = forces[axis, twins[sample]]
+    return loss / total
 
 
 @kernel
-def _regress(points: Array, ranking: Ranking, weak: bool) -> Regression:
-    tied, n_pairs = ranking.tied, len(ranking.pairs)
-    room = min(n_pairs, 4 * _WINDOW + ranking.largest_tie)
-    levels, sizes = np.empty(room), np.empty(room, np.uint32)
-    pending = np.empty((64, 2), np.int64)
-    start = n_blocks = np.int64(0)
-    while start < n_pairs:
-        stop = min(start + _WINDOW, n_pairs)
+def _regress(
+    points: Array,
+    pairs: Array,
+    tied: Array,
+    weak: bool,
+    levels: Array,
+    sizes: Array,
+    done: int,
+    n_blocks: int,
+    pending: Array,
+) -> tuple[int, int]:
+    """Add windows of pairs to the regression, while there is room for their blocks."""
+    while done < len(pairs):
+        stop = min(done + _WINDOW, len(pairs))
         while tied[stop]:
             stop += 1
-        if n_blocks + stop - start > len(levels):
-            old_levels, old_sizes = levels, sizes
-            room = min(n_pairs, n_blocks + n_blocks // 2 + stop - start)
-            levels, sizes = np.empty(room), np.empty(room, np.uint32)
-            for block in range(n_blocks):
-                levels[block], sizes[block] = old_levels[block], old_sizes[block]
-        new = levels[n_blocks : n_blocks + stop - start]
-        _measure(points, ranking.pairs[start:stop], new)
-        _order_ties(new, tied[start : stop + 1], weak, pending)
-        for block in range(n_blocks, n_blocks + len(new)):
-            sizes[np.uintp(block)] = 1
-        start, n_blocks = stop, pool(levels, sizes, n_blocks, len(new))
-    return Regression(levels[:n_blocks], sizes[:n_blocks])
+        if n_blocks + stop - done > len(levels):
+            break
+        new, tie = levels[n_blocks : n_blocks + stop - done], np.int64(0)
+        for pair in range(len(new)):
+            first, second = pairs[np.uintp(done + pair), 0], pairs[np.uintp(done + pair), 1]
+            new[pair] = _distance(points, first, second)
+            if tied[np.uintp(done + pair + 1)]:
+                continue
+            # Weak ties may come in any order, so they come in the best. Strong ones share a value.
+            if pair > tie and weak:
+                sort_span(new, tie, pair + 1, pending)
+            elif pair > tie:
+                total = 0.0
+                for each in range(tie, pair + 1):
+                    total += new[each]
+                for each in range(tie, pair + 1):
+                    new[each] = total / (pair + 1 - tie)
+            tie = pair + 1
+        done, n_blocks = stop, pool(levels, sizes, n_blocks, thin(new, sizes[n_blocks:]))
+    return done, n_blocks
 
 
 @kernel
-def _measure(points: Array, pairs: Array, distances: Array) -> None:
-    for pair in range(len(pairs)):
-        distances[pair] = 0.0
+def _distance(points: Array, first: int, second: int) -> float:
+    squares = 0.0
     for axis in range(len(points)):
-        for pair in range(len(pairs)):
-            distances[pair] += (points[axis, pairs[pair, 0]] - points[axis, pairs[pair, 1]]) ** 2
-    for pair in range(len(pairs)):
-        distances[pair] = np.sqrt(distances[pair])
+        apart = points[axis, first] - points[axis, second]
+        squares += apart * apart
+    return np.sqrt(squares)
 
 
 @kernel
-def _order_ties(distances: Array, tied: Array, weak: bool, pending: Array) -> None:
-    """Weak ties may come in any order, so they come in the best. Strong ones share a value."""
-    start = np.int64(0)
-    for stop in range(1, len(tied)):
-        if tied[stop]:
-            continue
-        if stop - start > 1 and weak:
-            sort_span(distances, start, stop, pending)
-        elif stop - start > 1:
-            total = 0.0
-            for pair in range(start, stop):
-                total += distances[pair]
-            for pair in range(start, stop):
-                distances[pair] = total / (stop - start)
-        start = stop
-
-
-@vector_kernel
 def _add_forces(
-    points: Array, ranking: Ranking, regression: Regression, forces: Array, losses: Array
+    points: Array,
+    pairs: Array,
+    tied: Array,
+    levels: Array,
+    sizes: Array,
+    forces: Array,
+    losses: Array,
 ) -> float:
     """The sum of squared residuals. ``forces`` gets half its gradient."""
-    (levels, sizes), tied = regression, ranking.tied
     for sample in range(len(losses)):
         losses[sample] = 0.0
         for axis in range(len(points)):
             forces[axis, sample] = 0.0
-    pulls = np.empty(_WINDOW)
-    block, block_end, tie_end, lowest, loss = 0, np.int64(sizes[0]), 0, 0.0, 0.0
-    for start in range(0, len(ranking.pairs), _WINDOW):
-        pairs = ranking.pairs[start : start + _WINDOW]
-        _measure(points, pairs, pulls)
-        for pair in range(len(pairs)):
-            if start + pair == tie_end:
-                # Within a tie, the fit is the distance, kept between the tie's first and last fits.
-                lowest = levels[block + (tie_end == block_end)]
+    block, block_end, tie_end, lowest, highest, loss = 0, np.int64(sizes[0]), 0, 0.0, 0.0, 0.0
+    for pair in range(len(pairs)):
+        if pair == tie_end:
+            # Within a tie, the fit is the distance, kept between the tie's first and last fits.
+            lowest = levels[np.uintp(block + (pair == block_end))]
+            tie_end += 1
+            while tied[np.uintp(tie_end)]:
                 tie_end += 1
-                while tied[tie_end]:
-                    tie_end += 1
-                while block_end < tie_end:
-                    block += 1
-                    block_end += sizes[block]
-            residual = pulls[pair] - min(max(pulls[pair], lowest), levels[block])
-            pulls[pair] = residual / (pulls[pair] + _TINY)
-            losses[pairs[pair, 0]] += residual**2
-            losses[pairs[pair, 1]] += residual**2
-            loss += residual**2
+            while block_end < tie_end:
+                block += 1
+                block_end += sizes[block]
+            highest = levels[np.uintp(block)]
+        first, second = pairs[pair, 0], pairs[pair, 1]
+        distance = _distance(points, first, second)
+        residual = distance - min(max(distance, lowest), highest)
+        loss += residual * residual
+        losses[first] += residual * residual
+        losses[second] += residual * residual
+        pull = residual / (distance + _TINY)
         for axis in range(len(points)):
-            for pair in range(len(pairs)):
-                first, second = pairs[pair, 0], pairs[pair, 1]
-                force = pulls[pair] * (points[axis, first] - points[axis, second])
-                forces[axis, first] += force
-                forces[axis, second] -= force
+            force = pull * (points[axis, first] - points[axis, second])
+            forces[axis, first] += force
+            forces[axis, second] -= force
     return loss

@@ -29,25 +29,61 @@ def pool(levels: Array, sizes: Array, n_blocks: int, n_new: int) -> int:
 
 
 @kernel
-def sort_span(values: Array, start: int, stop: int, pending: Array) -> None:
-    """Quicksort without branches on the values: several times faster than numba's own.
+def thin(values: Array, sizes: Array) -> int:
+    """Turn values into fewer blocks with the same regression, and return their number.
 
-    ``pending`` is room for 64 spans.
+    Each sweep pools every pair of neighbours that violate the order. Unlike ``pool`` it never
+    branches on the values, which on noisy ones is several times quicker.
+    """
+    count, total = len(values), 0.0
+    for position in range(count):
+        total += values[position]
+        values[position], sizes[position] = total, position + 1
+    before = 2 * count
+    while 4 * count < 3 * before:
+        kept, last_sum, last_end = 0, 0.0, 0.0
+        for position in range(count - 1):
+            total, end = values[position], np.float64(sizes[position])
+            onwards = (values[position + 1] - total) * (end - last_end)
+            values[np.uintp(kept)], sizes[np.uintp(kept)] = total, sizes[position]
+            kept += (total - last_sum) * (sizes[position + 1] - end) < onwards
+            last_sum, last_end = total, end
+        values[kept], sizes[kept] = values[count - 1], sizes[count - 1]
+        before, count = count, kept + 1
+    last_sum, last_end = 0.0, 0.0
+    for position in range(count):
+        total, end = values[position], np.float64(sizes[position])
+        values[position], sizes[position] = (total - last_sum) / (end - last_end), end - last_end
+        last_sum, last_end = total, end
+    return count
+
+
+@kernel
+def sort_span(values: Array, start: int, stop: int, pending: Array) -> None:
+    """Quicksort without branches on the values: several times quicker than numba's own.
+
+    ``pending`` is room for the ends of 32 spans.
     """
     depth = 0
     while True:
-        while stop - start > _SHORT_RUN:
+        if stop - start > _SHORT_RUN:
             a, b, c = values[start], values[(start + stop) // 2], values[stop - 1]
-            pivot = max(min(a, b), min(max(a, b), c))
-            middle = _partition(values, start, stop, pivot)
-            if middle == start:  # the pivot is the least value: set all its equals aside
-                start = max(start + 1, _partition(values, start, stop, np.nextafter(pivot, np.inf)))
+            pivot, middle = max(min(a, b), min(max(a, b), c)), start
+            for or_equal in (False, True):
+                for position in range(start, stop):
+                    value = values[np.uintp(position)]
+                    values[np.uintp(position)] = values[np.uintp(middle)]
+                    values[np.uintp(middle)] = value
+                    middle += (value < pivot) | (or_equal & (value == pivot))
+                if middle > start:
+                    break
+            if or_equal:  # the pivot is the least value, and all its equals are now in place
+                start = max(middle, start + 1)
             elif middle - start < stop - middle:
-                pending[depth, 0], pending[depth, 1] = middle, stop
-                stop, depth = middle, depth + 1
+                pending[depth], pending[depth + 1], stop, depth = middle, stop, middle, depth + 2
             else:
-                pending[depth, 0], pending[depth, 1] = start, middle
-                start, depth = middle, depth + 1
+                pending[depth], pending[depth + 1], start, depth = start, middle, middle, depth + 2
+            continue
         for position in range(start + 1, stop):
             value = values[np.uintp(position)]
             for earlier in range(start, position):
@@ -56,15 +92,4 @@ def sort_span(values: Array, start: int, stop: int, pending: Array) -> None:
             values[np.uintp(position)] = value
         if not depth:
             return
-        depth -= 1
-        start, stop = pending[depth, 0], pending[depth, 1]
-
-
-@kernel
-def _partition(values: Array, start: int, stop: int, pivot: float) -> int:
-    for position in range(start, stop):
-        value = values[np.uintp(position)]
-        values[np.uintp(position)] = values[np.uintp(start)]
-        values[np.uintp(start)] = value
-        start += value < pivot
-    return start
+        start, stop, depth = pending[depth - 2], pending[depth - 1], depth - 2

@@ -9,8 +9,6 @@ import numpy as np
 from ordinate.numerics.blocks import Array
 from ordinate.numerics.jit import kernel
 
-MOST_SAMPLES = 2**16  # a sample's number takes 16 bits
-
 # Dissimilarities are sorted in this many steps, 64 to the tolerance for ties, so that one of them
 # and its two samples fit one 64-bit key.
 _STEPS = 2**32 - 1
@@ -23,20 +21,59 @@ class Ranking(NamedTuple):
     pairs: Array  # pairs x 2: the samples' numbers, least dissimilar first
     tied: Array  # whether a pair ties with the one before it; one longer, ending in False
     largest_tie: int
+    twins: Array  # for each sample, the first that has all the same dissimilarities
+
+    def linked_groups(self) -> Array:
+        """The groups that the pairs below the largest dissimilarity link."""
+        n_samples, n_largest = len(self.twins), np.argmin(self.tied[-2::-1]) + 1
+        if n_largest < n_samples - 1:  # too few to cut any sample off
+            return np.zeros(n_samples, np.int64)
+        return connected_groups(self.pairs[:-n_largest], n_samples)
 
 
-def rank_pairs(condensed: Array, n_samples: int, resolution: float) -> Ranking:
-    """Neighbours that differ by at most ``resolution`` of the largest value are tied."""
-    keys = np.empty(len(condensed), np.int64)
-    _pack(condensed, n_samples, float(condensed.max()) or 1.0, keys)
-    keys.sort()
-    pairs, tied = np.empty((len(keys), 2), np.uint16), np.zeros(len(keys) + 1, np.bool_)
-    return Ranking(pairs, tied, _unpack(keys, resolution * _STEPS, pairs, tied))
+class Dissimilarities(NamedTuple):
+    condensed: Array  # read-only, since numba compiles anew for arrays that are not
+    n_samples: int
+    tolerance: float  # neighbours in sorted order that differ by no more are tied
 
+    def between(self, first: Array, second: Array) -> Array:
+        """The values for two arrays of samples' numbers, which broadcast."""
+        low, high = np.minimum(first, second), np.maximum(first, second)
+        places = low * (2 * self.n_samples - 3 - low) // 2 + high - 1
+        return np.where(low == high, 0, self.condensed[places - (low == high)])
 
-def tie_bounds(ranking: Ranking) -> Array:
-    """Where each run of tied pairs begins, and where the last ends. A lone pair is a run too."""
-    return np.flatnonzero(~ranking.tied)
+    def of_pairs(self, pairs: Array) -> Array:
+        return self.between(*pairs.T.astype(np.int64))
+
+    def among(self, samples: Array) -> Dissimilarities:
+        first, second = np.triu_indices(len(samples), 1)
+        condensed = self.between(samples[first], samples[second])
+        condensed.flags.writeable = False
+        return Dissimilarities(condensed, len(samples), self.tolerance)
+
+    def nearest(self, candidates: Array) -> Array:
+        """For each sample, the position of the least dissimilar of these."""
+        found = np.empty(self.n_samples, np.int64)
+        _find_nearest(self.condensed, candidates, found)
+        return found
+
+    def ranked(self) -> Ranking:
+        keys, unit = np.empty(len(self.condensed), np.int64), self.condensed.max() or 1.0
+        _pack(self.condensed, self.n_samples, unit, keys)
+        keys.sort()
+        pairs, tied = np.empty((len(keys), 2), np.uint16), np.zeros(len(keys) + 1, np.bool_)
+        largest_tie = _unpack(keys, self.tolerance / unit * _STEPS, pairs, tied)
+        return Ranking(pairs, tied, largest_tie, self._twins(pairs[: np.argmin(tied[1:]) + 1]))
+
+    def _twins(self, closest: Array) -> Array:
+        twins = everyone = np.arange(self.n_samples)
+        if self.condensed.min() <= self.tolerance:
+            twins = connected_groups(closest, self.n_samples)
+            for sample in np.flatnonzero(twins != everyone):
+                rows = self.between(np.array([[sample], [twins[sample]]]), everyone)
+                if np.abs(rows[0] - rows[1]).max() > self.tolerance:
+                    twins[sample] = sample
+        return twins
 
 
 def connected_groups(pairs: Array, n_samples: int) -> Array:
@@ -82,3 +119,15 @@ def _link(pairs: Array, leaders: Array) -> None:
             n_groups -= 1
             if n_groups == 1:
                 return
+
+
+@kernel
+def _find_nearest(condensed: Array, candidates: Array, found: Array) -> None:
+    for sample in range(len(found)):
+        least = np.inf
+        for position in range(len(candidates)):
+            low, high = min(sample, candidates[position]), max(sample, candidates[position])
+            place = low * (2 * len(found) - 3 - low) // 2 + high - 1
+            value = condensed[place] if low < high else -1.0
+            if value < least:
+                least, found[sample] = value, position

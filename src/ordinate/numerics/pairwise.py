@@ -27,8 +27,9 @@ from ordinate.numerics.threads import parallel_map
 Strip: TypeAlias = Callable[[slice, int], Array]
 
 _MOST_WITHOUT_KERNELS = 2**22  # pairs x features
+_FEWEST_FEATURES = 10  # for which overlaps repay the work around them
 _CANCELLED = 1e-5  # a sum below this share of its parts has lost too many digits
-_STRIP_VALUES = 2**16
+_STRIP_VALUES = 2**18
 
 
 class Difference(NamedTuple):
@@ -56,8 +57,8 @@ def _divergences(first: Array, second: Array) -> Array:
     return np.maximum([against(row) for row in first], 0)
 
 
-ABSOLUTE = Difference(partial(_by_scipy, "cityblock"), np.abs, "minimum", 0.25)
-SQUARED = Difference(partial(_by_scipy, "sqeuclidean"), np.square, "product", 0.12)
+ABSOLUTE = Difference(partial(_by_scipy, "cityblock"), np.abs, "minimum", 0.33)
+SQUARED = Difference(partial(_by_scipy, "sqeuclidean"), np.square, "product", 0.2)
 RELATIVE = Difference(partial(_by_scipy, "canberra"), lambda it: 1.0 * (it != 0), "likeness", 0.5)
 DIVERGENCE = Difference(_divergences, lambda it: np.log(2) / 2 * it, "mixing", np.inf)
 
@@ -91,7 +92,7 @@ def differences(table: Block, difference: Difference) -> Strip:
     """The sum of a difference over the features of a float64 table."""
     n_rows, n_features = table.shape
     cost = 1 if difference is not DIVERGENCE else 16
-    if n_rows**2 * n_features * cost <= 2 * _MOST_WITHOUT_KERNELS:
+    if n_features * cost < max(_FEWEST_FEATURES, 2 * _MOST_WITHOUT_KERNELS / n_rows**2):
         dense = to_dense(table)
         return lambda rows, start: difference.direct(dense[rows], dense[start:])
     arranged = _arranged(table, difference)

@@ -1,101 +1,147 @@
-"""The search for the map of least stress: several starts, each in a quick and an exact stage."""
+"""Finding the map of least stress. Points are axes x samples."""
 
 from __future__ import annotations
 
-import threading
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from threading import Event, Semaphore
 
 import numpy as np
 
-from ordinate.numerics import binned_stress, exact_stress
+from ordinate.numerics.binned_stress import BinnedStress, bin_pairs
 from ordinate.numerics.blocks import Array
-from ordinate.numerics.pair_ranks import Ranking
-from ordinate.numerics.procrustes import superimpose
-from ordinate.numerics.quasi_newton import Descent, begin, resume
-from ordinate.numerics.threads import parallel_map
+from ordinate.numerics.exact_stress import ExactStress
+from ordinate.numerics.gower import inner_products, principal_coordinates
+from ordinate.numerics.pair_ranks import Dissimilarities
+from ordinate.numerics.placement import Map, fitted_curve
+from ordinate.numerics.quasi_newton import Descent
+from ordinate.numerics.threads import parallel_map, single_blas_thread
 
+# Numbers of samples
 _FEWEST_BINNED = 40
-_MOST_EVALUATIONS = 1000
-_PAIRS_BETWEEN_PAUSES = 2**23
-_TOLERANCE = 1e-6
+_FEWEST_FOR_THREADS = 150  # with fewer, threads spend their time waiting for the GIL
+_SKETCH_PER_AXIS = 30
+_SKETCH_RATIO = 8
+_MOST_SCALED_CLASSICALLY = 2000
 
-# When a start has found the same solution as another, by the criteria of vegan's metaMDS.
-_SAME_STRESS, _SAME_RMSE, _SAME_RESIDUAL = 5e-4, 0.005, 0.01
+# Gains in stress at which a descent stops
+_ROUGH, _FINE = 1e-5, 1e-6
+
+_MOST_RELOCATIONS = 5
 
 
 @dataclass(frozen=True)
 class Solution:
-    points: Array  # samples x axes
+    points: Array
     stress: float
     evaluations: int
     converged: bool
+    is_polished: bool = False
 
 
-class Problem:
-    """Ranked pairs, ready to be mapped from any start and by several threads at once."""
+class Search:
+    """Dissimilarities, ready to be mapped from any start and by several threads at once."""
 
-    def __init__(self, ranking: Ranking, twins: Array, weak: bool) -> None:
-        self.ranking, self.twins, self.weak = ranking, twins, weak
-        self.stop = threading.Event()
-        is_large = len(twins) >= _FEWEST_BINNED
-        self._bins = binned_stress.bin_pairs(ranking, len(twins), weak) if is_large else None
+    def __init__(self, data: Dissimilarities, n_axes: int, weak: bool) -> None:
+        self.data, self.n_axes, self.weak = data, n_axes, weak
+        self.ranking = data.ranked()
+        self._bins = bin_pairs(self.ranking, weak) if data.n_samples >= _FEWEST_BINNED else None
+        # An exact stage holds the largest tie, so with many threads they take turns.
+        self._turns = Semaphore(max(2, len(data.condensed) // self.ranking.largest_tie))
 
-    def solve(self, start: Array) -> Solution:
+    def solutions(self, first: Array | None, numbers: range, seed: int) -> Iterator[Solution]:
+        """The solution from each start. Start 0 is ``first``, or else classical scaling."""
+        stop = Event()
+
+        def solve(number: int) -> Solution:
+            random = np.random.default_rng([seed, number])
+            if number:
+                return self._solve(self._random_start(random, stop), _ROUGH, stop)
+            start = self._classical_start(random) if first is None else first
+            return self._solve(self._filled(start, random), _ROUGH, stop)
+
+        if self.data.n_samples < _FEWEST_FOR_THREADS:
+            return map(solve, numbers)
+        return parallel_map(solve, numbers, stop)
+
+    def polished(self, solution: Solution) -> Solution:
+        """The solution to more digits, with any samples that were trapped in the wrong place freed."""
+        tolerance = min(1e-13 * len(self.data.condensed), _FINE)
+        best = self._solve(solution.points, tolerance, Event(), binned=False)
+        evaluations = solution.evaluations + best.evaluations
+        for _ in range(_MOST_RELOCATIONS):
+            if (start := self._relocated(best.points)) is None:
+                break
+            other = self._solve(start, tolerance, Event())
+            evaluations += other.evaluations
+            if other.stress > best.stress - _FINE:
+                break
+            best = other
+        return replace(best, evaluations=evaluations, is_polished=True)
+
+    def examine(self, points: Array) -> tuple[Map, Array]:
+        """The map at centred points, and the squared residuals of each sample's pairs."""
+        stress = ExactStress(self.ranking, self.weak)
+        value = stress(points, np.empty(points.shape))
+        return Map(points, fitted_curve(stress, self.ranking, self.data), value**0.5), stress.losses
+
+    def _solve(self, start: Array, tolerance: float, stop: Event, binned: bool = True) -> Solution:
         descent = self._begin(start)
-        if self._bins is not None:
-            levels = binned_stress.first_levels(self._bins)
-            self._run(partial(binned_stress.descend, descent, self._bins, levels), _TOLERANCE)
-            resume(descent)
-        return self._finish(descent, _TOLERANCE)
-
-    def polish(self, solution: Solution) -> Solution:
-        tolerance = min(1e-13 * len(self.ranking.pairs), _TOLERANCE)
-        return self._finish(self._begin(solution.points), tolerance)
+        if binned and self._bins is not None:
+            descent.run(BinnedStress(self._bins, self.ranking.twins, self.n_axes), _FINE, stop)
+        with self._turns:
+            converged = descent.run(ExactStress(self.ranking, self.weak), tolerance, stop)
+        return Solution(descent.best.copy(), descent.value**0.5, descent.evaluations, converged)
 
     def _begin(self, start: Array) -> Descent:
-        start = (start - start.mean(axis=0))[self.twins]
-        return begin(start.T * np.sqrt(len(start) / 2 / np.vdot(start, start)), len(start) / 4)
+        """A descent from points whose distances are about 1. Its first step is Guttman's."""
+        points, n_samples = start[:, self.ranking.twins], self.data.n_samples
+        points -= points.sum(axis=1, keepdims=True) / n_samples
+        return Descent(points * np.sqrt(n_samples / 2 / np.square(points).sum()), n_samples / 4)
 
-    def _finish(self, descent: Descent, tolerance: float) -> Solution:
-        steps = partial(exact_stress.descend, descent, self.ranking, self.weak)
-        converged = self._run(steps, tolerance)
-        state, points = descent.state[0], descent.best.reshape(-1, len(self.twins)).T.copy()
-        return Solution(points, float(state["value"]) ** 0.5, int(state["evaluations"]), converged)
+    def _random_start(self, random: np.random.Generator, stop: Event) -> Array:
+        """Most steps from a random start only untangle it, so take those with a few samples."""
+        n_samples = self.data.n_samples
+        n_few = max(_SKETCH_PER_AXIS * self.n_axes, _FEWEST_BINNED, n_samples // _SKETCH_RATIO)
+        noise = random.standard_normal((self.n_axes, n_samples))
+        if 2.5 * n_few > n_samples:
+            return noise
+        few = random.choice(n_samples, n_few, replace=False)
+        sketch = Search(self.data.among(few), self.n_axes, self.weak)
+        if sketch.ranking.largest_tie == len(sketch.ranking.pairs):
+            return noise
+        assert sketch._bins is not None
+        descent = sketch._begin(sketch._random_start(random, stop))
+        descent.run(BinnedStress(sketch._bins, sketch.ranking.twins, self.n_axes), _ROUGH, stop)
+        return descent.best[:, self.data.nearest(few)] + 1e-3 * noise
 
-    def _run(self, steps: Callable[..., bool], tolerance: float) -> bool:
-        at_once = min(max(1, _PAIRS_BETWEEN_PAUSES // len(self.ranking.pairs)), _MOST_EVALUATIONS)
-        for _ in range(0, _MOST_EVALUATIONS, at_once):
-            if self.stop.is_set():
-                break
-            if steps(self.twins, tolerance, at_once):
-                return True
-        return False
+    def _classical_start(self, random: np.random.Generator) -> Array:
+        data, nearest = self.data, slice(None)
+        if data.n_samples > _MOST_SCALED_CLASSICALLY:
+            few = random.choice(data.n_samples, _MOST_SCALED_CLASSICALLY // 2, replace=False)
+            data, nearest = data.among(few), data.nearest(few)
+        equal = np.full(data.n_samples, 1 / data.n_samples)
+        products = inner_products(data.condensed / (data.condensed.max() or 1), equal)
+        with single_blas_thread():
+            return principal_coordinates(products, self.n_axes).scores.T[:, nearest]
 
+    def _filled(self, start: Array, random: np.random.Generator) -> Array:
+        """The start, with a little noise on any axis that it lacks: a flat one would stay flat."""
+        spreads = np.ptp(start, axis=1)
+        start, size = start[spreads > 0], spreads.max(initial=0) or 1
+        noise = random.standard_normal((self.n_axes - len(start), self.data.n_samples))
+        return np.vstack([start / size, 1e-3 * noise])
 
-def solutions(problem: Problem, first: Array, n_random: int, seed: int) -> Iterator[Solution]:
-    def solve(number: int) -> Solution:
-        random = np.random.default_rng([seed, number])
-        return problem.solve(random.normal(size=first.shape) if number else first)
-
-    return parallel_map(solve, range(n_random + 1))
-
-
-def compare(found: list[Solution]) -> dict[str, Array]:
-    """A column for each fact about the solutions, and how each differs from the best."""
-    stress = np.array([solution.stress for solution in found])
-    best = int(stress.argmin())
-    residuals = superimpose(found[best].points, np.stack([it.points for it in found])).residuals
-    rmse, largest = np.sqrt((residuals**2).mean(axis=1)), residuals.max(axis=1)
-    is_best = np.arange(len(found)) == best
-    same = (stress - stress[best] < _SAME_STRESS) & (rmse < _SAME_RMSE) & (largest < _SAME_RESIDUAL)
-    return {
-        "stress": stress,
-        "evaluations": np.array([solution.evaluations for solution in found]),
-        "converged": np.array([solution.converged for solution in found]),
-        "rmse": rmse,
-        "max_residual": largest,
-        "best": is_best,
-        "repeat": same & ~is_best,
-    }
+    def _relocated(self, points: Array) -> Array | None:
+        """The points, if any of the samples that fit worst would fit better somewhere else."""
+        fitted, losses = self.examine(points)
+        n_samples = self.data.n_samples
+        worst = np.argsort(-losses)[: max(n_samples // 20, 20_000 // n_samples)]
+        values = self.data.between(worst[:, None], np.arange(n_samples))
+        positions = fitted.place(values, 1e-3).T
+        moves = np.linalg.norm(positions - points[:, worst], axis=0) > 0.05
+        if not moves.any():
+            return None
+        points = points.copy()
+        points[:, worst[moves]] = positions[:, moves]
+        return points
