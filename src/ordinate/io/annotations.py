@@ -15,55 +15,70 @@ from ordinate.core.tables import Table
 from ordinate.io.cells import whole_if_possible
 from ordinate.io.frames import sides
 from ordinate.io.source import Source
+from ordinate.numerics.blocks import to_dense
 
-# Among the ids of samples, these names can only be annotations of the features.
+# Among the ids of samples, these names are annotations of the features.
 FEATURE_ANNOTATIONS = re.compile(
     "(gene|transcript|effective|eff|exon|seq|sequence)?(length|len)(bp)?|chr|chrom|chromosome"
     "|start|end|stop|strand|width|gc|gccontent|(ncbi)?tax(on|onomy)?id|entrez(gene)?(id)?|geneid"
-    "|(row|average)?(mz|rt|retentiontime|rettime|retentionindex)(med|min|max|s|sec)?|npeaks"
+    "|(row|average)?(mz|rt|retentiontime|rettime|retentionindex)(med|min|max|s|sec)?|npeaks|rowid"
     "|(exact|neutral|monoisotopic)?mass|mw|mol(ecular)?weight(kda)?|charge|confidence"
-    "|(taxonomy|description|symbol|genename|genesymbol)|basemean|logfc|log2foldchange|pvalue|padj|fdr"
+    "|taxonomy|description|symbol|genename|genesymbol|basemean|logfc|log2foldchange|pvalue|padj"
 )
-# Among the ids of features, these can only be annotations of the samples.
+# Among the ids of features, these are annotations of the samples.
 SAMPLE_ANNOTATIONS = re.compile(
-    "(class)?label|class|group|condition|treatment|batch|block|rep|replicate|(injection|run)order"
-    "|(sample|subject|patient|site|plot)(id|no|number)?"
+    "(class)?labels?|class|groups?|condition|phenotype|treatment|batch|block|rep|replicate"
+    "|(injection|run)order|(sample|subject|patient|site|plot)(id|no|number)?"
 )
+# Alone, these may well be ids: room temperature, the start of a trial, a viral gene.
+_DOUBTFUL = {"rt", "rts", "gc", "mw", "len", "start", "end", "stop", "rep"}
+_LONGEST_NAME = 30
 
 
 def without_annotations(source: Source, table: Table, samples: pd.DataFrame | None) -> Table:
-    """Move annotations that are numbers, such as gene lengths, into the metadata."""
+    """The table, with samples in rows, and with such annotations moved into its metadata."""
     sample_side, feature_side = sides(table)
     named = source.names("annotations")
     if named is None:
-        of_features = _matching(sample_side.index, FEATURE_ANNOTATIONS)
-        if samples is not None:
-            of_features = of_features.difference(as_text(samples.index), sort=False)
-        of_samples = _matching(feature_side.index, SAMPLE_ANNOTATIONS)
+        ids = sample_side.index
+        unlisted = ids if samples is None else ids.difference(as_text(samples.index), sort=False)
+        of_features = _guess(source, unlisted, feature_side, FEATURE_ANNOTATIONS)
+        of_samples = _guess(source, feature_side.index, sample_side, SAMPLE_ANNOTATIONS)
     else:
         labels = [label for side in sides(table) for label in (*side.index, *side.columns)]
         if absent := [name for name in named if name not in labels]:
             raise unknown("column or row", absent[0], labels)
-        of_features, of_samples = (side.index[side.index.isin(named)] for side in sides(table))
+        of_features = of_samples = named
     table = _move_columns(source, table, of_samples, "sample")
     return _move_columns(source, table.transposed, of_features, "feature").transposed
 
 
-def _matching(ids: pd.Index, names: re.Pattern[str]) -> pd.Index:
-    return ids[[bool(names.fullmatch(letters(each))) for each in ids.tolist()]]
+def _guess(
+    source: Source, ids: pd.Index, described: pd.DataFrame, names: re.Pattern[str]
+) -> list[str]:
+    found = _matching(ids, names)
+    company = _matching(pd.Index([str(described.index.name), *described.columns]), names)
+    if found and all(letters(name) in _DOUBTFUL for name in (*found, *company)):
+        raise source.error(
+            f"{listing(found)} may be data or an annotation. Pass annotations={found} if it is "
+            "metadata, or annotations=False if it is data."
+        )
+    return found
 
 
-def _move_columns(source: Source, table: Table, names: pd.Index, kind: str) -> Table:
-    if names.empty:
-        return table
+def _matching(ids: pd.Index, names: re.Pattern[str]) -> list[str]:
+    # Most ids end in a digit, and are passed over quickly.
+    words = [each for each in ids.tolist() if not each[-1:].isdigit() and len(each) < _LONGEST_NAME]
+    return [word for word in words if names.fullmatch(letters(word))]
+
+
+def _move_columns(source: Source, table: Table, names: list[str], kind: str) -> Table:
     rows, columns = sides(table)
-    moved = columns.index.isin(names)
-    values = take(table.values, None, np.flatnonzero(moved))
-    values = values if isinstance(values, np.ndarray) else values.toarray()
-    by_name = zip(columns.index[moved], map(whole_if_possible, values.T), strict=True)
-    annotations = pd.DataFrame(dict(by_name), rows.index)
-    source.note(f"{listing(names, 10)}, as {kind} metadata")
-    kept = np.flatnonzero(~moved)
-    return Table(
-        take(table.values, None, kept), pd.concat([rows, annotations], axis=1), columns.iloc[kept]
-    )
+    if not names or not (is_moved := columns.index.isin(names)).any():
+        return table
+    moved, kept = columns.index[is_moved], np.flatnonzero(~is_moved)
+    values = to_dense(take(table.values, None, np.flatnonzero(is_moved)))
+    annotations = dict(zip(moved, map(whole_if_possible, values.T), strict=True))
+    source.note(f"{listing(moved, 10)}, as {kind} metadata")
+    rows = pd.concat([rows, pd.DataFrame(annotations, rows.index)], axis=1)
+    return Table(take(table.values, None, kept), rows, columns.iloc[kept])

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 
 import pandas as pd
 from anndata import AnnData
 
 from ordinate.core.messages import counted, listing
-from ordinate.core.orientation import Rows, explain_rows, is_numbered
+from ordinate.core.orientation import Rows, explain_rows, is_numbered, named_by
 from ordinate.core.tables import Table, looks_like_distances
 from ordinate.io.annotations import without_annotations
 from ordinate.io.formats import Content
 from ordinate.io.frames import numbered, sides
 from ordinate.io.lineages import are_lineages, lineage_column, with_ranks
-from ordinate.io.source import Source
+from ordinate.io.source import Source, Unreadable
 from ordinate.io.totals import without_totals
+
+
+class UnknownOrientation(Unreadable):
+    """Its message shows both readings."""
 
 
 def orientation(
@@ -30,7 +35,7 @@ def orientation(
     if content.rows is not None and not (content.free_form and rows):
         if rows not in (None, content.rows):
             raise source.error(
-                f"It is read as {format_name}, which has {content.rows} in rows. Leave out rows=."
+                f"Its format, {format_name}, has {content.rows} in rows. Leave out rows=."
             )
         return content.rows, "the format says so"
     if rows is not None:
@@ -39,19 +44,27 @@ def orientation(
     table = next(iter(content.assays.values()))
     if looks_like_distances(table):
         return "samples", "it is symmetric"
-    if settled := explain_rows(table, samples, features):
-        return settled
+    unheaded = Table(table.values, *(side.rename_axis(None) for side in sides(table)))
+    return explain_rows(unheaded, samples, features) or _by_labels(source, table, samples, features)
+
+
+def _by_labels(source: Source, table: Table, *metadata: pd.DataFrame | None) -> tuple[Rows, str]:
     in_rows, in_columns = (numbered(side) for side in sides(table))
-    if are_lineages(in_rows.index) or lineage_column(in_rows):
-        return "features", "the rows have lineages"
-    if are_lineages(in_columns.index):
-        return "samples", "the columns are lineages"
-    given = [frame for frame in (samples, features) if frame is not None]
-    mismatch = f" The metadata's ids ({listing(given[0].index, 3)}) do not." if given else ""
-    raise source.error(
-        f"Nothing says whether its rows are samples or features.{mismatch} Pass one of:\n"
+    settled = explain_rows(table, None, None) or _by_lineages(in_rows, in_columns)
+    # The corner may head the row of names beside it, and not the column of ids below it.
+    contrary = settled and _contrary_id(settled[0], in_rows.index, in_columns.index)
+    if settled and not contrary:
+        return settled
+    if settled:
+        problem = f"Its rows seem to be {settled[0]}, as {settled[1]}, but {contrary}."
+    else:
+        problem = "Nothing says whether its rows are samples or features."
+    for frame in (frame for frame in metadata if frame is not None):
+        problem += f" The metadata's ids ({listing(frame.index, 3)}) do not settle it."
+    raise UnknownOrientation(
+        f"{source.name}: {problem} Pass one of:\n"
         f"  rows='samples':  {_reading(in_rows.index, in_columns.index)}\n"
-        f"  rows='features': {_reading(in_columns.index, in_rows.index)}"
+        f"  rows='features': {_reading(in_columns.index, in_rows.index)}",
     )
 
 
@@ -74,6 +87,27 @@ def samples_in_rows(
         table = without_annotations(source, table, samples)
         table = without_totals(source, table)
     return tables | {name: replace(table, columns=with_ranks(sides(table)[1]))}
+
+
+def _by_lineages(in_rows: pd.DataFrame, in_columns: pd.DataFrame) -> tuple[Rows, str] | None:
+    if are_lineages(in_rows.index) or lineage_column(in_rows):
+        return "features", "the rows have lineages"
+    return ("samples", "the columns are lineages") if are_lineages(in_columns.index) else None
+
+
+def _contrary_id(rows: Rows, row_ids: pd.Index, column_ids: pd.Index) -> str | None:
+    """An id such as ``OTU_1`` or ``Sample 1`` that lies on the wrong side."""
+    in_rows, in_columns = (_named_in(ids[-1]) for ids in (row_ids, column_ids))
+    if in_rows not in (None, rows) and in_columns != in_rows:
+        return f"one is {row_ids[-1]!r}"
+    return f"a column is {column_ids[-1]!r}" if in_columns == rows != in_rows else None
+
+
+def _named_in(label: str) -> Rows | None:
+    numbered_word = re.fullmatch(r"(\D+)[\d.]+", label)
+    if numbered_word and re.fullmatch("ENS[A-Z]*[GT]", numbered_word[1]):
+        return "features"
+    return named_by(numbered_word[1]) if numbered_word else None
 
 
 def _reading(samples: pd.Index, features: pd.Index) -> str:

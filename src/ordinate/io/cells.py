@@ -47,8 +47,12 @@ class Block:
         return self.cells.slice(self.starts[position], self.lengths[position]).to_pylist()
 
     def take(self, rows: Array, columns: Array) -> Strings:
-        """A rectangle of cells, row by row."""
-        return self.cells.take((self.starts[rows, None] + columns).ravel())
+        """A rectangle of cells, row by row. Those past a row's end are empty."""
+        positions = (self.starts[rows, None] + columns).ravel()
+        if not positions.size or self.lengths[rows].min() > columns[-1]:
+            return self.cells.take(positions)
+        is_past = (self.lengths[rows, None] <= columns).ravel()
+        return self.cells.take(pa.array(positions, mask=is_past)).fill_null("")
 
 
 @dataclass(frozen=True)
@@ -64,7 +68,7 @@ class Notation:
         offsets, data = buffers(cells)
         ends_in_digit = (data[offsets[1:] - 1] - np.uint8(ord("0")) < 10) & (np.diff(offsets) > 0)
         if any(marker[-1:].isdigit() for marker in self.missing):
-            ends_in_digit &= ~_mask(pc.is_in(cells, pa.array(self.missing)))
+            ends_in_digit &= ~are_among(cells, self.missing)
         try:
             plain = _only(self._with_points(cells), ends_in_digit).cast(pa.float64())
             values, odd = plain.to_numpy(False, writable=True), np.flatnonzero(~ends_in_digit)
@@ -79,7 +83,7 @@ class Notation:
         return values, odd[is_stray[codes]]
 
     def _parse_carefully(self, cells: Strings) -> tuple[Array, Array]:
-        is_missing = _mask(pc.is_in(cells, pa.array(self.missing, pa.string())))
+        is_missing = are_among(cells, self.missing)
         cells = pc.replace_substring(self._with_points(cells), "\u2212", "-")
         if self.grouping:
             ungrouped = pc.replace_substring_regex(cells, _GROUP_MARKS, "")
@@ -100,24 +104,31 @@ def missing_markers(source: Source, usual: tuple[str, ...] = MISSING) -> tuple[s
 def decimal_mark(cells: Strings) -> str | None:
     """The decimal mark that some cell proves, since it could not be grouping thousands."""
     votes = {}
-    for mark, spelt in ((".", cells), (",", translated(cells, _MARKS_SWAPPED))):
+    for mark, spelt in _both_ways(cells).items():
         is_decimal = (matches(spelt, _NUMBER) | matches(spelt, _GROUPED)) & matches(spelt, r"\.")
         is_millions = matches(spelt, r"^[+-]?[1-9]\d{0,2}(,\d{3}){2,}$")
         votes[mark] = np.count_nonzero((is_decimal & ~matches(spelt, _DOUBTFUL)) | is_millions)
     return max(votes, key=votes.__getitem__) if any(votes.values()) else None
 
 
-def doubtful_cell(cells: Strings, separator: str | None) -> str | None:
-    """A cell such as ``1,234`` that could be read both ways, when no cell proves the mark."""
-    with_point = cells.filter(matches(cells, _DOUBTFUL))
-    with_comma = cells.filter(matches(translated(cells, _MARKS_SWAPPED), _DOUBTFUL))
-    if len(with_comma):
-        return with_comma[0].as_py()
-    # Beside 12 and 345, 1.234 may be a thousand. Programs that write commas between cells, or
-    # three decimals throughout, do not mean that.
-    has_whole = matches(cells, r"^[+-]?\d{1,3}$").any()
-    may_group = separator == ";" or (separator == "\t" and has_whole)
-    return with_point[0].as_py() if len(with_point) and may_group else None
+def likely_mark(cells: Strings, separator: str | None) -> tuple[str, str | None]:
+    """The decimal mark where no cell proves it, and a cell such as ``1,234`` if that is in doubt."""
+    usual = "," if separator == ";" else "."
+    marked = {mark: cells.filter(matches(it, _DOUBTFUL)) for mark, it in _both_ways(cells).items()}
+    marked = {mark: found[0].as_py() for mark, found in marked.items() if len(found)}
+    if len(marked) != 1:
+        return ".", marked.get(",")
+    ((mark, example),) = marked.items()
+    if matches(cells, r"^[+-]?[1-9]\d{3,}$").any():  # so thousands are not grouped
+        return mark, None
+    # Beside 12 and 345, 1.234 may be a thousand, but not where commas are the separator.
+    may_group = separator in (";", "\t") and matches(cells, r"^[+-]?\d{1,3}$").any()
+    return mark, example if may_group or mark != usual else None
+
+
+def _both_ways(cells: Strings) -> dict[str, Strings]:
+    """For each decimal mark, the cells with a point in its place."""
+    return {".": cells, ",": translated(cells, _MARKS_SWAPPED)}
 
 
 def is_whole(values: Array) -> bool:
@@ -142,6 +153,10 @@ def strings(texts: Any) -> Strings:
 
 def matches(cells: Strings, pattern: str) -> Array:
     return _mask(pc.match_substring_regex(cells, pattern))
+
+
+def are_among(cells: Strings, texts: tuple[str, ...]) -> Array:
+    return _mask(pc.is_in(cells, strings(texts)))
 
 
 def buffers(cells: Strings) -> tuple[Array, Array]:

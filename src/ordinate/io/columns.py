@@ -13,80 +13,73 @@ import pyarrow.compute as pc
 
 from ordinate.core.messages import listing, unknown, warn
 from ordinate.io import cells
+from ordinate.io.bodies import Body, load
 from ordinate.io.cells import Notation, Strings
-from ordinate.io.headers import find_id_column
-from ordinate.io.sheets import Body, Sheet
+from ordinate.io.sheets import Sheet
 
-_CODE = r"^(0\d|\d{16})"  # numbers would lose its leading zeros or its last digits
+_CODE = r"^(0\d|\d{16})"  # as a number, it would lose its leading zeros or its last digits
 _TRUTH = {"true": True, "false": False}
 
 
 def typed(column: Strings, notation: Notation) -> Any:
     """Numbers or booleans if every cell is one, or else text. Missing cells are NaN."""
-    values, strays = notation.parse(column)
-    if not strays.size and not cells.matches(column, _CODE).any():
-        return cells.whole_if_possible(values)
-    text = as_text(column, notation)
+    encoded = column.dictionary_encode()
+    distinct, codes = encoded.dictionary, encoded.indices.to_numpy()
+    values, strays = notation.parse(distinct)
+    if not strays.size and not cells.matches(distinct, _CODE).any():
+        return cells.whole_if_possible(values)[codes]
+    text = _as_text(distinct, notation.missing)
     present = text.dropna()
-    if present.nunique() <= 2 and present.str.lower().isin(_TRUTH).all():
-        return text.str.lower().map(_TRUTH).astype("boolean" if text.hasnans else bool).array
-    return text.to_numpy()
-
-
-def as_text(column: Strings, notation: Notation) -> pd.Series:
-    """The cells as they were typed, and NaN where missing."""
-    text = pd.Series(column.to_numpy(zero_copy_only=False), dtype=object)
-    return text.mask(text.isin(notation.missing))
+    if len(present) <= 2 * len(_TRUTH) and present.str.lower().isin(_TRUTH).all():
+        flags = text.str.lower().map(_TRUTH)
+        return flags.astype("boolean").array[codes] if text.hasnans else flags.to_numpy(bool)[codes]
+    return text.to_numpy()[codes]
 
 
 def row_ids(sheet: Sheet, body: Body, column: int) -> pd.Index:
     """A column as ids. Gaps and repeats are errors."""
-    ids = pd.Index(
-        body.text[column].to_numpy(zero_copy_only=False), name=sheet.names[column] or None
-    )
-    remedy = (
-        "If this column does not hold the ids, pass id_column= with the one that does, or False."
-    )
-    if (gap := pc.index(body.text[column], "").as_py()) >= 0:
-        raise sheet.source.error(f"This row has no id. {remedy}", body.lines[gap], column)
+    source, text = sheet.source, body.text[column]
+    ids = pd.Index(text.to_pandas(), name=sheet.names[column] or None)
+    remedy = "If the ids are in another column, name it with id_column=; if in none, pass False."
+    if (gap := pc.index(text, "").as_py()) >= 0:
+        raise source.error(f"This row has no id. {remedy}", body.lines[gap], column)
     if not ids.is_unique:
         repeats = np.flatnonzero(ids.duplicated())
-        first = body.lines[np.argmax(ids == ids[repeats[0]])]
-        others = ids[repeats].unique()[1:]
-        more = f" So do {listing(others)}." if others.size else ""
-        raise sheet.source.error(
-            f"The id {ids[repeats[0]]!r} repeats that in line {first}.{more} {remedy}",
-            body.lines[repeats[0]],
-            column,
-        )
+        first, *others = ids[repeats].unique()
+        problem = f"The id {first!r} repeats that in line {body.lines[np.argmax(ids == first)]}."
+        problem += f" Others repeat too: {listing(others)}." if others else ""
+        raise source.error(f"{problem} {remedy}", body.lines[repeats[0]], column)
     return ids
 
 
 def check_names(sheet: Sheet, columns: Collection[int]) -> None:
     """Refuse columns whose names are missing or repeated."""
-    names = [sheet.names[column] for column in columns]
-    if all(names) and len(set(names)) == len(names):
-        return
     seen: dict[str, int] = {}
-    for column, name in zip(columns, names, strict=True):
-        if not name or seen.setdefault(name, column) != column:
-            problem = (
-                f"The name {name!r} repeats that of column {seen[name] + 1}."
-                if name
-                else "This column holds values, but has no name."
-            )
-            remedy = "If the header is another line, pass header=."
-            raise sheet.source.error(f"{problem} {remedy}", sheet.header.line, column)
+    for column in columns:
+        name = sheet.names[column]
+        if not name:
+            problem = "This column holds values, but has no name."
+        elif seen.setdefault(name, column) != column:
+            problem = f"The name {name!r} repeats that of column {seen[name] + 1}."
+        else:
+            continue
+        remedy = "Correct it, or pass header= if the names are in another line."
+        raise sheet.source.error(f"{problem} {remedy}", sheet.header.line, column)
 
 
-def id_column(sheet: Sheet, *, is_table: bool) -> int | None:
-    """The position of the sheet's ids, if it has any."""
-    left = 0 if isinstance(sheet.source.options.get("id_column"), int) else sheet.left
-    names = sheet.names[left:]
-    found = find_id_column(
-        sheet.source, names, lambda at: sheet.top_of(left + at), is_table=is_table
-    )
-    return None if found is None else left + found
+def worth_keeping(sheet: Sheet, body: Body, ids: int | None) -> list[int]:
+    """The columns of text, other than the ids, that have a name or any content."""
+    return [
+        column
+        for column, text in body.text.items()
+        if column != ids and (sheet.names[column] or pc.any(pc.not_equal(text, "")).as_py())
+    ]
+
+
+def notation_of(sheet: Sheet, columns: list[Strings]) -> Notation:
+    """How the numbers in these columns of text are spelt."""
+    marked = [column for column in columns if cells.has_marks(column)]
+    return sheet.notation(pa.chunked_array(marked, pa.string()).unique())
 
 
 def metadata_of_sheet(
@@ -94,54 +87,54 @@ def metadata_of_sheet(
     *,
     usual_missing: tuple[str, ...] = cells.MISSING,
     text: Collection[str] = (),
+    numeric: Collection[str] = (),
     comments: bool = False,
 ) -> pd.DataFrame:
-    """Every column with the type that its cells have, but for those named in ``text``."""
-    source, as_typed = sheet.source, sheet.source.names("text") or []
-    if absent := [name for name in as_typed if name not in sheet.names]:
-        raise unknown("column", absent[0], sheet.names)
-    body = sheet.load(range(len(sheet.names)), comments=comments)
-    ids = id_column(sheet, is_table=False)
-    kept = [
-        at for at, it in body.text.items() if at != ids and (sheet.names[at] or has_content(it))
-    ]
+    """Each column with the type of its cells, unless it is declared ``text`` or ``numeric``."""
+    names, as_typed = sheet.names, sheet.source.names("text") or []
+    if absent := [name for name in as_typed if name not in names]:
+        raise unknown("column", absent[0], names)
+    body = load(sheet, range(len(names)), comments=comments)
+    ids = sheet.id_column(is_table=False)
+    kept = worth_keeping(sheet, body, ids)
     check_names(sheet, kept)
-    guessed = [at for at in kept if sheet.names[at] not in (*text, *as_typed)]
-    notation = notation_of(sheet, [body.text[at] for at in guessed])
-    notation = replace(notation, missing=cells.missing_markers(source, usual_missing))
+    guessed = {at for at in kept if names[at] not in text and names[at] not in as_typed}
+    notation = notation_of(sheet, [body.text[at] for at in sorted(guessed)])
+    notation = replace(notation, missing=cells.missing_markers(sheet.source, usual_missing))
     columns = {}
     for at in kept:
-        name, column = sheet.names[at], body.text[at]
         if at in guessed:
-            columns[name] = typed(column, notation)
-            _warn_if_mixed(sheet, body, at, notation)
+            _check_mixture(sheet, body, at, notation, must_be_numbers=names[at] in numeric)
+            columns[names[at]] = typed(body.text[at], notation)
         else:
-            missing = ("",) if name in as_typed else notation.missing
-            columns[name] = as_text(column, Notation(missing=missing)).to_numpy()
+            missing = ("",) if names[at] in as_typed else notation.missing
+            columns[names[at]] = _as_text(body.text[at], missing).to_numpy()
     index = pd.RangeIndex(len(body.lines)) if ids is None else row_ids(sheet, body, ids)
     return pd.DataFrame(columns, index)
 
 
-def notation_of(sheet: Sheet, columns: list[Strings]) -> Notation:
-    """How the numbers in these columns of text are spelt."""
-    notation = sheet.notation(pa.concat_arrays([cells.strings([]), *columns]).unique(), is_all=True)
-    assert notation is not None
-    return notation
+def _as_text(column: Strings, missing: tuple[str, ...]) -> pd.Series:
+    text = column.to_numpy(zero_copy_only=False, writable=True)
+    text[cells.are_among(column, missing)] = np.nan
+    return pd.Series(text, dtype=object)
 
 
-def has_content(column: Strings) -> bool:
-    return bool(pc.any(pc.not_equal(column, "")).as_py())
-
-
-def _warn_if_mixed(sheet: Sheet, body: Body, column: int, notation: Notation) -> None:
+def _check_mixture(
+    sheet: Sheet, body: Body, column: int, notation: Notation, *, must_be_numbers: bool
+) -> None:
     """One stray cell turns a quantity into groups, which changes every test of it."""
     values, strays = notation.parse(body.text[column])
-    numbers = values[~np.isnan(values)]
-    is_chromosome = sheet.names[column].lower().startswith("chr")
-    if 0 < strays.size < numbers.size and np.unique(numbers).size > 2 and not is_chromosome:
-        text = body.text[column][strays[0]].as_py()
-        problem = (
-            f"{sheet.names[column]!r} holds numbers and also {text!r}, so it is read as text. "
-            f"Pass missing_values={text!r} if that marks a missing value."
+    if not strays.size:
+        return
+    name, text = sheet.names[column], body.text[column][strays[0]].as_py()
+    remedy = f"Correct it, or pass missing_values={text!r} if it marks a missing value."
+    place = body.lines[strays[0]], column
+    if must_be_numbers:
+        raise sheet.source.error(
+            f"{name!r} is declared numeric, but holds {text!r}. {remedy}", *place
         )
-        warn(str(sheet.source.error(problem, body.lines[strays[0]], column)))
+    numbers = values[~np.isnan(values)]
+    is_chromosome = name.lower().startswith("chr")
+    if strays.size <= numbers.size and np.unique(numbers).size > 1 and not is_chromosome:
+        problem = f"{name!r} holds numbers and also {text!r}, so it is read as text. {remedy}"
+        warn(str(sheet.source.error(problem, *place)))

@@ -4,10 +4,15 @@ from __future__ import annotations
 
 import pandas as pd
 
+from ordinate.core.ids import as_text
 from ordinate.core.orientation import is_numbered
 from ordinate.core.tables import Table, as_table
+from ordinate.io import pivoting
 from ordinate.io.formats import Content
+from ordinate.io.identifiers import find_id_column
 from ordinate.io.source import Source
+
+_TOP = 60
 
 
 def sides(table: Table) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -25,12 +30,56 @@ def numbered(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def content_of_frame(source: Source, frame: pd.DataFrame) -> Content:
-    return Content({"X": as_table(numbered(frame))}, free_form=True)
+    """A wide or long frame. Its columns of text describe its rows."""
+    if frame.empty:
+        raise source.error(f"The table is empty: its shape is {frame.shape}.")
+    names = as_text(frame.columns).tolist()
+    frame = frame.set_axis(names, axis=1)
+    if roles := pivoting.find_roles(source, names, lambda at: _top(frame, at)):
+        return pivoting.pivot(source, frame, roles, lines=None)
+    frame = _indexed(source, frame, is_table=True)
+    named = [name for name in source.names("annotations") or () if name in frame]
+    markers = source.names("missing_values")
+    try:
+        measured = frame.drop(columns=named)
+        table = as_table(measured.mask(measured.isin(markers)) if markers else measured)
+    except ValueError as error:
+        raise source.error(f"{error} Or pass missing_values= or annotations=.") from None
+    rows, columns = sides(table)
+    rows = pd.concat([rows, frame[named]], axis=1) if named else rows
+    return Content({"X": Table(table.values, rows, columns)}, free_form=True)
 
 
 def metadata_of_frame(source: Source, frame: pd.DataFrame) -> pd.DataFrame:
-    return frame
+    return _indexed(source, frame, is_table=False)
 
 
 def square_of_frame(source: Source, frame: pd.DataFrame) -> pd.DataFrame:
-    return frame
+    if frame.shape[1] == len(frame) + 1:
+        frame = frame.set_index(frame.columns[0])
+    elif is_numbered(frame.index) and frame.shape[1] == len(frame):
+        frame = frame.set_axis(frame.columns)
+    return frame.set_axis(as_text(frame.index))
+
+
+def _indexed(source: Source, frame: pd.DataFrame, *, is_table: bool) -> pd.DataFrame:
+    """The frame with its own ids, or else with the column that holds them as its index."""
+    if not is_numbered(frame.index) and "id_column" not in source.options:
+        return frame.set_axis(as_text(frame.index))
+    names = as_text(frame.columns).tolist()
+    position = find_id_column(source, names, lambda at: _top(frame, at), is_table=is_table)
+    if position is None:
+        return frame.reset_index(drop=True)
+    if frame.iloc[:, position].hasnans:
+        raise source.error(f"Some rows have no id under {names[position]!r}. See id_column=.")
+    ids = pd.Index(_as_typed(frame.iloc[:, position]), name=names[position])
+    return frame.drop(columns=frame.columns[position]).set_axis(ids)
+
+
+def _top(frame: pd.DataFrame, position: int) -> list[str]:
+    return _as_typed(frame.iloc[:_TOP, position])
+
+
+def _as_typed(column: pd.Series) -> list[str]:
+    suffix = ".0" if column.dtype.kind == "f" else ""
+    return [str(cell).removesuffix(suffix) for cell in column.tolist()]

@@ -20,15 +20,19 @@ def top_names(source: Source) -> set[str]:
 
 
 def check_size(source: Source) -> None:
-    """Refuse a file whose datasets claim more than memory holds, or lie in other files."""
-    sizes = []
+    """Refuse a file whose datasets claim more than memory holds."""
+    source.require_memory(check_self_contained(source))
 
-    def measure(name: str, item: Any) -> None:
-        if isinstance(item, h5py.Dataset):
-            if item.external:
-                raise source.error(f"The dataset {name!r} points to another file.")
-            sizes.append((item.size or 0) * item.dtype.itemsize)
 
+def check_self_contained(source: Source) -> int:
+    """Refuse a file that would pull in other files' bytes. Return the size of its datasets."""
+    links: dict[str, Any] = {}
     with h5py.File(source.path) as file:
-        file.visititems(measure)
-    source.require_memory(sum(sizes))
+        file.visititems_links(links.__setitem__)
+        items = {name: file[name] for name, it in links.items() if isinstance(it, h5py.HardLink)}
+        datasets = {name: it for name, it in items.items() if isinstance(it, h5py.Dataset)}
+        outside = [name for name, it in links.items() if isinstance(it, h5py.ExternalLink)]
+        outside += [name for name, it in datasets.items() if it.external or it.is_virtual]
+        if outside:
+            raise source.error(f"Its part {outside[0]!r} lies in another file, which is not read.")
+        return sum((it.size or 0) * it.dtype.itemsize for it in datasets.values())

@@ -1,24 +1,17 @@
-"""Which row of a sheet is its header, and which column holds the ids."""
+"""Which row of a sheet is its header."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import NamedTuple
 
-from ordinate.core.messages import unknown
 from ordinate.core.orientation import letters, named_by
 from ordinate.io.source import Source
 
 _NUMBER = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?")
 _GENERAL_ID = re.compile(r"|ids?|names?|rownames?|rowid|index|unnamed0|no|nr|accession")
-# These can also head measurements: the protein in a food, the species in a plot.
-_MEASURABLE = re.compile("protein|species|cells?|peak|genes|taxa|otus|asvs|no|index")
 _ID_WORD = re.compile(r"(?i:[ _.-]id)$|[a-z]I[Dd]$")
-_LONG_RISE = 8
-_SEARCHED = 200  # columns, for one that holds the ids
 
 
 class Row(NamedTuple):
@@ -33,6 +26,10 @@ class Row(NamedTuple):
     def extent(self) -> int:
         """The position after the last cell that holds anything."""
         return next((at for at in range(len(self.cells), 0, -1) if self.cells[at - 1]), 0)
+
+    @property
+    def has_numbers(self) -> bool:
+        return any(map(is_number, self.cells[1:200]))
 
     @property
     def is_comment(self) -> bool:
@@ -88,7 +85,7 @@ def _guess_header(head: list[Row]) -> Row:
     for row in reversed([row for row in head if row.line < first.line and row.is_comment]):
         is_directive = row.cells[0].lower().startswith("#q2:")
         if row.extent >= max(first.extent, 2) and 2 * row.n_filled > width and not is_directive:
-            heads_numbers = _has_numbers(first) and not _has_numbers(row)
+            heads_numbers = first.has_numbers and not row.has_numbers
             if names_ids(row.cells[0]) or (heads_numbers and not names_ids(first.cells[0])):
                 return row
     return first
@@ -99,79 +96,9 @@ def _is_title(row: Row, rows: list[Row], width: int) -> bool:
         return row is not rows[-1]
     if width == 2 and row.n_filled == 1:  # or the header of a table with one column of numbers
         following = next((each for each in rows if each.line > row.line), row)
-        return following is not row and not _has_numbers(following)
+        return following is not row and not following.has_numbers
     if 2 * row.n_filled <= width:
         return True
     # A title with a comma or two in it is told by the fuller row of names that follows it.
     following = next((each for each in rows if each.line > row.line), row)
-    return row.extent < following.extent and not _has_numbers(following) and _has_numbers(rows[-1])
-
-
-def _has_numbers(row: Row) -> bool:
-    return any(map(is_number, row.cells[1:200]))
-
-
-def find_id_column(
-    source: Source, names: Sequence[str], top: Callable[[int], list[str]], *, is_table: bool
-) -> int | None:
-    """The position of the ids, judged by each column's name and its first cells, ``top``."""
-    chosen = source.option("id_column")
-    if chosen is False:
-        return None
-    if isinstance(chosen, int) and 1 <= chosen <= len(names):
-        return chosen - 1
-    if chosen is not None:
-        if chosen not in names:
-            raise unknown("column", chosen, names)
-        return names.index(chosen)
-    first, name = top(0), names[0]
-    is_distinct = len(set(first)) == len(first)
-    if is_distinct and any(ids.isin(first).sum() == len(first) for ids in source.metadata_ids):
-        if not all(map(is_number, first)) or len(first) > 2:
-            return 0
-    is_counter = letters(name) in ("", "unnamed0") and _counts_rows(first)
-    if is_counter and not is_table:
-        return 0
-    if not is_counter and _holds_ids(name, first):
-        return 0
-    for position, other in enumerate(names[:_SEARCHED]):
-        if position and other and names_ids(other):
-            cells = top(position)
-            is_text = not any(map(is_number, cells))
-            if (
-                len(set(cells)) == len(cells)
-                and (is_text or named_by(other) == "samples")
-                and _holds_ids(other, cells)
-            ):
-                return position
-    if is_counter or (is_distinct and not is_table):
-        return 0
-    if is_table and _rises_like_ids(first):
-        raise source.error(
-            f"Its first column, {name!r}, may hold ids or measurements: {', '.join(first[:3])} and "
-            f"so on. Pass id_column={name!r} if they are ids, or else id_column=False."
-        )
-    return None
-
-
-def _holds_ids(name: str, cells: list[str]) -> bool:
-    filled = [cell for cell in cells if cell not in ("", "NA", "NaN", "nan")]
-    are_numbers = 2 * sum(map(is_number, filled)) > len(filled) or not filled
-    if not are_numbers:
-        is_grouping = len(cells) > 3 and 2 * len(set(cells)) <= len(cells)
-        return not is_grouping or (names_ids(name) and letters(name) != "species")
-    if any(re.fullmatch(r"0\d+", cell) for cell in filled):
-        return True
-    return names_ids(name) and not _MEASURABLE.fullmatch(letters(name))
-
-
-def _counts_rows(cells: list[str]) -> bool:
-    """Whether these are the row numbers that pandas and R write."""
-    return any(cells == [str(at + start) for at in range(len(cells))] for start in (0, 1))
-
-
-def _rises_like_ids(cells: list[str]) -> bool:
-    if not all(cell.isdecimal() and len(cell) < 19 for cell in cells):
-        return False
-    steps = {int(after) - int(before) for before, after in pairwise(cells)}
-    return (len(cells) > 2 and steps == {1}) or (len(cells) >= _LONG_RISE and min(steps) > 0)
+    return row.extent < following.extent and not following.has_numbers and rows[-1].has_numbers

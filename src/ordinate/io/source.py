@@ -122,7 +122,7 @@ class Source:
         except Exception as error:
             cause = str(error).strip()[:300] or type(error).__name__
             raise self.error(
-                f"It cannot be read as {kind}, and may be damaged or cut short. ({cause})"
+                f"It cannot be read ({kind}), and may be damaged or cut short: {cause}"
             ) from error
 
 

@@ -69,8 +69,7 @@ def _read_lines(sheet: Sheet, after: int, *, has_ids: bool) -> list[_Line]:
     first = sheet.left + has_ids if after else has_ids
     rows = [row for row in sheet.head if row.line > after]
     sample = cells.strings([cell for row in rows for cell in row.cells[first:2000]])
-    notation = sheet.notation(sample, is_all=True)
-    assert notation is not None
+    notation = sheet.notation(sample)
     split = partial(_lines_of_block, sheet, notation, after, first)
     return [line for part in parallel_map(split, sheet.pieces) for line in part]
 

@@ -24,6 +24,7 @@ from anndata import AnnData
 from ordinate.core.messages import check_choice, listing
 from ordinate.core.orientation import Rows
 from ordinate.core.tables import Table
+from ordinate.io import archives
 from ordinate.io.source import Source
 
 _JOBS = {"read": "a table", "read_metadata": "metadata", "read_distances": "distances"}
@@ -49,6 +50,8 @@ def all_formats() -> dict[str, ModuleType]:
 def read_with_format(source: Source, job: str) -> tuple[str, Any]:
     """The format's name, and what its function called ``job`` makes of the file."""
     formats = {key: module for key, module in all_formats().items() if hasattr(module, job)}
+    if len(members := archives.members(source)) == 1:
+        archives.enter(source, members[0])
     if (chosen := source.option("format")) is not None:
         check_choice("format", chosen, formats)
         module = formats[chosen]
@@ -68,4 +71,4 @@ def read_with_format(source: Source, job: str) -> tuple[str, Any]:
 def check_options_used(source: Source, format_name: str) -> None:
     """Refuse options that had no effect: they are misspelt, or meant for another format."""
     if unused := sorted(set(source.options) - source.used_options - {"missing_values"}):
-        raise source.error(f"It was read as {format_name}, which has no option {listing(unused)}.")
+        raise source.error(f"Its format, {format_name}, has no option {listing(unused)}.")

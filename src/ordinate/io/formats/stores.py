@@ -11,7 +11,7 @@ NAME = "AnnData"
 
 def recognises(source: Source) -> bool:
     if source.path.is_dir():
-        return any((source.path / name).exists() for name in ("zarr.json", ".zgroup"))
+        return stored.is_zarr(source.path)
     return {"obs", "var"} <= hdf5.top_names(source)
 
 
@@ -19,6 +19,6 @@ def read(source: Source) -> Content:
     lazy = source.option("lazy", False)
     if lazy and source.is_unpacked:
         raise source.error("A compressed file cannot be read with lazy=True. Unpack it first.")
-    if not lazy and source.path.is_file():
-        hdf5.check_size(source)
+    if source.path.is_file():
+        hdf5.check_self_contained(source)
     return Content(stored.load(source.path, lazy=lazy), "samples")

@@ -10,7 +10,7 @@ from ordinate.io.sheet_tables import table_of_sheet
 from ordinate.io.sheets import require_sheet, sheet_of
 from ordinate.io.source import Source
 
-NAME = "a plain table"
+NAME = "plain table"
 LAST_RESORT = True
 
 
@@ -20,7 +20,7 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source) -> Content:
     sheet = require_sheet(source)
-    table = table_of_sheet(sheet, columns.id_column(sheet, is_table=True))
+    table = table_of_sheet(sheet, sheet.id_column(is_table=True))
     return Content({"X": table}, free_form=True)
 
 

@@ -1,0 +1,63 @@
+"""BIOM 1 (JSON) and BIOM 2 (HDF5)."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+import h5py
+import pandas as pd
+
+from ordinate.core.tables import Table
+from ordinate.io import cells, hdf5
+from ordinate.io.columns import typed
+from ordinate.io.formats import Content
+from ordinate.io.source import Source
+
+NAME = "BIOM"
+
+
+def recognises(source: Source) -> bool:
+    is_json = source.start.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"{")
+    return is_json or {"observation", "sample"} <= hdf5.top_names(source)
+
+
+def read(source: Source) -> Content:
+    import biom
+
+    if source.start.startswith(hdf5.MAGIC):
+        hdf5.check_size(source)
+        with h5py.File(source.path) as file:
+            _check_indices(file["observation/matrix"], len(file["sample/ids"]))
+            table = biom.Table.from_hdf5(file)
+    else:
+        document = json.loads(source.path.read_bytes())
+        source.require_memory(8 * max(document["shape"]))
+        table = biom.Table.from_json(document)
+    features, samples = (_metadata(source, table, axis) for axis in ("observation", "sample"))
+    return Content({"counts": Table(table.matrix_data.tocsc(), features, samples)}, "features")
+
+
+def _check_indices(matrix: h5py.Group, n_samples: int) -> None:
+    """SciPy trusts a sparse matrix's indices, and damaged ones would crash it."""
+    from scipy import sparse
+
+    parts = tuple(matrix[key][:] for key in ("data", "indices", "indptr"))
+    sparse.csr_matrix(parts, (len(parts[2]) - 1, n_samples)).check_format()
+
+
+def _metadata(source: Source, table: Any, axis: str) -> pd.DataFrame:
+    records = [record or {} for record in table.metadata(axis=axis) or ()]
+    names = dict.fromkeys(name for record in records for name in record)
+    notation = cells.Notation(missing=cells.missing_markers(source), grouping=False)
+    columns = {
+        name: typed(cells.strings([_as_text(record.get(name)) for record in records]), notation)
+        for name in names
+    }
+    return pd.DataFrame(columns, pd.Index([str(each) for each in table.ids(axis=axis)]))
+
+
+def _as_text(value: Any) -> str:
+    if pd.api.types.is_list_like(value):
+        return "; ".join(map(_as_text, value))
+    return "" if value is None else str(value).strip(' "')

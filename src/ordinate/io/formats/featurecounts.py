@@ -1,0 +1,21 @@
+"""The count tables of featureCounts."""
+
+from __future__ import annotations
+
+from ordinate.io.formats import Content
+from ordinate.io.sheet_tables import table_of_sheet
+from ordinate.io.sheets import column_names, require_sheet
+from ordinate.io.source import Source
+
+NAME = "featureCounts"
+
+_COLUMNS = ["Geneid", "Chr", "Start", "End", "Strand", "Length"]
+
+
+def recognises(source: Source) -> bool:
+    return column_names(source)[: len(_COLUMNS)] == _COLUMNS
+
+
+def read(source: Source) -> Content:
+    table = table_of_sheet(require_sheet(source), 0, range(1, len(_COLUMNS)))
+    return Content({"counts": table}, "features", free_form=True)

@@ -1,0 +1,52 @@
+"""MetaPhlAn's profiles, single or merged, which stack every rank."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ordinate.core.messages import check_choice, counted
+from ordinate.core.orientation import letters
+from ordinate.core.tables import Table
+from ordinate.io import lineages
+from ordinate.io.formats import Content
+from ordinate.io.frames import sides
+from ordinate.io.sheet_tables import table_of_sheet
+from ordinate.io.sheets import require_sheet, sheet_of
+from ordinate.io.source import Source
+
+NAME = "MetaPhlAn"
+
+_ANNOTATIONS = {"ncbitaxid", "cladetaxid", "additionalspecies", "coverage"}
+_ANNOTATIONS |= {"estimatednumberofreadsfromtheclade"}
+
+
+def recognises(source: Source) -> bool:
+    """By a clade that stands beside its parent, whatever the header says."""
+    if (sheet := sheet_of(source)) is None:
+        return False
+    clades = set(sheet.top_of(sheet.left))
+    is_stacked = any(
+        "__" in clade and clade.rpartition("|")[0] in clades for clade in clades if "|" in clade
+    )
+    return is_stacked or letters(sheet.names[sheet.left]) == "cladename"
+
+
+def read(source: Source) -> Content:
+    sheet = require_sheet(source)
+    annotations = [at for at, name in enumerate(sheet.names) if letters(name) in _ANNOTATIONS]
+    # Version 2 has a second header, which names the program once for each sample.
+    second_header = [row for row in sheet.top[:1] if letters(row.cells[sheet.left]) == "sampleid"]
+    table = table_of_sheet(sheet, sheet.left, annotations, second_header, comments=True)
+    clades, samples = sides(table)
+    ranks = np.array(
+        [next(reversed(lineages.split(it)), "") if "__" in it else "" for it in clades.index]
+    )
+    present = [rank for rank in lineages.RANKS if rank in ranks]
+    # Strains are resolved for only some species, so they do not add up to the whole.
+    rank = source.option("rank", "species" if "species" in present else present[-1])
+    check_choice("rank", rank, present)
+    kept = np.flatnonzero((ranks == rank) | (ranks == ""))  # the latter is UNCLASSIFIED
+    if len(kept) < len(ranks):
+        source.note(f"{counted(len(ranks) - len(kept), 'row')} of ranks other than {rank}")
+    source.dialect["rank"] = rank
+    return Content({"X": Table(table.values[kept], clades.iloc[kept], samples[[]])}, "features")

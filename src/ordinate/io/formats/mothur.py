@@ -1,0 +1,61 @@
+"""mothur's .shared and .relabund files, which stack a table for each label."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from ordinate.core.messages import listing, unknown
+from ordinate.core.tables import Table
+from ordinate.io import columns
+from ordinate.io.bodies import load
+from ordinate.io.cells import whole_if_possible
+from ordinate.io.formats import Content
+from ordinate.io.sheets import column_names, require_sheet
+from ordinate.io.source import Source
+
+NAME = "mothur"
+
+_LABEL, _GROUP, _COUNT, _FIRST_OTU = range(4)
+
+
+def recognises(source: Source) -> bool:
+    names = [name.lower() for name in column_names(source)[:_FIRST_OTU]]
+    return names[:_COUNT] == ["label", "group"] and names[-1].startswith("num")
+
+
+def read(source: Source) -> Content:
+    sheet = require_sheet(source)
+    # The header names the OTUs of the widest table. The others' rows may stop sooner.
+    body = load(sheet, [_LABEL, _GROUP], padded=True)
+    labels = body.text[_LABEL].to_numpy(zero_copy_only=False)
+    body = body.rows(np.flatnonzero(labels == _choose_label(source, list(pd.unique(labels)))))
+    for column in sorted(body.text.keys() - {_LABEL, _GROUP}):
+        raise sheet.stray(body.text[column][0].as_py(), body.lines[0], column)
+    stated, counts = body.numbers[:, 0], body.numbers[:, 1:]
+    n_otus = int(np.nan_to_num(stated[0]))
+    wrong = (stated != n_otus) | np.isnan(counts[:, :n_otus]).any(axis=1)
+    wrong |= np.nan_to_num(counts[:, n_otus:]).any(axis=1) | (not 0 < n_otus <= counts.shape[1])
+    if wrong.any():
+        problem = f"This row should have {n_otus:,} counts. The file may be cut short."
+        raise source.error(problem, body.lines[wrong.argmax()], _COUNT)
+    otus = range(_FIRST_OTU, _FIRST_OTU + n_otus)
+    columns.check_names(sheet, otus)
+    samples = pd.DataFrame(index=columns.row_ids(sheet, body, _GROUP))
+    features = pd.DataFrame(index=[sheet.names[at] for at in otus])
+    values = whole_if_possible(np.ascontiguousarray(counts[:, :n_otus]))
+    return Content({"counts": Table(values, samples, features)}, "samples")
+
+
+def _choose_label(source: Source, labels: list[str]) -> str:
+    label = source.option("label", labels[0] if len(labels) == 1 else None)
+    if label is None:
+        raise source.error(f"It stacks the labels {listing(labels, 25)}. Choose one with label=.")
+    if not isinstance(label, str):  # 0.1 for '0.10'
+        label = next(
+            (it for it in labels if it.rstrip("0") == f"{label:f}".rstrip("0")), str(label)
+        )
+    if label not in labels:
+        raise unknown("label", label, labels)
+    source.dialect["label"] = label
+    return label

@@ -1,0 +1,54 @@
+"""MZmine's feature lists, in the legacy layout and in that of version 3."""
+
+from __future__ import annotations
+
+import re
+
+import pandas as pd
+
+from ordinate.core.tables import Table
+from ordinate.io.formats import Content
+from ordinate.io.frames import sides
+from ordinate.io.sheet_tables import table_of_sheet
+from ordinate.io.sheets import column_names, require_sheet
+from ordinate.io.source import Source
+
+NAME = "MZmine"
+
+_PER_SAMPLE = re.compile(
+    r"datafile:(?P<file>.+?):(?P<quantity>[a-z_:]+)|(?P<old_file>.+?) (?:Peak|Feature) (?P<old_quantity>.+)"
+)
+_INTENSITIES = ("area", "height")
+
+
+def recognises(source: Source) -> bool:
+    names = column_names(source)
+    has_mz = "row m/z" in names or "row ID" in names or "mz" in names
+    return has_mz and any(_parts(name)[1] in _INTENSITIES for name in names)
+
+
+def read(source: Source) -> Content:
+    """Areas and heights become assays. Columns that belong to no sample describe the features."""
+    sheet = require_sheet(source)
+    parts = [_parts(name) for name in sheet.names]
+    ids = next((at for at, name in enumerate(sheet.names) if name in ("row ID", "id")), None)
+    others = [at for at, (_, quantity) in enumerate(parts) if quantity not in _INTENSITIES]
+    table = table_of_sheet(sheet, ids, others)
+    features, columns = sides(table)
+    if per_sample := [name for name in features if _parts(name)[0]]:
+        source.note("each sample's columns other than area and height")
+    features = features.drop(columns=per_sample)
+    files, quantities = map(pd.Index, zip(*map(_parts, columns.index), strict=True))
+    assays = {
+        quantity: Table(table.values[:, chosen], features, pd.DataFrame(index=files[chosen]))
+        for quantity in _INTENSITIES
+        if (chosen := quantities == quantity).any()
+    }
+    return Content(assays, "features")
+
+
+def _parts(name: str) -> tuple[str, str]:
+    """The sample and the quantity that a column's name gives, if it gives them."""
+    if not (match := _PER_SAMPLE.fullmatch(name)):
+        return "", ""
+    return match["file"] or match["old_file"], match["quantity"] or match["old_quantity"]

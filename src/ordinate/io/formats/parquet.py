@@ -1,0 +1,36 @@
+"""Parquet files, wide or long."""
+
+from __future__ import annotations
+
+import pandas as pd
+
+from ordinate.io import frames
+from ordinate.io.formats import Content
+from ordinate.io.source import Source
+
+NAME = "Parquet"
+
+
+def recognises(source: Source) -> bool:
+    return source.start.startswith(b"PAR1\x15")
+
+
+def read(source: Source) -> Content:
+    return frames.content_of_frame(source, _frame(source))
+
+
+def read_metadata(source: Source) -> pd.DataFrame:
+    return frames.metadata_of_frame(source, _frame(source))
+
+
+def read_distances(source: Source) -> pd.DataFrame:
+    return frames.square_of_frame(source, _frame(source))
+
+
+def _frame(source: Source) -> pd.DataFrame:
+    from pyarrow import parquet
+
+    with parquet.ParquetFile(source.path, page_checksum_verification=True) as file:
+        source.require_memory(16 * file.metadata.num_rows * file.metadata.num_columns)
+        frame = file.read().to_pandas()
+    return frame.reset_index() if isinstance(frame.index, pd.MultiIndex) else frame

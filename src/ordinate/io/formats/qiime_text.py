@@ -1,0 +1,52 @@
+"""QIIME's metadata, mapping and taxonomy files."""
+
+from __future__ import annotations
+
+import pandas as pd
+
+from ordinate.io.columns import metadata_of_sheet
+from ordinate.io.headers import Row
+from ordinate.io.sheets import Sheet, require_sheet, sheet_of
+from ordinate.io.source import Source
+
+NAME = "QIIME metadata"
+
+# QIIME also allows 'id' and 'sampleid', but so does everyone else, who mean NA to be missing.
+_ID_HEADERS = {
+    "sample-id",
+    "feature-id",
+    "feature id",
+    "#sampleid",
+    "#sample id",
+    "#otuid",
+    "#otu id",
+}
+
+
+def recognises(source: Source) -> bool:
+    if (sheet := sheet_of(source)) is None:
+        return False
+    return sheet.names[0].lower() in _ID_HEADERS or _types_row(sheet) is not None
+
+
+def read_metadata(source: Source) -> pd.DataFrame:
+    """Only an empty cell is missing, and every row that starts with ``#`` is a comment."""
+    sheet = require_sheet(source)
+    row = _types_row(sheet)
+    types = dict(zip(sheet.names[1:], map(str.lower, row.cells[1:]), strict=False)) if row else {}
+    declared = {
+        kind: [name for name, its in types.items() if its == kind]
+        for kind in ("categorical", "numeric")
+    }
+    return metadata_of_sheet(
+        sheet,
+        usual_missing=("",),
+        text=declared["categorical"],
+        numeric=declared["numeric"],
+        comments=True,
+    )
+
+
+def _types_row(sheet: Sheet) -> Row | None:
+    directives = ("#q2:types", "#sk:types")
+    return next((row for row in sheet.head if row.cells[0].lower() in directives), None)
