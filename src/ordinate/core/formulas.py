@@ -72,7 +72,7 @@ class Design:
 def design(formula: Any, samples: pd.DataFrame, option: str = "formula") -> Design:
     """The design of a formula, with each category's first level as its baseline."""
     products = parse_terms(formula, map(str, samples.columns), option)
-    present = {frozenset(each) for each in products} | {frozenset()}
+    present = {frozenset(each) for each in [(), *products]}
     coding = [[_code(it, each, present, samples) for it in each] for each in products]
     return Design.of(coding, apply_coding(coding, samples))
 
@@ -80,7 +80,9 @@ def design(formula: Any, samples: pd.DataFrame, option: str = "formula") -> Desi
 def apply_coding(coding: Coding, samples: pd.DataFrame) -> Array:
     """The design matrix of any samples, with the levels and baselines of a fit."""
     sources = [part["column"] for parts in coding for part in parts]
-    _refuse_gaps(_gaps(samples, sources), "Fill them in, or leave those samples out.")
+    _refuse_gaps(
+        _gaps(samples, sources), samples.index, "Fill them in, or leave those samples out."
+    )
     width = sum(math.prod(len(_column_names(part)) for part in parts) for parts in coding)
     remedy = "Look for a column of ids, or of numbers held as text, among its terms."
     require_memory(32 * len(samples) * width, f"A design of {width:,} columns", remedy)
@@ -102,11 +104,13 @@ def complete_samples(samples: pd.DataFrame, missing: str, **formulas: Any) -> Ar
         for variable in term
     ]
     gaps = _gaps(samples, sources)
-    complete = ~gaps.to_numpy(bool).any(axis=1)
+    complete = ~np.any([np.zeros(len(samples), dtype=bool), *gaps.values()], axis=0)
     if not complete.any():
-        _refuse_gaps(gaps, "That leaves no sample. Leave out a column.")
+        _refuse_gaps(gaps, samples.index, "That leaves no sample. Leave out a column.")
     if missing == "raise":
-        _refuse_gaps(gaps, "Fill them in, or pass missing='drop' to leave those samples out.")
+        _refuse_gaps(
+            gaps, samples.index, "Fill them in, or pass missing='drop' to leave those samples out."
+        )
     return complete
 
 
@@ -133,7 +137,8 @@ def memberships(coding: Coding, samples: pd.DataFrame) -> tuple[list[str], Array
 
 def _indicators(values: pd.Series, groups: list[str]) -> Array:
     positions = _positions(values, groups)
-    if (unseen := values[positions < 0]).size:
+    if (positions < 0).any():
+        unseen = values[positions < 0]
         raise ValueError(
             f"The column {values.name!r} has groups that the fit did not see: "
             f"{listing(unseen.unique())}, in {listing(unseen.index)}. "
@@ -144,7 +149,8 @@ def _indicators(values: pd.Series, groups: list[str]) -> Array:
 
 def _positions(values: pd.Series, groups: list[str]) -> Array:
     codes, found = pd.factorize(values, use_na_sentinel=False)
-    return pd.Index(groups).get_indexer([_label(level) for level in found])[codes]
+    known = {group: position for position, group in enumerate(groups)}
+    return np.array([known.get(_label(level), -1) for level in found], dtype=np.intp)[codes]
 
 
 def _code(
@@ -178,9 +184,9 @@ def _values(part: dict[str, Any], samples: pd.DataFrame) -> Array:
     if not is_quantity(values):
         raise ValueError(f"The column {values.name!r} must hold numbers, as it did in the fit.")
     numbers = values.to_numpy(np.float64)
-    if (infinite := samples.index[np.isinf(numbers)]).size:
+    if (infinite := np.isinf(numbers)).any():
         raise ValueError(
-            f"The column {values.name!r} is infinite for {listing(infinite)}. "
+            f"The column {values.name!r} is infinite for {listing(samples.index[infinite])}. "
             "Replace those values, or leave the samples out."
         )
     return numbers[:, None]
@@ -194,15 +200,16 @@ def _source(samples: pd.DataFrame, name: str) -> pd.Series:
     return column(samples if name in samples.columns else samples.rename(columns=str), name)
 
 
-def _gaps(samples: pd.DataFrame, sources: list[str]) -> pd.DataFrame:
-    gaps = {name: _source(samples, name).isna().to_numpy() for name in dict.fromkeys(sources)}
-    return pd.DataFrame(gaps, samples.index)
+def _gaps(samples: pd.DataFrame, sources: list[str]) -> dict[str, Array]:
+    """Where each column that has missing values has them."""
+    gaps = {name: pd.isna(_source(samples, name).array) for name in dict.fromkeys(sources)}
+    return {name: mask for name, mask in gaps.items() if mask.any()}
 
 
-def _refuse_gaps(gaps: pd.DataFrame, remedy: str) -> None:
-    if (cells := gaps.to_numpy(bool)).any():
-        ids = gaps.index[cells.any(axis=1)]
+def _refuse_gaps(gaps: dict[str, Array], ids: pd.Index, remedy: str) -> None:
+    if gaps:
+        lacking = ids[np.any(list(gaps.values()), axis=0)]
         raise ValueError(
-            f"Values of {listing(gaps.columns[cells.any(axis=0)])} are missing for "
-            f"{counted(ids.size, 'sample')}: {listing(ids)}. {remedy}"
+            f"Values of {listing(gaps)} are missing for {counted(lacking.size, 'sample')}: "
+            f"{listing(lacking)}. {remedy}"
         )

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ordinate.numerics.blocks import Array
+from ordinate.numerics.threads import single_blas_thread
 
 # A column is aliased if those before it leave less than this share of its spread, as in R.
 _ALIASED = 1e-7
@@ -43,6 +44,7 @@ class Basis(NamedTuple):
         return factors
 
 
+@single_blas_thread()
 def orthonormal_basis(terms: Sequence[Array], weights: Array | None = None) -> Basis:
     """A basis of each term's columns, after the intercept and the terms before it.
 

@@ -10,6 +10,7 @@ from ordinate.numerics.blocks import Array
 from ordinate.numerics.decomposition import NULL, decompose
 from ordinate.numerics.gower import principal_coordinates, remove_directions
 from ordinate.numerics.signs import axis_signs
+from ordinate.numerics.threads import single_blas_thread
 from ordinate.numerics.weighted import WeightedTable
 
 
@@ -20,9 +21,7 @@ class Fit(NamedTuple):
     n_constrained: int
     scores: Array
     fitted: Array
-    shifts: (
-        Array  # directions x axes: a sample's position, less its directions @ shifts, is its score
-    )
+    shifts: Array  # directions x axes: score = position - directions @ shifts
     inertia: Array  # along each direction
     sample_inertia: Array
     total: float
@@ -33,6 +32,7 @@ class Fit(NamedTuple):
         )
 
 
+@single_blas_thread()
 def constrain_table(
     table: WeightedTable, directions: Array, n_conditions: int, n_residual: int
 ) -> tuple[Fit, Array, Array]:
@@ -63,14 +63,13 @@ def constrain_table(
     return fit, np.hstack([loadings, residual.loadings]), effects
 
 
+@single_blas_thread()
 def constrain_products(
     products: Array, directions: Array, n_conditions: int, n_residual: int
 ) -> tuple[Fit, Array]:
     """The fit to inner products, which are overwritten, and its negative eigenvalues."""
-    from scipy.linalg.blas import dgemm
-
     n_samples, diagonal, total = len(products), products.diagonal().copy(), products.trace()
-    images = dgemm(1 / n_samples, products.T, directions)
+    images = products @ directions / n_samples
     overlaps = directions.T @ images
     size, free = np.abs(overlaps).max(), slice(n_conditions, None)
     constrained = principal_coordinates(overlaps[free, free].copy(), len(overlaps), size=total)

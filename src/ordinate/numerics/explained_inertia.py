@@ -12,9 +12,10 @@ from ordinate.numerics.blocks import Array, is_sparse
 from ordinate.numerics.f_ratios import FTest, f_ratio
 from ordinate.numerics.pair_sums import Triangle
 from ordinate.numerics.permutations import Permutations, permutation_test
+from ordinate.numerics.threads import single_blas_thread
 from ordinate.numerics.weighted import WeightedTable
 
-_BATCH_VALUES = 2**19
+_BATCH_VALUES = 2**18
 _FEWEST_COLUMNS = 64  # narrower products wait for memory
 _SPARSE_COST = 6  # of a stored value in a product, in dense values
 _FEWEST_FOR_MEAN = 16
@@ -65,6 +66,7 @@ class Cloud:
 
         return cls(weights, squares.sum() / n_samples, forms, n_samples)
 
+    @single_blas_thread()
     def inertia(self, directions: Array) -> float:
         """Along uncorrelated directions of unit variance."""
         if not directions.size:
@@ -92,6 +94,7 @@ class Effect(NamedTuple):
     first_axis_only: bool = False
 
 
+@single_blas_thread()
 def effect_tests(
     cloud: Cloud,
     conditions: Array,
@@ -135,7 +138,7 @@ def chance_r2(
 
     With ``reweight`` the samples keep their weights. Without, the weights stay with the design.
     """
-    if not directions.size:
+    if not directions.size or not cloud.total:
         return 0.0
     root = np.sqrt(cloud.weights)[:, None]
 
@@ -194,7 +197,7 @@ def _crossed(left: Array, right: Array) -> Array:
 
 def _inner_products(table: WeightedTable) -> Array:
     """Of the samples, times the weights of both."""
-    n_samples, step = table.shape[0], max(_FEWEST_COLUMNS, 8 * _BATCH_VALUES // max(table.shape))
+    n_samples, step = table.shape[0], max(_FEWEST_COLUMNS, 16 * _BATCH_VALUES // max(table.shape))
     products = np.empty((n_samples, n_samples))
     for start in range(0, n_samples, step):
         chosen = np.eye(n_samples, min(step, n_samples - start), -start)

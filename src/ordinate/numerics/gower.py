@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ordinate.numerics.blocks import Array
-from ordinate.numerics.spectra import spectrum
+from ordinate.numerics.spectra import lowest_eigenpair, spectrum
+from ordinate.numerics.threads import single_blas_thread
 
 # Eigenvalues within this share of the largest are the rounding error of the squared distances.
 _NULL = 1e-12
@@ -50,6 +51,7 @@ def remove_directions(products: Array, directions: Array, images: Array) -> None
     dgemm(-1.0, left, right, 1.0, products.T, trans_b=True, overwrite_c=True)
 
 
+@single_blas_thread()
 def principal_coordinates(
     products: Array, count: int, weights: Array | None = None, size: float = 0.0
 ) -> Coordinates:
@@ -67,6 +69,7 @@ def principal_coordinates(
     return Coordinates(values, spread / np.sqrt(values), every[every < -null])
 
 
+@single_blas_thread()
 def add_points(squares: Array, inertia: Array, scores: Array, weights: Array) -> Array:
     """Gower's coordinates of new samples, from their squared distances to the fitted ones.
 
@@ -82,6 +85,7 @@ def corrected_squares(distances: Array, correction: str | None, constant: float)
     return squares + 2 * constant if correction == "lingoes" else squares
 
 
+@single_blas_thread()
 def additive_constant(condensed: Array, n_samples: int, correction: str | None) -> float:
     """The least constant with which a correction makes the distances Euclidean.
 
@@ -91,26 +95,26 @@ def additive_constant(condensed: Array, n_samples: int, correction: str | None) 
         return 0.0
     equal = np.full(n_samples, 1 / n_samples)
     products = inner_products(condensed, equal)
+    null = _NULL * np.linalg.norm(products)
+    lowest, vector = lowest_eigenpair(products)
+    if lowest >= -null:
+        return 0.0
     if correction == "lingoes":
-        return -float(principal_coordinates(products, 1).negative.min(initial=-0.0))
-    return _cailliez_constant(products, inner_products(np.sqrt(condensed), equal))
+        return -float(lowest)
+    return _cailliez_constant(products, inner_products(np.sqrt(condensed), equal), vector, null)
 
 
-def _cailliez_constant(of_squares: Array, of_distances: Array) -> float:
-    """Each step adds just enough to mend the most negative direction.
+def _cailliez_constant(of_squares: Array, of_distances: Array, vector: Array, null: float) -> float:
+    """Each step adds just enough to mend the most negative direction, starting with ``vector``.
 
     This converges quadratically from below, where Cailliez's own formula takes all the eigenvalues
     of an unsymmetric matrix of twice the size.
     """
-    constant, null = 0.0, _NULL * np.linalg.norm(of_squares)
     for _ in range(_MOST_CAILLIEZ_STEPS):
-        # The square of the constant adds the same to every centred direction, so it can wait.
-        lowest = spectrum(of_distances * (-2 * constant) - of_squares, 1)
-        if constant**2 / 2 - lowest.values[0] >= -null:
-            break
-        vector = lowest.vectors[:, 0]
-        fixed, linear = (
-            np.einsum("i,ij,j", vector, it, vector) for it in (of_squares, of_distances)
-        )
+        fixed, linear = vector @ of_squares @ vector, vector @ of_distances @ vector
         constant = np.sqrt(4 * linear**2 - 2 * fixed) - 2 * linear
+        lowest, vector = lowest_eigenpair(of_squares + 2 * constant * of_distances)
+        # Half the constant's square adds the same to every centred direction.
+        if lowest + constant**2 / 2 >= -null:
+            break
     return float(constant)

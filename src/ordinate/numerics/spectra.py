@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from ordinate.numerics.blocks import Array
+from ordinate.numerics.eigen import leading_eigenpairs
+from ordinate.numerics.threads import single_blas_thread
 
 # Iterating pays for more rows than this, and more than so many for each wanted eigenvector.
 _FEWEST_ROWS = 500
 _ROWS_PER_VECTOR = 40
-_RESIDUAL = 1e-12
-# An eigenvalue alone converges as the square of its residual.
-_VALUE_RESIDUAL = 1e-6
+_ERROR = 1e-11  # of the lowest eigenvalue, as a share of the largest
+_STEPS_PER_CHECK = 10
+_PATIENCE = 60
+_CLEAR = 1e-4
 
 
 class Spectrum(NamedTuple):
@@ -25,11 +27,23 @@ class Spectrum(NamedTuple):
     others: Array  # all the rest; after iteration, only the lowest
 
 
+@single_blas_thread()
 def spectrum(matrix: Array, count: int) -> Spectrum:
     """The ``count`` largest eigenpairs, to rounding error. The matrix may be overwritten."""
-    size = len(matrix)
-    iterate = size > max(_FEWEST_ROWS, _ROWS_PER_VECTOR * count)
-    return (iterate and _by_lanczos(matrix, count)) or _by_reduction(matrix, min(count, size))
+    if len(matrix) <= max(_FEWEST_ROWS, _ROWS_PER_VECTOR * count):
+        return _by_reduction(matrix, min(count, len(matrix)))
+    values, vectors = leading_eigenpairs(matrix, count)
+    size = np.abs(values).max() or 1.0
+    return Spectrum(values, vectors, np.array([_lowest_eigenvalue(matrix, size)]))
+
+
+@single_blas_thread()
+def lowest_eigenpair(matrix: Array) -> tuple[float, Array]:
+    """To rounding error, even where it lies among a crowd of eigenvalues near zero."""
+    size = float(np.linalg.norm(matrix))
+    stands_out = len(matrix) > _FEWEST_ROWS and _lowest_eigenvalue(matrix, size) < -_CLEAR * size
+    values, vectors, *_ = (leading_eigenpairs if stands_out else _by_reduction)(-matrix, 1)
+    return -values[0], vectors[:, 0]
 
 
 def _by_reduction(matrix: Array, count: int) -> Spectrum:
@@ -48,71 +62,36 @@ def _by_reduction(matrix: Array, count: int) -> Spectrum:
     values = eigvalsh_tridiagonal(*form, lapack_driver="sterf")[::-1] * unit
     wanted = (size - count, size - 1)
     try:
-        vectors = eigh_tridiagonal(*form, select="i", select_range=wanted)[1]
+        vectors = eigh_tridiagonal(*form, select="i", select_range=wanted, lapack_driver="stemr")[1]
     except np.linalg.LinAlgError:  # it can fail to cut through a run of equal eigenvalues
         vectors = eigh_tridiagonal(*form, lapack_driver="stev")[1][:, -count:]
     vectors[1:] = lapack.dormqr("L", "N", reflectors[1:, :-1], factors, vectors[1:], 64 * size)[0]
     return Spectrum(values[:count], vectors[:, ::-1], values[count:])
 
 
-def _by_lanczos(matrix: Array, count: int) -> Spectrum | None:
-    """The spectrum, or ``None`` where it takes a reduction."""
-    for values, residuals, mixtures, basis in _ritz_pairs(matrix, matrix[:0], 2 * count + 10):
-        slack = _RESIDUAL * np.abs(values).max()
-        if (residuals[:count] <= slack).all():
-            leading, vectors = values[:count], np.einsum("ji,jk->ik", mixtures[:, :count], basis)
-            break
-    else:
-        return None
-    # One run sees a repeated eigenvalue once, so a second looks for any that the first missed.
-    for values, residuals, _, _ in _ritz_pairs(matrix, vectors, 30):
-        if values[0] > leading[-1] + slack:
-            return None
-        known = residuals <= slack + _VALUE_RESIDUAL * np.abs(values)
-        if known[0] and (known[-1] or values[-1] > -slack):
-            return Spectrum(leading, vectors.T, values[-1:])
-    return None
+def _lowest_eigenvalue(matrix: Array, largest: float) -> float:
+    """By Lanczos's three-term recurrence, which needs no basis for one extreme eigenvalue.
 
-
-def _ritz_pairs(matrix: Array, found: Array, due: int) -> Iterator[tuple[Array, ...]]:
-    """Lanczos iteration, at right angles to the rows of ``found``.
-
-    From step ``due`` on, it now and then yields the eigenvalues so far, their residuals, and the
-    mixtures of the basis that are their vectors.
+    Without negative eigenvalues there is only a crowd near zero, and the search is cut short.
     """
     from scipy.linalg import blas, eigh_tridiagonal
 
-    size, first = len(matrix), len(found)
-    basis = np.empty((first + size // 2, size))
-    basis[:first] = found
-    rng = np.random.default_rng(first)
-    vector, diagonal, beside = rng.standard_normal(size), [], []
-    for row in range(first, len(basis)):
-        vector, length = _new_direction(vector, basis[:row], rng)
-        if len(diagonal) >= due:
-            due += max(8, due // 5)
-            values, mixtures = eigh_tridiagonal(diagonal, beside[1:])
-            mixtures = mixtures[:, ::-1]
-            yield values[::-1], length * np.abs(mixtures[-1]), mixtures, basis[first:row]
-        basis[row], vector = vector, blas.dsymv(1.0, matrix.T, vector)
-        diagonal.append(basis[row] @ vector)
-        beside.append(length)
-
-
-def _new_direction(vector: Array, basis: Array, rng: np.random.Generator) -> tuple[Array, float]:
-    """The unit vector along what the basis leaves of a vector, and the length of that."""
-    once = _less(vector, basis)
-    twice = _less(once, basis)
-    length = float(np.linalg.norm(twice))
-    if length > np.linalg.norm(once) / 2:
-        return twice / length, length
-    return _new_direction(rng.standard_normal(len(vector)), basis, rng)[0], 0.0
-
-
-def _less(vector: Array, basis: Array) -> Array:
-    # NumPy's BLAS and SciPy's each have their own threads, which fight if a loop uses both.
-    from scipy.linalg.blas import dgemv
-
-    if not len(basis):
-        return vector
-    return dgemv(-1.0, basis.T, dgemv(1.0, basis.T, vector, trans=True), 1.0, vector)
+    vector = np.random.default_rng(0).standard_normal(len(matrix))
+    vector, before = vector / np.linalg.norm(vector), np.zeros(len(matrix))
+    diagonal, beside = [], [0.0]
+    for step in range(1, len(matrix) + 1):
+        image = blas.dsymv(1 / largest, matrix.T, vector, -beside[-1], before)
+        diagonal.append(image @ vector)
+        image -= diagonal[-1] * vector
+        beside.append(float(np.linalg.norm(image)))
+        if step % _STEPS_PER_CHECK == 0 or beside[-1] < _ERROR:
+            ends = (0, min(step - 1, 1))
+            values, mixtures = eigh_tridiagonal(
+                diagonal, beside[1:-1], select="i", select_range=ends
+            )
+            residual, gap = beside[-1] * abs(mixtures[-1, 0]), values[-1] - values[0]
+            is_known = residual**2 <= _ERROR * gap if values[0] < -_ERROR else step >= _PATIENCE
+            if is_known or beside[-1] < _ERROR:
+                break
+        before, vector = vector, image / beside[-1]
+    return values[0] * largest

@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+
+import ordinate as od
+
+
+@pytest.fixture
+def dune():
+    return od.datasets.dune()
+
+
+@pytest.mark.parametrize("method", ["rda", "dbrda"])
+def test_a_set_alone_is_its_partial_model(dune, method):
+    parts = od.partition(dune, {"soil": "A1", "use": ["Management", "Use"]}, method=method)
+    partial = getattr(od, method)(dune, "A1", condition="Management + Use")
+    assert parts.table.index.tolist() == ["soil", "use", "soil & use", "residual"]
+    np.testing.assert_allclose(parts.table.loc["soil"], [1, partial.r2, partial.adjusted_r2])
+    np.testing.assert_allclose(parts.table[["r2", "adjusted_r2"]].sum(), 1)
+    assert "Management + Use" in repr(parts)
+
+
+def test_distances_choose_the_method(dune):
+    given = od.partition(od.distance(dune, "jaccard"), ["A1", "Management"])
+    named = od.partition(dune, "A1", "Management", distance="jaccard")
+    assert given.table.equals(named.table)
+    assert "jaccard" in repr(given)
+    assert not dune.ordinations
+
+
+def test_every_model_has_the_same_samples(dune):
+    dune.samples.loc["3", "A1"] = np.nan
+    with pytest.raises(ValueError, match="'3'"):
+        od.partition(dune, "A1", "Use")
+    complete = od.partition(dune[dune.samples["A1"].notna()], "A1", "Use")
+    assert od.partition(dune, "A1", "Use", missing="drop").table.equals(complete.table)
+
+
+@pytest.mark.parametrize(
+    ("sets", "options", "message"),
+    [
+        (["A1"], {}, "2 to 8"),
+        (["A1", "A1"], {}, "different"),
+        (["A1", None], {}, "Cannot use None"),
+        (["A1", "same"], {}, "constant.*'same'"),
+        (["A1", "id"], {}, "exactly"),
+        (["A1", "Use"], {"method": "cca", "distance": "bray"}, "takes a table"),
+        (["A1", "Use"], {"method": "cca", "scale": True}, "scale="),
+    ],
+)
+def test_refusals(dune, sets, options, message):
+    dune.samples = dune.samples.assign(same=1, id=dune.samples.index)
+    with pytest.raises(ValueError, match=message):
+        od.partition(dune, *sets, **options)
