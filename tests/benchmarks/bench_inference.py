@@ -1,8 +1,10 @@
 """Covariates and permutation tests, beside vegan and scikit-bio.
 
-scikit-bio uses scikit-bio-binaries where ``libskbb.so`` is on the library path.
+For scikit-bio's fastest PERMANOVA, install scikit-bio-binaries from conda-forge and put the folder
+of its ``libskbb.so`` on ``LD_LIBRARY_PATH``. The peer's name says whether it was found.
 """
 
+import ctypes
 from functools import partial
 from types import SimpleNamespace
 
@@ -14,6 +16,14 @@ from scipy.spatial.distance import pdist
 import ordinate as od
 
 THREE_TERMS = "group + site + depth"
+
+
+def skbio_name():
+    try:
+        ctypes.CDLL("libskbb.so")
+    except OSError:
+        return "scikit-bio"
+    return "scikit-bio with binaries"
 
 
 def study(n_samples, n_groups=4):
@@ -128,7 +138,7 @@ def several_terms(n_samples, by, **options):
 def beside_skbio(name, n_samples, ours, peer, n_groups=4, tier="sweep"):
     make = partial(skbio_study, n_samples, n_groups)
     name = name.format(f"{n_samples:,} samples")
-    return Workload(name, make, ours, peer, "scikit-bio", relative_error, tier=tier)
+    return Workload(name, make, ours, peer, skbio_name(), relative_error, tier=tier)
 
 
 def one_factor(n_samples, n_groups=4, **options):
@@ -192,12 +202,12 @@ def procrustes(n_samples):
 
 WORKLOADS = [
     covariates(1000, 40, 10, goal=50),
-    several_terms(1000, "margin", goal=50),
+    several_terms(1000, "terms", goal=50),
     one_factor(2000, tier="goal"),
     mantel(2000, "pearson", tier="goal"),
     covariates(20, 3, 2, tier="sweep"),
     covariates(5000, 3, 2, weighted=True, tier="sweep"),
-    *(several_terms(n_samples, "terms", tier="sweep") for n_samples in (20, 200)),
+    *(several_terms(n_samples, "margin", tier="sweep") for n_samples in (20, 200)),
     *(one_factor(n_samples) for n_samples in (20, 200, 700)),
     one_factor(2000, 50),
     *(pairwise(n_samples) for n_samples in (20, 1000)),

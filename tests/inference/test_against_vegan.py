@@ -58,6 +58,8 @@ def test_dispersion(case, center, rtol):
         np.testing.assert_allclose(result.distances, expected["distances"], rtol=0, atol=rtol / 100)
         assert_close(result.loc[column, "F"], expected["F"], rtol)
         assert_close(result.loc[column, "p"], expected["p"])
+        adjusted = od.dispersion(case.exp, column, bias_adjust=True, **options)
+        assert_close(adjusted.loc[column, "F"], expected["adjusted_F"], rtol)
         pairs = od.dispersion(case.exp, column, pairwise=True, **options)
         assert_close(pairs["F"] ** 0.5, np.abs(expected["t"]), rtol)
         assert_close(pairs["p"], expected["pair_p"])

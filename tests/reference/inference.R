@@ -35,7 +35,8 @@ one_set <- function(table, env, formulas, groups, numbers) {
     test <- permutest(fit, permutations = perms, pairwise = TRUE)
     exact <- suppressWarnings(patient$betadisper(bray, env[[group]], type = type))
     exact_test <- permutest(exact, permutations = perms, pairwise = TRUE)
-    list(distances = unname(exact$distances), F = exact_test$tab[1, 4], plain_F = test$tab[1, 4],
+    adjusted <- suppressWarnings(patient$betadisper(bray, env[[group]], type, bias.adjust = TRUE))
+    list(adjusted_F = anova(adjusted)$F[1], distances = unname(exact$distances), F = exact_test$tab[1, 4], plain_F = test$tab[1, 4],
          p = test$tab[1, 6], t = I(unname(exact_test$statistic[-1])),
          pair_p = I(unname(test$pairwise$permuted)))
   }

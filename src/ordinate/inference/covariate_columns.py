@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,7 +47,7 @@ def chosen_columns(samples: pd.DataFrame, covariates: Any) -> pd.DataFrame:
         chosen = covariates.iloc[rows].set_axis(samples.index)
     elif covariates is None:
         chosen = samples
-    elif isinstance(covariates, str) or np.ndim(covariates) == 1:
+    elif isinstance(covariates, Collection) and all(isinstance(it, str) for it in covariates):
         names = [covariates] if isinstance(covariates, str) else list(dict.fromkeys(covariates))
         chosen = samples[[column(samples, name).name for name in names]]
     else:

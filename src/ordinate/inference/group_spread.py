@@ -23,6 +23,7 @@ _CENTRES = {
     "centroid": group_centres.squares_to_centroids,
 }
 _ROUNDING = 1e-7
+_NOTABLE_BIAS = 0.05
 
 
 class DispersionTable(ResultTable):
@@ -39,6 +40,7 @@ def dispersion(
     *,
     center: Literal["median", "centroid"] = "median",
     pairwise: bool = False,
+    bias_adjust: bool = False,
     distance: Any = "bray",
     assay: str | None = None,
     transform: TransformSpec = None,
@@ -61,6 +63,9 @@ def dispersion(
         The spatial ``"median"``, which outliers hardly move, or the ``"centroid"``.
     pairwise
         Give a row for each pair of groups, with ``p_adjusted``, instead of one for all.
+    bias_adjust
+        Small groups lie closer to their own centre. This makes up for it, by multiplying each
+        distance by sqrt(n / (n - 1)) for a group of n.
 
     Returns
     -------
@@ -81,7 +86,9 @@ def dispersion(
     codes, groups = subject.groups()
     scheme = subject.sampling.scheme(column, pd.Series(codes, dtype="category"))
     squares = _CENTRES[center](_products(subject.distances), codes)
-    spreads, sizes = np.sqrt(np.maximum(squares, 0)), np.bincount(codes)
+    sizes = np.bincount(codes)
+    bias = np.sqrt(sizes / np.maximum(sizes - 1, 1))
+    spreads = np.sqrt(np.maximum(squares, 0)) * (bias[codes] if bias_adjust else 1)
     means = np.bincount(codes, spreads) / sizes
     residual = float(np.sum((spreads - means[codes]) ** 2))
     if residual <= _ROUNDING**2 * (spreads @ spreads):
@@ -90,7 +97,7 @@ def dispersion(
             "any group of two. Comparing spreads needs groups of at least three."
         )
 
-    facts = {"test": f"distances to each group's {center}"}
+    facts = {"test": f"distances to each group's {center}" + ", adjusted for bias" * bias_adjust}
     if pairwise:
         first, second, pairs = pair_index(groups)
         tests, totals = group_centres.pair_tests(spreads, codes, first, second, scheme.permutations)
@@ -102,6 +109,8 @@ def dispersion(
         facts["residual"] = f"df {len(codes) - len(groups):,}, ss {residual:.6g}"
     ids = subject.distances.ids
     notes = [*_cautions(groups[sizes == 1], ids[squares < 0])]
+    if not bias_adjust and np.ptp(bias[sizes > 1]) > _NOTABLE_BIAS:
+        notes.append("The smaller groups seem tighter than they are. Consider bias_adjust=True.")
     notes.append(smallest_note(rows.index[[test.is_smallest for test in tests]]))
     about = subject.about("Dispersion", "dispersion", [scheme], facts, notes)
     schemes = dict.fromkeys(rows.index, scheme)

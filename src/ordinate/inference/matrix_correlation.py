@@ -8,15 +8,19 @@ import numpy as np
 import pandas as pd
 
 from ordinate.core import display
-from ordinate.core.dissimilarities import Distances, is_distances
+from ordinate.core.dissimilarities import Distances
 from ordinate.core.messages import check_choice
-from ordinate.core.ordination import Ordination
 from ordinate.core.tables import as_table, looks_like_distances
-from ordinate.distances.sources import resolve_distances
 from ordinate.inference.outcomes import About, Statistic
 from ordinate.inference.pairings import has_ids, joint_scheme, matched, samples_fact
 from ordinate.inference.schemes import Sampling
-from ordinate.inference.subjects import TABLE_OPTIONS, origin_of, pick, require_testable
+from ordinate.inference.subjects import (
+    TABLE_OPTIONS,
+    has_distances,
+    measured,
+    pick,
+    require_testable,
+)
 from ordinate.numerics.blocks import Array
 from ordinate.numerics.pair_sums import Batched, first_twins, product_sums, ranks
 from ordinate.numerics.permutations import permutation_test
@@ -75,12 +79,12 @@ def mantel(
     given = {"a": arguments.pop("a"), "b": arguments.pop("b")}
     if partial is not None:
         given["partial"] = partial
-    sides, origins = _read_sides(given, distance, pick(arguments, TABLE_OPTIONS))
+    sides, origins = _read_sides(given, pick(arguments, ("distance", *TABLE_OPTIONS)))
     metadata = {name: side.samples for name, side in sides.items()}
     samples, rows = matched(metadata, {name: has_ids(it) for name, it in given.items()}, join)
-    sides = {
-        name: side.aligned_to(side.samples[[]].iloc[rows[name]]) for name, side in sides.items()
-    }
+    for name, side in sides.items():
+        if not np.array_equal(rows[name], np.arange(len(side.ids))):
+            sides[name] = side.aligned_to(side.samples.iloc[rows[name]])
     sampling = Sampling.read(
         samples, permutations=permutations, blocks=blocks, units=units, series=series, seed=seed
     )
@@ -108,20 +112,16 @@ def mantel(
 
 
 def _read_sides(
-    given: dict[str, Any], distance: Any, options: dict[str, Any]
+    given: dict[str, Any], options: dict[str, Any]
 ) -> tuple[dict[str, Distances], dict[str, Any]]:
     """The distances of each argument, and where they came from."""
     given = {name: Distances(it) if _is_square(it) else it for name, it in given.items()}
-    tables = [
-        name for name, it in given.items() if not (is_distances(it) or isinstance(it, Ordination))
-    ]
+    has_table = not all(map(has_distances, given.values()))
     sides, origins = {}, {}
     for name, data in given.items():
-        if name in tables or not tables:  # with no table, options are refused
-            source = resolve_distances(data, distance, **options)
-        else:
-            source = resolve_distances(data)
-        sides[name], origins[name] = source.distances, origin_of(data, source)
+        # The options are for the tables. Where there is none, giving them is an error.
+        own = {} if has_table and has_distances(data) else options
+        sides[name], origins[name] = measured(data, **own)
     return sides, origins
 
 

@@ -48,7 +48,7 @@ def matched(
         raise ValueError(f"A test needs at least 3 samples in common, not {len(common)}.")
     samples = sides[lead].iloc[rows[lead]]
     for name, frame in sides.items():
-        if more := [it for it in frame.columns if it not in samples.columns]:
+        if more := [it for it in frame.columns.tolist() if it not in samples.columns]:
             samples = samples.join(frame[more].iloc[rows[name]].set_axis(common))
     return samples, rows
 

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordinate.core.dissimilarities import Distances
+from ordinate.core.dissimilarities import Distances, is_distances
 from ordinate.core.formulas import complete_samples
 from ordinate.core.messages import counted, listing
 from ordinate.core.ordination import Ordination
-from ordinate.distances.sources import Source, resolve_distances
+from ordinate.distances.sources import resolve_distances
 from ordinate.inference.outcomes import About
 from ordinate.inference.schemes import Sampling, Scheme
 from ordinate.numerics.blocks import Array
@@ -40,9 +40,8 @@ class Subject:
         """From all the arguments of a test that has a ``formula`` or a ``column``."""
         arguments = dict(arguments)
         data = arguments.pop("data")
-        source = resolve_distances(data, arguments["distance"], **pick(arguments, TABLE_OPTIONS))
-        distances, origin = source.distances, origin_of(data, source)
-        if source.asked is not arguments["distance"]:  # the data brought its own
+        distances, origin = measured(data, arguments["distance"], **pick(arguments, TABLE_OPTIONS))
+        if has_distances(data):
             del arguments["distance"]
         kept = complete_samples(distances.samples, arguments["missing"], **_formula(arguments))
         dropped = distances.ids[~kept]
@@ -96,21 +95,32 @@ def pick(arguments: Mapping[str, Any], options: Iterable[str]) -> dict[str, Any]
     return {option: arguments[option] for option in options}
 
 
-def origin_of(data: Any, source: Source) -> dict[str, Any]:
-    """Where distances came from: an ordination, a table or ready-made distances."""
-    metric = {"distance": source.distances.metric}
+def has_distances(data: Any) -> bool:
+    """Whether ``data`` brings its own distances."""
+    return is_distances(data) or isinstance(data, Ordination)
+
+
+def measured(data: Any, distance: Any = "bray", **options: Any) -> tuple[Distances, dict[str, Any]]:
+    """The distances that the arguments mean, and where they came from."""
+    is_plain = isinstance(distance, str) and distance == "bray"
+    if isinstance(data, Distances) and is_plain and all(it is None for it in options.values()):
+        distances, prepared = data, None  # building their experiment would outlast a small test
+    else:
+        source = resolve_distances(data, distance, **options)
+        distances, prepared = source.distances, source.prepared
+    origin: dict[str, Any]
     if isinstance(data, Ordination):
         attrs = data.dataset.attrs
-        made_from = {key: attrs[key] for key in ("assay", "transform") if key in attrs}
-        return {"data": "ordination", "ordination": data.name, **made_from, **metric}
-    if (prepared := source.prepared) is not None:
-        made_from = {"assay": prepared.params["assay"], "transform": prepared.steps}
-        return {"data": "table", **made_from, **metric}
-    params = source.distances.params
-    made_from = (
-        {"assay": params["assay"], "transform": parse(params["transform"])} if params else {}
-    )
-    return {"data": "distances", **made_from, **metric}
+        origin = {"data": "ordination", "ordination": data.name}
+        origin |= {key: attrs[key] for key in ("assay", "transform") if key in attrs}
+    elif prepared is not None:
+        origin = {"data": "table", "assay": prepared.params["assay"], "transform": prepared.steps}
+    else:
+        # A stored distance's name is among the arguments, so the experiment is all that they need.
+        origin = {"data": "distances" if is_distances(data) else "table"}
+        if params := distances.params:
+            origin |= {"assay": params["assay"], "transform": parse(params["transform"])}
+    return distances, {**origin, "distance": distances.metric}
 
 
 def require_testable(distances: Distances) -> None:

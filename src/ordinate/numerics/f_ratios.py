@@ -38,18 +38,13 @@ def one_way_test(squares: Array, codes: Array, permutations: Permutations) -> FT
     """The test of groups with codes from 0, from condensed squared distances."""
     sizes, total = np.bincount(codes), squares.sum() / len(codes)
     within, df = within_group_sums(squares, codes, 1 / sizes), len(sizes) - 1
-    observed = within.of(np.arange(len(codes))[None])
-
-    def f_of(residual: Array) -> Array:
-        return f_ratio(total - residual, df, residual, len(codes) - len(sizes), total)
-
-    outcome = permutation_test(
-        lambda batch: f_of(within.of(batch)),
+    r2, p, is_smallest = permutation_test(
+        lambda batch: 1 - within.of(batch) / (total or np.nan),  # it rises with F
         permutations.for_other_side(),
-        observed=f_of(observed)[0],
         batch=within.batch,
     )
-    return FTest(df, total - observed[0], *(it.item() for it in outcome))
+    ratio = f_ratio(r2, df, 1 - r2, len(codes) - len(sizes), 1)
+    return FTest(df, float(np.nan_to_num(r2) * total), float(ratio), float(p), bool(is_smallest))
 
 
 class DistanceModel:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ordinate.numerics.blocks import Array
-from ordinate.numerics.jit import kernel, vector_kernel
+from ordinate.numerics.jit import vector_kernel
 
 _WORD = 64
 
@@ -19,7 +19,7 @@ def sum_within_groups(values: Array, starts: Array, labels: Array, weights: Arra
     """
     n_samples, n_permutations = labels.shape
     sums = np.zeros(n_permutations)
-    members = np.empty((len(weights), n_permutations), np.uint64)
+    members = np.empty((n_permutations, len(weights)), np.uint64)
     tables = np.zeros((8, 256))
     for first in range(0, n_samples, _WORD):
         last = min(first + _WORD, n_samples)
@@ -27,30 +27,21 @@ def sum_within_groups(values: Array, starts: Array, labels: Array, weights: Arra
         for column in range(first, last):
             bit = np.uint64(1) << np.uint64(column - first)
             for each in range(n_permutations):
-                members[labels[column, each], each] |= bit
+                members[each, labels[column, each]] |= bit
         for row in range(last - 1):
-            _fill_subset_sums(tables, values, starts[row] - row - 1, first, row + 1, last)
+            for column in range(first, first + _WORD):
+                value = values[starts[row] + column - row - 1] if row < column < last else 0.0
+                table, size = tables[column >> 3 & 7], 1 << (column & 7)
+                without, with_column = table[:size], table[size:]
+                for subset in range(size):
+                    with_column[subset] = without[subset] + value
             for each in range(n_permutations):
                 group = labels[row, each]
-                word, total = members[group, each], 0.0
+                word, total = members[each, group], 0.0
                 for byte in range(8):
-                    total += tables[byte, (word >> np.uint64(8 * byte)) & np.uint64(255)]
+                    total += tables[byte, word >> np.uint64(8 * byte) & np.uint64(255)]
                 sums[each] += weights[group] * total
     return sums
-
-
-@kernel
-def _fill_subset_sums(
-    tables: Array, values: Array, offset: int, first: int, low: int, high: int
-) -> None:
-    """Every sum of each 8 columns from ``first``. Those outside ``low:high`` count as zero."""
-    for byte in range(8):
-        for bit in range(8):
-            column = first + 8 * byte + bit
-            value = values[offset + column] if low <= column < high else 0.0
-            size = np.uint64(1 << bit)
-            for subset in range(size):
-                tables[byte, size + np.uint64(subset)] = tables[byte, np.uint64(subset)] + value
 
 
 @vector_kernel

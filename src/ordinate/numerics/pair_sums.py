@@ -15,7 +15,7 @@ from ordinate.numerics.blocks import Array
 _PANEL_ROWS = 96
 _BATCH_COLUMNS = 512
 # Up to these sizes numpy is quick enough, and nothing is compiled.
-_SMALL_GROUPED = 40_000  # samples squared, times groups
+_SMALL_GROUPED = 20_000  # samples squared, times groups
 _SMALL_PAIRED = 32  # samples
 
 
@@ -76,7 +76,7 @@ class Triangle:
     @staticmethod
     def batch(n_samples: int, n_columns: int) -> int:
         """Enough permutations for an efficient product, and more where samples are few."""
-        return max(1, max(_BATCH_COLUMNS, 2**16 // n_samples) // n_columns)
+        return max(1, max(_BATCH_COLUMNS, 2**17 // n_samples) // n_columns)
 
 
 def within_group_sums(values: Array, codes: Array, weights: Array) -> Batched:
@@ -103,26 +103,30 @@ def within_group_sums(values: Array, codes: Array, weights: Array) -> Batched:
 
 def product_sums(moving: Array, fixed: Array, n_samples: int) -> Batched:
     """The sum over pairs of the product of two values, when the samples of one are permuted."""
+    starts = row_starts(n_samples)
     if n_samples <= _SMALL_PAIRED:
-        first, second = np.triu_indices(n_samples, 1)
-        square = np.zeros((n_samples, n_samples))
-        square[first, second] = square[second, first] = moving
+        square = Triangle(moving, n_samples).times(np.eye(n_samples))
+        square += square.T
 
         def by_indexing(batch: Array) -> Array:
-            places = np.ascontiguousarray(batch.T)
-            return fixed @ square.take((n_samples * places)[first] + places[second])
+            places, sums = np.ascontiguousarray(batch.T), np.zeros(len(batch))
+            for row, offsets in enumerate(n_samples * places[:-1]):
+                partners = fixed[starts[row] : starts[row + 1]]
+                sums += partners @ square.take(offsets + places[row + 1 :])
+            return sums
 
-        return Batched(by_indexing, 2**14 // len(fixed))
+        return Batched(by_indexing, None)
 
     from ordinate.numerics.pair_sum_kernels import sum_products
 
-    starts, moving, fixed = row_starts(n_samples), _read_only(moving), _read_only(fixed)
+    moving, fixed = _read_only(moving), _read_only(fixed)
     narrow = np.uint16 if n_samples <= 2**16 else np.uint32
 
     def by_rows(batch: Array) -> Array:
         return sum_products(moving, fixed, starts, batch.astype(narrow))
 
-    return Batched(by_rows, max(64, 2**16 // n_samples))
+    # The permutations of a batch should stay in the cache.
+    return Batched(by_rows, max(64, min(256, 2**17 // n_samples)))
 
 
 def _read_only(values: Array) -> Array:

@@ -14,8 +14,8 @@ from ordinate.numerics.threads import parallel_map
 # A statistic this close to the observed one is a tie that rounding has split.
 _RELATIVE_TIE = 1.5e-8
 _ABSOLUTE_TIE = 1e-12
-# Each run of this many positions has a seed of its own, so threads and batches change nothing.
-_RUN = 2**16
+_USUAL_POSITIONS = 2**16  # in a batch
+_LONGEST_RUN = 256
 _COUNTLESS = 2**62
 
 
@@ -141,37 +141,44 @@ class Permutations:
         # The inverses of random ones are just as random, so only a given matrix is inverted.
         return self if isinstance(self.source, Exchanges) else self.given(inverted(self.source))
 
-    def rows(self, start: int, stop: int) -> Array:
-        """Some of the permutations, one to a row."""
-        if not isinstance(self.source, Exchanges):
-            return self.source[start:stop]
-        if self.complete:
-            return self.source.numbered(np.arange(start, stop) + 1)
-        run = _run_length(self.n_samples)
-        skipped = start % run
-        runs = [
-            self.source.draw(
-                min(run, self.count - first), np.random.default_rng([self.seed, first])
-            )
-            for first in range(start - skipped, stop, run)
-        ]
-        return (runs[0] if len(runs) == 1 else np.concatenate(runs))[skipped:][: stop - start]
-
     def map(
-        self, function: Callable[[Array], Array], *, batch: int | None = None, threads: bool = True
+        self,
+        function: Callable[[Array], Array],
+        *,
+        batch: int | None = None,
+        threads: bool = True,
+        with_observed: bool = False,
     ) -> Iterator[Array]:
-        """Yield ``function`` of each batch of up to ``batch`` permutations, in order.
+        """Yield ``function`` of each batch of about ``batch`` permutations, in order.
 
-        Pass ``threads=False`` if the function uses every core by itself.
+        Pass ``threads=False`` if the function uses every core by itself. ``with_observed`` adds the
+        observed order as the first row of the first batch.
         """
         run = _run_length(self.n_samples)
-        size = run if batch is None else max(1, batch - batch % run if batch > run else batch)
+        size = max(1, _USUAL_POSITIONS // self.n_samples if batch is None else batch)
+        size = max(1, round(size / run)) * run if 2 * size > run else size
 
         def of_batch(start: int) -> Array:
-            return function(self.rows(start, min(start + size, self.count)))
+            parts = self._parts(start, min(start + size, self.count))
+            if with_observed and not start:
+                parts.insert(0, np.arange(self.n_samples)[None])
+            return function(parts[0] if len(parts) == 1 else np.concatenate(parts))
 
-        starts = range(0, self.count, size)
+        starts = range(0, self.count or with_observed, size)
         return parallel_map(of_batch, starts) if threads else map(of_batch, starts)
+
+    def _parts(self, start: int, stop: int) -> list[Array]:
+        """Some of the permutations, one to a row, in arrays that follow each other."""
+        if not isinstance(self.source, Exchanges):
+            return [self.source[start:stop]]
+        if self.complete:
+            return [self.source.numbered(np.arange(start, stop) + 1)]
+        run, parts = _run_length(self.n_samples), []
+        for first in range(start - start % run, stop, run):
+            rng = np.random.default_rng([self.seed, first])
+            drawn = self.source.draw(min(run, self.count - first), rng)
+            parts.append(drawn[max(start - first, 0) : stop - first])
+        return parts
 
 
 class Outcome(NamedTuple):
@@ -196,13 +203,16 @@ def permutation_test(
     depend on the data's units, as F, r and r2 do not. ``observed`` defaults to those of the
     observed order.
     """
-    if observed is None:
-        observed = statistic(np.arange(permutations.n_samples)[None])[0]
-    slack = _RELATIVE_TIE * np.abs(np.nan_to_num(observed, posinf=0, neginf=0)) + _ABSOLUTE_TIE
-    as_large, larger = np.zeros((2, *np.shape(observed)))
-    for values in permutations.map(statistic, batch=batch, threads=threads):
-        as_large += (~(values < observed - slack)).sum(axis=0)  # an undefined value counts against
-        larger += (values > observed + slack).sum(axis=0)
+    as_large = larger = np.zeros(())
+    for values in permutations.map(
+        statistic, batch=batch, threads=threads, with_observed=observed is None
+    ):
+        if observed is None:
+            observed, values = values[0], values[1:]
+        slack = _RELATIVE_TIE * np.where(np.isinf(observed), 0, np.abs(observed)) + _ABSOLUTE_TIE
+        as_large = as_large + (~(values < observed - slack)).sum(axis=0)  # NaN counts as large
+        larger = larger + (values > observed + slack).sum(axis=0)
+    assert observed is not None
     tested = ~np.isnan(observed) & (permutations.count > 0)
     p = np.where(tested, (as_large + 1) / (permutations.count + 1), np.nan)
     return Outcome(observed, p, tested & permutations.complete & (larger == 0))
@@ -237,4 +247,5 @@ def _shifted(shifts: Array, n_items: int) -> Array:
 
 
 def _run_length(n_samples: int) -> int:
-    return max(1, _RUN // n_samples)
+    """Each run of permutations has a seed of its own, so threads and batches change nothing."""
+    return min(max(1, _USUAL_POSITIONS // n_samples), _LONGEST_RUN)

@@ -1,0 +1,125 @@
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ordinate as od
+
+
+def trial(sizes):
+    """Subjects in two arms, each with so many visits."""
+    subject = np.repeat(np.arange(len(sizes)), sizes)
+    visit = np.concatenate([np.arange(size) for size in sizes])
+    samples = pd.DataFrame({"subject": subject, "arm": np.array(["a", "b"])[subject % 2]})
+    samples = samples.astype(str).assign(visit=visit)
+    return od.OrdinationExperiment(np.random.default_rng(0).random((len(subject), 4)), samples)
+
+
+def test_blocks(exp):
+    exp.samples["block"] = [1, 2, 3, 1, 2, 3]
+    for blocks in ("block", exp.samples["block"][::-1], [1, 2, 3, 1, 2, 3]):
+        assert od.permanova(exp, "g", blocks=blocks).loc["g", "p"] == 0.25
+
+
+@pytest.mark.parametrize(
+    "test", [od.permanova, od.pairwise_permanova, od.dispersion, od.anosim, od.project_covariates]
+)
+def test_a_treatment_that_is_constant_within_blocks_points_to_units(test):
+    pca = od.pca(trial([3] * 6))
+    with pytest.raises(ValueError, match="'arm' is constant within.*units="):
+        test(pca, "arm", blocks="subject")
+    assert "whole units (subject), all 720 enumerated" in repr(test(pca, "arm", units="subject"))
+
+
+def test_each_row_states_its_scheme():
+    result = od.permanova(trial([3] * 8), "arm * visit", units="subject")
+    assert [it.split(" (")[0] for it in result["scheme"]] == ["whole units", *["within units"] * 2]
+
+
+def test_exchanging_units_is_the_test_of_their_averages():
+    exp = trial([3] * 6)
+    averages = exp.to_frame().groupby(exp.samples["subject"]).mean()
+    averaged = od.OrdinationExperiment(averages, exp.samples.groupby("subject").first())
+    whole = od.permanova(exp, "arm", distance="euclidean", units="subject")
+    assert (
+        whole.loc["arm", "p"] == od.permanova(averaged, "arm", distance="euclidean").loc["arm", "p"]
+    )
+
+
+def test_only_units_of_equal_size_are_exchanged():
+    assert "all 144 enumerated" in repr(
+        od.permanova(trial([2, 2, 2, 2, 3, 3, 3]), "arm", units="subject")
+    )
+
+
+@pytest.mark.parametrize("sizes", [[3, 3], [1, 2, 3, 4, 5, 6], [2, 2, 3, 3], [2, 3] * 5])
+def test_too_few_exchanges_suggest_averaging(sizes):
+    with pytest.raises(ValueError, match="too few exchanges. Average"):
+        od.permanova(trial(sizes), "arm", units="subject")
+
+
+@pytest.mark.parametrize("option", ["blocks", "units"])
+def test_the_blocks_or_units_may_be_a_term_but_get_no_p(option):
+    exp = trial([3] * 6)
+    result = od.permanova(exp, "subject + visit", **{option: "subject"})
+    assert result["p"].isna().tolist() == [True, False]
+    assert result["F"].notna().all()
+    with pytest.raises(ValueError, match="'subject' is constant within"):
+        od.permanova(exp, "subject", **{option: "subject"})
+
+
+def test_a_series_is_shifted_in_its_own_order():
+    rng = np.random.default_rng(0)
+    samples = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=25), "x": rng.random(25)})
+    exp = od.OrdinationExperiment(rng.random((25, 4)), samples)
+    shifts = [np.roll(np.arange(25), step) for step in range(1, 25)]
+    result = od.permanova(exp[rng.permutation(25)], "x", series="day")
+    assert result.loc["x", "p"] == od.permanova(exp, "x", permutations=shifts).loc["x", "p"]
+    assert "cyclic shifts along the series (day), all 25 enumerated" in repr(result)
+
+
+def test_several_series_need_their_units():
+    exp = trial([4] * 3)
+    with pytest.raises(ValueError, match="share a value.*units="):
+        od.permanova(exp, "visit", series="visit")
+    assert "all 64 enumerated" in repr(od.permanova(exp, "visit", series="visit", units="subject"))
+
+
+def test_a_matrix_may_count_from_0_or_1(exp):
+    every = np.array(list(itertools.permutations(range(6))))[1:]
+    for matrix in (every, every + 1.0, pd.DataFrame(every + 1)):
+        assert od.permanova(exp, "x", permutations=matrix)["p"].equals(od.permanova(exp, "x")["p"])
+
+
+def test_no_permutations(exp):
+    result = od.permanova(exp, "g + x", permutations=0)
+    assert result["F"].notna().all()
+    assert result["p"].isna().all()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"permutations": -1}, "whole number"),
+        ({"permutations": 9.5}, "whole number"),
+        ({"permutations": [0, 1, 2, 3, 4, 5]}, "a row for each permutation"),
+        ({"permutations": [[0, 1, 2, 3, 4, 5], [0, 1, 2, 3, 4, 4]]}, "Row 1"),
+        ({"permutations": [[0, 1, 2]]}, "3 columns, but 6 samples"),
+        ({"permutations": [[0, 1, 2, 3, 4, 5]], "blocks": "x"}, "Leave out blocks="),
+        ({"seed": None}, "seed="),
+        ({"units": [1, 2, 3, 1, None, 3]}, "units= is missing for 1 sample: 's5'"),
+        ({"blocks": [1, 2]}, "6 samples"),
+        ({"series": "g"}, "text has no order"),
+    ],
+)
+def test_bad_options(exp, options, message):
+    with pytest.raises(ValueError, match=message):
+        od.permanova(exp, "g", **options)
+
+
+def test_threads_change_nothing(monkeypatch):
+    exp = trial([4] * 40)
+    usual = od.permanova(exp, "arm + visit").table
+    monkeypatch.setenv("ORDINATE_THREADS", "1")
+    pd.testing.assert_frame_equal(od.permanova(exp, "arm + visit").table, usual, check_exact=True)
