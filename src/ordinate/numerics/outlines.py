@@ -31,7 +31,7 @@ def _ellipse(points: Array, squared_radius: float) -> Array:
 
 
 def hull(points: Array) -> Array:
-    """The corners of the convex hull in order, and the first again. Points on a line give its ends."""
+    """The convex hull's corners in order, and the first again. Points on a line give its ends."""
     from scipy.spatial import ConvexHull, QhullError
 
     try:

@@ -60,7 +60,7 @@ class Columns:
                 f"some in features=, or take the most variable with features={min(most, 100)}."
             )
         columns = np.arange(len(ids)) if order is None else np.argsort(np.argsort(order))
-        names = [shortened(name) for name in lookup.feature_names(ids[columns])]
+        names = shortened(lookup.feature_names(ids[columns]))
         steps = ", ".join(step for step, _ in prepared.steps)
         notes = [f"Transform: {steps}"] if steps else []
         return cls(to_dense(prepared.table.values)[:, columns], names, lookup, notes)

@@ -5,13 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
-from matplotlib.dates import date2num
 
 from ordinate.core.experiment import as_ordination
-from ordinate.core.metadata import is_quantity
 from ordinate.inference.covariates import CovariateFit
 from ordinate.numerics.blocks import Array
 from ordinate.numerics.lines import regression_line
@@ -21,7 +18,7 @@ from ordinate.plot.overlays import as_fit
 from ordinate.plot.panels import Panel, panel_on
 from ordinate.plot.planes import AxisChoice, axis_title, chosen_axes, fit_notes, scatter_heights
 from ordinate.plot.points import Points
-from ordinate.plot.styles import INK, MUTED, Groups, as_groups, shortened
+from ordinate.plot.styles import INK, MUTED, Groups, as_groups, as_numbers
 
 
 def covariates(
@@ -62,7 +59,9 @@ def covariates(
         axis_title(fit.ordination, it).replace(" ", "\n").replace(",", "") for it in names
     ]
     with panel_on(ax) as panel:
-        draw_cells(panel, table, ", ".join(sorted(set(measures))), (0.68, 0.3))
+        draw_cells(
+            panel, table, ", ".join(sorted(set(measures))), (0.68, 0.3), is_signed=is_number.any()
+        )
         panel.notes += fit_notes(fit.ordination)
     return panel.ax
 
@@ -103,27 +102,25 @@ def against(
     ordination = as_ordination(ordination, name)
     axis, lookup = ordination.axis(axis), Lookup.of(ordination, feature_labels)
     values, scores = lookup.values(covariate, "covariate"), ordination.scores()[axis].to_numpy()
-    is_number = is_quantity(values) or values.dtype.kind == "M"
+    heights = as_numbers(values)
     points = Points(
-        lookup, color if is_number or color is not None else values, shape, size, palette
+        lookup, values if heights is None and color is None else color, shape, size, palette
     )
     with panel_on(ax) as panel:
         panel.notes += fit_notes(ordination)
-        if is_number:
-            heights = _fit_line(panel, scores, values, ordination.weights.to_numpy())
-        else:
+        if heights is None:
             heights = _draw_boxes(panel, scores, as_groups(values, lookup.experiment), points)
+        else:
+            _fit_line(panel, scores, heights, ordination.weights.to_numpy())
+        if values.dtype.kind == "M":
+            panel.ax.yaxis_date()
         points.draw(panel, np.column_stack([scores, heights]), labels)
-        panel.name_axes(axis_title(ordination, axis), shortened(values.name or ""))
+        panel.name_axes(axis_title(ordination, axis), str(values.name or ""))
     return panel.ax
 
 
-def _fit_line(panel: Panel, scores: Array, values: pd.Series, weights: Array) -> Array:
-    if values.dtype.kind == "M":
-        panel.ax.yaxis_date()
-        values = pd.Series(date2num(values))
-    heights = values.to_numpy(float, na_value=np.nan)
-    if (absent := ~np.isfinite(heights)).any():
+def _fit_line(panel: Panel, scores: Array, heights: Array, weights: Array) -> None:
+    if (absent := np.isnan(heights)).any():
         panel.notes.append(f"No value for {absent.sum():,} of {len(heights):,} samples")
     used = ~absent & (weights > 0)
     xy = np.column_stack([scores, heights])[used]
@@ -135,29 +132,33 @@ def _fit_line(panel: Panel, scores: Array, values: pd.Series, weights: Array) ->
         (across, both), (_, up) = np.cov(xy.T, aweights=weights[used])
         panel.notes.append(f"Least-squares line, r = {signed(both / np.sqrt(across * up))}")
     panel.ax.margins(0.07)
-    return np.where(absent, np.nan, heights)
 
 
 def _draw_boxes(panel: Panel, scores: Array, groups: Groups, points: Points) -> Array:
-    codes = [*groups.present, *([-1] if (groups.codes < 0).any() else [])]
     is_colored = groups.is_same_column(points.groups)
     if is_colored:
         del points.legend.sections[groups.title]  # the rows name the colours
     heights = np.empty(len(scores))
-    for row, code in enumerate(codes):
+    for row, code in enumerate(groups.listed):
         members = np.flatnonzero(groups.codes == code)
         heights[members] = row + 0.5 * scatter_heights(len(members))
         color = points.colors[code] if is_colored else MUTED
         line = {"color": color, "linewidth": 0.9}
         panel.ax.boxplot(
             scores[members],
-            **{"positions": [row], "widths": 0.7, "orientation": "horizontal", "zorder": 1},
-            **{"patch_artist": True, "manage_ticks": False, "showfliers": False, "showcaps": False},
+            positions=[row],
+            widths=0.7,
+            orientation="horizontal",
+            zorder=1,
+            patch_artist=True,
+            manage_ticks=False,
+            showfliers=False,
+            showcaps=False,
             boxprops={"facecolor": to_rgba(color, 0.15), "edgecolor": color, "linewidth": 0.9},
             whiskerprops=line,
             medianprops={**line, "linewidth": 1.8, "solid_capstyle": "butt"},
         )
-    names = [[*groups.levels, "missing"][code] for code in codes]
+    names = [groups.name(code) for code in groups.listed]
     panel.name_rows(names, float(np.clip(3.2 / len(names), 0.2, 0.6)))
     panel.rule_values("x")
     return heights

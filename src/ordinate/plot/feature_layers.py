@@ -9,16 +9,14 @@ import numpy as np
 import pandas as pd
 
 from ordinate.core.messages import check_count
+from ordinate.core.ordination import Ordination
 from ordinate.numerics.blocks import Array
 from ordinate.numerics.summaries import column_totals
-from ordinate.plot.arrows import draw_arrows
 from ordinate.plot.lookup import Lookup
+from ordinate.plot.marks import draw_arrows, draw_dots, usual_area
 from ordinate.plot.panels import Panel
 from ordinate.plot.planes import Plane
-from ordinate.plot.points import MOST_AS_VECTORS, usual_area
 from ordinate.plot.styles import FEATURE
-
-_ALL_SHOWN = 30
 
 
 def choose_features(
@@ -31,8 +29,13 @@ def choose_features(
         return lookup.find_features(features, importance.index)
     ranked = np.argsort(-importance.to_numpy(), kind="stable")[: (importance > 0).sum()]
     if top is None:
-        return ranked if len(ranked) <= _ALL_SHOWN else ranked[:default]
+        return ranked if len(ranked) <= 2 * default else ranked[:default]
     return ranked[: check_count("top", top, minimum=0)]
+
+
+def has_feature_points(ordination: Ordination) -> bool:
+    """Whether features have places among the samples, rather than directions."""
+    return "feature_averages" in ordination.dataset or ordination.method in ("ca", "cca")
 
 
 def selection_note(chosen: int, every: int, features: Any) -> str:
@@ -43,7 +46,7 @@ def selection_note(chosen: int, every: int, features: Any) -> str:
 
 @dataclass(frozen=True)
 class FeatureLayer:
-    """Features on a plane. Those that have a place among the samples are points, others arrows."""
+    """Features on a plane, of which the chosen ones are named."""
 
     xy: Array
     chosen: Array
@@ -66,8 +69,7 @@ class FeatureLayer:
         else:
             importance = _squared_lengths(plane, scores)
         chosen = choose_features(importance, lookup, features, top, default)
-        are_points = "feature_averages" in dataset or ordination.method in ("ca", "cca")
-        return cls._of(plane, lookup, scores, chosen, features, are_points)
+        return cls._of(plane, lookup, scores, chosen, features, has_feature_points(ordination))
 
     @classmethod
     def of_correlations(
@@ -100,7 +102,7 @@ class FeatureLayer:
         xy = self.xy[self.chosen] * stretch
         panel.notes.append(self.note)
         if self.are_points:
-            panel.ax.scatter(*xy.T, s=18, marker="+", c=FEATURE, linewidths=0.9, zorder=3)
+            draw_dots(panel.ax, xy, s=11, marker="x", c=FEATURE, linewidths=0.9, zorder=3)
             panel.labels.add(xy, self.names, FEATURE)
             panel.labels.avoid_points(xy)
         else:
@@ -110,9 +112,7 @@ class FeatureLayer:
         """The rest as faint dots."""
         xy = np.delete(self.xy, self.chosen, axis=0)
         if len(xy := xy[np.isfinite(xy).all(axis=1)]):
-            area, is_crowd = min(12, usual_area(len(xy))), len(xy) > MOST_AS_VECTORS
-            look: dict[str, Any] = {"c": "#8fa3b3", "alpha": 0.5, "linewidths": 0}
-            panel.ax.scatter(*xy.T, s=area, rasterized=is_crowd, **look)
+            draw_dots(panel.ax, xy, s=min(12, usual_area(len(xy))), c="#8fa3b3", alpha=0.5)
 
 
 def _squared_lengths(plane: Plane, places: pd.DataFrame) -> pd.Series:
@@ -122,7 +122,7 @@ def _squared_lengths(plane: Plane, places: pd.DataFrame) -> pd.Series:
 def _abundances(lookup: Lookup, ids: pd.Index) -> pd.Series | float:
     """What weighs an average, so that rare features do not win by lying at the edge."""
     experiment = lookup.experiment
-    if lookup.assay not in experiment.assays:
+    if lookup.assay is None or lookup.assay not in experiment.assays:
         return 1.0
     totals = pd.Series(column_totals(experiment.assays[lookup.assay]), experiment.features.index)
     return totals.reindex(ids).abs() + np.finfo(float).eps

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -11,9 +12,9 @@ from matplotlib.patches import Circle
 from ordinate.core.experiment import as_ordination
 from ordinate.core.messages import check_choice
 from ordinate.core.ordination import Scaling
-from ordinate.plot.arrows import stretch_to_fill
-from ordinate.plot.feature_layers import FeatureLayer
+from ordinate.plot.feature_layers import FeatureLayer, has_feature_points
 from ordinate.plot.lookup import Lookup
+from ordinate.plot.marks import stretch_to_fill
 from ordinate.plot.overlays import draw_constraints
 from ordinate.plot.panels import panel_on
 from ordinate.plot.planes import AxisChoice, Plane
@@ -40,7 +41,7 @@ def features(
         As for ``od.plot.samples``.
     top
         How many features to name: those that contribute most to the plane. By default all, or 20
-        if there are more than 30. The others are faint dots.
+        if there are more than 40. The others are faint dots.
     features
         The features to name instead: ids, labels or a mask.
     feature_labels
@@ -54,6 +55,8 @@ def features(
     layer = FeatureLayer.of_scores(
         plane, Lookup.of(plane.ordination, feature_labels), features, top, 20
     )
+    if len(layer.chosen) < len(layer.xy):
+        layer = replace(layer, are_points=True)  # as the others are, and arrows would hide them
     with panel_on(ax) as panel:
         layer.draw_others(panel)
         layer.draw(panel)
@@ -87,7 +90,8 @@ def biplot(
         value. ``"correlations"`` draws the arrows of ``od.plot.circle``, whose angles approximate
         the correlations between features.
     top, features, feature_labels
-        As for ``od.plot.features``. By default, 12 features if there are more than 30.
+        As for ``od.plot.features``. By default, 10 arrows if there are more than 20, or 15
+        points if there are more than 30.
     **options
         Any other option of ``od.plot.samples``, such as ``color`` or ``ellipses``.
 
@@ -100,18 +104,25 @@ def biplot(
     plane = Plane.of(as_ordination(ordination, name), axes, scaling)
     lookup, layers = Lookup.of(plane.ordination, feature_labels), SampleLayers(**options)
     place = FeatureLayer.of_scores if arrows == "scores" else FeatureLayer.of_correlations
-    layer = place(plane, lookup, features, top, 12)
+    are_points = arrows == "scores" and has_feature_points(plane.ordination)
+    layer = place(plane, lookup, features, top, 15 if are_points else 10)
     with panel_on(ax) as panel:
+        stretch = 1.0 if are_points else stretch_to_fill(layer.xy[layer.chosen], plane.samples)
         draw_constraints(panel, plane)
-        stretch = (
-            1.0 if layer.are_points else stretch_to_fill(layer.xy[layer.chosen], plane.samples)
-        )
         layer.draw(panel, stretch)
-        if not layer.are_points and len(layer.chosen):
+        if not are_points and len(layer.chosen):
             panel.notes.append(f"Feature {arrows} ×{stretch:g}")
+            if arrows == "scores" and _distorts_angles(plane):
+                panel.notes.append("Their angles are not correlations")
         layers.draw(panel, plane, lookup)
         plane.frame(panel)
     return panel.ax
+
+
+def _distorts_angles(plane: Plane) -> bool:
+    """Angles between feature scores follow correlations only if both axes are about as long."""
+    shorter, longer = np.sort(plane.samples.std(axis=0))
+    return longer > 1.5 * shorter
 
 
 def circle(
@@ -144,7 +155,6 @@ def circle(
         panel.ax.add_patch(Circle((0, 0), 1, fill=False, edgecolor=MUTED, linewidth=0.8))
         layer.draw_others(panel)
         layer.draw(panel)
-        panel.include(np.array([[-1.25, -1.25], [1.25, 1.25]]))
         panel.ax.set(xticks=np.linspace(-1, 1, 5), yticks=np.linspace(-1, 1, 5))
         panel.notes.insert(0, "Correlations with the axes")
         plane.frame(panel, square=True)

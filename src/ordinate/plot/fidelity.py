@@ -15,11 +15,11 @@ from ordinate.core.messages import check_count, counted
 from ordinate.inference.superimposition import ProcrustesFit
 from ordinate.methods import nonmetric
 from ordinate.numerics.blocks import Array
-from ordinate.plot.legends import symbol
+from ordinate.plot.legends import Bar, symbol
 from ordinate.plot.lookup import Lookup
-from ordinate.plot.outlining import draw_segments
+from ordinate.plot.marks import MOST_AS_VECTORS, draw_dots, draw_segments, usual_area
 from ordinate.plot.panels import Panel, panel_on
-from ordinate.plot.points import MOST_AS_VECTORS, Points, usual_area
+from ordinate.plot.points import Points
 from ordinate.plot.styles import COLORS, MUTED
 
 _BINS, _MOST_STEPS = 150, 2_000
@@ -90,7 +90,7 @@ def _draw_pairs(panel: Panel, given: Array, mapped: Array) -> None:
         extent=extent,
     )
     panel.ax.use_sticky_edges = False
-    panel.legend.bar = ("pairs", image)
+    panel.legend.bar = Bar("pairs", image)
 
 
 def procrustes(
@@ -137,14 +137,13 @@ def procrustes(
     )
     with panel_on(ax) as panel:
         colors = np.array(points.colors)[points.color_codes]
-        draw_segments(panel, target, moved, colors, linewidths=0.8, alpha=0.7)
-        is_crowd = len(moved) > MOST_AS_VECTORS
-        look: dict[str, Any] = {"facecolors": "white", "linewidths": 0.9, "rasterized": is_crowd}
-        panel.ax.scatter(*moved.T, s=0.5 * points.area, edgecolors=colors, zorder=2, **look)
+        draw_segments(panel.ax, target, moved, colors, linewidths=0.8, alpha=0.7)
+        draw_dots(panel.ax, moved, s=points.area / 2, c="white", edgecolors=colors, linewidths=0.9)
         points.draw(panel, target, labels)
         panel.labels.avoid_points(moved)
-        hollow = symbol("o", MUTED, 4.5, markerfacecolor="white", markeredgewidth=0.9)
-        panel.legend.add("map", [(symbol("o", MUTED), fit.names[0]), (hollow, fit.names[1])])
+        ink = COLORS[0] if color is None else MUTED
+        hollow = symbol("o", ink, 4.5, markerfacecolor="white", markeredgewidth=0.9)
+        panel.legend.add("map", [(symbol("o", ink), fit.names[0]), (hollow, fit.names[1])])
         panel.name_axes(*fit.target.columns[positions])
         tested = f", p = {fit.p:.3g}" if pd.notna(fit.p) else ""
         panel.notes.append(f"Procrustes correlation {fit.statistic:.3f}, m² = {fit.m2:.3f}{tested}")

@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 from matplotlib.collections import LineCollection
+from matplotlib.colors import ListedColormap
 
 from ordinate.numerics.blocks import Array
+from ordinate.plot.legends import Bar
 from ordinate.plot.panels import Panel
 from ordinate.plot.styles import DIVERGING, INK, LITERAL, MISSING, MUTED, SMALL, shortened
 
@@ -25,14 +27,15 @@ def square_cell(count: int) -> float:
     return float(np.clip(_USUAL_SIDE / count, _SMALLEST_CELL, 0.4))
 
 
-def draw_cells(panel: Panel, table: pd.DataFrame, title: str, cell: tuple[float, float]) -> None:
-    """Values from -1 to 1, with their names and numbers as far as the cells have room."""
-    ax, (n_rows, n_columns) = panel.ax, table.shape
-    colors = colormaps[DIVERGING].with_extremes(bad=MISSING)
-    image = ax.imshow(
-        table.to_numpy(), colors, vmin=-1, vmax=1, aspect="auto", interpolation="none"
-    )
-    panel.legend.bar, panel.size = (title, image), (cell[0] * n_columns, cell[1] * n_rows)
+def draw_cells(
+    panel: Panel, table: pd.DataFrame, title: str, cell: tuple[float, float], is_signed: bool = True
+) -> None:
+    """Values from -1 or 0 to 1, with their names and numbers as far as the cells have room."""
+    ax, (n_rows, n_columns), lowest = panel.ax, table.shape, -1 if is_signed else 0
+    shades = colormaps[DIVERGING](np.linspace((1 + lowest) / 2, 1, 255))
+    colors = ListedColormap(shades).with_extremes(bad=MISSING)
+    image = ax.imshow(table, colors, vmin=lowest, vmax=1, aspect="auto", interpolation="none")
+    panel.legend.bar, panel.size = Bar(title, image), (cell[0] * n_columns, cell[1] * n_rows)
     width, height = panel.inches / (n_columns, n_rows)
     ax.spines[:].set_visible(False)
     ax.tick_params(length=0)
@@ -43,7 +46,7 @@ def draw_cells(panel: Panel, table: pd.DataFrame, title: str, cell: tuple[float,
         return
     size = min(SMALL + 0.5, 62 * min(width, height))
     panel.name_columns(table.columns, np.arange(n_columns), width, size)
-    ax.set_yticks(range(n_rows), [shortened(name) for name in table.index], size=size, **LITERAL)
+    ax.set_yticks(range(n_rows), shortened(table.index), size=size, **LITERAL)
     if width >= _NUMBERED_CELL and height >= _NUMBERED_CELL / 2:
         _write_numbers(panel, table.to_numpy())
 

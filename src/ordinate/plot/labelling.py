@@ -21,7 +21,7 @@ MOST_LABELS = 500
 
 # Lengths and costs are in points. A place costs its distance from what it labels, and these.
 _GAP, _REACH, _LEADER_FROM = 4.2, 60.0, 7.5
-_COVERS_POINT, _COVERS_LINE, _CROSSES, _TURNS_BACK = 22.0, 22.0, 14.0, 5.0
+_NEAR_POINT, _COVERS_POINT, _COVERS_LINE, _CROSSES, _TURNS_BACK = 12.0, 26.0, 22.0, 22.0, 5.0
 _CANDIDATES = 700
 _CELL = 2.0
 
@@ -32,7 +32,7 @@ class Label(NamedTuple):
 
 
 class Labels(Artist):
-    """An Axes's labels. They are placed as it is drawn, so they follow any change of size or limits.
+    """An Axes's labels. They are placed as it is drawn, so they follow its size and limits.
 
     textalloc proposes places and tests them for overlap, and each label in turn takes its cheapest.
     """
@@ -45,7 +45,7 @@ class Labels(Artist):
         self._labels: list[Label] = []
         self._points, self._segments = [np.empty((0, 2))], [np.empty((0, 2, 2))]
         self._placed_for: Any = None
-        self._leaders = LineCollection([], linewidths=0.4, alpha=0.7, zorder=4)
+        self._leaders = LineCollection([], linewidths=0.6, linestyles=[(0, (1, 1.2))], zorder=4)
         ax.add_collection(self._leaders, autolim=False)
         self._apology = ax.text(
             0.99, 0.01, "", transform=ax.transAxes, ha="right", size=SMALL - 1, color=MUTED
@@ -56,7 +56,8 @@ class Labels(Artist):
     @classmethod
     def of(cls, ax: Axes) -> Labels:
         """The one instance that an Axes has, so that plots drawn over each other share it."""
-        return next((it for it in ax.artists if isinstance(it, cls)), None) or cls(ax)
+        existing = [artist for artist in ax.artists if isinstance(artist, cls)]
+        return existing[0] if existing else cls(ax)
 
     def __len__(self) -> int:
         return len(self._labels)
@@ -73,21 +74,33 @@ class Labels(Artist):
         """Label these places. Where room is short, earlier labels come first."""
         if len(xy) > MOST_LABELS:
             raise ValueError(
-                f"{len(xy):,} labels cannot be read; the most is {MOST_LABELS}. List the ids to label."
+                f"A plot holds {MOST_LABELS} labels at most, not {len(xy):,}. List those to show."
             )
+        names = shortened(names, 36)
         for place, name, color in zip(xy, names, np.broadcast_to(colors, len(xy)), strict=True):
             text = self._ax.annotate(
-                shortened(name),
+                name,
                 tuple(place),
                 xytext=(0, 0),
                 textcoords="offset points",
                 **{"ha": "center", "va": "center", "size": SMALL, "zorder": 6, **LITERAL, **font},
                 color=str(color),
-                bbox={"boxstyle": "round,pad=0.05", "fc": "white", "ec": "none", "alpha": 0.6},
+                bbox={"boxstyle": "round,pad=0.05", "fc": "white", "ec": "none", "alpha": 0.5},
             )
             text.set_in_layout(False)
             self._labels.append(Label(text, outward))
         self._placed_for = None
+
+    def wishes(self) -> tuple[Array, Array]:
+        """Places, and the offset in inches from each that should be in view for labels to fit."""
+        places, offsets = [np.empty((0, 2))], [np.empty((0, 2))]
+        for text, outward in self._labels:
+            place, width = np.array(text.xy), min(0.1 + 0.072 * len(text.get_text()), 1.3)
+            heading = place / (np.hypot(*place) or 1)
+            sides = [heading * (width, 0.3)] if outward else np.outer((-1, 1), (0.9 * width, 0.22))
+            places.append(np.tile(place, (len(sides), 1)))
+            offsets.append(np.array(sides))
+        return np.concatenate(places), np.concatenate(offsets)
 
     def avoid_points(self, xy: Array) -> None:
         self._points.append(xy)
@@ -97,7 +110,7 @@ class Labels(Artist):
 
     def draw(self, renderer: Any) -> None:
         per_point = renderer.points_to_pixels(1.0)
-        size = self._ax.bbox.size / per_point
+        size = np.array(self._ax.bbox.size) / per_point
         state = (*size.round(), *self._ax.viewLim.bounds, len(self._points), len(self._segments))
         if self._labels and state != self._placed_for:
             self._placed_for = state
@@ -115,7 +128,7 @@ class Labels(Artist):
             if text.axes is None or (anchor < 0).any() or (anchor > size).any():
                 continue
             text.set_visible(True)
-            extent = text.get_window_extent(renderer).size / per_point
+            extent = np.array(text.get_window_extent(renderer).size) / per_point
             box = room.take(anchor, extent, anchor - to_points((0, 0)) if outward else np.zeros(2))
             if box is None:
                 text.set_visible(False)
@@ -144,9 +157,12 @@ class _Room:
     def take(self, anchor: Array, extent: Array, heading: Array) -> Array | None:
         """The cheapest free box for a label, if there is one."""
         reach = _REACH + extent / 2
-        boxes = generate_candidates(*extent, *anchor, _GAP, _GAP, *reach, _CANDIDATES, 0, None)
-        boxes = boxes[overlap.inside_plot(1, 1, *(self._size - 1), boxes)]
-        boxes = boxes[overlap.non_overlapping_with_boxes(self._boxes, boxes, 1.5, 0.3)]
+        (x, y), (width, height), (reach_x, reach_y) = anchor, extent, reach
+        boxes = generate_candidates(
+            width, height, x, y, _GAP, _GAP, reach_x, reach_y, _CANDIDATES, 0, None
+        )
+        boxes = boxes[overlap.inside_plot(1, 1, self._size[0] - 1, self._size[1] - 1, boxes)]
+        boxes = boxes[overlap.non_overlapping_with_boxes(self._boxes, boxes, 2.5, 0.3)]
         leaders = np.hstack(
             [anchor.clip(boxes[:, :2], boxes[:, 2:]), np.tile(anchor, (len(boxes), 1))]
         )
@@ -155,9 +171,11 @@ class _Room:
         if not len(boxes):
             return None
         near = self._points[(np.abs(self._points - anchor) < reach + extent / 2).all(axis=1)]
-        # No other point should be nearer to a label than its own can be.
-        clear = overlap.non_overlapping_with_points(near, boxes, _GAP - 0.2, _GAP - 1.2, None)
-        costs = gaps + _COVERS_POINT * ~clear
+        clear = overlap.non_overlapping_with_points(near, boxes, 2, 1, None)
+        # A label seems to belong to any point that is as near as its own could be.
+        apart = overlap.non_overlapping_with_points(near, boxes, _GAP - 0.1, _GAP - 0.1, None)
+        # That matters less at an arrow, whose label has its colour.
+        costs = gaps + (_COVERS_POINT * ~clear + _NEAR_POINT * ~apart) / (2 if heading.any() else 1)
         costs += _COVERS_LINE * ~overlap.non_overlapping_with_lines(self._segments, boxes, 1, 1)
         costs += _CROSSES * ~overlap.non_overlapping_with_lines(leaders, self._boxes, 0, 0, axis=0)
         if heading.any():

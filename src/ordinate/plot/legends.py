@@ -4,24 +4,26 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
+from matplotlib.dates import AutoDateFormatter, AutoDateLocator
 from matplotlib.lines import Line2D
 from matplotlib.offsetbox import DrawingArea
+from matplotlib.ticker import StrMethodFormatter
 from matplotlib.transforms import ScaledTranslation
 
 from ordinate.plot.styles import LITERAL, SMALL, shortened
 
 _MOST_ENTRIES = 60
 _TYPE_SIZE = SMALL + 0.5
+# Type size and longest name, from the roomiest to the tightest.
+_FITS = ((_TYPE_SIZE, 48), (7.0, 32), (5.5, 20))
 _LOOK = {
     "frameon": False,
     "alignment": "left",
-    "fontsize": _TYPE_SIZE,
-    "title_fontproperties": {"size": _TYPE_SIZE, "weight": "bold"},
     "borderpad": 0,
     "labelspacing": 0.35,
     "columnspacing": 1,
@@ -38,12 +40,33 @@ def symbol(marker: str = "o", color: Any = "black", size: float = 6.5, **style: 
     return Line2D([], [], marker=marker, color=color, markersize=size, **style)
 
 
+class Bar(NamedTuple):
+    """What a colour bar shows."""
+
+    title: str
+    scale: ScalarMappable
+    is_dates: bool = False
+
+    def style(self, bar: Any) -> None:
+        bar.outline.set_visible(False)
+        bar.ax.tick_params(labelsize=SMALL, length=2, width=0.6)
+        title = shortened([self.title])[0]
+        bar.ax.set_title(title, loc="left", size=_TYPE_SIZE, weight="bold", **LITERAL)
+        if self.is_dates:
+            bar.locator = AutoDateLocator(minticks=3, maxticks=7)
+            bar.formatter = AutoDateFormatter(bar.locator)
+        else:
+            bar.formatter = StrMethodFormatter(
+                "{x:.10g}"
+            )  # an offset or power would stand where the title does
+
+
 @dataclass
 class Legend:
     """Sections of entries, and at most one colour bar above them."""
 
     sections: dict[str, list[tuple[Artist, str]]] = field(default_factory=dict)
-    bar: tuple[str, ScalarMappable] | None = None
+    bar: Bar | None = None
 
     def add(self, title: str, entries: list[tuple[Artist, str]]) -> None:
         if len(entries) > _MOST_ENTRIES:
@@ -58,63 +81,56 @@ class Legend:
         rows = len(self._rows())
         return self._bar_height + _ROW * (1 + math.ceil(rows / math.ceil(max(rows, 1) / 22)))
 
-    def draw(self, ax: Axes, height: float) -> None:
-        """Draw it in as many columns as ``height`` inches call for."""
+    def draw(self, ax: Axes, height: float, width: float) -> None:
+        """Draw it in columns of ``height`` inches, in smaller type if it would exceed ``width``."""
         corner = ax.figure.dpi_scale_trans + ScaledTranslation(1, 1, ax.transAxes)  # type: ignore[arg-type]
         if self.bar:
             bounds = (_MARGIN, -_BAR_TITLE - _BAR_HEIGHT, _BAR_WIDTH, _BAR_HEIGHT)
             inset = ax.inset_axes(bounds, transform=corner)
-            _style_bar(ax.figure.colorbar(self.bar[1], cax=inset), self.bar[0])
+            self.bar.style(ax.figure.colorbar(self.bar.scale, cax=inset))
         place = {"bbox_to_anchor": (_MARGIN, -self._bar_height), "bbox_transform": corner}
-        self._list(ax, height - self._bar_height, loc="upper left", borderaxespad=0, **place)
+        self._list(ax, height - self._bar_height, width, loc="upper left", borderaxespad=0, **place)
 
-    def draw_beside_all(self, figure: Any, height: float) -> float:
-        """Draw it to the right of a whole figure's panels, and return its width in inches."""
-        width = 0.0
+    def draw_beside_all(self, figure: Any, height: float, width: float) -> float:
+        """Draw it to the right of all of a figure's panels, and return the inches that it takes."""
+        taken = self._list(figure, height, width, loc="outside right upper")
         if self.bar:
             bar = figure.colorbar(
-                self.bar[1], ax=figure.axes, fraction=0.03, shrink=0.35, aspect=14
+                self.bar.scale, ax=figure.axes, fraction=0.03, shrink=0.35, aspect=14
             )
-            _style_bar(bar, self.bar[0])
-            width += 0.8
-        if legend := self._list(figure, height, loc="outside right upper"):
-            width += _MARGIN + legend.get_window_extent().width / figure.dpi
-        return width
+            self.bar.style(bar)
+            taken += 0.8
+        return taken
 
-    def _list(self, parent: Any, height: float, **place: Any) -> Any:
+    def _list(self, parent: Any, height: float, width: float, **place: Any) -> float:
         if not (rows := self._rows()):
-            return None
-        handles, texts = zip(*rows, strict=True)
-        legend = parent.legend(
-            [handle or symbol("none") for handle in handles],
-            [shortened(text) for text in texts],
-            title=shortened(next(iter(self.sections))),
-            ncols=math.ceil(len(rows) / max(8, round(height / _ROW) - 1)),
-            **_LOOK,
-            **place,
-        )
-        legend.get_title().set(**LITERAL)
-        swatches = legend.findobj(DrawingArea)
-        for handle, swatch, text in zip(handles, swatches, legend.get_texts(), strict=True):
-            swatch.set_visible(handle is not None)
-            text.set(fontweight="bold" if handle is None else "normal", **LITERAL)
-        return legend
+            return 0
+        for size, longest in _FITS:
+            n_columns = math.ceil(len(rows) / max(8, round(height / _ROW * _TYPE_SIZE / size) - 1))
+            title, *texts = shortened([next(iter(self.sections)), *(it for _, it in rows)], longest)
+            handles = [handle or symbol("none") for handle, _ in rows]
+            look = {"ncols": n_columns, "fontsize": size, "markerscale": size / _TYPE_SIZE, **_LOOK}
+            legend = parent.legend(handles, texts, title=title, **look, **place)
+            legend.get_title().set(size=size, weight="bold", **LITERAL)
+            parts = zip(rows, legend.findobj(DrawingArea), legend.get_texts(), strict=True)
+            for (handle, _), swatch, text in parts:
+                swatch.set_visible(handle is not None)
+                text.set(weight="bold" if handle is None else "normal", **LITERAL)
+            taken = _MARGIN + legend.get_window_extent().width / parent.figure.dpi
+            if taken <= width or size == _FITS[-1][0]:
+                break
+            legend.remove()
+        return taken
 
     @property
     def _bar_height(self) -> float:
         return _BAR_TITLE + _BAR_HEIGHT + _ROW if self.bar else 0
 
     def _rows(self) -> list[tuple[Artist | None, str]]:
-        """The entries, with a gap and a heading, which have no handle, before each later section."""
+        """The entries. A gap and a heading, without handles, precede each later section."""
         rows: list[tuple[Artist | None, str]] = []
         for title, entries in self.sections.items():
             if rows:
                 rows += [(None, ""), (None, title)] if title else [(None, "")]
             rows += entries
         return rows
-
-
-def _style_bar(bar: Any, title: str) -> None:
-    bar.outline.set_visible(False)
-    bar.ax.tick_params(labelsize=SMALL, length=2, width=0.6)
-    bar.ax.set_title(shortened(title), loc="left", size=_TYPE_SIZE, weight="bold", **LITERAL)

@@ -13,7 +13,7 @@ from ordinate.core.messages import check_choice
 from ordinate.numerics.blocks import Array
 from ordinate.numerics.lines import Line, perpendicular_feet, principal_line, regression_line
 from ordinate.plot.columns import Columns, ordination_in
-from ordinate.plot.outlining import draw_segments
+from ordinate.plot.marks import draw_dots, draw_segments
 from ordinate.plot.panels import Panel, panel_on
 from ordinate.plot.points import Points
 from ordinate.plot.styles import COLORS, MUTED
@@ -120,8 +120,8 @@ def _draw_line(panel: Panel, xy: Array, kind: _Kind, names: list[str], residuals
         tuple(line.through), tuple(line.through + step), color=kind.color, linewidth=1.5
     )
     if residuals and len(xy) <= _MOST_RESIDUALS:
-        draw_segments(panel, xy, line.feet, kind.color, linewidths=0.6, alpha=0.6)
-        panel.ax.scatter(*line.feet.T, s=7, c=kind.color, linewidths=0)
+        draw_segments(panel.ax, xy, line.feet, kind.color, linewidths=0.6, alpha=0.6)
+        draw_dots(panel.ax, line.feet, s=9, c=kind.color)
     variance = line.feet.var(axis=0, ddof=1).sum()
     text = f"{kind.title.format(x=names[0], y=names[1])}: {variance:.3g}"
     panel.legend.add("Variance along", [(Line2D([], [], color=kind.color, linewidth=1.5), text)])

@@ -35,7 +35,7 @@ def loadings(
     axes
         One axis or several, by name or by number from 1. The first sorts the bars.
     top, features, feature_labels
-        As for ``od.plot.features``. By default, the 20 largest if there are more than 30.
+        As for ``od.plot.features``. By default, the 20 largest if there are more than 40.
 
     Examples
     --------
@@ -52,11 +52,14 @@ def loadings(
     titles = [axis_title(ordination, axis) for axis in names]
     colors = list(group_colors(names).values())
     with panel_on(ax) as panel:
-        panel.name_rows(lookup.feature_names(shown.index), 0.12 + 0.08 * len(names))
+        panel.name_rows(lookup.feature_names(shown.index), 0.08 + 0.12 * len(names))
         thickness = 0.76 / len(names)
         for place, axis in enumerate(names):
             rows = np.arange(len(shown)) + thickness * (place - (len(names) - 1) / 2)
             panel.ax.barh(rows, shown[axis], thickness, color=colors[place])
+        if len(names) > 1:
+            for row in range(1, len(shown), 2):
+                panel.ax.axhspan(row - 0.5, row + 0.5, color="#f1f1f1", linewidth=0, zorder=0)
         panel.ax.axvline(0, color=INK, linewidth=0.7)
         panel.rule_values("x")
         measure, link = ("Loading", "on") if has_loadings else ("Correlation", "with")

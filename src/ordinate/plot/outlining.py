@@ -6,17 +6,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba
 from matplotlib.patches import Polygon
 
 from ordinate.core.messages import check_choice, listing
 from ordinate.numerics import outlines
 from ordinate.numerics.blocks import Array
-from ordinate.plot.arrows import draw_steps
 from ordinate.plot.lookup import Lookup
+from ordinate.plot.marks import draw_segments, draw_steps
 from ordinate.plot.panels import Panel
-from ordinate.plot.points import MOST_AS_VECTORS, Points
+from ordinate.plot.points import Points
 from ordinate.plot.styles import MUTED, Groups
 
 _ELLIPSES = {
@@ -59,7 +58,7 @@ class Outlines:
 
     def spiders(self) -> None:
         for _, xy, color in self._members:
-            draw_segments(self._panel, xy, xy.mean(axis=0), color, linewidths=0.6, alpha=0.55)
+            draw_segments(self._panel.ax, xy, xy.mean(axis=0), color, linewidths=0.6, alpha=0.55)
 
     def name_groups(self) -> None:
         """Write the names of groups that the legend does not explain at their centres."""
@@ -71,14 +70,6 @@ class Outlines:
         fill = to_rgba(color, self._fill)
         shape = Polygon(corners, facecolor=fill, edgecolor=color, linewidth=0.9, joinstyle="round")
         self._panel.ax.add_patch(shape)
-
-
-def draw_segments(panel: Panel, starts: Array, ends: Array, color: Any, **style: Any) -> None:
-    """A line from each start to its end, under the points."""
-    segments = np.stack(np.broadcast_arrays(starts, ends), axis=1)
-    is_crowd = len(segments) > MOST_AS_VECTORS
-    lines = LineCollection(list(segments), colors=color, zorder=1.5, rasterized=is_crowd, **style)
-    panel.ax.add_collection(lines)
 
 
 def join_samples(panel: Panel, xy: Array, lookup: Lookup, join: Any, order: Any) -> None:
@@ -94,6 +85,6 @@ def join_samples(panel: Panel, xy: Array, lookup: Lookup, join: Any, order: Any)
     rows, linked = steps.index.to_numpy(), steps["unit"].duplicated().to_numpy()[1:]
     starts, ends = xy[rows[:-1][linked]], xy[rows[1:][linked]]
     if order is None:
-        draw_segments(panel, starts, ends, MUTED, linewidths=0.7, alpha=0.7)
+        draw_segments(panel.ax, starts, ends, MUTED, linewidths=0.7, alpha=0.7)
     else:
         draw_steps(panel, starts, ends)

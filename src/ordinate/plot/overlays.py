@@ -13,12 +13,15 @@ from ordinate.core.messages import listing
 from ordinate.core.ordination import Ordination
 from ordinate.inference.covariates import CovariateFit, project_covariates
 from ordinate.numerics.blocks import Array
-from ordinate.plot.arrows import draw_arrows, draw_centroids, stretch_to_fill
 from ordinate.plot.legends import symbol
+from ordinate.plot.marks import draw_arrows, draw_centroids, draw_dots, stretch_to_fill, usual_area
 from ordinate.plot.panels import Panel
 from ordinate.plot.planes import Plane
-from ordinate.plot.points import MOST_AS_VECTORS, Points
-from ordinate.plot.styles import INK
+from ordinate.plot.points import Points
+from ordinate.plot.styles import INK, MISSING, as_groups, darker, group_colors
+
+# A weaker covariate gets a short arrow even when it is alone, so that noise does not look strong.
+_STRONG = 0.6
 
 
 def as_fit(ordination: Ordination, covariates: Any) -> CovariateFit:
@@ -35,19 +38,8 @@ def draw_covariates(panel: Panel, plane: Plane, covariates: Any, points: Points)
     fit = as_fit(plane.ordination, covariates)
     signs = _signs(plane, fit.ordination)
     placed = fit.on(plane.axes, plane.scaling)
-    _draw_directions(panel, plane, placed.arrows * signs, "Covariate")
-    columns = placed.centroids.index.unique("covariate")
-    own = points.groups
-    palette = {} if own is None else dict(zip(own.levels, points.colors, strict=False))
-    for column in columns:
-        centroids = placed.centroids.loc[column] * signs
-        is_colored = own is not None and own.title == column
-        prefix = "" if len(columns) == 1 or is_colored else f"{column}: "
-        fills = [palette.get(str(it), "white") if is_colored else "white" for it in centroids.index]
-        names = [f"{prefix}{level}" for level in centroids.index]
-        draw_centroids(panel, centroids.to_numpy(), names, fills)
-    if len(columns):
-        panel.notes.append(f"Crosses: centroids of {', '.join(map(str, columns))}")
+    _draw_directions(panel, plane, placed.arrows * signs, "Covariate correlations", _STRONG)
+    _draw_groups(panel, placed.centroids.to_numpy() * signs, list(placed.centroids.index), points)
 
 
 def draw_constraints(panel: Panel, plane: Plane) -> None:
@@ -56,20 +48,47 @@ def draw_constraints(panel: Panel, plane: Plane) -> None:
     if "constraint_arrows" not in dataset:
         return
     arrows = ordination.constraint_arrows(plane.scaling)
-    if dataset.sizes.get("level"):
-        centroids = ordination.constraint_centroids(plane.scaling)
-        arrows = arrows.drop(index=centroids.index, errors="ignore")
-        draw_centroids(panel, plane.locate(centroids), centroids.index)
-        panel.notes.append("Crosses: centroids of the constraints")
-    _draw_directions(panel, plane, arrows, "Constraint")
+    centroids = ordination.constraint_centroids(plane.scaling)
+    _draw_directions(
+        panel, plane, arrows.drop(index=centroids.index, errors="ignore"), "Constraint arrows"
+    )
+    groups = [_column_and_level(name, dataset.attrs["shaped_by"]) for name in centroids.index]
+    _draw_groups(panel, plane.locate(centroids), groups)
 
 
-def _draw_directions(panel: Panel, plane: Plane, arrows: pd.DataFrame, what: str) -> None:
-    """Arrows of sample variables, stretched alike to the size of the map."""
+def _column_and_level(name: str, columns: list[str]) -> tuple[str, str]:
+    """The parts of ``column[level]``, either of which may hold brackets of its own."""
+    column = max((str(it) for it in columns if name.startswith(f"{it}[")), key=len)
+    return column, name[len(column) + 1 : -1]
+
+
+def _draw_groups(
+    panel: Panel, xy: Array, groups: list[tuple[Any, Any]], points: Points | None = None
+) -> None:
+    """Centroids, given with their columns and levels. A level stands alone if it is clear."""
+    if not groups:
+        return
+    columns = list(dict.fromkeys(str(column) for column, _ in groups))
+    colored = points.groups.title if points and points.groups else None
+    names, colors = [], []
+    for column, level in groups:
+        is_plain = (len(columns) == 1 or column == colored) and not str(level).isdecimal()
+        names.append(level if is_plain else f"{column}: {level}")
+        colors.append(darker(points.color_of(level)) if points and column == colored else INK)
+    draw_centroids(panel, xy, names, colors)
+    panel.notes.append(f"Crosses: centroids of {', '.join(columns)}")
+
+
+def _draw_directions(
+    panel: Panel, plane: Plane, arrows: pd.DataFrame, what: str, full: float = 0.0
+) -> None:
+    """Arrows of sample variables. They fill the map only if the longest has length ``full``."""
     if len(arrows):
-        stretch = stretch_to_fill(tips := plane.locate(arrows), plane.samples)
+        tips = plane.locate(arrows)
+        longest = np.hypot(*tips.T).max() or 1.0
+        stretch = stretch_to_fill(tips * max(1, full / longest), plane.samples)
         draw_arrows(panel, tips * stretch, arrows.index, INK, weight="bold")
-        panel.notes.append(f"{what} arrows ×{stretch:g}")
+        panel.notes.append(f"{what} ×{stretch:g}")
 
 
 def draw_new(panel: Panel, plane: Plane, new: Any, points: Points, labels: Any) -> None:
@@ -78,22 +97,27 @@ def draw_new(panel: Panel, plane: Plane, new: Any, points: Points, labels: Any) 
     if is_projected and plane.scaling != "samples":
         raise ValueError("With another scaling=, pass the new samples' table, not their scores.")
     scores = new if is_projected else plane.ordination.project(new, plane.scaling)
-    xy, colors, groups = plane.locate(scores), [INK], points.groups
-    if groups and isinstance(new, OrdinationExperiment | AnnData):
-        theirs = as_experiment(new).samples.get(groups.title, [None])
-        palette = dict(zip(groups.levels, points.colors, strict=False))
-        colors = [palette.get(str(level), INK) for level in theirs]
-    look = {"marker": "D", "facecolors": "none", "linewidths": 1, "zorder": 2.5}
-    area, is_crowd = min(30, np.mean(points.area)), len(xy) > MOST_AS_VECTORS
-    panel.ax.scatter(*xy.T, s=area, edgecolors=colors, rasterized=is_crowd, **look)
-    panel.legend.add("", [(symbol("D", INK, 5, fillstyle="none", markeredgewidth=1), "projected")])
+    xy, colors, title, entries = plane.locate(scores), [INK], "", {"projected": INK}
+    theirs = as_experiment(new).samples if isinstance(new, OrdinationExperiment | AnnData) else {}
+    if points.groups and points.groups.title in theirs:
+        groups = as_groups(
+            theirs[points.groups.title].loc[scores.index], plane.ordination.experiment
+        )
+        chosen = dict(zip(points.groups.levels, points.colors, strict=False))
+        palette = [*group_colors(groups.levels, chosen).values(), MISSING]
+        colors, title = [palette[code] for code in groups.codes], "projected"
+        entries = {groups.name(code): palette[code] for code in groups.listed}
+    area = min(26, usual_area(len(xy)))
+    draw_dots(panel.ax, xy, s=area, marker="D", facecolors="none", edgecolors=colors, linewidths=1)
+    hollow: dict[str, Any] = {"fillstyle": "none", "markeredgewidth": 1}
+    panel.legend.add(title, [(symbol("D", it, 5, **hollow), name) for name, it in entries.items()])
     panel.labels.avoid_points(xy)
     if labels is True:
         panel.labels.add(xy, scores.index, style="italic")
 
 
 def _signs(plane: Plane, fitted_to: Ordination) -> Array:
-    """How the map's axes lie against those behind a covariate fit. They may be flipped or subset."""
+    """How the axes drawn lie against those of a covariate fit. They may be flipped or subset."""
     ours = plane.ordination.scores()[plane.axes]
     theirs = fitted_to.scores().reindex(columns=plane.axes)
     ours, theirs = ours.align(theirs, join="inner", axis=0)

@@ -18,9 +18,10 @@ from ordinate.plot.legends import Legend
 from ordinate.plot.styles import GUIDE, LITERAL, MUTED, SMALL, shortened
 
 _DPI = 150
+_OUTWARD = np.array([[-1, -1], [1, 1]])  # from the two corners of a box
 # In inches.
 _MAP_AREA, _WIDEST, _TALLEST, _LOWEST, _EDGE = 16.0, 6.4, 4.8, 1.7, 0.06
-_SUBPLOT_MARGINS = np.array([[-0.65, -0.55], [0.15, 0.3]])
+_SUBPLOT_MARGINS = np.array([[-0.6, -0.45], [0.1, 0.05]])
 _CHARACTERS_PER_INCH = 16.5
 
 
@@ -41,15 +42,18 @@ class Panel:
     @property
     def inches(self) -> Array:
         """The width and height that the Axes has, or will have."""
-        return np.array(self.size) if self._is_own else self.ax.bbox.size / self.ax.figure.dpi
+        if self._is_own:
+            return np.array(self.size)
+        return np.array(self.ax.bbox.size) / self.ax.figure.dpi
 
     def name_axes(self, x: str, y: str) -> None:
+        x, y = shortened([x, y])
         self.ax.set_xlabel(x, **LITERAL)
         self.ax.set_ylabel(y, **LITERAL)
 
     def name_rows(self, names: Sequence[Any], row_height: float = 0.22) -> None:
         """Make the vertical axis a list, read from the top."""
-        self.ax.set_yticks(range(len(names)), [shortened(name) for name in names], **LITERAL)
+        self.ax.set_yticks(range(len(names)), shortened(names), **LITERAL)
         self.ax.set_ylim(len(names) - 0.5, -0.5)
         self.ax.tick_params(axis="y", length=0)
         self.size = (self.size[0], max(1.0, row_height * len(names)))
@@ -58,7 +62,7 @@ class Panel:
         self, names: Sequence[Any], places: Array, width: float, size: float = SMALL + 0.5
     ) -> None:
         """Name places on the horizontal axis, upright if they would not fit ``width`` inches."""
-        texts = [shortened(name) for name in names]
+        texts = shortened(names)
         longest = max(len(line) for text in texts for line in text.split("\n"))
         turn = 0 if 0.64 * size * longest < 72 * width else 90
         self.ax.set_xticks(places, texts, rotation=turn, size=size, **LITERAL)
@@ -81,27 +85,48 @@ class Panel:
 
     def as_map(self, *, square: bool = False) -> None:
         """Give both axes one scale, in a panel whose shape follows what has been drawn."""
-        ax, spans = self.ax, self.ax.dataLim.size
-        centre, longest = ax.dataLim.p0 + spans / 2, spans.max() or 1.0
-        n_labels = len(self.labels)
-        spans = spans + longest * (0 if square else 0.16 if n_labels else 0.08)
-        growth = np.clip(n_labels / 40, 1, 2.5) ** 0.5
-        scale = growth * min((_MAP_AREA / spans.prod()) ** 0.5, *((_WIDEST, _TALLEST) / spans))
-        size = np.maximum(spans * scale, (_LOWEST, max(_LOWEST, self.legend.height)))
-        self.size = tuple(np.full(2, size.max()) if square else size)
-        if self._is_own and not square:
-            spans = size / scale
+        ax, bounds = self.ax, self._bounds(square)
+        if self._is_own:
+            scale, least = self._scale_for(bounds), (_LOWEST, max(_LOWEST, self.legend.height))
+            size = np.maximum(np.ptp(bounds, axis=0) * scale, least)
+            self.size = tuple(size)
+            bounds = bounds.mean(axis=0) + _OUTWARD * size / scale / 2
         ax.margins(0)
-        self.include(np.array([centre - spans / 2, centre + spans / 2]))
+        self.include(bounds)
+        if not square:
+            ax.locator_params(axis="x", nbins=max(3, int(self.inches[0] / 0.55)))
         # A caller's Axes keeps its shape, unless others share its limits.
         is_shared = ax.get_shared_x_axes().joined(ax, ax) or ax.get_shared_y_axes().joined(ax, ax)
         ax.set_aspect("equal", "box" if self._is_own or square or is_shared else "datalim")
+
+    def _bounds(self, square: bool) -> Array:
+        """The corners of what has been drawn, with a margin and room for the labels."""
+        drawn = self.ax.dataLim.get_points()
+        bounds = drawn = drawn + 0.04 * (np.ptp(drawn, axis=0).max() or 1.0) * _OUTWARD
+        places, offsets = self.labels.wishes()
+        if not self._is_own:
+            most = self.inches.min() / 7 if square else self.inches / 7
+            offsets = offsets.clip(-most, most)
+        for _ in range(3):  # room for the labels changes the scale, and so the room that they need
+            corners = np.vstack([drawn, places + offsets / self._scale_for(bounds)])
+            bounds = np.array([corners.min(axis=0), corners.max(axis=0)])
+            if square:
+                bounds = np.abs(bounds).max() * _OUTWARD
+        return bounds
+
+    def _scale_for(self, bounds: Array) -> float:
+        """Inches for each unit of a map. One with many labels is drawn larger."""
+        spans = np.ptp(bounds, axis=0)
+        if not self._is_own:
+            return (self.inches / spans).min()
+        growth = np.clip(len(self.labels) / 25, 1, 2) ** 0.5
+        return growth * min((_MAP_AREA / spans.prod()) ** 0.5, *((_WIDEST, _TALLEST) / spans))
 
     def finish(self) -> None:
         if self._is_own:
             self.size = (self.size[0], max(self.size[1], self.legend.height))
         width, height = self.inches
-        self.legend.draw(self.ax, height)
+        self.legend.draw(self.ax, height, np.inf if self._is_own else 0.6 * width)
         _write_under(self.ax, caption(self.notes, width))
         figure = self.ax.get_figure(root=True)
         assert figure is not None
@@ -114,22 +139,24 @@ class Panel:
         figure.set_size_inches(self.size)
         self.ax.set_position((0, 0, 1, 1))
         extent = _extent(self.ax).transformed(figure.dpi_scale_trans.inverted()).padded(_EDGE)
-        figure.set_size_inches(extent.size)
-        self.ax.set_position((*(-extent.p0 / extent.size), *(self.size / extent.size)))
+        whole = np.array(extent.size)
+        figure.set_size_inches(tuple(whole))
+        self.ax.set_position(Bbox(np.array([-extent.p0, self.size - extent.p0]) / whole))
         # From here the layout engine makes room for whatever the caller adds, such as a title.
         self.ax.set_in_layout(True)
         figure.set_layout_engine("constrained", w_pad=_EDGE, h_pad=_EDGE)
 
     def _fit_into_place(self, figure: Figure) -> None:
-        """Shrink the Axes, as a colour bar does, until all that surrounds it fits where it stood."""
+        """Shrink the Axes, as a colour bar does, until all around it fits where it stood."""
         to_pixels = self.ax.figure.transSubfigure
         place = self.ax.get_position(original=True).transformed(to_pixels).get_points()
-        room = (place + _SUBPLOT_MARGINS * figure.dpi).clip(2, figure.bbox.size - 2)
+        room = (place + _SUBPLOT_MARGINS * figure.dpi).clip(2, np.array(figure.bbox.size) - 2)
         for _ in range(4):
-            excess = ((_extent(self.ax).get_points() - room) * [[-1], [1]]).clip(0)
-            place = place + excess * [[1], [-1]]
-            if excess.max() < 1 or (place[1] - place[0]).min() < 0.3 * figure.dpi:
+            excess = ((_extent(self.ax).get_points() - room) * _OUTWARD).clip(0)
+            if excess.max() < 1:
                 break
+            spare = 0.6 * np.ptp(place, axis=0)
+            place = place - excess * _OUTWARD * spare / np.maximum(excess.sum(axis=0), spare)
             self.ax.set_position(Bbox(place).transformed(to_pixels.inverted()))
             self.ax.set_in_layout(True)
 
@@ -183,7 +210,7 @@ def _write_under(ax: Axes, text: str) -> None:
     if text:
         under_axis = ("axes fraction", lambda renderer: ax.xaxis.get_tightbbox(renderer) or ax.bbox)
         style = {"va": "top", "size": SMALL, "color": MUTED, "annotation_clip": False, **LITERAL}
-        ax.annotate(text, (0, 0), (0, -5), under_axis, "offset points", **style)  # type: ignore[arg-type]
+        ax.annotate(text, (0, 0), (0, -5), under_axis, "offset points", **style)
 
 
 def _extent(ax: Axes) -> Bbox:

@@ -29,12 +29,17 @@ def chosen_axes(ordination: Ordination, axes: AxisChoice, default: int) -> list[
     return names
 
 
+def residual_axes(ordination: Ordination) -> pd.Series:
+    """Whether each axis is what the constraints of a constrained method leave."""
+    constrained = ordination.dataset["constrained"] if hasattr(ordination, "r2") else True
+    return ~pd.Series(np.asarray(constrained), ordination.axes, dtype=bool)
+
+
 def axis_title(ordination: Ordination, axis: str) -> str:
     """``PC1 (73.0%)``."""
     if not hasattr(ordination, "explained"):
         return axis
-    constrained = ordination.dataset.get("constrained")
-    is_residual = constrained is not None and constrained.any() and not constrained.loc[axis]
+    is_residual = residual_axes(ordination)[axis]
     share = ordination.explained[axis]
     percent = f"{share:.1%}" if share >= 0.0005 else "<0.1%"
     return f"{axis} ({percent}{', residual' if is_residual else ''})"

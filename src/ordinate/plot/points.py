@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,20 +12,20 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Normalize, to_hex
+from matplotlib.colors import Normalize, to_hex, to_rgba_array
 from matplotlib.ticker import MaxNLocator
 
 from ordinate.core.metadata import is_quantity
 from ordinate.numerics.blocks import Array
 from ordinate.plot import styles
-from ordinate.plot.legends import Legend, symbol
+from ordinate.plot.legends import Bar, Legend, symbol
 from ordinate.plot.lookup import Lookup
+from ordinate.plot.marks import MOST_AS_VECTORS, draw_dots, usual_area
 from ordinate.plot.panels import Panel
-from ordinate.plot.styles import INK, MARKERS, MISSING, MUTED, Groups, as_groups
+from ordinate.plot.styles import INK, MARKERS, MISSING, MUTED, Groups, as_groups, as_numbers
 
-MOST_AS_VECTORS = 5_000
-_SHADES = 128
-_LAYERS = 8
+_SHADES = 64
+_LAYERS, _TOP_LAYER = 8, 4_000
 _SMALLEST, _LARGEST = 0.25, 4.0  # times the usual area
 
 
@@ -47,10 +49,12 @@ class Points:
         self._marker_codes = np.zeros(n_samples, int)
         self.area: Any = usual_area(n_samples)
         shapes = None if shape is None else self._shape_by(lookup.groups(shape, "shape"))
-        if color is not None and is_quantity(values := lookup.values(color, "color")):
-            self._shade_by(values, palette)
-        elif color is not None:
-            self._color_by(as_groups(values, lookup.experiment), palette, shapes)
+        if color is not None:
+            values = lookup.values(color, "color")
+            if (numbers := as_numbers(values)) is None:
+                self._color_by(as_groups(values, lookup.experiment), palette, shapes)
+            else:
+                self._shade_by(values, numbers, palette)
         if shapes and not shapes.is_same_column(self.groups):
             self._list(shapes, lambda code: symbol(_marker(code), MUTED))
         if size is not None:
@@ -63,32 +67,50 @@ class Points:
         panel.legend.sections = self.legend.sections | panel.legend.sections
         panel.labels.avoid_points(xy)
         positions, texts = self._lookup.sample_labels(labels)
+        is_shown = np.isfinite(xy[positions]).all(axis=1)
+        positions, texts = positions[is_shown], texts[is_shown]
         inks = [styles.darker(color) if self.groups else INK for color in self.colors]
         panel.labels.add(xy[positions], texts, np.array(inks)[self.color_codes[positions]])
+
+    def color_of(self, level: Any) -> str:
+        """A group's colour, or ink if colour shows no such group."""
+        levels = self.groups.levels if self.groups else []
+        return self.colors[levels.index(str(level))] if str(level) in levels else INK
 
     def scatter(self, ax: Axes, xy: Array, shrink: float = 1.0) -> None:
         """Draw the points alone: missing values underneath, and no group on top of the others."""
         is_crowd = len(xy) > MOST_AS_VECTORS
-        keys = self._marker_codes + 1 + (len(MARKERS) + 1) * (self.color_codes >= 0)
-        if is_crowd:
-            # Matplotlib stamps a batch of one colour many times faster. Thin layers mix the colours.
-            layers = np.where(self.color_codes < 0, 0, np.arange(len(xy)) % _LAYERS)
-            layers //= 1 + len(self.colors) // 64 * 2
-            keys = (layers * (keys.max() + 1) + keys) * len(self.colors) + self.color_codes + 1
-        order = np.argsort(keys.astype(np.min_scalar_type(keys.max())), kind="stable")
-        for rows in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1):
+        for rows in self._batches:
             codes = self.color_codes[rows[:1] if is_crowd else rows]
-            ax.scatter(
-                *xy[rows].T,
+            draw_dots(
+                ax,
+                xy[rows],
                 s=shrink * (self.area[rows] if np.ndim(self.area) else self.area),
-                c=[self.colors[code] for code in codes],
+                c=self._rgba[codes],
                 marker=_marker(self._marker_codes[rows[0]]),
                 edgecolors="none" if len(xy) > 1000 else "white",
                 linewidths=0 if len(xy) > 1000 else 0.4,
                 alpha=0.6 if is_crowd else 0.9,
                 rasterized=is_crowd,
-                zorder=2,
             )
+
+    @cached_property
+    def _rgba(self) -> Array:
+        return to_rgba_array(self.colors)
+
+    @cached_property
+    def _batches(self) -> list[Array]:
+        """The rows to draw together, from the bottom up. A batch has one marker."""
+        n_samples, layers, shades = len(self.color_codes), self.color_codes >= 0, np.zeros(1, int)
+        if n_samples > MOST_AS_VECTORS:
+            # Matplotlib stamps batches of one colour many times faster. Random layers, each half as
+            # full as the one below, keep the last colour from burying the others.
+            depth = np.clip(np.log2(n_samples / _TOP_LAYER).round() + 1, 2, _LAYERS).astype(int)
+            layers = layers * np.random.default_rng(0).geometric(0.5, n_samples).clip(max=depth)
+            shades = self.color_codes + 1
+        keys = (layers * (len(MARKERS) + 1) + self._marker_codes + 1) * len(self.colors) + shades
+        order = np.argsort(keys.astype(np.min_scalar_type(keys.max())), kind="stable")
+        return np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
 
     def _shape_by(self, groups: Groups) -> Groups:
         if len(groups.present) > len(MARKERS):
@@ -96,7 +118,7 @@ class Points:
                 f"shape= can show {len(MARKERS)} groups, but {groups.title!r} has "
                 f"{len(groups.present):,}. Use color= for it."
             )
-        if len(groups.levels) > len(MARKERS):  # too many before subsetting for each to keep its own
+        if len(groups.levels) > len(MARKERS):  # before subsetting, too many for a marker each
             groups = groups.without_absent()
         self._marker_codes = groups.codes
         return groups
@@ -113,30 +135,30 @@ class Points:
         markers[groups.codes] = self._marker_codes if is_shaped else 0
         self._list(groups, lambda code: symbol(_marker(markers[code]), self.colors[code]))
 
-    def _shade_by(self, values: pd.Series, palette: Any) -> None:
+    def _shade_by(self, values: pd.Series, numbers: Array, palette: Any) -> None:
         if isinstance(palette, Mapping):
             raise ValueError(
                 f"{values.name!r} holds numbers, so palette= is a colormap or its name."
             )
-        numbers, low, high = _finite(values)
+        low, high = _range(numbers)
         scale = ScalarMappable(
             Normalize(low, high), colormaps.get_cmap(palette or styles.SEQUENTIAL)
         )
         self.colors = [*map(to_hex, scale.cmap(np.linspace(0, 1, _SHADES))), MISSING]
         steps = (numbers - low) / (high - low) * (_SHADES - 1)
         self.color_codes = np.nan_to_num(steps.round(), nan=-1).astype(int)
-        self.legend.bar = (str(values.name or ""), scale)
+        self.legend.bar = Bar(str(values.name or ""), scale, values.dtype.kind == "M")
         if np.isnan(numbers).any():
             self.legend.add("", [(symbol(color=MISSING), "missing")])
 
     def _size_by(self, size: Any) -> None:
-        if isinstance(size, int | float):
+        if isinstance(size, Real):
             self.area = float(size)
             return
         values = self._lookup.values(size, "size")
-        if not is_quantity(values):
-            raise ValueError(f"size= needs numbers, but {values.name!r} holds groups. Use shape=.")
-        numbers, low, high = _finite(values)
+        if (numbers := as_numbers(values)) is None or not is_quantity(values):
+            raise ValueError(f"size= needs numbers, and {values.name!r} holds none. Use shape=.")
+        low, high = _range(numbers)
         areas = self.area * np.array([_SMALLEST, _LARGEST])
         self.area = np.nan_to_num(np.interp(numbers, (low, high), areas), nan=areas[0] / 3)
         ticks = [tick for tick in MaxNLocator(4).tick_values(low, high) if low <= tick <= high]
@@ -147,24 +169,15 @@ class Points:
         self.legend.add(str(values.name or ""), entries)
 
     def _list(self, groups: Groups, handle: Any) -> None:
-        self.legend.add(groups.title, [(handle(it), groups.levels[it]) for it in groups.present])
-        if (groups.codes < 0).any():
-            self.legend.add(groups.title, [(handle(-1), "missing")])
+        self.legend.add(groups.title, [(handle(it), groups.name(it)) for it in groups.listed])
 
 
-def usual_area(count: int) -> float:
-    """The area, in square points, that suits each of so many markers."""
-    return float(np.clip(190 / max(count, 1) ** 0.42, 1, 38))
-
-
-def _marker(code: int) -> str:
+def _marker(code: Any) -> str:
     return "." if code < 0 else MARKERS[code]
 
 
-def _finite(values: pd.Series) -> tuple[Array, float, float]:
-    """The values with infinities as missing, and a range around them that is not empty."""
-    numbers = values.to_numpy(float, na_value=np.nan)
-    numbers = np.where(np.isfinite(numbers), numbers, np.nan)
+def _range(numbers: Array) -> tuple[float, float]:
+    """A range around the numbers that is not empty."""
     low, high = (0, 0) if np.isnan(numbers).all() else (np.nanmin(numbers), np.nanmax(numbers))
     slack = max(abs(low), 1) / 2 if low == high else 0
-    return numbers, low - slack, high + slack
+    return low - slack, high + slack

@@ -94,12 +94,12 @@ def _draw_grid(figure: Any, columns: Columns, points: Points, is_map: bool) -> N
             continue
         ax = figure.add_subplot(grid[row, column])
         if column > row and correlations is not None:
-            _write_correlation(ax, correlations[row, column])
+            _write_correlation(ax, float(correlations[row, column]))
             continue
         if column == row:
             _draw_histogram(ax, values[:, row], points)
         else:
-            points.scatter(ax, values[:, [column, row]], shrink=min(0.7, 1.8 / count))
+            points.scatter(ax, values[:, [column, row]], shrink=min(0.9, 2.6 / count))
             ax.set_ylim(limits[row])
         ax.set_xlim(limits[column])
         if is_map:
@@ -148,7 +148,7 @@ def _surround(figure: Any, columns: Columns, points: Points, may_grow: bool) -> 
     root, (width, height) = figure.get_figure(root=True), figure.bbox.size / figure.dpi
     if root.get_layout_engine() is None:
         root.set_layout_engine("constrained", wspace=0, hspace=0)
-    legend_width = points.legend.draw_beside_all(figure, height)
+    legend_width = points.legend.draw_beside_all(figure, height, np.inf if may_grow else width / 3)
     if text := caption(columns.notes, width):
         figure.supxlabel(text, size=SMALL, color=MUTED, **LITERAL)
     if may_grow:

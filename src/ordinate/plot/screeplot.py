@@ -20,6 +20,7 @@ from ordinate.inference.axis_choice import AxisChoice
 from ordinate.methods.nonmetric import nmds
 from ordinate.plot.legends import symbol
 from ordinate.plot.panels import Panel, panel_on
+from ordinate.plot.planes import residual_axes
 from ordinate.plot.styles import COLORS, INK, SMALL
 
 _USUAL_BARS, _MOST_NUMBERED, _MOST_NAMED, _USUAL_NMDS_AXES = 10, 12, 25, 5
@@ -86,9 +87,8 @@ def _rows(
     nulls = {"broken_stick": axis_choice.broken_stick(ordination)} if stick else {}
     if not hasattr(ordination, "explained"):
         return None
-    constrained = ordination.dataset.get("constrained")
-    is_constrained = constrained is not None and constrained.any()
-    kind = np.where(constrained, "constrained", "residual") if is_constrained else ""
+    residual = residual_axes(ordination)
+    kind = np.where(residual, "residual", "constrained" if hasattr(ordination, "r2") else "")
     return pd.DataFrame({"explained": ordination.explained, "kind": kind, **nulls})
 
 
@@ -119,7 +119,7 @@ def _draw_shares(panel: Panel, every: pd.DataFrame, n_axes: int) -> None:
     ax.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     ax.yaxis.set_major_formatter(PercentFormatter(decimals=0 if tops.max() >= 6 else None))
     if shares.sum() < 99.95:
-        panel.notes.append(f"Together: {shares.sum():.1f}%")
+        panel.notes.append(f"The axes shown hold {shares.sum():.1f}%")
 
 
 def _bracket_ties(panel: Panel, groups: pd.Series, tops: Any) -> None:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from matplotlib.colors import to_hex, to_rgb
+from matplotlib.dates import date2num
 
 from ordinate.core import metadata
 from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.messages import unknown
+from ordinate.numerics.blocks import Array
 
 # From the palettes of Okabe and Ito and of Paul Tol, without their greys.
 COLORS = (
@@ -31,7 +33,6 @@ LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 SMALL = 8.0
 MOST_GROUPS = 1000
 
-_LONGEST_NAME = 48
 _TINTS = (0.0, 0.4, -0.35, 0.2, -0.18)
 
 
@@ -40,12 +41,20 @@ class Groups(NamedTuple):
 
     title: str
     levels: list[str]  # with those that subsetting has removed
-    codes: Any  # each sample's place among the levels, or -1 where it is missing
+    codes: Array  # each sample's place among the levels, or -1 where it is missing
 
     @property
     def present(self) -> list[int]:
         """The codes that occur, in order, without that of missing values."""
         return np.flatnonzero(np.bincount(self.codes + 1)[1:]).tolist()
+
+    @property
+    def listed(self) -> list[int]:
+        """Those, and then -1 if any value is missing."""
+        return self.present + [-1] * bool((self.codes < 0).any())
+
+    def name(self, code: int) -> str:
+        return "missing" if code < 0 else self.levels[code]
 
     def is_same_column(self, other: Groups | None) -> bool:
         return other is self or (other is not None and self.title == other.title != "")
@@ -56,7 +65,7 @@ class Groups(NamedTuple):
 
 
 def as_groups(values: pd.Series, experiment: OrdinationExperiment | None) -> Groups:
-    """Values as groups. Those of an experiment's column keep the places they had before subsetting."""
+    """Values as groups. Those of a sample column keep the places they had before subsetting."""
     categorical = pd.Categorical(values).remove_unused_categories()
     if len(categorical.categories) > MOST_GROUPS:
         raise ValueError(
@@ -71,6 +80,19 @@ def as_groups(values: pd.Series, experiment: OrdinationExperiment | None) -> Gro
     return Groups(
         "" if values.name is None else str(values.name), levels, places[categorical.codes]
     )
+
+
+def as_numbers(values: pd.Series) -> Array | None:
+    """Numbers, or dates and durations in days, with infinities as missing. None for groups."""
+    if values.dtype.kind == "M":
+        numbers = date2num(values.dt.tz_localize(None).to_numpy())
+    elif values.dtype.kind == "m":
+        numbers = (values / pd.Timedelta(days=1)).to_numpy()
+    elif metadata.is_quantity(values):
+        numbers = values.to_numpy(float, na_value=np.nan)
+    else:
+        return None
+    return np.where(np.isfinite(numbers), numbers, np.nan)
 
 
 def group_colors(levels: list[str], palette: Mapping[Any, Any] | None = None) -> dict[str, str]:
@@ -105,7 +127,8 @@ def darker(color: Any) -> str:
     return to_hex(tuple(rgb * min(1, 0.4 / max(rgb @ (0.3, 0.59, 0.11), 0.4))))
 
 
-def shortened(name: Any) -> str:
-    """A name that fits a plot. A very long one loses its middle, since both ends tell names apart."""
-    text, half = str(name), _LONGEST_NAME // 2
-    return text if len(text) <= _LONGEST_NAME else f"{text[: half - 1]}…{text[-half:]}"
+def shortened(names: Iterable[Any], longest: int = 48) -> list[str]:
+    """Names that fit a plot. Long ones lose their middle, unless that makes two of them alike."""
+    texts, head, tail = [str(name) for name in names], longest // 3, longest - longest // 3 - 1
+    short = [it if len(it) <= longest else f"{it[:head]}…{it[-tail:]}" for it in texts]
+    return short if len(set(short)) == len(set(texts)) else texts

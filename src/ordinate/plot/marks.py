@@ -1,4 +1,4 @@
-"""Arrows, and the labelled marks that go with them."""
+"""Dots, segments, arrows and crosses. Crowds of them become pixels in vector formats."""
 
 from __future__ import annotations
 
@@ -6,12 +6,34 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 
 from ordinate.numerics.blocks import Array
 from ordinate.plot.panels import Panel
 from ordinate.plot.styles import INK, MUTED
 
+MOST_AS_VECTORS = 5_000
 _FILL = 0.85
+
+
+def usual_area(count: int) -> float:
+    """The area, in square points, that suits each of so many markers."""
+    return float(np.clip(190 / max(count, 1) ** 0.42, 1, 38))
+
+
+def draw_dots(ax: Axes, xy: Array, **style: Any) -> None:
+    style = {"rasterized": len(xy) > MOST_AS_VECTORS, "linewidths": 0, "zorder": 2, **style}
+    ax.scatter(xy[:, 0], xy[:, 1], **style)
+
+
+def draw_segments(ax: Axes, starts: Array, ends: Array, color: Any, **style: Any) -> None:
+    """A line from each start to its end, under the points."""
+    segments: Any = np.stack(np.broadcast_arrays(starts, ends), axis=1)
+    is_crowd = len(segments) > MOST_AS_VECTORS
+    ax.add_collection(
+        LineCollection(segments, colors=color, zorder=1.5, rasterized=is_crowd, **style)
+    )
 
 
 def draw_arrows(panel: Panel, tips: Array, names: Iterable[Any], color: str, **font: Any) -> None:
@@ -29,10 +51,10 @@ def draw_steps(panel: Panel, starts: Array, ends: Array) -> None:
     _quiver(panel, starts, ends - starts, color=MUTED, width=0.009, zorder=1.5, head=0)
 
 
-def draw_centroids(panel: Panel, xy: Array, names: Iterable[Any], fills: Any = "white") -> None:
-    """Labelled centres of groups."""
-    panel.ax.scatter(*xy.T, s=50, marker="X", c=fills, edgecolors=INK, linewidths=0.8, zorder=5)
-    panel.labels.add(xy, names, weight="bold")
+def draw_centroids(panel: Panel, xy: Array, names: Iterable[Any], colors: Any) -> None:
+    """Labelled centres of groups, as thin crosses that hide no sample."""
+    draw_dots(panel.ax, xy, s=85, marker="+", c=INK, linewidths=1.1, zorder=5)
+    panel.labels.add(xy, names, colors, weight="bold")
     panel.labels.avoid_points(xy)
 
 
@@ -46,10 +68,16 @@ def stretch_to_fill(tips: Array, cloud: Array) -> float:
 
 def _quiver(panel: Panel, starts: Array, steps: Array, head: float = 6, **style: Any) -> None:
     if len(starts):
-        shape = {
+        style |= {
             "headwidth": max(1, 0.85 * head),
             "headlength": head,
             "headaxislength": 0.85 * head,
         }
-        exact = {"angles": "xy", "scale_units": "xy", "scale": 1, "minlength": 0}
-        panel.ax.quiver(*starts.T, *steps.T, units="inches", **exact, **shape, **style)
+        style |= {
+            "angles": "xy",
+            "scale_units": "xy",
+            "scale": 1,
+            "minlength": 0,
+            "units": "inches",
+        }
+        panel.ax.quiver(*starts.T, *steps.T, rasterized=len(starts) > MOST_AS_VECTORS, **style)
