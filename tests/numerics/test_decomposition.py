@@ -30,7 +30,7 @@ def route(request, monkeypatch):
         monkeypatch.setattr(decomposition, "_SVD_WORK", np.inf)
         return
     iterates = request.param == "iteration"
-    monkeypatch.setattr(survey, "SMALL", 0)
+    monkeypatch.setattr(survey, "_SMALL", 0)
     monkeypatch.setattr(decomposition, "_iteration_is_faster", lambda *_: iterates)
     if iterates:
         monkeypatch.setattr(survey, "_WIDEST_LAZY_CROSS_PRODUCT", 0)

@@ -8,18 +8,17 @@ import numpy as np
 import pandas as pd
 
 from ordinate.core import formulas
-from ordinate.core.experiment import as_experiment
 from ordinate.core.messages import check_choice, check_count, counted, listing, log, warn
 from ordinate.core.ordination import Ordination
 from ordinate.core.results import axis_names
 from ordinate.core.weights import columns_behind, resolve_weights
-from ordinate.numerics.bases import orthonormal_basis
+from ordinate.methods.conditioning import condition_scores, remove_condition
 from ordinate.numerics.blocks import Array
-from ordinate.numerics.decomposition import decompose
+from ordinate.numerics.decomposition import Axes, decompose
 from ordinate.numerics.imputation import impute
 from ordinate.numerics.summaries import find_cells
 from ordinate.numerics.weighted import WeightedTable, place, weighted_table
-from ordinate.preprocessing.checks import Labelled, require_finite
+from ordinate.preprocessing.checks import Labelled, refuse_cells, require_finite
 from ordinate.preprocessing.preparation import Prepared, prepare_alike, prepare_unchecked, probe
 from ordinate.preprocessing.transforming import TransformSpec
 
@@ -99,12 +98,10 @@ def pca(
     if missing == "impute" and not np.isfinite(table.total):
         filled, attrs["imputed_rank"] = _imputed(prepared.table, row_weights, n_axes)
         table = weighted_table(filled, row_weights, **options)
-    coords = {}
+    coords: dict[str, Any] = {}
     if design is not None:
-        table, variables, coords["condition"] = _without_condition(table, design, shares)
-        attrs["condition_coding"] = design.coding
-        attrs["condition_columns"] = [design.names.index(name) for name in coords["condition"]]
-        attrs["shaped_by"] = list(dict.fromkeys([*attrs["shaped_by"], *design.sources]))
+        table, variables, coords, recorded = remove_condition(table, design)
+        attrs |= {**recorded, "shaped_by": sorted({*attrs["shaped_by"], *design.sources})}
     axes = decompose(table, n_axes)
     _report(table, len(axes.eigenvalues), n_axes, prepared.table.feature_ids, scale)
 
@@ -121,6 +118,11 @@ def pca(
         variables["sample_weights"] = ("sample", shares)
     if column_weights is not None:
         variables["feature_weights"] = ("feature", column_weights)
+        if (weightless := np.flatnonzero(column_weights == 0)).size:
+            variables["correlations"] = (
+                ("feature", "axis"),
+                _correlations(table, axes, weightless),
+            )
     params = {
         "n_axes": n_axes,
         "center": center,
@@ -147,12 +149,12 @@ def project(ordination: Ordination, new: Any) -> pd.DataFrame:
     """The scores of new samples, less the fitted effects of their own values of any condition."""
     table, fit = prepare_alike(ordination, new, "Projection"), ordination.dataset
     center, scale, loadings = (fit[key].to_numpy() for key in ("center", "scale", "loadings"))
-    design = _new_design(ordination, new, table.sample_ids) if "condition_effects" in fit else None
+    predicted = condition_scores(ordination, new, table.sample_ids) if "condition" in fit else 0
     scores = place(table.values, center, scale, loadings)
     if not np.isfinite(scores).all():
-        require_finite(table)
-    if design is not None:
-        scores -= design @ (fit["condition_effects"].to_numpy().T @ loadings)
+        require_finite(table, allow_missing=True)
+        refuse_cells(table, np.isnan, "missing value", "Fill them in, or fit all samples together.")
+    scores -= predicted
     return pd.DataFrame(scores, table.sample_ids.rename("sample"), ordination.axes, copy=False)
 
 
@@ -206,35 +208,14 @@ def _imputed(table: Labelled, row_weights: Array, n_axes: int | None) -> tuple[A
     return imputed.values, imputed.rank
 
 
-def _without_condition(
-    table: WeightedTable, design: formulas.Design, shares: Array
-) -> tuple[WeightedTable, dict[str, Any], list[str]]:
-    """What the design leaves, the variables that say what it took, and its independent columns."""
-    basis = orthonormal_basis(design.blocks, shares)
-    kept = np.flatnonzero(~basis.aliased)
-    centred = design.matrix[:, kept] - basis.means[kept]
-    table = table.without(centred)
-    if not table.total and table.whole:
-        raise ValueError(
-            f"condition= explains all of the table, with {counted(kept.size, 'column')} for "
-            f"{counted(np.count_nonzero(shares), 'sample')}. Look for ids among its terms: "
-            f"{listing(term.name for term in design.terms)}."
-        )
-    effects = basis.coefficients(table.effects.T)[kept].T / np.sqrt(table.row_weights.sum())
-    variables = {
-        "condition_design": (("sample", "condition"), centred),
-        "condition_effects": (("feature", "condition"), effects),
-        "condition_means": ("condition", basis.means[kept]),
-    }
-    return table, variables, [design.names[column] for column in kept]
-
-
-def _new_design(ordination: Ordination, new: Any, ids: pd.Index) -> Array:
-    fit = ordination.dataset
-    coding = fit.attrs["condition_coding"]
-    samples = as_experiment(new).samples
-    matrix = formulas.apply_coding(coding, samples)[:, fit.attrs["condition_columns"]]
-    return matrix - fit["condition_means"].to_numpy()
+def _correlations(table: WeightedTable, axes: Axes, weightless: Array) -> Array:
+    """With those of the features of weight zero, which do not follow from their loadings."""
+    others = weighted_table(table.values[:, weightless], table.row_weights, center=table.is_centred)
+    others = others.without_basis(table.basis)
+    covariances, inertia = axes.loadings * axes.eigenvalues, table.column_inertia.copy()
+    covariances[weightless] = others.transposed_times(axes.scores)
+    inertia[weightless] = others.column_inertia
+    return covariances / np.sqrt(np.outer(np.where(inertia > 0, inertia, np.nan), axes.eigenvalues))
 
 
 def _report(

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from ordinate.numerics.memory import require_memory
-from ordinate.numerics.threads import as_worker, single_blas_thread, thread_count, worker_pool
+from ordinate.numerics.threads import as_worker, shared_pool, single_blas_thread, thread_count
 
 _FAN_IN = 4
 _SAMPLED_CHUNKS = 4
@@ -93,9 +93,10 @@ def _compute(tasks: Any) -> list[Any]:
     if dask.base.get_scheduler(collections=list(tasks)) is not dask.threaded.get:
         return list(dask.compute(*tasks))
     n_threads = min(thread_count(), dask.config.get("num_workers", None) or thread_count())
-    # A pool of our own, since the one that Dask keeps has no threads after a fork.
-    with single_blas_thread(), worker_pool(n_threads) as pool:
-        return list(dask.compute(*tasks, pool=pool))
+    if n_threads == 1:
+        return list(dask.compute(*tasks, scheduler="synchronous"))
+    with single_blas_thread():  # the pool that Dask itself keeps has no threads after a fork
+        return list(dask.compute(*tasks, pool=shared_pool(n_threads)))
 
 
 def _as_data(value: Any) -> Any:

@@ -14,9 +14,9 @@ _STRIP_VALUES = 2**16
 
 
 def of_dense_blocks(table: WeightedTable, of_rows: bool, dtype: Any) -> Array:
-    """Subtracts first and multiplies afterwards, so that nothing cancels."""
+    """Subtracts first, so that nothing cancels. It is divided by the total, to fit any float."""
     rows, columns = table.rows, table.densely().columns
-    unit = np.sqrt(table.total)  # keeps any table within float32's range
+    unit = np.sqrt(table.total)
 
     def between_columns(block: Block, rows: Rows) -> Array:
         part = _rooted(block, rows, columns, unit, dtype)
@@ -31,8 +31,7 @@ def of_dense_blocks(table: WeightedTable, of_rows: bool, dtype: Any) -> Array:
     # Many rows to a block, since each block's square must be cleared and added up.
     size = max(BLOCK_VALUES // 4, side * min(max(length // 8, 256), 4096))
     function, about = (between_rows, None) if of_rows else (between_columns, rows)
-    total = reduce_rows(function, values, np.add, about, size=size, dense=True)
-    return np.multiply(total, unit**2, dtype=np.float64)
+    return reduce_rows(function, values, _add_into, about, size=size, dense=True)
 
 
 def by_correction(table: WeightedTable, of_rows: bool) -> tuple[Array, float]:
@@ -71,7 +70,11 @@ def _of_sparse_blocks(values: Matrix, rows: Rows) -> Array:
         return shifted(block, rows, None).cross_product(rows.weights)
 
     size = max(BLOCK_VALUES // 2, min(values.shape[1] ** 2 * 3 // 4, values.size // 2 + 1))
-    return reduce_rows(of_block, values, about=rows, size=size)
+    return reduce_rows(of_block, values, _add_into, rows, size=size)
+
+
+def _add_into(total: Array, part: Array) -> Array:
+    return np.add(total, part, out=total)
 
 
 def _rooted(block: Block, rows: Rows, columns: Columns, unit: float, dtype: Any) -> Array:

@@ -12,7 +12,7 @@ import numpy as np
 
 from ordinate.numerics import cross_products
 from ordinate.numerics.blocks import Array, is_lazy
-from ordinate.numerics.eigen import RESOLVED, lanczos, leading_eigenpairs
+from ordinate.numerics.eigen import RESIDUAL, RESOLVED, lanczos, leading_eigenpairs
 from ordinate.numerics.shifted import DENSE_ENOUGH
 from ordinate.numerics.signs import axis_signs
 from ordinate.numerics.threads import single_blas_thread
@@ -23,9 +23,11 @@ NULL = 5e-13  # an axis whose eigenvalue is below this share of the first is dro
 
 _ROUNDING = 2e-15  # of a cross-product's eigenvalues, as a share of the inertia that went into it
 _SVD_WORK = 2**19  # in multiplications: samples x features x the smaller of the two
-_FLOAT32_WORK = 2 * 10**10
+_FLOAT32_WORK = 10**10
 _FLOAT32_ERROR = 2e-9
 _SPARE_AXES = 10
+# Past this work, iteration stops once eigenvalues are exact, and loadings within about 1e-6.
+_DEAR_WORK, _DEAR_RESIDUAL = 10**12, 1e-6
 _WIDEST_CROSS_PRODUCT = 8000
 
 
@@ -90,6 +92,7 @@ def _estimate(table: WeightedTable, count: int, careful: bool) -> _Estimate:
         square, cancelled = cross_products.by_correction(table, of_rows)
     else:
         square, cancelled = cross_products.of_dense_blocks(table, of_rows, np.float64), 0.0
+        square *= table.total
     values, vectors = leading_eigenpairs(square, count)
     return _Estimate(values, vectors, of_rows, values[0] + cancelled)
 
@@ -112,7 +115,8 @@ def _by_iteration(table: WeightedTable, count: int, of_rows: bool) -> _Estimate:
         max(count + _SPARE_AXES, 32) if is_lazy(table.values) else 4 if table.stays_sparse else 16
     )
     multiply = between_rows if of_rows else table.cross_times
-    values, vectors = lanczos(multiply, min(table.shape), count, width)
+    residual = _DEAR_RESIDUAL if _work(table) > _DEAR_WORK else RESIDUAL
+    values, vectors = lanczos(multiply, min(table.shape), count, width, residual)
     return _Estimate(values, vectors, of_rows, values[0])
 
 
@@ -137,6 +141,7 @@ def _in_float32(table: WeightedTable, count: int) -> Axes | None:
     of_rows = table.shape[0] < table.shape[1]
     square = cross_products.of_dense_blocks(table, of_rows, np.float32)
     rough, vectors = leading_eigenpairs(square, wider)
+    rough = rough * table.total
     if rough[-1] < 1e-5 * rough[0]:
         return None
     if of_rows:

@@ -2,42 +2,54 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 
 import numpy as np
 from scipy import linalg
 
-from ordinate.numerics.blocks import Array, stack_rows
+from ordinate.numerics.blocks import BLOCK_VALUES, Array, stack_rows
 from ordinate.numerics.threads import single_blas_thread
 
 Operator = Callable[[Array], Array]
 
 # An eigenvalue below this share of the largest drowns in the rounding errors of the largest.
 RESOLVED = 1e-6
-_RESIDUAL = 1e-10
+# Residuals are judged against each eigenvalue, whose own error is about their square.
+RESIDUAL = 1e-10
+_FLOAT32_RESIDUAL = 3e-6
 _MOST_RESTARTS = 1000
 
 
 def leading_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
-    """The ``count`` largest eigenvalues, largest first, and their vectors as columns."""
+    """The ``count`` largest eigenvalues, largest first, and their vectors as columns.
+
+    Those of a float32 matrix are only as accurate as it is.
+    """
+    is_rough = matrix.dtype == np.float32
     with single_blas_thread():
-        if len(matrix) < 500 + 16 * count:
-            return _by_lapack(matrix, count)
+        if len(matrix) < 500 + (32 if is_rough else 16) * count:
+            values, vectors = _by_lapack(matrix, count)
+            vectors = np.linalg.qr(vectors.astype(np.float64))[0] if is_rough else vectors
+            return values.astype(np.float64), vectors
 
         def multiply(vectors: Array) -> Array:
-            return stack_rows(lambda block, _: block @ vectors, matrix, size=matrix.size // 4 + 1)
+            right = np.ascontiguousarray(vectors, matrix.dtype)
+            return stack_rows(lambda block, _: block @ right, matrix, size=2 * BLOCK_VALUES)
 
-        return lanczos(multiply, len(matrix), count, width=8)
+        return lanczos(multiply, len(matrix), count, 8, _FLOAT32_RESIDUAL if is_rough else RESIDUAL)
 
 
-def lanczos(multiply: Operator, size: int, count: int, width: int) -> tuple[Array, Array]:
+def lanczos(
+    multiply: Operator, size: int, count: int, width: int, residual: float = RESIDUAL
+) -> tuple[Array, Array]:
     """The same, from products with ``width`` vectors at a time."""
     room = 4 * count + 16 * width + 40
     if room + width > size:
-        return _by_lapack(multiply(np.eye(size)), count)
-    values, vectors = _iterate(multiply, size, count, width, room)
-    if width < count and _may_lack_copies(values, width):
-        return lanczos(multiply, size, count, count)
+        return _by_lapack(multiply(np.eye(size)).astype(np.float64), count)
+    values, vectors = _iterate(multiply, size, count, width, room, residual)
+    if width < count and _may_lack_copies(values, width, residual):
+        return lanczos(multiply, size, count, count, residual)
     return values, vectors
 
 
@@ -53,42 +65,51 @@ def _by_lapack(matrix: Array, count: int) -> tuple[Array, Array]:
     return values[::-1][:count], vectors[:, ::-1][:, :count]
 
 
-def _may_lack_copies(values: Array, width: int) -> bool:
+def _may_lack_copies(values: Array, width: int, residual: float) -> bool:
     """Lanczos finds a repeated eigenvalue at most ``width`` times."""
     first, last = values[: -width + 1 or None], values[width - 1 :]
-    scale = np.maximum(np.abs(first), RESOLVED * np.abs(values).max())
-    return bool(((first - last < 1e-8 * scale) & (last - values[-1] > 1e-9 * scale)).any())
+    slack = residual * np.maximum(np.abs(first), RESOLVED * np.abs(values).max())
+    return bool(((first - last < 10 * slack) & (last - values[-1] > slack)).any())
 
 
 def _iterate(
-    multiply: Operator, size: int, count: int, width: int, room: int
+    multiply: Operator, size: int, count: int, width: int, room: int, residual: float
 ) -> tuple[Array, Array]:
     """Block Lanczos, fully reorthogonalised, and restarted from its best vectors when full."""
     rng = np.random.default_rng(0)
     basis, projected = np.empty((room, size)), np.zeros((room, room))
     block = np.linalg.qr(rng.standard_normal((size, width)))[0].T
-    used = 0
+    used, due, checked = 0, 2 * count // width, (0, 0.0)
+    steps = itertools.count(1)
     for _ in range(_MOST_RESTARTS):
-        recent = next_check = 0
+        recent = 0
         while used + width <= room:
             start, used = used, used + width
             basis[start:used] = block
-            image = np.ascontiguousarray(multiply(block.T).T)
+            image = np.ascontiguousarray(multiply(block.T).T, np.float64)
             projected[:used, start:used] = _remove(image, basis[:used], recent)
             block, coupling = _next_block(image, basis[:used], np.abs(projected).max(), rng)
             recent = start
-            if used >= max(next_check, 2 * count) or used + width > room:
+            if (step := next(steps)) >= due or used + width > room:
                 values, mixes = _by_lapack(projected[:used, :used], used)
                 residuals = np.linalg.norm(coupling @ mixes[start:, :count], axis=0)
                 scale = np.maximum(np.abs(values[:count]), RESOLVED * np.abs(values).max())
-                if (residuals <= _RESIDUAL * scale).all():
+                if (residuals <= residual * scale).all():
                     return values[:count], basis[:used].T @ mixes[:, :count]
-                next_check = used + used // 6
+                now = (step, float(np.log((residuals / scale).max() / residual)))
+                due, checked = _next_check(checked, now), now
         kept = (used + count) // 2 - width
         basis[:kept] = mixes[:, :kept].T @ basis[:used]
         projected[:], used = 0, kept
         projected[:kept, :kept] = np.diag(values[:kept])
     raise np.linalg.LinAlgError("The eigenvalues did not converge.")
+
+
+def _next_check(before: tuple[int, float], now: tuple[int, float]) -> int:
+    """Checks are dear, so wait until the log residual, falling ever faster, may have reached 0."""
+    step, excess = now
+    rate = (before[1] - excess) / (step - before[0])
+    return step + 1 + int(min(step / 2, 0.7 * excess / rate if rate > 0 else np.inf))
 
 
 def _remove(image: Array, basis: Array, recent: int) -> Array:

@@ -40,10 +40,10 @@ class Rows:
 class DenseBlock:
     """Subtracts the shift before anything else, so that large means cost no accuracy."""
 
-    def __init__(self, block: Block, factors: Array | None, shift: Array | float) -> None:
+    def __init__(self, block: Block, factors: Array | None, shift: Array | None = None) -> None:
         block = to_dense(block, block.dtype)
         block = block if factors is None else block * factors[:, None]
-        self.values = np.subtract(block, shift, dtype=np.float64)
+        self.values = np.subtract(block, 0 if shift is None else shift, dtype=np.float64)
 
     def times(self, right: Array) -> Array:
         return self.values @ right
@@ -53,15 +53,21 @@ class DenseBlock:
 
     def column_sums(self, weights: Array) -> Array:
         """The weighted sums of each column's values, and of their squares."""
-        return np.array([weights @ self.values, weights @ np.square(self.values)])
+        return np.array([weights @ self.values, weights @ self._last_use_squared()])
 
     def row_sums(self, weights: Array, squared: bool = False) -> Array:
-        return (np.square(self.values) if squared else self.values) @ weights
+        return (self._last_use_squared() if squared else self.values) @ weights
 
     def cross_product(self, weights: Array) -> Array:
         """The upper triangle of the weighted cross-product of the columns, row after row."""
         rooted = self.values * np.sqrt(weights)[:, None]
         return lapack.dtrttp((rooted.T @ rooted).T, uplo="L")[0]
+
+    def _last_use_squared(self) -> Array:
+        """The squares take the values' place, so that the block stays in the cache."""
+        values = self.values
+        del self.values
+        return np.square(values, out=values)
 
 
 class SparseBlock:
@@ -89,7 +95,7 @@ class SparseBlock:
 
     def cross_product(self, weights: Array) -> Array:
         if self.block.nnz > DENSE_ENOUGH * self.block.shape[0] * self.block.shape[1]:
-            return DenseBlock(self.block, self.factors, 0.0).cross_product(weights)
+            return DenseBlock(self.block, self.factors).cross_product(weights)
         return self.kernels.cross_product(self.block, weights * self.factors**2)
 
 
@@ -97,7 +103,7 @@ def shifted(block: Block, rows: Rows, shift: Array | None) -> DenseBlock | Spars
     """Only without a shift does a sparse block stay sparse."""
     if shift is None and sparse.issparse(block):
         return SparseBlock(block, rows.factors)
-    return DenseBlock(block, rows.factors, 0.0 if shift is None else shift)
+    return DenseBlock(block, rows.factors, shift)
 
 
 def unpack(triangle: Array, size: int) -> Array:

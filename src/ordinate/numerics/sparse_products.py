@@ -54,16 +54,15 @@ def cross_product(block: Block, weights: Array) -> Array:
 
 
 def _by_panels(multiply: Callable[..., None], block: Block, matrix: Array, n_rows: int) -> Array:
-    """Multiply by a few of the matrix's columns at a time: they fill a register, and stay cached."""
+    """Multiply by a few columns at a time: they fill a register, and stay cached."""
     parts, n_columns = _parts(block), matrix.shape[1]
-    product = np.empty((n_rows, n_columns))
     panel = _aligned_zeros(len(matrix))
-    for start in range(0, n_columns, lanes.WIDTH):
-        columns, width = slice(start, start + lanes.WIDTH), n_columns - start
-        panel[:, :width], result = matrix[:, columns], _aligned_zeros(n_rows)
+    results = [_aligned_zeros(n_rows) for _ in range(0, max(1, n_columns), lanes.WIDTH)]
+    for number, result in enumerate(results):
+        columns = matrix[:, number * lanes.WIDTH :][:, : lanes.WIDTH]
+        panel[:, : columns.shape[1]] = columns
         multiply(*parts, panel, result)
-        product[:, columns] = result[:, :width]
-    return product
+    return (results[0] if len(results) == 1 else np.hstack(results))[:, :n_columns]
 
 
 def _aligned_zeros(n_rows: int) -> Array:

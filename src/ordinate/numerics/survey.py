@@ -19,7 +19,7 @@ from ordinate.numerics.blocks import (
 from ordinate.numerics.shifted import DenseBlock, Rows, shifted
 
 # A sparse table of up to so many cells is visited as dense blocks, and compiles nothing.
-SMALL = 2**21
+_SMALL = 2**21
 # Each chunk of a lazy table gives a triangle of this side, which must stay small beside a chunk.
 _WIDEST_LAZY_CROSS_PRODUCT = 4096
 _MOST_CANCELLATION = 1e3
@@ -33,10 +33,13 @@ class Survey(NamedTuple):
     probed: Array | None  # values @ probe
 
 
+def is_large_and_sparse(values: Matrix) -> bool:
+    return is_sparse(values) and values.shape[0] * values.shape[1] > _SMALL
+
+
 def survey(values: Matrix, rows: Rows, center: bool, probe: Array | None) -> Survey:
     """Missing and infinite values come through without a warning."""
-    n_rows, n_columns = values.shape
-    stays_sparse = is_sparse(values) and n_rows * n_columns > SMALL
+    n_columns, stays_sparse = values.shape[1], is_large_and_sparse(values)
     shift = None if stays_sparse else _typical_row(values, rows) if center else np.zeros(n_columns)
     crossed = is_lazy(values) and n_columns <= _WIDEST_LAZY_CROSS_PRODUCT
 
@@ -44,13 +47,13 @@ def survey(values: Matrix, rows: Rows, center: bool, probe: Array | None) -> Sur
     def of_block(block: Block, rows: Rows) -> tuple[Any, ...]:
         part = shifted(block, rows, shift)
         return (
-            part.column_sums(rows.weights),
-            part.cross_product(rows.weights) if crossed else 0.0,
             [] if probe is None else [part.row_sums(probe)],
+            part.cross_product(rows.weights) if crossed else 0.0,
+            part.column_sums(rows.weights),
         )
 
     size = max(BLOCK_VALUES, 2 * n_columns**2) if crossed else max(BLOCK_VALUES // 4, 8 * n_columns)
-    (sums, squares), cross_product, probed = reduce_rows(
+    probed, cross_product, (sums, squares) = reduce_rows(
         of_block, values, add_parts, rows, size=size, dense=not stays_sparse
     )
     with np.errstate(invalid="ignore", over="ignore"):
@@ -70,7 +73,7 @@ def add_parts(first: tuple[Any, ...], second: tuple[Any, ...]) -> tuple[Any, ...
 def _typical_row(values: Matrix, rows: Rows) -> Array:
     """The medians of the first rows, which are near enough to the means for most tables."""
     first = slice(0, min(3, values.shape[0]))
-    head = DenseBlock(to_dense(values[first]), rows[first].factors, 0.0).values
+    head = DenseBlock(to_dense(values[first]), rows[first].factors).values
     low, high = np.minimum(head[0], head[-1]), np.maximum(head[0], head[-1])
     return np.clip(head[len(head) // 2], low, high)
 

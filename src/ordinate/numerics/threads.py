@@ -6,7 +6,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import TypeVar
@@ -42,32 +42,40 @@ def parallel_map(
     """
     items = list(items)
     n_threads = min(thread_count(), len(items))
-    running: deque[Future[Result]] = deque()
     with single_blas_thread():  # on one thread too, since BLAS's rounding depends on its threads
         if n_threads <= 1:
             yield from map(function, items)
             return
-        with worker_pool(n_threads, stop) as pool:
+        pool = shared_pool(thread_count())
+        running: deque[Future[Result]] = deque()
+        try:
             for item in items:
                 running.append(pool.submit(function, item))
                 if len(running) > 2 * n_threads:
-                    yield running.popleft().result()
+                    yield _take_first(running)
             while running:
-                yield running.popleft().result()
+                yield _take_first(running)
+        finally:
+            begun = [future for future in running if not future.cancel()]
+            if stop is not None:
+                stop.set()
+            wait(begun)
 
 
-@contextmanager
-def worker_pool(
-    n_threads: int, stop: threading.Event | None = None
-) -> Iterator[ThreadPoolExecutor]:
-    """Threads that start no more threads. On leaving, work that has not begun is dropped."""
-    pool = ThreadPoolExecutor(n_threads, initializer=setattr, initargs=(_worker, "busy", True))
-    try:
-        yield pool
-    finally:
-        if stop is not None:
-            stop.set()
-        pool.shutdown(cancel_futures=True)
+def _take_first(running: deque[Future[Result]]) -> Result:
+    result = running[0].result()  # if this is interrupted, the call is still there to wait for
+    running.popleft()
+    return result
+
+
+def shared_pool(n_threads: int) -> ThreadPoolExecutor:
+    """Threads that start no more threads. They last until BLAS is no longer held."""
+    with _hold.lock:
+        if n_threads not in _hold.pools:
+            _hold.pools[n_threads] = ThreadPoolExecutor(
+                n_threads, "ordinate", setattr, (_worker, "busy", True)
+            )
+        return _hold.pools[n_threads]
 
 
 @contextmanager
@@ -92,9 +100,10 @@ class _BlasHold:
     """The BLAS limit is global, so overlapping callers share one, and the last one lifts it."""
 
     def __init__(self) -> None:
-        self.lock = threading.Lock()
+        self.lock = threading.RLock()
         self.holders = 0
         self.limit = ExitStack()
+        self.pools: dict[int, ThreadPoolExecutor] = {}
 
 
 _hold = _BlasHold()
@@ -104,7 +113,7 @@ if hasattr(os, "register_at_fork"):
 
 @contextmanager
 def single_blas_thread() -> Iterator[None]:
-    """Hold BLAS to one thread while ours run."""
+    """Hold BLAS to one thread while ours run. Many short maps within one hold share threads."""
     with _hold.lock:
         if not _hold.holders:
             _hold.limit.enter_context(_blas().limit(limits=1, user_api="blas"))
@@ -114,5 +123,9 @@ def single_blas_thread() -> Iterator[None]:
     finally:
         with _hold.lock:
             _hold.holders -= 1
+            pools = [] if _hold.holders else list(_hold.pools.values())
             if not _hold.holders:
                 _hold.limit.close()
+                _hold.pools.clear()
+        for pool in pools:
+            pool.shutdown(cancel_futures=True)

@@ -15,12 +15,11 @@ from ordinate.numerics.blocks import (
     Block,
     Matrix,
     by_rows,
-    is_sparse,
     reduce_rows,
     stack_rows,
 )
 from ordinate.numerics.shifted import DenseBlock, Rows, shifted
-from ordinate.numerics.survey import SMALL, Survey, add_parts, survey
+from ordinate.numerics.survey import Survey, add_parts, is_large_and_sparse, survey
 
 # A spread below this share of a column's mean is the rounding error of a constant.
 _ROUNDING = 16 * float(np.finfo(np.float64).eps)
@@ -37,13 +36,13 @@ class Columns(NamedTuple):
     factors: Array
     offsets: Array
 
-    def take(self, columns: slice) -> Columns:
-        return Columns(*(None if part is None else part[columns] for part in self))  # type: ignore[arg-type]
+    def take(self, chosen: slice | Array) -> Columns:
+        shift = None if self.shift is None else self.shift[chosen]
+        return Columns(shift, self.factors[chosen], self.offsets[chosen])
 
     def dense(self, block: Block, rows: Rows) -> Array:
         """The block's part of Z. ``rows.matrix`` is its part of the basis."""
-        shift = 0.0 if self.shift is None else self.shift
-        values = DenseBlock(block, rows.factors, shift).values
+        values = DenseBlock(block, rows.factors, self.shift).values
         values *= self.factors
         if self.shift is None or rows.matrix.shape[1]:
             values -= _with_ones(rows.matrix) @ self.offsets.T
@@ -112,7 +111,7 @@ class WeightedTable:
         def of_block(block: Block, rows: Rows) -> Array:
             return shifted(block, rows, shift).transposed_times(rows.matrix)
 
-        rows, blocks = replace(self.rows, matrix=left), self._blocks(left.shape[1])
+        rows, blocks = replace(self.rows, matrix=left), _blocks(self.columns, left.shape[1])
         product = reduce_rows(of_block, self.values, about=rows, **blocks)
         return self._finish(product, np.vstack([left.sum(axis=0), self.basis.T @ left]))
 
@@ -126,7 +125,7 @@ class WeightedTable:
             left = (part.times(scaled) - design @ offset) * rows.weights[:, None]
             return part.transposed_times(left), design.T @ left
 
-        blocks = self._blocks(right.shape[1])
+        blocks = _blocks(self.columns, right.shape[1])
         return self._finish(*reduce_rows(of_block, self.values, add_parts, self.rows, **blocks))
 
     def scores(self, loadings: Array) -> tuple[Array, Array]:
@@ -143,7 +142,7 @@ class WeightedTable:
             product[:, count] = np.maximum(part.row_sums(factors**2, squared=True) - overlap, 0)
             return product[:, : count + 1]
 
-        both = stack_rows(of_block, self.values, self.rows, **self._blocks(count))
+        both = stack_rows(of_block, self.values, self.rows, **_blocks(self.columns, count))
         return both[:, :count], both[:, count]
 
     def without(self, design: Array) -> WeightedTable:
@@ -185,9 +184,6 @@ class WeightedTable:
 
     def _finish(self, product: Array, of_design: Array) -> Array:
         return product * self.column_factors[:, None] - self.columns.offsets @ of_design
-
-    def _blocks(self, width: int) -> dict[str, Any]:
-        return _blocks(self.columns, width)
 
 
 def weighted_table(
@@ -238,9 +234,10 @@ def place(
     """The scores of new rows. Those with missing or infinite values are not finite."""
     n_rows, n_columns = values.shape
     factors = reciprocal(scale)
-    stays_sparse = is_sparse(values) and n_rows * n_columns > SMALL
-    offsets = (center * factors * stays_sparse)[:, None]
-    columns = Columns(None if stays_sparse else center, factors, offsets)
+    if is_large_and_sparse(values):
+        columns = Columns(None, factors, (center * factors)[:, None])
+    else:
+        columns = Columns(center, factors, np.zeros((n_columns, 1)))
     return _times(
         values, Rows(np.ones(n_rows), row_factors, np.empty((n_rows, 0))), columns, loadings
     )

@@ -14,7 +14,7 @@ from anndata import AnnData
 from ordinate.core import metadata, results
 from ordinate.core.assembly import take
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
-from ordinate.core.ids import choose, locate
+from ordinate.core.ids import as_text, choose, locate
 from ordinate.core.messages import counted, listing
 from ordinate.core.ordination import Ordination
 from ordinate.core.state import read_state
@@ -130,6 +130,23 @@ def prepare_new(ordination: Ordination, new: Any, *, allow_missing: bool = False
     table = prepare_alike(ordination, new, "Projection")
     _checksums(table, allow_missing)
     return table
+
+
+def new_metadata(
+    ordination: Ordination, new: Any, ids: pd.Index, needed: list[str]
+) -> pd.DataFrame:
+    """What metadata new samples bring, which must include the columns that a fit looks past."""
+    samples = pd.DataFrame(index=ids)
+    if isinstance(new, OrdinationExperiment | AnnData):
+        samples = as_experiment(new).samples
+    elif isinstance(new, pd.DataFrame):
+        samples = new.set_axis(as_text(new.index))
+    if absent := [name for name in dict.fromkeys(needed) if name not in map(str, samples.columns)]:
+        raise ValueError(
+            f"{ordination.name!r} looks past {listing(absent)}, so the new samples need that "
+            "metadata too. Pass them as an experiment that has it."
+        )
+    return samples.reindex(ids)
 
 
 def fitted_table(ordination: Ordination, purpose: str) -> Labelled:
