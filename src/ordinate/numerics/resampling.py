@@ -95,7 +95,7 @@ def bootstrap(
 ) -> Resampled:
     """Refit to rows drawn with replacement, and match the new axes to the fit's first ones.
 
-    The ``fitted`` loadings should have some axes beyond ``n_axes``, with which those may change places.
+    The ``fitted`` loadings should go beyond ``n_axes``, as axes may change places with later ones.
     """
     from scipy.optimize import linear_sum_assignment
 

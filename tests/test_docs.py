@@ -1,0 +1,116 @@
+"""Every page's code runs and shows what the page says, and the worked examples are right."""
+
+import pages
+import pytest
+from support import ROOT, real_file, reference
+
+from ordinate.datasets import downloaded
+
+
+def near(expected, decimals=6):
+    return pytest.approx(expected, abs=0.51 * 10.0**-decimals)
+
+
+def iris(pca, both, first, **_):
+    assert pca.eigenvalues.tolist() == near([2.918498, 0.914030, 0.146757, 0.020715])
+    assert abs(pca.scores().iloc[0, 0]) == near(2.257141)
+    assert [both.aic, first.aic] == near([55.023991, 54.107689])
+
+
+def turtles(pca, ade4, princomp, **_):
+    assert pca.singular_values.tolist() == near([11.746475, 1.419035, 1.003329])
+    assert ade4.eigenvalues.tolist() == near([2.935738, 0.042844, 0.021418])
+    assert (princomp.eigenvalues**0.5).tolist() == near([1.6954576, 0.2048201, 0.1448180], 7)
+
+
+def decathlon(pca, negated, **_):
+    for fit in (pca, negated):
+        values = fit.eigenvalues.iloc[[0, 1, 2, -1]].tolist()
+        assert values == near([3.4182381, 2.6063931, 0.9432964, 0.1018542], 7)
+    assert (negated.loadings()["PC1"] > 0).all()
+
+
+def t_cells(pca, nearest, **_):
+    assert pca.eigenvalues.iloc[:3].tolist() == near([99.550358, 15.010636, 6.198364])
+    assert nearest["MEL53_NAI_3b"] == "MEM"
+
+
+def mice(pca, by_pair, **_):
+    assert pca.eigenvalues.iloc[:2].tolist() == near([174.304024, 61.541361])
+    assert pca.explained.iloc[:2].sum() == near(0.591, 3)
+    assert (by_pair["KO"] > by_pair["WT"]).all()
+
+
+def hiiragi(plain, balanced, **_):
+    for name, fit in (("plain", plain), ("balanced", balanced)):
+        expected = reference("examples")["hiiragi"][name]
+        assert fit.eigenvalues.iloc[:3].tolist() == pytest.approx(expected, rel=1e-8)
+
+
+def dune(fits, test, **_):
+    stresses = [fits[key].stress for key in [("bray", 2), ("bray", 3), ("euclidean", 3)]]
+    assert stresses == near([0.1183186, 0.0722692, 0.0754835])
+    assert test["F"].tolist() == near([3.26288, 2.93867, 1.30902], 5)
+
+
+def beside_scanpy(adata, second, pca, placed, **_):
+    types = adata.obs["type"].to_numpy()
+    cells, neighbours = adata.obsp["distances"].nonzero()
+    assert (types[cells] == types[neighbours]).mean() > 0.99
+    centres = pca.scores().groupby(types).mean()
+    nearest = placed.apply(lambda cell: ((centres - cell) ** 2).sum(axis=1).idxmin(), axis=1)
+    assert nearest.tolist() == second.obs["type"].tolist()
+
+
+def microbiome(common, pcoa, nmds, permanova, dispersion, **_):
+    vegan = reference("examples")["microbiome"]
+    assert common.shape[1] == vegan["taxa"]
+    assert pcoa.explained.iloc[:3].tolist() == pytest.approx(vegan["explained"], rel=1e-8)
+    assert nmds.stress == near(vegan["stress"])
+    assert permanova["F"].item() == pytest.approx(vegan["F"], rel=1e-8)
+    assert permanova["r2"].item() == pytest.approx(vegan["r2"], rel=1e-8)
+    assert dispersion["F"].item() == pytest.approx(vegan["dispersion"], rel=1e-5)
+
+
+# Each takes the variables that its page leaves behind.
+EXAMPLES = {
+    "docs/examples/iris.md": iris,
+    "docs/examples/turtles.md": turtles,
+    "docs/examples/decathlon-and-wine.md": decathlon,
+    "docs/examples/t-cells.md": t_cells,
+    "docs/examples/mouse-metabolites.md": mice,
+    "docs/examples/hiiragi.md": hiiragi,
+    "docs/examples/dune.md": dune,
+    "docs/examples/scanpy.md": beside_scanpy,
+    "docs/examples/microbiome.md": microbiome,
+}
+NAMES = sorted({*EXAMPLES, *(page.relative_to(ROOT).as_posix() for page in pages.PAGES)})
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_page(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(downloaded, "fetch", lambda remote: real_file("ORDINATE_DATA", remote.name))
+    refresh, namespace = f"Refresh it: python tests/pages.py {name}", {}
+    for shown in pages.run(ROOT / name, namespace):
+        if shown.output is not None:
+            assert shown.printed == shown.output, refresh
+        if shown.images:
+            assert len(shown.figures) == len(shown.images), shown.block["code"]
+            assert all(image.exists() for image in shown.images), refresh
+    if name in EXAMPLES:
+        EXAMPLES[name](**namespace)
+
+
+def test_refreshing_rewrites_output_saves_figures_and_skips_marked_blocks(tmp_path):
+    page = tmp_path / "page.md"
+    template = (
+        "```python\nimport matplotlib.pyplot as plt\nplt.plot([1, 2])\nn = 2\n```\n\n"
+        "![A line](figures/line.png)\n\n"
+        "<!-- not run: it fails -->\n```python\n1 / 0\n```\n\n"
+        "- A list\n\n  ```python\n  print(n + 1)\n  ```\n\n  ```text\n  {}\n  ```\n"
+    )
+    page.write_text(template.format("stale"))
+    pages.refresh(page)
+    assert page.read_text() == template.format(3)
+    assert (tmp_path / "figures" / "line.png").exists()
