@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from support import real_file
 
 import ordinate as od
 
@@ -148,6 +149,14 @@ def test_with_no_list_an_untestable_column_only_lacks_its_p(dune):
     fit = od.project_covariates(od.pca(dune), blocks="Management")
     assert list(fit.untested) == ["Management", "is_farmed"]
     assert fit.table["p"].notna().sum() == 4
+
+
+def test_t_cells_measured_repeatedly():
+    real_file("ORDINATE_DATA", "Msig3transp.RData")
+    pca = od.pca(od.datasets.tcell(), scale=True)
+    table = od.project_covariates(pca, ["cell_type", "status"], units="subject").table
+    assert [it.split(" (")[0] for it in table["scheme"]] == ["within units", "whole units"]
+    assert table.loc["cell_type", "p"] == 0.001
 
 
 def test_one_axis_and_subsets(dune):

@@ -95,7 +95,8 @@ def test_procrustes_undoes_a_similarity(dune):
     fit = od.procrustes(pca, 7 + 3 * scores[::-1] @ np.array([[0.6, 0.8], [0.8, -0.6]]))
     for superimposed in (fit.target, fit.moved):
         pd.testing.assert_frame_equal(superimposed, scores)
-    assert fit.names == ("pca", "b")
+    assert (fit.names, fit.ordinations) == (("pca", "b"), (pca,))
+    assert od.procrustes(pca, pca).names == ("pca (a)", "pca (b)")
     assert fit.samples.columns.equals(dune.samples.columns)
 
 

@@ -141,6 +141,11 @@ class TestEveryTestOfGroups:
         with pytest.raises(ValueError, match="all alike"):
             test(od.OrdinationExperiment(np.ones((6, 2)), exp.samples), "g")
 
+    def test_too_many_samples_are_refused_at_once(self, test):
+        samples = pd.DataFrame({"g": np.arange(400_000) % 2})
+        with pytest.raises(ValueError, match="400,000 samples needs .* GB"):
+            test(od.OrdinationExperiment(np.ones((400_000, 2)), samples), "g")
+
     def test_names_stay_text_in_a_notebook(self, test, exp):
         exp.samples["<b>組</b>"] = exp.samples["g"]
         page = test(exp, "<b>組</b>")._repr_html_()

@@ -48,14 +48,15 @@ def test_exchanging_units_is_the_test_of_their_averages():
 
 
 def test_only_units_of_equal_size_are_exchanged():
-    assert "all 144 enumerated" in repr(
-        od.permanova(trial([2, 2, 2, 2, 3, 3, 3]), "arm", units="subject")
-    )
+    result = od.permanova(trial([2, 2, 2, 2, 3, 3, 3, 3]), "arm", units="subject")
+    assert "all 576 enumerated" in repr(result)
 
 
-@pytest.mark.parametrize("sizes", [[3, 3], [1, 2, 3, 4, 5, 6], [2, 2, 3, 3], [2, 3] * 5])
+@pytest.mark.parametrize(
+    "sizes", [[3, 3], [1, 2, 3, 4, 5, 6], [2, 2, 3, 3], [2, 3] * 5, [2, 3] * 4 + [2, 2]]
+)
 def test_too_few_exchanges_suggest_averaging(sizes):
-    with pytest.raises(ValueError, match="too few exchanges. Average"):
+    with pytest.raises(ValueError, match="too few exchanges.*Average"):
         od.permanova(trial(sizes), "arm", units="subject")
 
 

@@ -84,7 +84,7 @@ def permanova(
     {'Management': 3.263, 'A1': 2.939, 'Management:A1': 1.309}
     """
     check_choice("by", by, _KINDS)
-    subject = Subject.read(locals())
+    subject = Subject.read(locals(), copies=2)
     samples, squares = subject.distances.samples, subject.distances.condensed**2
     model, total = design(formula, samples), squares.sum() / len(samples)
     if (codes := _only_groups(model)) is not None:
@@ -143,7 +143,7 @@ def pairwise_permanova(
     >>> pairs.loc["NM", "F"].round(3).to_dict()
     {'SF': 3.426}
     """
-    subject = Subject.read(locals())
+    subject = Subject.read(locals(), copies=2)
     distances, (codes, groups) = subject.distances, subject.groups()
     first, second, pairs = pair_index(groups)
     tests, schemes, refusals, totals = {}, {}, {}, []

@@ -41,7 +41,7 @@ def anosim(
     >>> round(result.statistic, 4), result.p < 0.05
     (0.2579, True)
     """
-    subject = Subject.read(locals())
+    subject = Subject.read(locals(), copies=5)
     codes, groups = subject.groups()
     scheme = subject.sampling.scheme(column, pd.Series(codes, dtype="category"))
     sizes, n_pairs = np.bincount(codes), len(subject.distances.condensed)

@@ -8,14 +8,11 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 import pandas as pd
 
-from ordinate.core.dissimilarities import Distances
-from ordinate.core.messages import check_choice, counted, listing
+from ordinate.core.messages import check_choice, listing
 from ordinate.inference.outcomes import ResultTable, f_rows, smallest_note, with_schemes
 from ordinate.inference.subjects import Subject, adjusted_pairs, pair_index
 from ordinate.numerics import group_centres
-from ordinate.numerics.blocks import Array
 from ordinate.numerics.gower import inner_products
-from ordinate.numerics.memory import require_memory
 from ordinate.preprocessing.transforming import TransformSpec
 
 _CENTRES = {
@@ -82,10 +79,11 @@ def dispersion(
     {'BF': 0.22, 'HF': 0.28, 'NM': 0.45, 'SF': 0.36}
     """
     check_choice("center", center, _CENTRES)
-    subject = Subject.read(locals())
+    subject = Subject.read(locals(), copies=10 if center == "median" else 3)
     codes, groups = subject.groups()
     scheme = subject.sampling.scheme(column, pd.Series(codes, dtype="category"))
-    squares = _CENTRES[center](_products(subject.distances), codes)
+    equal = np.full(len(codes), 1 / len(codes))
+    squares = _CENTRES[center](inner_products(subject.distances.condensed, equal), codes)
     sizes = np.bincount(codes)
     bias = np.sqrt(sizes / np.maximum(sizes - 1, 1))
     spreads = np.sqrt(np.maximum(squares, 0)) * (bias[codes] if bias_adjust else 1)
@@ -118,13 +116,6 @@ def dispersion(
     result.distances = pd.Series(spreads, ids, name="distance")
     result.groups = pd.DataFrame({"n": sizes, "distance": means}, groups)
     return result
-
-
-def _products(distances: Distances) -> Array:
-    n_samples = len(distances.ids)
-    what = f"The dispersion of {counted(n_samples, 'sample')}"
-    require_memory(5 * 8 * n_samples**2, what, "Test a subset.")
-    return inner_products(distances.condensed, np.full(n_samples, 1 / n_samples))
 
 
 def _cautions(lone: pd.Index, negative: pd.Index) -> Iterator[str]:

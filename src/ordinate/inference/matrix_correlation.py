@@ -15,7 +15,7 @@ from ordinate.inference.outcomes import About, Statistic
 from ordinate.inference.pairings import has_ids, joint_scheme, matched, samples_fact
 from ordinate.inference.schemes import Sampling
 from ordinate.inference.subjects import (
-    TABLE_OPTIONS,
+    DISTANCE_OPTIONS,
     has_distances,
     measured,
     pick,
@@ -79,7 +79,8 @@ def mantel(
     given = {"a": arguments.pop("a"), "b": arguments.pop("b")}
     if partial is not None:
         given["partial"] = partial
-    sides, origins = _read_sides(given, pick(arguments, ("distance", *TABLE_OPTIONS)))
+    copies = 8 if method == "spearman" else 4
+    sides, origins = _read_sides(given, pick(arguments, DISTANCE_OPTIONS), copies)
     metadata = {name: side.samples for name, side in sides.items()}
     samples, rows = matched(metadata, {name: has_ids(it) for name, it in given.items()}, join)
     for name, side in sides.items():
@@ -112,7 +113,7 @@ def mantel(
 
 
 def _read_sides(
-    given: dict[str, Any], options: dict[str, Any]
+    given: dict[str, Any], options: dict[str, Any], copies: int
 ) -> tuple[dict[str, Distances], dict[str, Any]]:
     """The distances of each argument, and where they came from."""
     given = {name: Distances(it) if _is_square(it) else it for name, it in given.items()}
@@ -121,7 +122,7 @@ def _read_sides(
     for name, data in given.items():
         # The options are for the tables. Where there is none, giving them is an error.
         own = {} if has_table and has_distances(data) else options
-        sides[name], origins[name] = measured(data, **own)
+        sides[name], origins[name] = measured(data, copies, **own)
     return sides, origins
 
 

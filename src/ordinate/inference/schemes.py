@@ -161,24 +161,18 @@ class Sampling:
         return strata
 
     def _require_unit_exchanges(self, term: str, values: Array, df: int) -> None:
-        exchanges, units = self._unit_exchanges, self._title("units")
         n_units = np.count_nonzero(np.bincount(self.codes["units"]))
-        if (
-            df < n_units - 1
-            and exchanges.count >= _FEWEST_EXCHANGES
-            and exchanges.can_change(values)
-        ):
+        alike = "of equal size" + " in the same blocks" * ("blocks" in self.codes)
+        if df >= n_units - 1:
+            cause = "each unit is a group of its own"
+        elif (count := self._unit_exchanges.count_distinct(values)) < _FEWEST_EXCHANGES:
+            cause = f"the {n_units:,} units allow only {counted(count, 'arrangement')} of it"
+        else:
             return
-        alike = "of equal size" + " and in the same blocks" * ("blocks" in self.codes)
-        cause = (
-            "each unit is a group of its own"
-            if df >= n_units - 1
-            else f"too few of the {n_units:,} units are {alike} and differ in it"
-        )
         raise Untestable(
-            f"{term!r} is constant within the {units}, so it is tested by exchanging whole units, "
-            f"but {cause}. That leaves too few exchanges. Average the samples of each unit and "
-            "test the averages, or collect more units."
+            f"{term!r} is constant within the {self._title('units')}, so it is tested by "
+            f"exchanging whole units {alike}. That leaves too few exchanges: {cause}. Average the "
+            "samples of each unit and test the averages, or collect more units."
         )
 
     def _scheme(self, exchanges: Exchanges, kind: str) -> Scheme:

@@ -21,7 +21,7 @@ from ordinate.numerics.memory import require_memory
 from ordinate.numerics.permutations import benjamini_hochberg
 from ordinate.preprocessing.transforming import parse
 
-TABLE_OPTIONS = ("assay", "transform", "features")
+DISTANCE_OPTIONS = ("distance", "assay", "transform", "features")
 SAMPLING_OPTIONS = ("permutations", "blocks", "units", "series", "seed")
 
 
@@ -36,11 +36,14 @@ class Subject:
     dropped: pd.Index
 
     @classmethod
-    def read(cls, arguments: Mapping[str, Any]) -> Subject:
-        """From all the arguments of a test that has a ``formula`` or a ``column``."""
+    def read(cls, arguments: Mapping[str, Any], copies: int) -> Subject:
+        """From all the arguments of a test that has a ``formula`` or a ``column``.
+
+        ``copies`` is the memory that it works in, as a multiple of the condensed distances.
+        """
         arguments = dict(arguments)
         data = arguments.pop("data")
-        distances, origin = measured(data, arguments["distance"], **pick(arguments, TABLE_OPTIONS))
+        distances, origin = measured(data, copies, **pick(arguments, DISTANCE_OPTIONS))
         if has_distances(data):
             del arguments["distance"]
         kept = complete_samples(distances.samples, arguments["missing"], **_formula(arguments))
@@ -100,13 +103,22 @@ def has_distances(data: Any) -> bool:
     return is_distances(data) or isinstance(data, Ordination)
 
 
-def measured(data: Any, distance: Any = "bray", **options: Any) -> tuple[Distances, dict[str, Any]]:
+def measured(
+    data: Any, copies: int, distance: Any = "bray", **options: Any
+) -> tuple[Distances, dict[str, Any]]:
     """The distances that the arguments mean, and where they came from."""
+
+    def check_size(n_samples: int) -> None:
+        n_bytes = (copies + (not is_distances(data))) * 4 * n_samples**2
+        what = f"Testing the distances of {counted(n_samples, 'sample')}"
+        require_memory(n_bytes, what, "Test a subset, or averages.")
+
     is_plain = isinstance(distance, str) and distance == "bray"
     if isinstance(data, Distances) and is_plain and all(it is None for it in options.values()):
         distances, prepared = data, None  # building their experiment would outlast a small test
+        check_size(len(data.ids))
     else:
-        source = resolve_distances(data, distance, **options)
+        source = resolve_distances(data, distance, check_size=check_size, **options)
         distances, prepared = source.distances, source.prepared
     origin: dict[str, Any]
     if isinstance(data, Ordination):
@@ -116,7 +128,7 @@ def measured(data: Any, distance: Any = "bray", **options: Any) -> tuple[Distanc
     elif prepared is not None:
         origin = {"data": "table", "assay": prepared.params["assay"], "transform": prepared.steps}
     else:
-        # A stored distance's name is among the arguments, so the experiment is all that they need.
+        # Distances that came as distance= are among the call's arguments.
         origin = {"data": "distances" if is_distances(data) else "table"}
         if params := distances.params:
             origin |= {"assay": params["assay"], "transform": parse(params["transform"])}
@@ -124,7 +136,7 @@ def measured(data: Any, distance: Any = "bray", **options: Any) -> tuple[Distanc
 
 
 def require_testable(distances: Distances) -> None:
-    """Refuse distances that are too few, all zero, or too many for a test's working copies."""
+    """Refuse distances that are too few, or all zero."""
     n_samples = len(distances.ids)
     if n_samples < 3:
         raise ValueError(f"A test needs at least 3 samples, not {n_samples}.")
@@ -132,8 +144,6 @@ def require_testable(distances: Distances) -> None:
         raise ValueError(
             "Every distance is zero: the samples are all alike, so nothing can differ."
         )
-    what = f"Testing the distances of {counted(n_samples, 'sample')}"
-    require_memory(2 * distances.condensed.nbytes, what, "Test a subset, or averages.")
 
 
 def pair_index(groups: pd.Index) -> tuple[Array, Array, pd.MultiIndex]:

@@ -35,12 +35,15 @@ class ProcrustesFit(Statistic):
         What to call the two.
     samples : DataFrame
         The sample metadata of both.
+    ordinations : tuple
+        Those of the two that are ordinations.
     """
 
     target: pd.DataFrame
     moved: pd.DataFrame
     names: tuple[str, str]
     samples: pd.DataFrame
+    ordinations: tuple[Ordination, ...]
 
     @property
     def m2(self) -> float:
@@ -121,8 +124,10 @@ def procrustes(
     centre = np.pad(target.mean(axis=0), (0, len(axes) - target.shape[1]))
     size = np.linalg.norm(target - target.mean(axis=0))
     maps = (pd.DataFrame(centre + size * it, samples.index, axes) for it in (fit.target, fit.moved))
-    names = sides["a"].name, sides["b"].name
-    return ProcrustesFit.of("correlation", outcome, about, *maps, names, samples)
+    is_ambiguous = sides["a"].name == sides["b"].name
+    names = tuple(side.name + f" ({name})" * is_ambiguous for name, side in sides.items())
+    ordinations = tuple(it.ordination for it in sides.values() if it.ordination is not None)
+    return ProcrustesFit.of("correlation", outcome, about, *maps, names, samples, ordinations)
 
 
 @dataclass(frozen=True)
@@ -131,7 +136,13 @@ class _Side:
     points: Array
     axes: list[str]
     samples: pd.DataFrame
-    origin: dict[str, str]
+    ordination: Ordination | None
+
+    @property
+    def origin(self) -> dict[str, str]:
+        if self.ordination is None:
+            return {"data": "coordinates"}
+        return {"data": "ordination", "ordination": self.name}
 
     @classmethod
     def read(cls, data: Any, argument: str, n_axes: int | None) -> _Side:
@@ -139,11 +150,9 @@ class _Side:
             ordination = as_ordination(data)
             n_axes = n_axes or (2 if hasattr(ordination, "eigenvalues") else None)
             name, points, samples = ordination.name, ordination.scores(), ordination.samples
-            origin = {"data": "ordination", "ordination": name}
         else:
-            experiment = as_experiment(data)
+            ordination, experiment = None, as_experiment(data)
             name, points, samples = argument, experiment.to_frame(), experiment.samples
-            origin = {"data": "coordinates"}
         points = points.iloc[:, :n_axes]
         values = points.to_numpy(np.float64)
         if (wrong := points.index[~np.isfinite(values).all(axis=1)]).size:
@@ -151,7 +160,7 @@ class _Side:
                 f"Coordinates of {argument} are missing or infinite for {listing(wrong)}. "
                 "Leave those samples out."
             )
-        return cls(name, values, points.columns.tolist(), samples, origin)
+        return cls(name, values, points.columns.tolist(), samples, ordination)
 
 
 def _spread_out(points: Array, name: str) -> Array:

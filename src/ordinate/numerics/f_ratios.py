@@ -10,6 +10,7 @@ import numpy as np
 from ordinate.numerics.blocks import Array
 from ordinate.numerics.pair_sums import Triangle, within_group_sums
 from ordinate.numerics.permutations import Permutations, permutation_test
+from ordinate.numerics.threads import single_blas_thread
 
 # A smaller share of the total is the rounding error of zero.
 _ROUNDING = 1e-13
@@ -55,7 +56,8 @@ class DistanceModel:
         self._triangle = Triangle(squares, len(basis))
         self.total = squares.sum() / len(basis)
         self.residual_df = len(basis) - basis.shape[1] - 1
-        self._explained = self._cross_products(self._basis[:, None])[0]
+        with single_blas_thread():
+            self._explained = self._cross_products(self._basis[:, None])[0]
         self.residual = self.total - np.trace(self._explained)
 
     def test(

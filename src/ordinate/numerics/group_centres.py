@@ -10,12 +10,14 @@ import numpy as np
 from ordinate.numerics.blocks import Array
 from ordinate.numerics.f_ratios import FTest, f_ratio
 from ordinate.numerics.permutations import Permutations, permutation_test
+from ordinate.numerics.threads import single_blas_thread
 
 _NULL = 1e-12
 _SETTLED = 1e-11
 _MOST_STEPS = 2000
 
 
+@single_blas_thread()
 def squares_to_centroids(products: Array, codes: Array) -> Array:
     """Squared distances to the group's mean, from Gower's inner products."""
     shares = np.diag(1 / np.bincount(codes))[codes]
@@ -24,6 +26,7 @@ def squares_to_centroids(products: Array, codes: Array) -> Array:
     return _without_rounding(squares, products.trace() / len(codes))
 
 
+@single_blas_thread()
 def squares_to_medians(products: Array, codes: Array) -> Array:
     """Squared distances to the group's spatial medians on the positive and on the negative axes."""
     values, vectors = np.linalg.eigh(products)

@@ -67,6 +67,23 @@ class Exchanges:
         slack = _ABSOLUTE_TIE * np.ptp(values, axis=0)
         return any((np.ptp(values[grid], axis=1) > slack).any() for grid in self.grids)
 
+    def count_distinct(self, values: Array) -> int:
+        """How many different arrangements of these values shuffling gives. It stops at 2 ** 62.
+
+        The members of an item must have the same values.
+        """
+        from scipy.special import gammaln
+
+        values, logarithm = values.reshape(self.n_samples, -1), 0.0
+        for grid in self.grids:
+            n_strata, n_items, _ = grid.shape
+            items = np.column_stack(
+                [np.arange(n_strata).repeat(n_items), values[grid[..., 0].ravel()]]
+            )
+            alike = np.unique(items, axis=0, return_counts=True)[1]
+            logarithm += n_strata * gammaln(n_items + 1) - gammaln(alike + 1).sum()
+        return round(np.exp(min(logarithm, np.log(_COUNTLESS))))
+
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         """Random arrangements, one to a row."""
         orders = []
