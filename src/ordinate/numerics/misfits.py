@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from scipy.spatial import KDTree
-from scipy.special import ndtri
+from scipy.special import gammaln, stdtrit
 
 from ordinate.numerics.blocks import Array
 
 ISOLATION = 3.0  # in radii that hold three quarters of the samples
+FEW = 5  # over the number of samples: the allowance for error in that radius
 NEIGHBOURS = 5
 CROSSED = 0.75  # of the way from the own group's centre to the other's
-CHANCE = 0.001
-MOST_STRAYS = 0.1  # of a group; more than that is a group of two kinds
+CHANCE, APART = 0.001, 0.01
+MOST_STRAYS = 0.1  # of a group, and one more; beyond that it is a group of two kinds
 
-_MAD_TO_SD = 1.4826
 _ENOUGH = 2000  # members, to tell a group's centre and spread
 
 
@@ -28,7 +30,7 @@ def isolated(points: Array) -> Array:
         return far[:0]
     gaps = _tree(points).query(points[far], [3])[0][:, 0]
     order = np.argsort(-gaps, kind="stable")
-    return far[order[gaps[order] > ISOLATION * radius]]
+    return far[order[gaps[order] > ISOLATION * radius * (1 + FEW / len(points))]]
 
 
 def strays(points: Array, codes: Array) -> tuple[Array, Array]:
@@ -36,36 +38,52 @@ def strays(points: Array, codes: Array) -> tuple[Array, Array]:
     sizes = np.bincount(codes)
     members = np.split(np.argsort(codes, kind="stable"), np.cumsum(sizes)[:-1])
     large = np.flatnonzero(sizes >= NEIGHBOURS)
-    some = {code: points[members[code][:: sizes[code] // _ENOUGH + 1]] for code in large}
-    centres = {code: np.median(some[code], axis=0) for code in large}
-    limit, hosts = -ndtri(CHANCE / len(points)), np.full(len(points), -1)
-    for own in large if len(large) > 1 else ():
-        offsets = points[members[own]] - centres[own]
-        lines = np.array([centres[other] - centres[own] for other in large])
-        squares = (lines**2).sum(axis=1)
-        nearest = (squares - 2 * offsets @ lines.T).argmin(axis=1)
-        for place in np.flatnonzero(np.bincount(nearest, minlength=len(large)) * squares):
-            other, length = large[place], np.sqrt(squares[place])
-            direction, chosen = lines[place] / length, nearest == place
-            spread = max(_robust_sd(some[code] @ direction) for code in (own, other))
-            if length < limit * spread:
-                continue
-            crossed = offsets[chosen] @ direction >= max(CROSSED * length, limit * spread)
-            rows = members[own][chosen][crossed]
-            reach = 1.5 * np.linalg.norm(some[other] - centres[other], axis=1).max()
-            rows = rows[np.linalg.norm(points[rows] - centres[other], axis=1) <= reach]
-            if len(rows) <= max(1, MOST_STRAYS * sizes[own]):
-                hosts[rows] = other
+    some = [points[members[code][:: sizes[code] // _ENOUGH + 1]] for code in large]
+    centres = np.array([np.median(each, axis=0) for each in some])
+    limit, hosts = -stdtrit(len(points) - 2, CHANCE / len(points)), np.full(len(points), -1)
+    for own, code in enumerate(large):
+        offsets, lines = points[members[code]] - centres[own], centres - centres[own]
+        nearest = ((lines**2).sum(axis=1) - 2 * offsets @ lines.T).argmin(axis=1)
+        for other in np.flatnonzero(np.bincount(nearest, minlength=len(large)) * lines.any(axis=1)):
+            groups = (some[each] - centres[own] for each in (own, other))
+            chosen = nearest == other
+            rows = members[code][chosen][_inside(offsets[chosen], lines[other], limit, *groups)]
+            hosts[rows] = large[other]
     rows = np.flatnonzero(hosts >= 0)
     if rows.size:
         around = _tree(points).query(points[rows], NEIGHBOURS + 1)[1]
-        settled = np.where(hosts >= 0, hosts, codes)  # or strays would vouch for each other
+        settled = np.where(hosts >= 0, hosts, codes)  # so that strays do not hide each other
         rows = rows[(settled[around] == hosts[rows, None]).all(axis=1)]
     return rows, hosts[rows]
 
 
-def _robust_sd(values: Array) -> float:
-    return _MAD_TO_SD * float(np.median(np.abs(values - np.median(values))))
+def _inside(points: Array, line: Array, limit: float, own: Array, other: Array) -> Array:
+    """Which points have left a group around the origin for one around the end of the line."""
+    along = line / (line @ line)  # measures from 0 at one centre to 1 at the other
+    sides, reached = (own @ along, 1 - other @ along), points @ along
+    if not _are_apart(*(side >= 0.5 for side in sides)):
+        return np.zeros(len(points), bool)
+    needed = limit * max(np.std(side[side < 0.5], ddof=1) for side in sides)
+    reach = 1.5 * np.linalg.norm(other - line, axis=1).max()
+    is_near = np.linalg.norm(points - line, axis=1) <= reach
+    inside = (needed <= 1) & is_near & (reached >= max(CROSSED, needed))
+    # The tail of a group thins out, so it has more samples halfway than at its end.
+    is_tail = np.count_nonzero((reached < CROSSED) & (reached >= 0.5)) > inside.sum()
+    return inside & (not is_tail)
+
+
+def _are_apart(own: Array, other: Array) -> bool:
+    """Whether, by masks of those past halfway, two groups keep to their sides beyond chance."""
+    if any(it.sum() > MOST_STRAYS * len(it) + 1 for it in (own, other)):
+        return False
+    # Fisher's exact test: the ways to share out the far side with no more of the own group.
+    strayed, far = np.arange(own.sum() + 1), own.sum() + (~other).sum()
+    ways = _log_choose(len(own), strayed) + _log_choose(len(other), far - strayed)
+    return bool(np.exp(ways - _log_choose(len(own) + len(other), far)).sum() < APART)
+
+
+def _log_choose(n: int, k: Any) -> Array:
+    return gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
 
 
 def _tree(points: Array) -> KDTree:

@@ -16,7 +16,7 @@ from ordinate.plot.planes import axis_title
 from ordinate.reporting import figures, prose
 from ordinate.reporting.contents import Map
 from ordinate.reporting.tested import Tested
-from ordinate.reporting.wording import capitalised, percent
+from ordinate.reporting.wording import capitalised, joined, percent
 
 _DRIVEN_AXES, _DRIVERS = 3, 8
 
@@ -33,7 +33,7 @@ class Driver(NamedTuple):
 class Chapter:
     name: str
     title: str
-    headline: str
+    headline: tuple[str, str]  # a number, and what it is
     summary: str
     color: Any
     figures: dict[str, Figure]
@@ -47,14 +47,16 @@ class Chapter:
 def chapter(
     map_: Map,
     tests: list[Tested],
-    color: Any,
+    color: str | None,
     feature_labels: str | None,
     singled_out: list[str],
 ) -> Chapter:
-    """``tests`` are those that belong to this ordination, with its covariates."""
-    ordination = map_.ordination
+    """``tests`` are all of the report's, with its fits of covariates."""
+    ordination, results = map_.ordination, [test.result for test in tests]
+    tests = [test for test in tests if test.ordination == ordination.name]
     covariates = [test for test in tests if isinstance(test.result, CovariateFit)]
     fit = covariates[0].result if covariates else None
+    color = figures.default_color(map_, fit, results) if color is None else color
     drawn = figures.draw(map_, fit, color, feature_labels, singled_out)
     title = capitalised(method_title(ordination.method)).replace("Db", "db")
     fitted = f"{capitalised(prose.what_was_fitted(ordination))}."
@@ -74,14 +76,15 @@ def chapter(
     )
 
 
-def _headline(ordination: Ordination) -> str:
+def _headline(ordination: Ordination) -> tuple[str, str]:
     if hasattr(ordination, "stress"):
-        return f"stress {ordination.stress:.3f}"
+        return f"{ordination.stress:.3f}", "stress"
     if hasattr(ordination, "r2"):
-        return f"{percent(ordination.r2)} constrained"
+        return percent(ordination.r2), "constrained"
     if hasattr(ordination, "explained"):
-        return f"{percent(ordination.explained.iloc[:2].sum())} on the map"
-    return f"{len(ordination.axes)} axes"
+        shares = ordination.explained.iloc[:2]
+        return percent(shares.sum()), f"on {joined(shares.index)}"
+    return str(len(ordination.axes)), "axes"
 
 
 def _drivers(ordination: Ordination, kind: str, labels: str | None) -> dict[str, list[Driver]]:

@@ -84,9 +84,15 @@ class Map:
         return project_covariates(self.ordination, names, permutations=0) if names else None
 
     @cached_property
+    def is_whole(self) -> bool:
+        """Whether the experiment still has every sample and feature that the fit saw."""
+        dataset = self.ordination.dataset
+        return all(dataset.sizes[dim] == size for dim, size in dataset.attrs["fitted"].items())
+
+    @cached_property
     def is_current(self) -> bool | None:
         """Whether the table is still the one that was fitted. ``None`` if nobody can tell."""
-        if self.ordination.subset_note or "assay" not in self.ordination.dataset.attrs:
+        if not self.is_whole or "assay" not in self.ordination.dataset.attrs:
             return None
         try:
             fitted_table(self.ordination, "The report")

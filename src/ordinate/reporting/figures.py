@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -18,15 +18,19 @@ from ordinate.core.ordination import Ordination
 from ordinate.inference.covariates import CovariateFit, project_covariates
 from ordinate.numerics.blocks import Array
 from ordinate.plot import panels, styles
+from ordinate.reporting import findings
 from ordinate.reporting.contents import Contents, Map
+from ordinate.reporting.tested import tested_columns
 
 MOST_FOR_SHEPARD = 4000  # samples; it goes back to all their pairs
 
-_MAP, _HALF, _STRIP = (7.6, 4.7), (4.3, 3.3), (7.6, 2.4)  # in inches
+# In inches.
+_WIDE, _MAP_HEIGHTS = 7.6, (3.4, 4.8)
+_HALF, _STRIP = (4.3, 3.3), (_WIDE, 2.4)
 _DPI = 200
 _MOST_COLORS, _MOST_ARROWS, _MOST_ROWS = 20, 6, 15
 _WEAKEST_ARROW = 0.1
-_ALL_LABELLED, _MOST_LABELS = 30, 10
+_ALL_LABELLED, _MOST_LABELS, _NAMED_FEATURES = 30, 10, 12
 _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 # Matplotlib's settings are global.
 _settings = threading.RLock()
@@ -36,18 +40,19 @@ def figures(
     ordination: Ordination,
     *,
     covariates: CovariateFit | None = None,
+    tests: Iterable[Any] = (),
     color: str | None = None,
     feature_labels: str | None = None,
-    labels: Sequence[str] = (),
 ) -> dict[str, Figure]:
     """Those of ``samples``, ``scree``, ``shepard``, ``features`` and ``covariates`` that apply.
 
-    ``color`` is by default the sample column that the map separates best. ``labels`` are the ids
-    to point out; without any, a small map names all its samples. pyplot is not involved.
+    They are the ones that ``od.report`` shows for the same arguments. pyplot is not involved.
     """
-    map_ = Contents(ordination.experiment, [ordination]).maps[0]
-    color = default_color(map_.covariates) if color is None else color
-    return draw(map_, covariates, color, feature_labels, labels)
+    contents = Contents(ordination.experiment, [ordination])
+    (map_,), checks = contents.maps, findings.examine(contents, findings.SAMPLE_RULES)
+    fit = covariates or map_.covariates
+    color = default_color(map_, fit, tests) if color is None else color
+    return draw(map_, fit, color, feature_labels, findings.singled_out(checks, ordination.name))
 
 
 def draw(
@@ -57,18 +62,19 @@ def draw(
     feature_labels: str | None,
     labels: Sequence[str],
 ) -> dict[str, Figure]:
-    """``figures``, within a report."""
+    """``labels`` are the ids to point out. Without any, a small map names all its samples."""
     ordination, dataset = map_.ordination, map_.ordination.dataset
     is_plane = len(ordination.axes) > 1
-    chart = partial(_sample_map, map_, covariates, color, labels)
-    drawn = {"samples": _figure(chart, _MAP if is_plane else _STRIP)}
+    chart = partial(_sample_map, map_, covariates, color, labels, feature_labels)
+    drawn = {"samples": _figure(chart, _map_size(map_.scores) if is_plane else _STRIP)}
     if "eigenvalues" in dataset:
         drawn["scree"] = _figure(partial(plot.scree, ordination), _HALF)
     elif _has_distances(map_) and len(map_.ids) <= MOST_FOR_SHEPARD:
         drawn["shepard"] = _figure(partial(plot.shepard, ordination), _HALF)
     if dataset.sizes.get("feature") and is_plane:
-        top = min(12, dataset.sizes["feature"])
-        chart = partial(plot.features, ordination, top=top, feature_labels=feature_labels)
+        scaling = "features" if "loadings" in dataset and "eigenvalues" in dataset else "samples"
+        options: dict[str, Any] = {"scaling": scaling, "feature_labels": feature_labels}
+        chart = partial(plot.features, ordination, top=_NAMED_FEATURES, **options)
         drawn["features"] = _figure(chart, _HALF)
     if covariates is not None:
         shown = list(covariates.table["r2"].fillna(0).nlargest(_MOST_ROWS).index)
@@ -82,7 +88,7 @@ def totals_figure(totals: Array) -> Figure:
 
     def chart(ax: Any) -> None:
         is_log = totals.min() > 0 and totals.max() > 30 * totals.min()
-        count = int(np.clip(2 * len(totals) ** 0.5, 8, 50))
+        count = int(np.clip(2 * len(totals) ** 0.5, 8, 30))
         low, high = totals.min(), totals.max()
         edges = (np.geomspace if is_log else np.linspace)(low, high, count + 1)
         ax.hist(totals, edges, color=styles.COLORS[0], edgecolor="white", linewidth=0.5)
@@ -94,17 +100,22 @@ def totals_figure(totals: Array) -> Figure:
     return _figure(chart, (_HALF[0], 1.9))
 
 
-def default_color(fit: CovariateFit | None) -> Any:
-    """The groups that the map separates best or, if there are none, the number that it follows."""
-    if fit is None:
-        return None
-    table = fit.table.fillna({"r2": 0})
-    n_groups = fit.centroids.groupby(level="covariate").size().reindex(table.index)
-    # Many small groups fit any map, so the share is adjusted for their number.
-    adjusted = 1 - (1 - table["r2"]) * (table["n"] - 1) / (table["n"] - n_groups.fillna(3))
-    for candidates in (adjusted[n_groups <= _MOST_COLORS], adjusted[n_groups.isna()]):
-        if len(candidates):
-            return candidates.round(9).idxmax()
+def default_color(map_: Map, fit: CovariateFit | None, results: Iterable[Any]) -> Any:
+    """The first groups that were tested, else those that the map parts best, else a number."""
+    few = [
+        it.name for it in map_.columns if it.groups is not None and len(it.groups) <= _MOST_COLORS
+    ]
+    tested = (name for result in results for name in tested_columns(result) if name in few)
+    if (first := next(tested, None)) is not None:
+        return first
+    for each in filter(None, (fit, map_.covariates)):
+        table = each.table.fillna({"r2": 0}).filter([it.name for it in map_.columns], axis=0)
+        n_groups = each.centroids.groupby(level="covariate").size().reindex(table.index)
+        # Many small groups fit any map, so the share is adjusted for their number.
+        adjusted = 1 - (1 - table["r2"]) * (table["n"] - 1) / (table["n"] - n_groups.fillna(3))
+        for candidates in (adjusted[n_groups <= _MOST_COLORS], adjusted[n_groups.isna()]):
+            if len(candidates):
+                return candidates.round(9).idxmax()
     return None
 
 
@@ -117,16 +128,29 @@ def save(figure: Figure, target: Any, format: str, *, live_text: bool = False) -
         figure.savefig(target, format=format, dpi=_DPI, metadata=_UNDATED.get(format))
 
 
+def _map_size(scores: Array) -> tuple[float, float]:
+    """A map has one scale, so its height follows the samples."""
+    width, height = np.ptp(scores[:, :2], axis=0)
+    return _WIDE, float(np.clip(1 + 6 * height / (width or 1), *_MAP_HEIGHTS).round(1))
+
+
 def _sample_map(
-    map_: Map, fit: CovariateFit | None, color: str | None, labels: Sequence[str], ax: Any
+    map_: Map,
+    fit: CovariateFit | None,
+    color: str | None,
+    labels: Sequence[str],
+    feature_labels: str | None,
+    ax: Any,
 ) -> None:
-    ordination, is_plane = map_.ordination, len(map_.ordination.axes) > 1
-    named = list(labels[:_MOST_LABELS]) or len(map_.ids) <= _ALL_LABELLED
-    if is_plane and "constrained" in ordination.dataset:
-        plot.biplot(ordination, features=[], color=color, labels=named, ax=ax)
-        return
-    arrows = _strongest_numbers(fit) if is_plane and fit is not None else None
-    plot.samples(ordination, color=color, labels=named, covariates=arrows, ax=ax)
+    ordination, dataset = map_.ordination, map_.ordination.dataset
+    is_plane, named = len(ordination.axes) > 1, list(labels[:_MOST_LABELS])
+    options: dict[str, Any] = {"color": color, "labels": named or len(map_.ids) <= _ALL_LABELLED}
+    if is_plane and "constrained" in dataset and dataset.sizes.get("feature"):
+        top = _NAMED_FEATURES // 2
+        plot.biplot(ordination, top=top, feature_labels=feature_labels, ax=ax, **options)
+    else:
+        arrows = _strongest_numbers(fit) if is_plane and fit is not None else None
+        plot.samples(ordination, covariates=arrows, ax=ax, **options)
 
 
 def _strongest_numbers(fit: CovariateFit) -> CovariateFit | None:

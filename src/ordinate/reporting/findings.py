@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -27,17 +27,17 @@ RULES = (
     ),
     Rule(
         "Mislabelled samples",
-        f"On the first {rules.MISFIT_AXES} axes, a sample's {misfits.NEIGHBOURS} nearest "
-        f"neighbours are in one other group, it lies at least {misfits.CROSSED:.0%} of the way to "
-        "that group's centre, and it is farther from its own than the wider group's robust spread "
-        f"allows (p < {misfits.CHANCE} over all samples).",
+        f"Two groups of at least {misfits.NEIGHBOURS} keep apart on the first {rules.MISFIT_AXES} "
+        f"axes (p < {misfits.APART}), yet a sample of one lies {misfits.CROSSED:.0%} of the way to "
+        f"the other's centre, and has its {misfits.NEIGHBOURS} nearest neighbours there. Neither "
+        f"group's spread (p < {misfits.CHANCE} over all samples) nor a long tail accounts for it.",
         rules.strays,
     ),
     Rule(
         "Outlying samples",
         f"On the first {rules.MISFIT_AXES} axes, a sample's second nearest neighbour is over "
-        f"{misfits.ISOLATION:g} times as far as the radius that holds three quarters of the "
-        f"samples. It takes {rules.FEWEST_SAMPLES} samples.",
+        f"{misfits.ISOLATION:g} (1 + {misfits.FEW}/n) times as far as the radius that holds three "
+        f"quarters of the n samples. It takes {rules.FEWEST_SAMPLES} samples.",
         rules.outliers,
     ),
     Rule(
@@ -68,12 +68,13 @@ RULES = (
     ),
     Rule(
         "Confounding",
-        f"Two sample columns have a correlation, correlation ratio η or Cramér's V of at least "
+        "Two sample columns have a correlation, correlation ratio η or Cramér's V of at least "
         f"{rules.CONFOUNDED} (p < {rules.PAIRS_CHANCE} over all pairs), or form the same groups.",
         rules.confounding,
         on_maps=False,
     ),
 )
+SAMPLE_RULES = [rule for rule in RULES if rule.apply in (rules.strays, rules.outliers)]
 
 
 @dataclass
@@ -85,8 +86,8 @@ class Check:
     findings: dict[Found, list[str]] = field(default_factory=dict)
 
 
-def examine(contents: Contents) -> list[Check]:
-    checks = [Check(rule) for rule in RULES]
+def examine(contents: Contents, applied: Iterable[Rule] = RULES) -> list[Check]:
+    checks = [Check(rule) for rule in applied]
     for check in checks:
         subjects: list[tuple[Any, list[str]]] = [(contents, [])]
         if check.rule.on_maps:

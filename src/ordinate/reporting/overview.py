@@ -14,6 +14,7 @@ from ordinate.reporting.contents import Contents
 from ordinate.reporting.wording import MOST_ROWS, Table, as_table, joined, number, percent
 
 _SHOWN_GROUPS = 6
+_MOSTLY = 0.9
 
 
 def assay_table(contents: Contents) -> Table:
@@ -57,15 +58,17 @@ def _groups(present: pd.Series) -> tuple[str, str]:
     is_categorical = isinstance(present.dtype, pd.CategoricalDtype)
     sizes = (present if is_categorical else present.astype(str)).value_counts(sort=False)
     sizes = sizes[sizes > 0]
-    if len(sizes) == len(present) > 1:
-        return "labels", "each is different"
+    if len(sizes) > max(1, _MOSTLY * len(present)):
+        return "labels", f"{len(sizes):,} different ones"
     if len(sizes) > _SHOWN_GROUPS or not is_categorical:
         sizes = sizes.sort_values(ascending=False, kind="stable")
     shown = [
         f"{level}\N{NO-BREAK SPACE}({size:,})" for level, size in sizes.iloc[:_SHOWN_GROUPS].items()
     ]
     shown += [""] * (len(sizes) - len(shown))
-    return counted(len(sizes), "group"), joined(shown, _SHOWN_GROUPS)
+    return counted(len(sizes), "group").replace(" ", "\N{NO-BREAK SPACE}"), joined(
+        shown, _SHOWN_GROUPS
+    )
 
 
 def _range(values: Any) -> str:

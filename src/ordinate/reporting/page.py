@@ -29,6 +29,7 @@ from ordinate.reporting.explorer import explorer_data
 from ordinate.reporting.findings import examine, singled_out
 from ordinate.reporting.script import write_script
 
+_MOST_AXES = 10
 # XML has no way to write these, so one in a name would spoil a whole figure.
 _CONTROL_CHARACTERS = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
@@ -108,15 +109,11 @@ def _with_covariates(results: list[Any], covariates: Any, contents: Contents) ->
         results, covariates = tested.as_results(given, "covariates") + results, None
     if covariates is False or not len(given):
         return results
-    is_default = covariates is None or covariates is True
-    if not is_default:
+    if covariates is not None and covariates is not True:
         chosen_columns(contents.experiment.samples, covariates)  # even with no ordination
+        return [project_covariates(each, covariates) for each in contents.ordinations] + results
     fitted = [each.ordination for each in results if isinstance(each, CovariateFit)]
-    fits = (
-        map_.covariates if is_default else project_covariates(map_.ordination, covariates)
-        for map_ in contents.maps
-        if map_.ordination not in fitted
-    )
+    fits = (map_.covariates for map_ in contents.maps if map_.ordination not in fitted)
     return [*(fit for fit in fits if fit is not None), *results]
 
 
@@ -131,16 +128,10 @@ def _render(
     history = provenance.public_history(experiment)
     marked = {each.name: singled_out(checks, each.name) for each in contents.ordinations}
     chapters = [
-        chapter(
-            map_,
-            [test for test in tests if test.ordination == name],
-            figures.default_color(map_.covariates) if color is None else color,
-            feature_labels,
-            marked[name],
-        )
-        for name, map_ in zip(marked, contents.maps, strict=True)
+        chapter(map_, tests, color, feature_labels, marked[map_.ordination.name])
+        for map_ in contents.maps
     ]
-    every_test = list(dict.fromkeys(it for test in tests for it in (test, *test.dispersions)))
+    every_test = tested.flattened(tests)
     colors, ids = {it.name: it.color for it in chapters}, [i for it in marked.values() for i in it]
     totals = next((it.totals for it in contents.censuses.values()), None)
     varies = totals is not None and totals.max() - totals.min() > 1e-6 * abs(totals).max()
@@ -189,7 +180,8 @@ def _template() -> jinja2.Template:
 
 
 def _table(frame: pd.DataFrame) -> wording.Table:
-    return wording.as_table(frame.dropna(axis=1, how="all"))
+    most = _MOST_AXES if frame.index.name == "axis" else wording.MOST_ROWS
+    return wording.as_table(frame.dropna(axis=1, how="all"), most=most)
 
 
 def _svg(figure: Figure) -> str:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ordinate.core.display import transform_title
+from ordinate.core.display import method_title, transform_title
 from ordinate.core.history import Step
 from ordinate.core.messages import counted
 from ordinate.core.ordination import Ordination
@@ -34,6 +34,7 @@ _DISTANCES = {
     "jensen_shannon": "Jensen-Shannon distances",
     "robust_aitchison": "robust Aitchison distances",
     "chi_square": "chi-square distances",
+    "given": "ready-made distances",
     **{
         name: f"{name.title()} distances"
         for name in ("aitchison", "canberra", "euclidean", "gower", "hellinger", "manhattan")
@@ -57,7 +58,7 @@ _TESTS = {
     "dispersion": "The dispersion of the groups of {column} about their {center}s was compared",
     "anosim": "ANOSIM compared the groups of {column}",
     "anova": "The constraints of {ordination} were tested",
-    "project_covariates": "Covariates ({covariates}) were fitted to the first axes of {ordination}",
+    "project_covariates": "Covariates ({covariates}) were fitted to the first {n_axes} axes of {ordination}",
     "choose_axes": "The number of axes of {ordination} was chosen by parallel analysis",
     "stability": "The stability of the axes of {ordination} was assessed by the bootstrap",
     "mantel": "A Mantel test compared {a} with {b}",
@@ -72,12 +73,12 @@ def methods_paragraph(contents: Contents, tests: list[Tested]) -> str:
     n_samples, n_features = experiment.shape
     features = f" and {counted(n_features, 'feature')}" if n_features else ""
     sentences.append(f"The data analysed had {counted(n_samples, 'sample')}{features}.")
-    is_one = len(contents.ordinations) == 1
-    for ordination in contents.ordinations:
-        label = "" if is_one else f" (“{ordination.name}”)"
-        sentences.append(f"Samples were ordinated by {what_was_fitted(ordination)}{label}.")
+    for place, ordination in enumerate(contents.ordinations):
+        label = _label(ordination).removeprefix("the ")
+        fitted = what_was_fitted(ordination).replace(" of ", f" ({label}) of ", 1)
+        sentences.append(f"Samples were {'also ' * bool(place)}ordinated by {fitted}.")
         sentences += how_it_went(ordination)
-    sentences += dict.fromkeys(_tested(test, is_one) for test in tests)
+    sentences += _tests(tests, {each.name: _label(each) for each in contents.ordinations})
     versions = provenance.versions()
     software = f"Ordinate {versions['ordinate']} under Python {versions['Python']}"
     return " ".join([*sentences, f"Analyses used {software}."])
@@ -87,7 +88,10 @@ def preparation(history: list[Step]) -> Iterator[str]:
     """A sentence for each step that brought in or changed the data."""
     for step in history:
         if step.call not in (*calls.METHODS, "use", "store_ordination", "delete_ordination"):
-            yield " ".join(filter(None, [_done(step), _losses(step.details)]))
+            try:
+                yield " ".join(filter(None, [_done(step), _losses(step.details)]))
+            except (LookupError, TypeError, ValueError):  # another program or version wrote it
+                yield f"The step {step.call} was applied."
 
 
 def what_was_fitted(ordination: Ordination) -> str:
@@ -96,7 +100,8 @@ def what_was_fitted(ordination: Ordination) -> str:
     name = METHOD_NAMES.get(ordination.method, ordination.method)
     if "fitted_by" in attrs:
         return f"{name}, as computed by scanpy"
-    table = f"the assay {attrs['assay']}" if attrs.get("assay", "X") != "X" else "the table"
+    is_named = "assay" in attrs and len(ordination.experiment.assays) > 1
+    table = f"the assay “{attrs['assay']}”" if is_named else "the table"
     if params.get("features") is not None:
         kind = "most variable" if isinstance(params["features"], int) else "selected"
         table = f"{attrs['fitted']['feature']:,} {kind} features of {table}"
@@ -114,8 +119,8 @@ def how_it_went(ordination: Ordination) -> Iterator[str]:
         yield (
             f"The best of {counted(len(ordination.starts), 'start')} (seed "
             f"{ordination.params['seed']}) had a stress of {ordination.stress:.3f} in "
-            f"{counted(len(ordination.axes), 'dimension')}, and was found again "
-            f"{counted(ordination.repeats, 'time')}."
+            f"{counted(len(ordination.axes), 'dimension')}, and "
+            f"{counted(ordination.repeats, 'other start') if ordination.repeats else 'no other start'} reached it."
         )
     if hasattr(ordination, "r2"):
         yield (
@@ -188,12 +193,12 @@ def _done(step: Step) -> str:
         case "aggregate":
             return f"Features were summed by {given['by']} into {details['groups']:,} groups."
         case "transform":
-            return f"The assay {given['name']} was made by {_transformation(details['applied'])}."
+            return f"The assay “{given['name']}” was made by {_transformation(details['applied'])}."
         case "concat":
             return f"The samples of {len(details['parts'])} experiments were joined."
-    if step.call in calls.DATASETS:
-        return f"The {step.call.removeprefix('datasets.')} data are from {details['source']}."
-    return f"The step {step.call} was applied."
+        case call if call in calls.DATASETS:
+            return f"The {call.removeprefix('datasets.')} data are from {details['source']}."
+    raise LookupError(step.call)
 
 
 def _limits(given: dict[str, Any]) -> Iterator[str]:
@@ -216,10 +221,31 @@ def _losses(details: dict[str, Any]) -> str:
     return f"That left out {joined(lost)}." if lost else ""
 
 
-def _tested(test: Tested, is_one: bool) -> str:
-    facts, (given, details) = test.about.facts, (test.about.call.arguments, test.about.call.details)
-    named = "the ordination" if is_one and test.data else f"“{details.get('ordination')}”"
-    words = {key: _terms(it) for key, it in given.items()} | facts | {"ordination": named}
+def _label(ordination: Ordination) -> str:
+    title = f"the {method_title(ordination.method)}"
+    return title if ordination.name == ordination.method else f"{title} “{ordination.name}”"
+
+
+def _tests(tests: list[Tested], labels: dict[str, str]) -> Iterable[str]:
+    """A sentence for each test, or for all that differ only in their ordination."""
+    alike: dict[str, list[Tested]] = {}
+    for test in tests:
+        alike.setdefault(_tested(test, "", labels), []).append(test)
+    for group in alike.values():
+        named = dict.fromkeys(_subject(it, it.about.call.details, labels) for it in group)
+        yield _tested(group[0], joined(named), labels)
+
+
+def _subject(test: Tested, source: dict[str, Any], labels: dict[str, str]) -> str:
+    if "ordination" in source:
+        return labels.get(source["ordination"] if test.data else None, "another ordination")
+    return _distances(source["distance"]) if "distance" in source else "other coordinates"
+
+
+def _tested(test: Tested, ordinations: str, labels: dict[str, str]) -> str:
+    facts, given, details = test.about.facts, test.about.call.arguments, test.about.call.details
+    words = {key: _terms(it) for key, it in given.items()} | {"ordination": ordinations}
+    words |= {side: _subject(test, details[side], labels) for side in "ab" if side in details}
     words["covariates"] = joined(test.result.table.index, most=8)
     sentence = _TESTS.get(test.call, "{title}").format(**words, title=test.about.title)
     if test.call in calls.DISTANCE_TESTS:
@@ -241,7 +267,7 @@ def _order(by: str | None) -> str:
 
 
 def _distances(metric: str) -> str:
-    return _DISTANCES.get(metric, f"{provenance.file_name(metric)} distances")
+    return _DISTANCES.get(metric, f"{metric} distances")
 
 
 def _transformation(steps: list[Any]) -> str:

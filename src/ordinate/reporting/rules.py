@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from itertools import combinations
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from ordinate.numerics import associations, misfits
 from ordinate.numerics.associations import Association
 from ordinate.numerics.blocks import Array
 from ordinate.reporting.contents import Contents, Map
-from ordinate.reporting.wording import joined, number
+from ordinate.reporting.wording import joined, number, percent
 
 CHANCE = 0.001
 DEPTH_AXES, DEPTH_CORRELATION, DEPTH_RANGE, DEPTH_FEATURES = 3, 0.7, 1.5, 10
@@ -71,7 +72,8 @@ def close_axes(map_: Map) -> list[Found] | None:
     for axes in subspaces(axis_groups(ordination)):
         if axes[0] not in ordination.axes[:2]:
             continue
-        shares = joined((f"{share:.1%}" for share in ordination.explained[axes]), most=4)
+        first, last = map(percent, ordination.explained[[axes[0], axes[-1]]])
+        shares = f"{first} and {last}" if len(axes) == 2 else f"from {first} down to {last}"
         advice = (
             "Read the plane as a whole, and give neither axis a meaning of its own."
             if axes == ordination.axes[:2]
@@ -110,8 +112,12 @@ def outliers(map_: Map) -> list[Found] | None:
 
 
 def strays(map_: Map) -> list[Found] | None:
-    groupings = _groupings(map_)
-    if not groupings or len(map_.ids) < FEWEST_SAMPLES:
+    groupings = [
+        (column, names)
+        for column, names in _groupings(map_)
+        if np.count_nonzero(np.bincount(column.values) >= misfits.NEIGHBOURS) > 1
+    ]
+    if not groupings:
         return None
     found = []
     for column, names in groupings:
@@ -119,7 +125,7 @@ def strays(map_: Map) -> list[Found] | None:
         if not rows.size:
             continue
         ids, own, other = map_.ids[column.used][rows], names[column.values[rows]], names[hosts]
-        claim = f"{ids[0]} has {column.name} {own[0]}, but sits among the {other[0]} samples."
+        claim = f"{ids[0]} is labelled {own[0]} in {column.name}, but sits among the {other[0]} samples."
         advice = "Check for a swapped label or a mixed sample."
         if len(ids) > 1:
             claim = f"{counted(len(ids), 'sample')} sit in another {column.name} than their label."
@@ -160,38 +166,64 @@ def confounding(contents: Contents) -> list[Found] | None:
     pairs = list(combinations(contents.columns, 2))
     if not pairs:
         return None
-    close = []
-    for first, second in pairs:
-        (strength, p), measure, is_same = _association(first, second)
-        if is_same or (strength >= CONFOUNDED and p < PAIRS_CHANCE / len(pairs)):
-            close.append((round(strength, 6), first.name, second.name, measure))
-    close.sort(key=lambda pair: -pair[0])
-    described = [f"{a} and {b} ({measure} = {strength:.2f})" for strength, a, b, measure in close]
-    if not close:
-        return []
-    advice = "A pattern that follows one of a pair follows the other, and the data cannot say why."
-    if len(close) == 1:
-        return [Found(f"{described[0]} are confounded.", advice)]
-    rest = f"; and {len(close) - MOST_PAIRS} more" if len(close) > MOST_PAIRS else ""
-    advice = f"They are {'; '.join(described[:MOST_PAIRS])}{rest}. {advice}"
-    return [Found(f"{len(close)} pairs of covariates are confounded.", advice)]
+    nested, close = [], []
+    for pair in pairs:
+        # The one with more groups comes first, and numbers last.
+        fine, coarse = sorted(pair, key=lambda each: -_n_groups(each))
+        (strength, p), measure = _association(fine, coarse)
+        is_fixed = fine.groups is not None and strength > 1 - 1e-9
+        is_same = is_fixed and _n_groups(fine) == _n_groups(coarse)
+        if not is_same and (strength < CONFOUNDED or p >= PAIRS_CHANCE / len(pairs)):
+            continue
+        if is_fixed and not is_same:
+            nested.append(f"{coarse.name} is constant within each {fine.name}")
+        else:
+            names = f"{pair[0].name} and {pair[1].name}"
+            close.append((-round(strength, 6), f"{names} ({measure} = {strength:.2f})"))
+    confounded = [text for _, text in sorted(close, key=lambda each: each[0])]
+    return [*_confounded(confounded), *_nested(nested)]
 
 
-def _association(first: Covariate, second: Covariate) -> tuple[Association, str, bool]:
-    """The association among the samples that have both, its name, and whether they are one."""
-    if first.groups is None:
-        first, second = second, first
+def _confounded(pairs: list[str]) -> Iterator[Found]:
+    advice = (
+        "A pattern that follows one also follows the other, and the data cannot say which acts."
+    )
+    if len(pairs) == 1:
+        yield Found(f"Two covariates are confounded: {pairs[0]}.", advice)
+    elif pairs:
+        claim = f"{len(pairs)} pairs of covariates are confounded."
+        yield Found(claim, f"They are {_some(pairs)}. {advice}")
+
+
+def _nested(cases: list[str]) -> Iterator[Found]:
+    advice = (
+        "Their effects cannot be told apart. If the smaller groups are subjects, plots or cages, "
+        "their samples are not independent, and a test needs them as units=."
+    )
+    if cases:
+        yield Found(f"Covariates are confounded, since {_some(cases)}.", advice)
+
+
+def _some(cases: list[str]) -> str:
+    rest = [f"and {len(cases) - MOST_PAIRS} more"] * (len(cases) > MOST_PAIRS)
+    return "; ".join(cases[:MOST_PAIRS] + rest)
+
+
+def _association(first: Covariate, second: Covariate) -> tuple[Association, str]:
+    """Among the samples that have both, with the measure's name. Groups come before numbers."""
     both = first.used & second.used
     if both.sum() < 4:
-        return Association(0, 1), "", False
+        return Association(0, 1), ""
     x, y = (it.values if both.all() else it.values[both[it.used]] for it in (first, second))
     if first.groups is None:
-        return associations.of_numbers(x, y), "|r|", False
+        return associations.of_numbers(x, y), "|r|"
     if second.groups is None:
-        return associations.of_groups_and_numbers(x, y), "η", False
-    found = associations.of_groups(x, y)
-    is_same = found.strength > 1 - 1e-9 and len(first.groups) == len(second.groups)
-    return found, "Cramér's V", is_same
+        return associations.of_groups_and_numbers(x, y), "η"
+    return associations.of_groups(x, y), "Cramér's V"
+
+
+def _n_groups(column: Covariate) -> int:
+    return 0 if column.groups is None else len(column.groups)
 
 
 def _groupings(map_: Map) -> list[tuple[Covariate, pd.Index]]:

@@ -12,6 +12,7 @@ import numpy as np
 from ordinate.core.history import Step
 from ordinate.core.ordination import Ordination
 from ordinate.core.state import read_state
+from ordinate.numerics.blocks import is_lazy
 from ordinate.reporting import calls, provenance
 from ordinate.reporting.calls import Code, Unwritable, literal, statement, stored
 from ordinate.reporting.contents import Contents, Map
@@ -63,7 +64,8 @@ def write_script(contents: Contents, tests: list[Tested]) -> Script:
         needs, lines, fitted = _replay(contents, tests)
     except _NotReplayable as reason:
         needs = f"It starts from the saved experiment, exp.write({SAVED!r}), because {reason}."
-        lines, fitted = [f"exp = od.read({SAVED!r})"], set()
+        lazy = any(map(is_lazy, contents.experiment.assays.values()))
+        lines, fitted = [_statement(Step("read", {"path": SAVED, "lazy": lazy}))], set()
     omissions, checks = [], []
     for map_ in contents.maps:
         name = map_.ordination.name
@@ -181,8 +183,8 @@ def _refit(map_: Map) -> str:
     ordination, step = map_.ordination, _fit(map_.ordination)
     if "fitted_by" in ordination.dataset.attrs:
         raise _NotReplayable("scanpy fitted it")
-    if ordination.subset_note:
-        raise _NotReplayable(f"the experiment has only {ordination.subset_note}")
+    if not map_.is_whole:
+        raise _NotReplayable("the experiment has been subset since it was fitted")
     if map_.is_current is False:
         raise _NotReplayable("its table has changed since")
     if step.call not in calls.METHODS:

@@ -15,7 +15,7 @@ from ordinate.core.metadata import is_quantity
 from ordinate.core.ordination import Ordination
 from ordinate.inference.group_spread import dispersion
 from ordinate.inference.outcomes import About, Described
-from ordinate.inference.subjects import SAMPLING_OPTIONS, TABLE_OPTIONS
+from ordinate.inference.subjects import DISTANCE_OPTIONS, SAMPLING_OPTIONS
 from ordinate.methods.variance_parts import Partition
 from ordinate.reporting import calls
 from ordinate.reporting.contents import Contents
@@ -61,7 +61,7 @@ def as_results(given: Any, option: str) -> list[Any]:
 
 def trace(results: list[Any], contents: Contents) -> list[Tested]:
     """The results in order, but with each dispersion under the PERMANOVA that it belongs to."""
-    tests = [traced(result, contents) for result in results]
+    tests = [_traced(result, contents) for result in results]
     for test in tests:
         for column in _compared_groups(test, contents.experiment.samples):
             _add_dispersion(test, column, tests)
@@ -69,7 +69,12 @@ def trace(results: list[Any], contents: Contents) -> list[Tested]:
     return [test for test in tests if test not in beside]
 
 
-def traced(result: Any, contents: Contents) -> Tested:
+def flattened(tests: list[Tested]) -> list[Tested]:
+    """The tests, each followed by its dispersions."""
+    return list(dict.fromkeys(each for test in tests for each in (test, *test.dispersions)))
+
+
+def _traced(result: Any, contents: Contents) -> Tested:
     """A result knows only the name of what it tested, so its statistics are worked out again."""
     if isinstance(result, Partition):
         return Tested(result, About("Variation partitioning", result.facts, (), Step("partition")))
@@ -94,7 +99,7 @@ def _candidates(step: Step, contents: Contents) -> Iterator[tuple[Data, dict[str
     if step.call not in calls.DISTANCE_TESTS:
         return
     # Ready-made distances may be stored here, or be those of the table or of an ordination.
-    rest = {key: it for key, it in arguments.items() if key not in ("distance", *TABLE_OPTIONS)}
+    rest = {key: it for key, it in arguments.items() if key not in DISTANCE_OPTIONS}
     if "assay" in details:
         made = {key: details[key] or None for key in ("distance", "assay", "transform")}
         yield (experiment,), rest | made
@@ -137,14 +142,22 @@ def _home(step: Step, data: Data, contents: Contents) -> str | None:
     return None
 
 
-def _compared_groups(test: Tested, samples: pd.DataFrame) -> Iterator[str]:
-    if test.call == "pairwise_permanova":
-        yield test.about.call.arguments["column"]
-    for term in test.result.index if test.call == "permanova" else ():
-        if term in samples and not is_quantity(samples[term]):
-            yield term
-        elif term.startswith("C(") and term[2:-1] in samples:
-            yield term[2:-1]
+def tested_columns(result: Any) -> list[str]:
+    """What a test of distances compared: its column, or its terms with ``C(k)`` as ``k``."""
+    if isinstance(result, Partition) or result.call.call not in calls.DISTANCE_TESTS:
+        return []
+    if "column" in result.call.arguments:
+        return [result.call.arguments["column"]]
+    return [it[2:-1] if it.startswith("C(") and it.endswith(")") else it for it in result.index]
+
+
+def _compared_groups(test: Tested, samples: pd.DataFrame) -> list[str]:
+    if test.call not in ("permanova", "pairwise_permanova"):
+        return []
+    columns = [name for name in tested_columns(test.result) if name in samples]
+    numbers = [name for name in columns if is_quantity(samples[name])]
+    # A number that was tested under its own name was not taken for groups.
+    return [it for it in columns if it not in numbers or it not in test.result.index.tolist()]
 
 
 def _add_dispersion(test: Tested, column: str, tests: list[Tested]) -> None:

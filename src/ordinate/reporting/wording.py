@@ -10,11 +10,12 @@ import pandas as pd
 
 MOST_ROWS = 200
 
-_HEADINGS = {"r2": "R²", "ss": "SS", "p_adjusted": "adjusted p"}
+_SHARES = ("r2", "p", "p_adjusted")
+_HEADINGS = {"adjusted_r2": "adjusted R²", "r2": "R²", "ss": "SS", "p_adjusted": "adjusted p"}
 
 
 class Table(NamedTuple):
-    """Text for the page. ``left_out`` counts the rows beyond ``MOST_ROWS``."""
+    """Text for the page. ``left_out`` counts the rows that did not fit."""
 
     headings: list[str]
     is_numeric: list[bool]
@@ -22,19 +23,33 @@ class Table(NamedTuple):
     left_out: int
 
 
-def as_table(frame: pd.DataFrame, numeric: Iterable[str] = ()) -> Table:
+def as_table(frame: pd.DataFrame, numeric: Iterable[str] = (), most: int = MOST_ROWS) -> Table:
     """A frame with its index in front. ``numeric`` names text columns to align like numbers."""
-    shown, numeric = frame.head(MOST_ROWS), set(numeric)
+    shown, numeric = frame.head(most), set(numeric)
     levels = [shown.index.get_level_values(level) for level in range(shown.index.nlevels)]
     headings = [str(level.name or "") for level in levels]
     columns, is_numeric = [list(map(str, level)) for level in levels], [False] * len(levels)
     for name, values in shown.items():
         headings.append(_HEADINGS.get(str(name), str(name).replace("_", " ")))
         is_numeric.append(values.dtype.kind in "iuf" or name in numeric)
-        write = number if values.dtype.kind in "iuf" else str
-        columns.append(["" if pd.isna(value) else write(value) for value in values])
+        texts = _aligned(values) if values.dtype.kind in "iuf" else values.map(str)
+        columns.append(texts.where(values.notna(), "").tolist())
     rows = [list(row) for row in zip(*columns, strict=True)]
     return Table(headings, is_numeric, rows, len(frame) - len(shown))
+
+
+def _aligned(values: pd.Series) -> pd.Series:
+    """Numbers with equally many decimals. One that these would show as zero has its own."""
+    largest, is_whole = values.abs().max(), (values.dropna() % 1 == 0).all()
+    if (is_whole and values.name not in _SHARES) or not 1e-3 <= largest < 1e12:
+        return values.map(number, na_action="ignore").astype(object)
+    decimals = 3 if values.name in _SHARES else max(0, 2 - int(np.floor(np.log10(largest))))
+
+    def write(value: float) -> str:
+        is_lost = 0 < abs(value) < 10.0**-decimals
+        return (f"{value:.1g}" if is_lost else f"{value:,.{decimals}f}").replace("-", "−")
+
+    return values.map(write).astype(object)
 
 
 def number(value: float) -> str:

@@ -64,7 +64,7 @@
 
   function axisLayout(map, id) {
     const text = (map.axes[chosen(id)] ?? "").replace(/[&<>]/g, (sign) => `&#${sign.charCodeAt(0)};`);
-    return { title: { text }, gridcolor: "#eef1f4", zerolinecolor: "#c9d0d6", showspikes: false };
+    return { title: { text, standoff: 8 }, gridcolor: "#eef1f4", zerolinecolor: "#c9d0d6", showspikes: false };
   }
 
   function draw() {
@@ -97,7 +97,7 @@
       uirevision: ["map", "x", "y", "z"].map(chosen).join(),
       ...(isSolid
         ? { scene: { xaxis, yaxis, zaxis, aspectmode: "data" }, margin: { l: 0, r: 0, t: 0, b: 0 } }
-        : { xaxis, yaxis: { ...yaxis, scaleanchor: "x" }, margin: { l: 60, r: 10, t: 30, b: 50 } }),
+        : { xaxis, yaxis: { ...yaxis, scaleanchor: "x" }, margin: { l: 60, r: 10, t: 30, b: 56 } }),
     };
     const buttons = isSolid ? ["resetCameraDefault3d"] : ["zoom2d", "pan2d", "autoScale2d"];
     tip.hidden = true;

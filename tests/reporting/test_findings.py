@@ -1,0 +1,199 @@
+"""Each rule finds what is planted, and nothing in clean data."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from support import real_file
+
+import ordinate as od
+from ordinate.numerics import associations, misfits
+from ordinate.reporting.contents import Contents
+from ordinate.reporting.findings import RULES, examine
+
+
+def findings(exp):
+    checks = examine(Contents(exp, list(exp.ordinations.values())))
+    return {check.rule.name: list(check.findings) for check in checks if check.findings}
+
+
+def clean(seed=0, n=60):
+    """Counts at an even depth: two groups along one gradient, a weaker second, idle columns."""
+    rng = np.random.default_rng(seed)
+    group = np.arange(n) % 2
+    first, second = group - 0.5 + rng.normal(0, 0.08, n), rng.uniform(-0.45, 0.45, n)
+    rates = np.exp(
+        np.outer(first, np.resize([1, -1], 24)) + np.outer(second, np.repeat([1, -1], 12))
+    )
+    counts = rng.multinomial(5000, rates / rates.sum(axis=1, keepdims=True))
+    columns = {
+        "group": np.array(["a", "b"])[group],
+        "batch": rng.choice(list("xyz"), n),
+        "rare": rng.permutation(np.arange(n) < 5),
+        "age": rng.normal(size=n),
+        "mass": rng.normal(size=n),
+    }
+    ids = [f"s{number}" for number in range(n)]
+    return od.OrdinationExperiment(pd.DataFrame(counts, ids), pd.DataFrame(columns, ids))
+
+
+@pytest.mark.parametrize("n", [24, 60, 1000])
+def test_clean_data_raises_nothing(n):
+    for seed in range(15):
+        exp = clean(seed, n)
+        od.pca(exp, transform="hellinger")
+        assert findings(exp) == {}, seed
+
+
+def test_every_rule_applies_to_the_clean_data_of_any_method():
+    exp = clean()
+    od.pca(exp), od.pcoa(exp), od.ca(exp), od.nmds(exp, starts=2), od.rda(exp, "group")
+    checks = examine(Contents(exp, list(exp.ordinations.values())))
+    assert [(check.applied, check.findings) for check in checks] == [(True, {})] * len(RULES)
+
+
+@pytest.mark.parametrize("name", ["iris", "wine"])
+def test_groups_that_overlap_have_no_mislabelled_sample(name):
+    exp = getattr(od.datasets, name)()
+    od.pca(exp, scale=True)
+    assert findings(exp).keys().isdisjoint(["Mislabelled samples", "Outlying samples", "Depth"])
+
+
+def test_depth_is_found_until_it_is_transformed_away():
+    exp = clean()
+    exp.adata.X = exp.adata.X * np.random.default_rng(0).integers(1, 30, (60, 1))
+    od.pca(exp)
+    assert [each.claim[:18] for each in findings(exp)["Depth"]] == ["PC1 follows sequen"]
+    od.pca(exp, transform="hellinger")
+    assert findings(exp) == {}
+
+
+@pytest.mark.parametrize(
+    ("spreads", "axes"), [([5, 5, 1, 0.3], "PC1 and PC2"), ([9, 3, 3, 0.3], "PC2 and PC3")]
+)
+def test_close_axes(spreads, axes):
+    exp = od.OrdinationExperiment(np.random.default_rng(0).normal(size=(100, 4)) * spreads)
+    od.pca(exp)
+    assert [each.claim for each in findings(exp)["Close axes"]] == [
+        f"{axes} are too close to read apart."
+    ]
+
+
+@pytest.mark.filterwarnings("ignore::ordinate.OrdinateWarning")
+def test_high_and_degenerate_stress(exp):
+    od.nmds(exp)
+    assert "almost zero" in findings(exp)["Stress"][0].claim
+    noise = od.OrdinationExperiment(np.random.default_rng(0).random((40, 30)))
+    od.nmds(noise, starts=2)
+    assert "is high" in findings(noise)["Stress"][0].claim
+
+
+def test_outliers_are_named_but_a_small_distant_group_is_not():
+    exp = clean()
+    exp.adata.X[[7, 20], [0, 1]] += 4000
+    od.pca(exp)
+    assert set(findings(exp)["Outlying samples"][0].samples) == {"s7", "s20"}
+    exp = clean()
+    exp.adata.X[:4, 0] += 4000
+    od.pca(exp)
+    assert "Outlying samples" not in findings(exp)
+
+
+@pytest.mark.parametrize("swapped", [["s3"], ["s3", "s8"]])
+def test_swapped_labels_are_found_once_for_all_ordinations(swapped):
+    exp = clean()
+    exp.samples.loc[swapped, "group"] = exp.samples["group"][swapped].map({"a": "b", "b": "a"})
+    exp.samples.loc["s0", "group"] = None
+    od.pca(exp), od.pcoa(exp)
+    ((rule, (found,)),) = findings(exp).items()
+    assert (rule, list(found.samples)) == ("Mislabelled samples", swapped)
+
+
+@pytest.mark.parametrize("scale", [True, False])
+def test_the_t_cell_among_the_memory_cells(scale):
+    real_file("ORDINATE_DATA", "Msig3transp.RData")
+    exp = od.datasets.tcell()
+    od.pca(exp, scale=scale)
+    found = findings(exp)
+    assert [each.claim for each in found["Mislabelled samples"]] == [
+        "MEL53_NAI_3b is labelled NAI in cell_type, but sits among the MEM samples."
+    ]
+    assert "status is constant within each subject" in found["Confounding"][0].claim
+
+
+@pytest.mark.parametrize(
+    ("make", "expected"),
+    [
+        (lambda it: it["age"] * -2 + it["mass"] / 3, "age and new (|r| = 0.9"),
+        (lambda it: (it["group"] == "a") * 9 + it["mass"], "group and new (η = 0.9"),
+        (lambda it: it["batch"].str.upper(), "batch and new (Cramér's V = 1.00)"),
+        (lambda it: it["group"] + (np.arange(60) // 12).astype(str), "group is constant within"),
+    ],
+)
+def test_confounded_covariates(make, expected):
+    exp = clean()
+    exp.samples["new"] = make(exp.samples).where(np.arange(60) != 9)
+    (found,) = findings(exp)["Confounding"]
+    assert expected in found.claim
+
+
+def test_the_same_groups_are_confounded_however_few_the_samples(exp):
+    exp.samples["run"] = list("111222")
+    assert "g and run" in findings(exp)["Confounding"][0].claim
+
+
+def test_unequal_groups_are_found_until_they_are_weighted():
+    rng, rare = np.random.default_rng(0), np.arange(200) < 6
+    values = rng.normal(size=(200, 8)) * [6, 3, 1, 1, 1, 1, 1, 1]
+    values[rare, 5] += 10
+    exp = od.OrdinationExperiment(values, pd.DataFrame({"rare": rare}))
+    plain = od.pca(exp)
+    assert "od.weighting.balanced(exp, 'rare')" in findings(exp)["Unequal groups"][0].advice
+    weighted = od.pca(exp, weights=od.weighting.balanced(exp, "rare"))
+    assert "Unequal groups" not in findings(exp)
+    assert plain.loadings().iloc[5, :2].abs().max() < 0.3 < weighted.loadings().iloc[5, :2].max()
+
+
+def test_a_changed_table_is_found_but_a_subset_is_not():
+    exp = clean()
+    od.pca(exp, transform="hellinger", features=20)
+    assert findings(exp[:50]) == findings(exp[:, exp.ordinations["pca"].features.index]) == {}
+    exp.adata.X[0, :] += 100
+    assert list(findings(exp)) == ["Changed table"]
+
+
+@pytest.mark.parametrize("n", [10, 30, 300])
+def test_normal_samples_are_seldom_singled_out(n):
+    rng, codes, alarms = np.random.default_rng(n), np.arange(n) % 2, 0
+    for gap in np.resize([0, 2, 4, 6], 200):
+        points = rng.normal(size=(n, 3)) * [1, 0.5, 0.1] + np.outer(codes, [gap, 0, 0])
+        alarms += bool(misfits.isolated(points).size or misfits.strays(points, codes)[0].size)
+    assert alarms <= 2
+
+
+def test_associations_agree_with_scipy():
+    rng = np.random.default_rng(0)
+    first, second, x = rng.integers(0, 3, 90), rng.integers(0, 4, 90), rng.normal(size=90)
+    y, counts = rng.normal(size=90) - x / 4 + first / 4, pd.crosstab(first, second)
+    r, anova = stats.pearsonr(x, y), stats.f_oneway(*(y[first == code] for code in range(3)))
+    assert associations.of_numbers(x, y) == pytest.approx((abs(r.statistic), r.pvalue))
+    eta = (2 * anova.statistic / (2 * anova.statistic + 87)) ** 0.5
+    assert associations.of_groups_and_numbers(first, y) == pytest.approx((eta, anova.pvalue))
+    expected = stats.contingency.association(counts), stats.chi2_contingency(counts).pvalue
+    assert associations.of_groups(first, second) == pytest.approx(expected)
+
+
+def test_the_long_tail_of_a_large_group_is_not_mislabelled():
+    rng, codes = np.random.default_rng(0), np.arange(100_000) % 2
+    points = rng.laplace(size=(len(codes), 2)) + np.outer(codes, [12, 0])
+    assert (points[codes == 0, 0] > 9).any()
+    assert not misfits.strays(points, codes)[0].size
+
+
+def test_one_wrong_label_in_six_against_six_but_not_an_idle_column():
+    rng, truth = np.random.default_rng(0), np.repeat([0, 1], [5, 7])
+    points = rng.normal(size=(12, 2)) + 15 * truth[:, None]
+    labels = np.repeat([0, 1], 6)
+    assert [each.tolist() for each in misfits.strays(points, labels)] == [[5], [1]]
+    idle = [misfits.strays(points, rng.permutation(labels))[0].size > 0 for _ in range(500)]
+    assert np.mean(idle) < 0.03

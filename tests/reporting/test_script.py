@@ -1,0 +1,202 @@
+"""The script gives the report's results again, and says when it cannot."""
+
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ordinate as od
+from ordinate.reporting import calls
+from ordinate.reporting.contents import Contents
+from ordinate.reporting.script import write_script
+from ordinate.reporting.tested import flattened, trace
+
+
+@pytest.fixture(autouse=True)
+def _in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def script_of(exp, *tests):
+    contents = Contents(exp, list(exp.ordinations.values()))
+    return write_script(contents, flattened(trace(list(tests), contents))).text
+
+
+def run(script, original):
+    """The script's variables, after a check that its ordinations are those of the original."""
+    if "experiment.h5ad" in script:
+        original.write("experiment.h5ad")
+    exec(script, names := {})
+    assert list(names["exp"].ordinations) == list(original.ordinations)
+    for name, ordination in original.ordinations.items():
+        again = names["exp"].ordinations[name].scores()
+        np.testing.assert_allclose(again, ordination.scores(), rtol=0, atol=1e-9)
+    return names
+
+
+def prose_of(script):
+    return " ".join(line[2:] for line in script.splitlines() if line.startswith("# "))
+
+
+def test_the_script_on_the_page_runs_from_the_input_files(write, tmp_path):
+    dune, folder = od.datasets.dune(), tmp_path / "private folder"
+    folder.mkdir()
+    dune.to_frame().to_csv(folder / "cover.csv", index_label="site")
+    dune.samples.to_csv(folder / "sites.csv", index_label="site")
+    exp = od.read(folder / "cover.csv", samples=folder / "sites.csv")
+    exp = od.filter(exp.subset("Use != 'Pasture'"), min_samples=2)
+    page = write(exp, covariates="A1", tests=od.permanova(od.pcoa(exp), "Management", seed=3))
+    assert "private" not in page.source.split("</main>")[0] + page.script
+    assert str(tmp_path) not in page.source
+    (folder / "again.py").write_text(page.script, encoding="utf-8")
+    done = subprocess.run([sys.executable, "again.py"], cwd=folder, capture_output=True, text=True)
+    assert (done.stdout, done.returncode) == ("The results agree with the report.\n", 0)
+
+
+def test_every_kind_of_step_and_test_is_replayed():
+    exp = od.rarefy(od.datasets.mite(), 60, drop=True, seed=4)
+    exp = od.most_variable(od.filter(exp, min_samples=4), 25, transform="sqrt")[2:]
+    od.transform(exp, "clr", pseudocount=1).use("X")
+    od.pca(exp, weights=np.arange(1, len(exp) + 1))  # replaced below, so it need not be replayed
+    pca = od.pca(exp, assay="clr", weights=od.weighting.balanced(exp, "Topo"))
+    od.ca(exp, name="gone")
+    del exp.ordinations["gone"]
+    nmds = od.nmds(exp, starts=2, seed=5, transform=["sqrt", "wisconsin"])
+    od.sparse_pca(exp, nonzero=5), od.cca(exp, "Topo"), od.dbrda(exp, ["Shrub"], condition="x")
+    rda = od.rda(exp, "WatrCont + Topo", features=list(exp.features.index[:20]))
+    few = {"permutations": 19}
+    tests = [
+        od.project_covariates(nmds, ["x", "Shrub"], blocks="Topo", **few),
+        od.anosim(od.distance(exp, "jaccard"), "Topo", **few),
+        od.anova(rda, by="terms", **few),
+        od.mantel(nmds, exp, **few),
+        od.procrustes(pca, nmds, **few),
+        od.choose_axes(pca, **few),
+        od.stability(pca, 2, resamples=50),
+        od.pairwise_permanova(exp, "Shrub", **few),
+    ]
+    script = script_of(exp, *tests)
+    assert prose_of(script) == "It starts from od.datasets.mite()."
+    names = run(script, exp)
+    for number, test in enumerate(tests, 1):
+        pd.testing.assert_frame_equal(names[f"test_{number}"].table, test.table)
+    assert names["test_9"].call.call == "dispersion"
+
+
+def with_column_by_hand(exp):
+    exp.samples["wet land"] = exp.samples["Moisture"] > "2"
+    od.rda(exp, "wet land + A1")
+
+
+def with_assay_by_hand(exp):
+    exp.assays["squared"] = exp.to_frame() ** 2
+    od.pca(exp, assay="squared")
+
+
+def with_stored_distances(exp):
+    exp.distances["mine"] = od.distance(exp, "canberra")
+    od.pcoa(exp, distance="mine")
+
+
+@pytest.mark.parametrize(
+    ("analyse", "reason"),
+    [
+        (with_column_by_hand, "uses 'wet land', which was added by hand"),
+        (with_assay_by_hand, "uses 'squared'"),
+        (with_stored_distances, "uses 'mine'"),
+        (
+            lambda exp: od.pca(exp, weights=np.arange(20), feature_weights=np.arange(30) + 1),
+            "'pca'",
+        ),
+        (lambda exp: od.pcoa(exp, distance=od.distance(exp)), "step 'pcoa' cannot be replayed"),
+    ],
+)
+def test_what_is_not_on_record_is_refitted_from_the_saved_experiment(analyse, reason):
+    analyse(exp := od.datasets.dune())
+    script = script_of(exp)
+    assert "starts from the saved experiment" in prose_of(script)
+    assert reason in prose_of(script)
+    again = run(script, exp)["exp"]
+    assert [step.call for step in again.history[-2:]] == ["read", exp.history[-1].call]
+
+
+def test_what_cannot_be_refitted_is_said_to_be_taken_as_saved(exp):
+    od.pca(exp)
+    assert "put together in memory" in prose_of(script_of(exp))
+    assert "taken as it was saved: the experiment has been subset" in prose_of(script_of(exp[:4]))
+    run(script_of(exp[:4]), exp[:4])
+    exp.adata.X[0, 0] = 5
+    assert "its table has changed since" in prose_of(script_of(exp))
+
+
+def test_results_that_came_in_a_file_are_refitted():
+    od.pca(dune := od.datasets.dune(), scale=True)
+    dune.write("earlier.h5ad")
+    script = script_of(od.read(Path("earlier.h5ad").resolve()))
+    assert "exp = od.read('earlier.h5ad')\nod.pca(exp, scale=True" in script
+    run(script, dune)
+
+
+def test_values_edited_by_hand_stop_the_script():
+    exp = od.datasets.dune()
+    exp.adata.X[0, 0] += 3
+    od.pca(exp)
+    with pytest.raises(SystemExit, match="pca differs from the report"):
+        exec(script_of(exp), {})
+    exp = od.datasets.dune()
+    exp.samples.loc["1", "Management"] = "NM"
+    with pytest.raises(SystemExit, match="test_1 differs from the report"):
+        exec(script_of(exp, od.anosim(exp, "Management")), {})
+
+
+def test_a_test_of_other_data_is_left_out():
+    exp, other = od.datasets.dune(), od.datasets.dune()[:15]
+    od.pcoa(exp)
+    script = script_of(exp, od.permanova(od.pcoa(other), "Management"))
+    assert "PERMANOVA is left out" in prose_of(script)
+    assert "od.permanova" not in script
+
+
+def test_awkward_names_reach_the_script_as_typed(awkward):
+    awkward.write("awkward.h5ad")
+    exp = od.read("awkward.h5ad")[list(awkward.samples.index[:-1])]
+    column = awkward.names[0]
+    pca = od.pca(exp, weights=od.weighting.balanced(exp, column), name='it\'s "<b>"')
+    script = script_of(exp, od.anosim(pca, column))
+    assert column in script
+    assert run(script, exp)["exp"].samples.index[:5].tolist() == awkward.names
+
+
+@pytest.mark.parametrize(
+    ("call", "arguments"),
+    [
+        ("report", {"path": "marker.html"}),
+        ("datasets.dune(); open('marker', 'w')\nopen('marker', 'w')#", {}),
+        ("transform", {"method": "sqrt", "x=open('marker', 'w'), y": 1}),
+        ("transform", {"method": {"call": "read", "arguments": {"path": "marker"}}}),
+        ("subset", {"samples": {"call": "weighting.balanced", "arguments": "marker"}}),
+        ("filter", {"marker": 1}),
+        ("rarefy", {"depth": "marker'\n", "data": 1}),
+    ],
+)
+def test_a_forged_history_puts_no_code_in_the_script(call, arguments):
+    od.pca(exp := od.datasets.dune())
+    exp.record(call, arguments)
+    script = script_of(exp)
+    assert "marker" not in ast.unparse(ast.parse(script))
+    run(script, exp)
+
+
+def test_values_are_written_as_literals():
+    value = ["'''\n\"", {"a\\": [1, -2.5, None, True]}, [], "\u2028\u202e"]
+    assert ast.literal_eval(calls.literal(value)) == value
+    assert np.isnan(eval(calls.literal(float("nan"))))
+
+
+def test_the_list_of_calls_has_every_dataset_and_weighting():
+    assert set(calls.DATASETS) == {f"datasets.{name}" for name in od.datasets.__all__}
+    assert set(calls.WEIGHTINGS) == {f"weighting.{name}" for name in od.weighting.__all__}
