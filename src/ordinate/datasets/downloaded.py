@@ -16,29 +16,42 @@ _WORKSHOPS = "bioconnector/workshops/68ff3e4868b0e5673a1c4399828a3e0adc72f8e4/da
 _PHYLOSEQ = "joey711/phyloseq/8a6c2350b985afb909428d396081605e9b3e2f0b/data"
 _HIIRAGI = "bioconductor-source/Hiiragi2013/0f7bfafafe4fe8e86f3cf6f114f4f74cef2bb2ca/data"
 
-FILES = {
-    name: Remote(folder, name, digest)
-    for folder, digests in {
-        _BOOK: {
-            "PaintedTurtles.txt": "f4f0ed39b8e9a0ce6d7bd3c6c7db7c5f436526a9fba84083a5bc11f9614f972c",
-            "Msig3transp.RData": "15a7205243bf1fd008324b6a21397ce8b02a184106d45e120656d4ccf0034129",
-            "mat1xcms.RData": "b8933ddfa17383506e670b886e26054642a2bbf59c565cfc58378d7e7b2b14f9",
-            "metabolites.csv": "dfa6e899530c5834e5573041e83ca9a375b516c14e582a968f3cd0128457796a",
-        },
-        _WORKSHOPS: {
-            "airway_rawcounts.csv": "504f3148e23e84061f3f28d109a37732ccc9f1f8e4833b00b105307f2f8eb326",
-            "airway_metadata.csv": "05bd7e78a0ca5b2a2f60ec715296381ca19f31a8c5a51e70c9f60583fa9fcf97",
-        },
-        _PHYLOSEQ: {
-            "GlobalPatterns.RData": "bea90c3c48275ea874e0c9400b133da1647e4cddd11b39f89a3d8ffd78512d2d",
-        },
-        _HIIRAGI: {
-            "xq.rda": "fe16911a18453b025cc8ca5b94d9946ca01d9394198edbbf42c1072a6a38d097",
-            "x.rda": "git:382a2d40a40492525d77eaf0d1d8e8943b1e8c42",
-        },
-    }.items()
-    for name, digest in digests.items()
-}
+_REMOTES = (
+    Remote(
+        _BOOK,
+        "PaintedTurtles.txt",
+        "f4f0ed39b8e9a0ce6d7bd3c6c7db7c5f436526a9fba84083a5bc11f9614f972c",
+    ),
+    Remote(
+        _BOOK,
+        "Msig3transp.RData",
+        "15a7205243bf1fd008324b6a21397ce8b02a184106d45e120656d4ccf0034129",
+    ),
+    Remote(
+        _BOOK, "mat1xcms.RData", "b8933ddfa17383506e670b886e26054642a2bbf59c565cfc58378d7e7b2b14f9"
+    ),
+    Remote(
+        _BOOK, "metabolites.csv", "dfa6e899530c5834e5573041e83ca9a375b516c14e582a968f3cd0128457796a"
+    ),
+    Remote(
+        _WORKSHOPS,
+        "airway_rawcounts.csv",
+        "504f3148e23e84061f3f28d109a37732ccc9f1f8e4833b00b105307f2f8eb326",
+    ),
+    Remote(
+        _WORKSHOPS,
+        "airway_metadata.csv",
+        "05bd7e78a0ca5b2a2f60ec715296381ca19f31a8c5a51e70c9f60583fa9fcf97",
+    ),
+    Remote(
+        _PHYLOSEQ,
+        "GlobalPatterns.RData",
+        "bea90c3c48275ea874e0c9400b133da1647e4cddd11b39f89a3d8ffd78512d2d",
+    ),
+    Remote(_HIIRAGI, "xq.rda", "fe16911a18453b025cc8ca5b94d9946ca01d9394198edbbf42c1072a6a38d097"),
+    Remote(_HIIRAGI, "x.rda", "git:382a2d40a40492525d77eaf0d1d8e8943b1e8c42"),
+)
+_FILES = {remote.name: remote for remote in _REMOTES}
 
 _OHNISHI = "Ohnishi et al. 2014, Nat Cell Biol 16:27-37"
 _EMBRYO_COLUMNS = {
@@ -134,7 +147,7 @@ def airway() -> OrdinationExperiment:
     >>> od.datasets.airway().shape  # doctest: +SKIP
     (8, 64102)
     """
-    exp = _read("airway_rawcounts.csv", samples=fetch(FILES["airway_metadata.csv"]))
+    exp = _read("airway_rawcounts.csv", samples=fetch(_FILES["airway_metadata.csv"]))
     samples = exp.samples.rename(columns={"dex": "treatment", "celltype": "cell_line"})
     return _finished(exp, "airway", "Himes et al. 2014, PLoS ONE 9:e99625", samples)
 
@@ -194,7 +207,7 @@ def embryo_samples(samples: pd.DataFrame) -> pd.DataFrame:
 
 
 def _read(name: str, **options: Any) -> OrdinationExperiment:
-    return read(fetch(FILES[name]), **options)
+    return read(fetch(_FILES[name]), **options)
 
 
 def _finished(

@@ -37,7 +37,7 @@ class Remote:
 
 
 def fetch(remote: Remote) -> Path:
-    """The file's path. Nothing is written if it is there already, so the folder may be read-only."""
+    """The file's path. If it is there already, the folder may be read-only."""
     import pooch
 
     folder = Path(os.environ.get(SETTING) or pooch.os_cache("ordinate")).expanduser()

@@ -12,7 +12,7 @@ from ordinate.core.ids import as_text
 from ordinate.core.messages import listing, unknown
 from ordinate.core.orientation import letters
 from ordinate.core.tables import Table
-from ordinate.io.cells import whole_if_possible
+from ordinate.io.cells import ids_matching, whole_if_possible
 from ordinate.io.frames import sides
 from ordinate.io.source import Source
 from ordinate.numerics.blocks import to_dense
@@ -32,7 +32,7 @@ SAMPLE_ANNOTATIONS = re.compile(
 )
 # Alone, these may well be ids: room temperature, the start of a trial, a viral gene.
 _DOUBTFUL = {"rt", "rts", "gc", "mw", "len", "start", "end", "stop", "rep"}
-_LONGEST_NAME = 30
+_FEW_WORDS = r"[ -/:-~]{1,30}|log2.*"  # most ids have a digit, and need no closer look
 
 
 def without_annotations(source: Source, table: Table, samples: pd.DataFrame | None) -> Table:
@@ -57,7 +57,7 @@ def _guess(
     source: Source, ids: pd.Index, described: pd.DataFrame, names: re.Pattern[str]
 ) -> list[str]:
     found = _matching(ids, names)
-    company = _matching(pd.Index([str(described.index.name), *described.columns]), names)
+    company = _matching(as_text([str(described.index.name), *described.columns]), names)
     if found and all(letters(name) in _DOUBTFUL for name in (*found, *company)):
         raise source.error(
             f"{listing(found)} may be data or an annotation. Pass annotations={found} if it is "
@@ -67,8 +67,7 @@ def _guess(
 
 
 def _matching(ids: pd.Index, names: re.Pattern[str]) -> list[str]:
-    # Most ids end in a digit, and are passed over quickly.
-    words = [each for each in ids.tolist() if not each[-1:].isdigit() and len(each) < _LONGEST_NAME]
+    words = ids[ids_matching(ids, _FEW_WORDS)].tolist()
     return [word for word in words if names.fullmatch(letters(word))]
 
 

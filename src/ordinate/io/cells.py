@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -18,9 +19,10 @@ Strings: TypeAlias = Any  # an Arrow array, since millions of Python strings are
 MISSING = ("", "NA", "NaN", "nan", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null")
 
 _NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|(?i:inf|infinity|nan))$"
-_GROUP_MARKS = "[,'’ \u00a0\u202f]"
+_GROUP_MARKS = "[,' ]"
 _GROUPED = rf"^[+-]?[1-9]\d{{0,2}}({_GROUP_MARKS}\d{{3}})+(\.\d+)?$"
 _DOUBTFUL = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
+_TYPESET = str.maketrans("０１２３４５６７８９．－\u2212’\u00a0\u202f\u2009", "0123456789.--'   ")
 _MARKS_SWAPPED = bytes.maketrans(b".,", b",.")
 
 
@@ -84,7 +86,7 @@ class Notation:
 
     def _parse_carefully(self, cells: Strings) -> tuple[Array, Array]:
         is_missing = are_among(cells, self.missing)
-        cells = pc.replace_substring(self._with_points(cells), "\u2212", "-")
+        cells = self._with_points(_in_ascii(cells))
         if self.grouping:
             ungrouped = pc.replace_substring_regex(cells, _GROUP_MARKS, "")
             cells = pc.if_else(matches(cells, _GROUPED), ungrouped, cells)
@@ -112,7 +114,7 @@ def decimal_mark(cells: Strings) -> str | None:
 
 
 def likely_mark(cells: Strings, separator: str | None) -> tuple[str, str | None]:
-    """The decimal mark where no cell proves it, and a cell such as ``1,234`` if that is in doubt."""
+    """The decimal mark where no cell proves it, and a cell such as ``1,234`` if in doubt."""
     usual = "," if separator == ";" else "."
     marked = {mark: cells.filter(matches(it, _DOUBTFUL)) for mark, it in _both_ways(cells).items()}
     marked = {mark: found[0].as_py() for mark, found in marked.items() if len(found)}
@@ -128,6 +130,7 @@ def likely_mark(cells: Strings, separator: str | None) -> tuple[str, str | None]
 
 def _both_ways(cells: Strings) -> dict[str, Strings]:
     """For each decimal mark, the cells with a point in its place."""
+    cells = _in_ascii(cells)
     return {".": cells, ",": translated(cells, _MARKS_SWAPPED)}
 
 
@@ -155,6 +158,11 @@ def matches(cells: Strings, pattern: str) -> Array:
     return _mask(pc.match_substring_regex(cells, pattern))
 
 
+def ids_matching(ids: pd.Index, pattern: str) -> Array:
+    """The positions of the ids that are this pattern in any case, without a loop in Python."""
+    return np.flatnonzero(matches(pa.array(ids, pa.large_string()), f"(?i)^(?:{pattern})$"))
+
+
 def are_among(cells: Strings, texts: tuple[str, ...]) -> Array:
     return _mask(pc.is_in(cells, strings(texts)))
 
@@ -171,6 +179,13 @@ def translated(cells: Strings, table: bytes) -> Strings:
     offsets, data = buffers(cells)
     changed = pa.py_buffer(data.tobytes().translate(table))
     return pa.StringArray.from_buffers(len(cells), pa.py_buffer(offsets), changed)
+
+
+def _in_ascii(cells: Strings) -> Strings:
+    """Typeset digits, signs and spaces as plain ones."""
+    if _mask(pc.string_is_ascii(cells)).all():
+        return cells
+    return strings([cell.translate(_TYPESET) for cell in cells.to_pylist()])
 
 
 def _only(cells: Strings, kept: Array) -> Strings:

@@ -94,8 +94,12 @@ def metadata_of_sheet(
     names, as_typed = sheet.names, sheet.source.names("text") or []
     if absent := [name for name in as_typed if name not in names]:
         raise unknown("column", absent[0], names)
-    body = load(sheet, range(len(names)), comments=comments)
     ids = sheet.id_column(is_table=False)
+    units = [row for row in sheet.top[:1] if ids is not None and not row.cells[ids]]
+    after = units[0].line if units and not units[0].has_numbers else 0
+    if after:
+        sheet.source.note(f"the units in line {after}")
+    body = load(sheet, range(len(names)), after=after, comments=comments)
     kept = worth_keeping(sheet, body, ids)
     check_names(sheet, kept)
     guessed = {at for at in kept if names[at] not in text and names[at] not in as_typed}

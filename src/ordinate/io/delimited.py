@@ -22,9 +22,12 @@ _ENCODINGS = (
 )
 _SEPARATORS = ",;\t| "
 _PIECE = 2**20
-_SAMPLE_BYTES, _SAMPLE_LINES, _SAMPLE_WIDTH = 2**16, 20, 400
+_SAMPLE_LINES, _SAMPLE_WIDTH = 20, 400
+_ACCENTED_LINES = 500
+_NO_DIGITS = bytes.maketrans(bytes(range(64)), b" " * 64)  # nor punctuation
 _ROW_END = "\x1e"
 _LINE_BREAK = f"\n{_ROW_END}\n"
+_PADDING = re.compile(r"(?:^|(?<=[ ,;\t|])) +| +(?=[,;\t|]|$)")
 _BINARY = re.compile(b"[\0-\x08\x0e-\x19\x1e]")
 
 
@@ -53,6 +56,8 @@ def _convert_to_utf8(source: Source) -> bool:
             try:
                 source.unpack(codecs.EncodedFile(file, "utf-8", encoding))  # type: ignore[arg-type]
             except UnicodeError as error:
+                if _BINARY.search(source.start) and "encoding" not in source.options:
+                    return False
                 raise _undecodable(source, error) from None
     if not encoding.startswith("utf") and "encoding" not in source.options:
         log.warning(
@@ -64,14 +69,19 @@ def _convert_to_utf8(source: Source) -> bool:
 def _detect_encoding(source: Source) -> str | None:
     import chardet
 
-    # The first accent may come late in a large file.
-    sample = source.start
-    with source.path.open("rb") as file:
-        while sample.isascii() and b"\0" not in sample and (chunk := file.read(_PIECE)):
-            if not chunk.isascii():
-                first = int(np.argmax(np.frombuffer(chunk, np.uint8) > 127))
-                sample = (chunk + file.read(_SAMPLE_BYTES))[max(0, first - 99) :][:_SAMPLE_BYTES]
+    # Digits drown the evidence, so the sample is the words with accents. UTF-16 is all evidence.
+    sample = source.start if _BINARY.search(source.start) else b" ".join(_accented_words(source))
     return chardet.detect(sample, include_encodings=_ENCODINGS.split())["encoding"]
+
+
+def _accented_words(source: Source) -> list[bytes]:
+    with source.path.open("rb") as file:
+        while chunk := file.read(_PIECE) + file.readline(_PIECE):
+            if not chunk.isascii():
+                lines = [line for line in chunk.splitlines() if not line.isascii()]
+                words = b" ".join(lines[:_ACCENTED_LINES]).translate(_NO_DIGITS).split()
+                return [word for word in dict.fromkeys(words) if not word.isascii()]
+    return []
 
 
 def _detect_separator(source: Source) -> str:
@@ -81,7 +91,7 @@ def _detect_separator(source: Source) -> str:
     with source.path.open(encoding="utf-8-sig", errors="replace") as file:
         for line in file:
             if line.strip() and not line.startswith("#"):
-                lines.append(line.rstrip("\n")[:_SAMPLE_WIDTH])
+                lines.append(_PADDING.sub("", line[:_SAMPLE_WIDTH].rstrip("\n")))
             if len(lines) == _SAMPLE_LINES:
                 break
     dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=_SEPARATORS)
@@ -140,19 +150,22 @@ def _split(data: bytes, *, in_runs: bool) -> pa.Array:
         pa.BufferReader(data),
         csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=["cell"]),
         csv.ParseOptions(delimiter="\x01", newlines_in_values=True, ignore_empty_lines=in_runs),
-        csv.ConvertOptions(column_types={"cell": pa.string()}),
+        csv.ConvertOptions(column_types={"cell": pa.string()}, check_utf8=not data.isascii()),
     )
     return table["cell"].combine_chunks()
 
 
 def _in_rows(source: Source, cells: pa.Array, separator: bytes, first_line: int) -> Block:
-    ends = np.flatnonzero(pc.equal(cells, _ROW_END).to_numpy(zero_copy_only=False))
+    offsets, data = buffers(cells)
+    marks = np.flatnonzero(data[: offsets[-1]] == ord(_ROW_END)).astype(offsets.dtype)
+    marked = np.searchsorted(offsets, marks, "right") - 1
+    ends = marked[offsets[marked + 1] == offsets[marked] + 1]  # the others are within quotes
     starts = np.concatenate([[0], ends + 1])
     lines = first_line + np.arange(len(starts))
-    text = buffers(cells)[1].tobytes()
+    text = data[: offsets[-1]].tobytes()
     if b"\n" in text:  # within quotes
         cells = translated(cells, bytes.maketrans(b"\n", separator))
-    if b"\n" in text and _count(text, _ROW_END.encode()) > len(ends):
+    if len(marks) > len(ends):
         cells = pc.replace_substring(cells, _LINE_BREAK.replace("\n", separator.decode()), "\n")
         breaks = pc.count_substring(cells, "\n").to_numpy()
         lines += np.concatenate([[0], breaks.cumsum()])[starts]

@@ -82,13 +82,21 @@ def _guess_header(head: list[Row]) -> Row:
     # The second fullest, so that one title or overlong row does not set the width.
     width = sorted(row.n_filled for row in plain)[-2 if len(plain) > 2 else -1]
     first = next(row for row in plain if not _is_title(row, plain, width))
-    for row in reversed([row for row in head if row.line < first.line and row.is_comment]):
-        is_directive = row.cells[0].lower().startswith("#q2:")
-        if row.extent >= max(first.extent, 2) and 2 * row.n_filled > width and not is_directive:
-            heads_numbers = first.has_numbers and not row.has_numbers
-            if names_ids(row.cells[0]) or (heads_numbers and not names_ids(first.cells[0])):
-                return row
-    return first
+    comments = [row for row in head if row.line < first.line and row.is_comment]
+    if names_ids(first.cells[0]):
+        return first
+    return next((row for row in reversed(comments) if _heads(row, first, width)), first)
+
+
+def _heads(comment: Row, first: Row, width: int) -> bool:
+    """Whether a line that starts with ``#`` is the header, as in ``#OTU ID``."""
+    corner = comment.cells[0]
+    if comment.extent < max(first.extent, 2) or 2 * comment.n_filled <= width:
+        return False
+    if letters(corner) and names_ids(corner):
+        return True
+    fits = len(comment.cells) == len(first.cells) and not corner.lower().startswith("#q2:")
+    return fits and first.has_numbers and not comment.has_numbers
 
 
 def _is_title(row: Row, rows: list[Row], width: int) -> bool:

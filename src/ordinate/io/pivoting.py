@@ -79,8 +79,8 @@ def pivot(source: Source, frame: pd.DataFrame, roles: Roles, lines: Array | None
     if repeated.any():
         at = int(repeated.argmax())
         raise source.error(
-            f"{sample_ids[rows[at]]!r} has a second value for {feature_ids[columns[at]]!r}. Combine "
-            "or rename the repeats. If this is not a long table, pass long=False.",
+            f"{sample_ids[rows[at]]!r} has a second value for {feature_ids[columns[at]]!r}. "
+            "Combine or rename the repeats. If this is not a long table, pass long=False.",
             None if lines is None else lines[at],
         )
     others = frame.iloc[:, [at for at in range(frame.shape[1]) if at not in roles]]

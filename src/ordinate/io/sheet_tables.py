@@ -22,7 +22,8 @@ from ordinate.numerics.blocks import Array
 
 # What stands in for a measurement, or spells one in a way that has no single reading.
 _ALMOST_NUMBER = (
-    r"^([<>≤≥~].*|[-+(]?[$€£]? ?[\d.,' ]*\d[\s\x{a0}]?[%$€£)*-]?|#[A-Z/0]+[!?]|=.*\d.*"
+    r"^([<>≤≥~]=? ?([\d.,]|(?i:l?lo[dq]|m?dl)).*"
+    r"|[-+(]?[$€£]? ?[\d.,' ]*\d[\s\x{a0}]?[%$€£)*-]?|#[A-Z/0]+[!?]|=.*\d.*"
     r"|(?i:n\.?d\.?|b\.?d\.?l\.?|lo[dq]|blo[dq]))$"
 )
 _DATE = r"^\d{1,4}\.\d{1,2}\.\d{2,4}$"
@@ -59,7 +60,9 @@ def table_of_sheet(
             "separator or the header is wrong, pass sep= or header=. For metadata, use samples=."
         )
     _check_header(sheet, ids, positions)
-    columns.check_names(sheet, sorted([*positions, *described]))
+    names = pd.Index([sheet.names[at] for at in positions])
+    if described or not names.is_unique or "" in names:
+        columns.check_names(sheet, sorted([*positions, *described]))
     rows = {sheet.names[at]: columns.typed(body.text[at], body.notation) for at in described}
     labels = {
         row.cells[ids or 0] or "unit": columns.typed(
@@ -67,7 +70,6 @@ def table_of_sheet(
         )
         for row in label_rows
     }
-    names = pd.Index([sheet.names[at] for at in positions])
     return Table(numbers, pd.DataFrame(rows, _index(sheet, body, ids)), pd.DataFrame(labels, names))
 
 

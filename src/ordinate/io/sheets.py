@@ -40,7 +40,7 @@ class Sheet:
         """The first rows under the header, but for comments and notes, as wide as the header."""
         width = len(self.names)
         rows = [row for row in self.head if row.line > self.header.line and not row.is_comment]
-        rows = [row for row in rows if row.n_filled > 1] or rows
+        rows = [row for row in rows if row.n_filled > 1 or row is rows[0]]
         return [Row(row.line, (row.cells + [""] * width)[:width]) for row in rows]
 
     def top_of(self, column: int) -> list[str]:

@@ -5,10 +5,12 @@ from __future__ import annotations
 import re
 
 import numpy as np
+import pandas as pd
 
 from ordinate.core.assembly import take
 from ordinate.core.messages import unknown
 from ordinate.core.tables import Table
+from ordinate.io.cells import ids_matching
 from ordinate.io.frames import sides
 from ordinate.io.source import Source
 from ordinate.numerics.blocks import Array
@@ -24,7 +26,7 @@ _UNCOUNTED = re.compile(
     "__(no_feature|ambiguous|too_low_aqual|not_aligned|alignment_not_unique)"
     "|n_(unmapped|multimapping|nofeature|ambiguous)"
 )
-_ANY = re.compile("|".join(each.pattern for each in (_SUMS, _SUMMARIES, _UNCOUNTED)))
+_ANY = "|".join(each.pattern for each in (_SUMS, _SUMMARIES, _UNCOUNTED))
 _ROUNDING = 0.01  # totals are often taken before the values are rounded
 _ENOUGH_COINCIDENCES = 4
 
@@ -40,7 +42,7 @@ def without_totals(source: Source, table: Table) -> Table:
         if named is not None:
             left_out = rows.index.isin(named)
         else:
-            left_out = _find(source, table.values, rows.index.tolist())
+            left_out = _find(source, table.values, rows.index)
         if left_out.any():
             for name in rows.index[left_out]:
                 source.note(f"the totals in {name!r}")
@@ -55,12 +57,12 @@ def last_row_adds_up(values: Array) -> bool:
     return len(values) > 2 and _agree(values[-1], _column_sums(values[:-1]), _ROUNDING)
 
 
-def _find(source: Source, values: Array, ids: list[str]) -> Array:
-    names = [str(each).lower().strip(" :") for each in ids]
+def _find(source: Source, values: Array, ids: pd.Index) -> Array:
     left_out = np.zeros(len(ids), bool)
     if not isinstance(values, np.ndarray):
         return left_out
-    suspects = [at for at, name in enumerate(names) if _ANY.fullmatch(name)]
+    suspects = ids_matching(ids, f"({_ANY}):?").tolist()
+    names = {at: ids[at].lower().removesuffix(":") for at in suspects}
     others = np.ones(len(ids), bool)
     others[suspects] = False
     sums = _column_sums(values[others] if suspects else values)

@@ -55,13 +55,14 @@ def _check_size(source: Source) -> None:
 
 def _choose_sheet(source: Source, workbook: Any) -> Any:
     name, names = source.option("sheet"), workbook.sheet_names
+    load = partial(workbook.get_sheet_by_name, load_merged_cells=False)
     if isinstance(name, int) and 0 <= name < len(names):
         name = names[name]
     if name is not None:
         if name not in names:
             raise unknown("sheet", name, names)
-        return workbook.get_sheet_by_name(name)
-    filled = [sheet for sheet in map(workbook.get_sheet_by_name, names) if sheet.height]
+        return load(name)
+    filled = [sheet for sheet in map(load, names) if sheet.height]
     tables = [sheet for sheet in filled if sheet.width > 1 and sheet.height > 1] or filled
     if not tables:
         raise source.error("The workbook is empty.")

@@ -6,8 +6,9 @@ A module has a ``NAME`` for users, ``recognises(source)``, and one or more of th
 - ``read_metadata(source)`` gives a DataFrame indexed by id.
 - ``read_distances(source)`` gives a square DataFrame labelled by id.
 
-A module that sets ``LAST_RESORT`` is asked after all others. ``source.option`` gives a format any
-options of its own.
+Formats with a signature are asked first. The others set ``TURN``: 1 if a fixed header tells them,
+2 if a looser pattern does, and 3 for the plain table. ``source.option`` gives a format any options
+of its own.
 """
 
 from __future__ import annotations
@@ -44,7 +45,7 @@ def all_formats() -> dict[str, ModuleType]:
     """The modules by the name that ``format=`` takes, in the order in which they are asked."""
     names = [found.name for found in pkgutil.iter_modules(__path__)]
     modules = {name: importlib.import_module(f"{__name__}.{name}") for name in names}
-    return dict(sorted(modules.items(), key=lambda item: hasattr(item[1], "LAST_RESORT")))
+    return dict(sorted(modules.items(), key=lambda item: getattr(item[1], "TURN", 0)))
 
 
 def read_with_format(source: Source, job: str) -> tuple[str, Any]:

@@ -8,6 +8,7 @@ from ordinate.io.sheets import column_names, require_sheet
 from ordinate.io.source import Source
 
 NAME = "featureCounts"
+TURN = 1
 
 _COLUMNS = ["Geneid", "Chr", "Start", "End", "Strand", "Length"]
 

@@ -11,6 +11,7 @@ from ordinate.io.sheets import Sheet, require_sheet, sheet_of
 from ordinate.io.source import Source
 
 NAME = "long table"
+TURN = 2
 
 
 def recognises(source: Source) -> bool:

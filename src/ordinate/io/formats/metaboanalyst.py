@@ -10,6 +10,7 @@ from ordinate.io.sheets import Sheet, require_sheet, sheet_of
 from ordinate.io.source import Source
 
 NAME = "MetaboAnalyst"
+TURN = 2
 
 _NUMBERED = ("label", "labels", "class", "classlabel", "group", "batch")  # may be numbers
 

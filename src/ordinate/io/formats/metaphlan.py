@@ -15,6 +15,7 @@ from ordinate.io.sheets import require_sheet, sheet_of
 from ordinate.io.source import Source
 
 NAME = "MetaPhlAn"
+TURN = 1
 
 _ANNOTATIONS = {"ncbitaxid", "cladetaxid", "additionalspecies", "coverage"}
 _ANNOTATIONS |= {"estimatednumberofreadsfromtheclade"}

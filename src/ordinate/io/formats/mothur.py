@@ -15,6 +15,7 @@ from ordinate.io.sheets import column_names, require_sheet
 from ordinate.io.source import Source
 
 NAME = "mothur"
+TURN = 1
 
 _LABEL, _GROUP, _COUNT, _FIRST_OTU = range(4)
 

@@ -14,9 +14,11 @@ from ordinate.io.sheets import column_names, require_sheet
 from ordinate.io.source import Source
 
 NAME = "MZmine"
+TURN = 1
 
 _PER_SAMPLE = re.compile(
-    r"datafile:(?P<file>.+?):(?P<quantity>[a-z_:]+)|(?P<old_file>.+?) (?:Peak|Feature) (?P<old_quantity>.+)"
+    r"datafile:(?P<file>.+?):(?P<quantity>[a-z_:]+)"
+    r"|(?P<old_file>.+?) (?:Peak|Feature) (?P<old_quantity>.+)"
 )
 _INTENSITIES = ("area", "height")
 

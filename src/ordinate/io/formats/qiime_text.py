@@ -10,6 +10,7 @@ from ordinate.io.sheets import Sheet, require_sheet, sheet_of
 from ordinate.io.source import Source
 
 NAME = "QIIME metadata"
+TURN = 1
 
 # QIIME also allows 'id' and 'sampleid', but so does everyone else, who mean NA to be missing.
 _ID_HEADERS = {

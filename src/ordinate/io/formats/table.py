@@ -11,7 +11,7 @@ from ordinate.io.sheets import require_sheet, sheet_of
 from ordinate.io.source import Source
 
 NAME = "plain table"
-LAST_RESORT = True
+TURN = 3
 
 
 def recognises(source: Source) -> bool:
