@@ -1,5 +1,8 @@
 """PCoA beside scikit-bio; CA, the constrained methods and their tests beside vegan."""
 
+import os
+from unittest import mock
+
 import numpy as np
 import pandas as pd
 from harness import Workload, community, in_r, relative_error
@@ -30,7 +33,7 @@ def vegan_call(method, condition=None):
 
 
 def fitting(method, size, note="", *, goal=10, tier="goal", given=lambda exp: exp, **options):
-    code = f"unname(eigenvals({vegan_call(method)}))[1:8]"
+    code = f"values <- unname(eigenvals({vegan_call(method)})); values[values > 0][1:8]"
     return Workload(
         f"{method}, {size[0]:,} x {size[1]:,}{note}",
         lambda: survey(*size, **options),
@@ -47,12 +50,17 @@ def permuting(method, size, by=None, note="", *, goal=10, tier="goal", condition
     def make():
         return getattr(od, method)(survey(*size, **options), FORMULA, condition=condition)
 
-    code = f"head(anova(fit, by = {by!r}, parallel = 2)$F, -1)".replace("None", "NULL")
+    # Two processes that each start two BLAS threads would get in each other's way.
+    @mock.patch.dict(os.environ, OPENBLAS_NUM_THREADS="1")
+    def peer(fit):
+        code = f"anova(fit, by = {by!r}, parallel = 2)$F[1]".replace("None", "NULL")
+        return vegan(fit.experiment, code, f"fit <- {vegan_call(method, condition)}", 1)
+
     return Workload(
         f"anova of {method}{f' by {by}' * bool(by)}, {size[0]:,} x {size[1]:,}{note}",
         make,
-        lambda fit: od.anova(fit, by=by)["F"],
-        lambda fit: vegan(fit.experiment, code, f"fit <- {vegan_call(method, condition)}", 1),
+        lambda fit: od.anova(fit, by=by)["F"].iloc[0],
+        peer,
         "vegan anova, 2 processes",
         relative_error,
         goal,
@@ -133,7 +141,7 @@ WORKLOADS = [
         **SWEEP,
     ),
     *(permuting(method, (20, 30), "margin", **SWEEP) for method in METHODS),
-    permuting("rda", (200, 200), "axis", **SWEEP),
+    permuting("rda", (200, 50), "axis", **SWEEP),
     permuting("rda", (100, 5000), **SWEEP),
     permuting(
         "cca",

@@ -133,6 +133,16 @@ def test_projection_without_the_constraints_gives_only_constrained_axes(dune, me
         fit(method, dune, condition="Use").project(dune.to_frame())
 
 
+def test_a_feature_is_not_taken_for_the_constraint_of_its_name(table, metadata):
+    rda = od.rda(od.OrdinationExperiment(table, metadata.rename(columns={"x": "a"})), "a")
+    assert rda.project(table)["PC1"].isna().all()
+
+
+def test_a_frame_may_carry_the_constraints(exp, table, metadata):
+    rda = od.rda(exp, "g", condition="x")
+    np.testing.assert_allclose(rda.project(table.join(metadata)), rda.scores(), atol=1e-12)
+
+
 @each_method
 def test_missing_values_are_named_or_dropped(dune, method):
     dune.samples.loc["3", "A1"] = np.nan

@@ -128,5 +128,5 @@ def _refusal(formula: Any, option: str) -> str:
     return (
         f"Cannot use {shown} as {option}=. It takes a list of sample columns, or text made only of "
         'column names, + * :, parentheses, C(name) and `quoted names`, as in "site + dose * sex". '
-        "To use a function of a column, add it to the metadata first."
+        "Write no ~ or Condition(). To use a function of a column, add it to the metadata first."
     )

@@ -9,16 +9,9 @@ import pandas as pd
 
 from ordinate.core.messages import check_count, counted, listing, warn
 from ordinate.core.ordination import Ordination
-from ordinate.distances.sources import resolve_distances
 from ordinate.methods import correspondence, principal_coordinates
-from ordinate.methods.constraints import (
-    Model,
-    chance_of,
-    complete_distances,
-    complete_table,
-    less_predicted,
-    samples_of,
-)
+from ordinate.methods.complete_cases import complete_distances, complete_table, samples_of
+from ordinate.methods.constraints import Model, chance_of, less_predicted
 from ordinate.numerics.blocks import Matrix
 from ordinate.numerics.constraining import Fit, constrain_products, constrain_table
 from ordinate.numerics.decomposition import MOST_AXES
@@ -182,7 +175,8 @@ def dbrda(
     >>> round(od.dbrda(od.datasets.dune(), "Management").r2, 4)
     0.3416
     """
-    source = resolve_distances(data, distance, assay=assay, transform=transform, features=features)
+    options = {"assay": assay, "transform": transform, "features": features}
+    source = principal_coordinates.distances_to_map(data, distance, correction, **options)
     source = complete_distances(source, missing, formula=formula, condition=condition)
     samples = source.distances.samples
     model = Model.read(samples, formula, condition)
@@ -226,7 +220,7 @@ def checked_variances(labelled: Labelled, scale: bool) -> WeightedTable:
     """The same, with a warning of features that cannot be scaled."""
     table = variances(labelled.values, scale)
     if scale and (constant := labelled.feature_ids[table.constant]).size:
-        warn(f"{counted(constant.size, 'constant feature')} cannot be scaled: {listing(constant)}.")
+        warn(f"Left out {counted(constant.size, 'constant feature')}: {listing(constant)}.")
     return table
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -11,28 +11,25 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from ordinate.core.assembly import take
+from ordinate.core.dissimilarities import Distances
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
 from ordinate.core.formulas import (
     Design,
     apply_coding,
     can_code,
-    complete_samples,
     design,
     memberships,
 )
-from ordinate.core.messages import counted, listing, log, warn
+from ordinate.core.ids import as_text
+from ordinate.core.messages import counted, listing, warn
 from ordinate.core.ordination import Ordination
 from ordinate.core.permuting import free_or_given, read_permutations
 from ordinate.core.results import axis_names
-from ordinate.distances.computing import measure
-from ordinate.distances.sources import Source
 from ordinate.numerics.bases import Basis, orthonormal_basis
 from ordinate.numerics.blocks import Array
 from ordinate.numerics.constraining import Fit
 from ordinate.numerics.explained_inertia import Cloud, chance_r2
-from ordinate.preprocessing.checks import Labelled
-from ordinate.preprocessing.preparation import Prepared
+from ordinate.numerics.threads import single_blas_thread
 
 _MOST_PERMUTATIONS = 999
 _STANDARD_ERROR = 2e-4
@@ -103,6 +100,7 @@ class Model:
     def aliased(self) -> list[str]:
         return [self.design.names[it] for it in np.flatnonzero(self.basis.aliased)]
 
+    @single_blas_thread()
     def result(
         self,
         fit: Fit,
@@ -205,49 +203,20 @@ def chance_of(
     return np.array([chance_r2(cloud, it, chosen, reweight=reweight, error=error) for it in models])
 
 
-def complete_table(prepared: Prepared, missing: str, **formulas: Any) -> Prepared:
-    """The table of the samples that have every column of the formulas."""
-    kept = _complete(prepared.experiment.samples, missing, formulas)
-    return prepared if kept.all() else _rows_of(prepared, kept)
-
-
-def complete_distances(source: Source, missing: str, **formulas: Any) -> Source:
-    """The distances among the samples that have every column of the formulas."""
-    kept = _complete(source.distances.samples, missing, formulas)
-    if kept.all():
-        return source
-    samples = source.distances.samples[kept]
-    if source.prepared is None:
-        return replace(source, distances=source.distances.aligned_to(samples))
-    # Some metrics depend on all the samples, and a test of the fit will see only these.
-    prepared = _rows_of(source.prepared, kept)
-    distances = measure(prepared.table, source.asked, samples, prepared.params)
-    return replace(source, distances=distances, prepared=prepared)
-
-
-def samples_of(prepared: Prepared) -> pd.DataFrame:
-    """The metadata of a table's samples."""
-    every, ids = prepared.experiment.samples, prepared.table.sample_ids
-    return every if len(every) == len(ids) else every.loc[ids]
-
-
 def less_predicted(ordination: Ordination, positions: pd.DataFrame, new: Any) -> pd.DataFrame:
     """The scores of new samples: their positions, less what their metadata predicts."""
     model, fit = Model.of(ordination), ordination.dataset
-    has_metadata = isinstance(new, OrdinationExperiment | AnnData | pd.DataFrame)
-    samples = _metadata(new) if has_metadata else positions[[]]
-    samples = samples.reindex(positions.index)
+    samples = _metadata(new, fit.indexes.get("feature", [])).reindex(positions.index)
     coding, conditions = model.design.coding, model.design.terms[: model.first]
-    needed = [source for term in conditions for source in term.sources]
-    if absent := [name for name in dict.fromkeys(needed) if name not in map(str, samples.columns)]:
+    needed = dict.fromkeys(source for term in conditions for source in term.sources)
+    if absent := [name for name in needed if name not in map(str, samples.columns)]:
         raise ValueError(
             f"{ordination.name!r} looks past {listing(absent)}, so the new samples need that "
             "metadata too. Pass them as an experiment that has it."
         )
     values = np.zeros((len(samples), len(model.design.names)))
-    values[:, : model.design.terms[model.first].span.start] = apply_coding(
-        coding[: model.first], samples
-    )
+    of_conditions = apply_coding(coding[: model.first], samples)
+    values[:, : of_conditions.shape[1]] = of_conditions
     if (known := can_code(coding, samples)).any():
         values[known] = apply_coding(coding, samples[known])
     shifts = (values - fit["design_means"].to_numpy()) @ fit["design_shifts"].to_numpy()
@@ -255,20 +224,9 @@ def less_predicted(ordination: Ordination, positions: pd.DataFrame, new: Any) ->
     return positions - shifts
 
 
-def _metadata(new: Any) -> pd.DataFrame:
+def _metadata(new: Any, features: Any) -> pd.DataFrame:
+    if isinstance(new, OrdinationExperiment | AnnData | Distances):
+        return as_experiment(new).samples
     if isinstance(new, pd.DataFrame):
-        return new.set_axis(new.index.astype(str))
-    return as_experiment(new).samples
-
-
-def _complete(samples: pd.DataFrame, missing: str, formulas: dict[str, Any]) -> Array:
-    kept = complete_samples(samples, missing, **formulas)
-    if (dropped := samples.index[~kept]).size:
-        log.info("Left out %s: %s.", counted(dropped.size, "incomplete sample"), listing(dropped))
-    return kept
-
-
-def _rows_of(prepared: Prepared, kept: Array) -> Prepared:
-    values, sample_ids, feature_ids = prepared.table
-    table = Labelled(take(values, np.flatnonzero(kept), None), sample_ids[kept], feature_ids)
-    return replace(prepared, table=table, checksums=prepared.checksums[kept])
+        return new.loc[:, ~as_text(new.columns).isin(features)].set_axis(as_text(new.index))
+    return pd.DataFrame()

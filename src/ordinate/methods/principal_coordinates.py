@@ -12,7 +12,7 @@ from ordinate.core.messages import check_choice, check_count, counted
 from ordinate.core.ordination import Ordination
 from ordinate.core.results import axis_names
 from ordinate.core.weights import columns_behind, resolve_weights
-from ordinate.distances.sources import distances_to_fitted, resolve_distances
+from ordinate.distances.sources import Source, distances_to_fitted, resolve_distances
 from ordinate.numerics import gower
 from ordinate.numerics.blocks import Array
 from ordinate.numerics.decomposition import MOST_AXES
@@ -21,6 +21,8 @@ from ordinate.numerics.signs import axis_signs
 from ordinate.preprocessing.transforming import TransformSpec
 
 Correction: TypeAlias = Literal["lingoes", "cailliez"] | None
+
+_BYTES_A_CELL = 32  # the distances, their inner products and the working copies
 
 
 def pcoa(
@@ -72,7 +74,9 @@ def pcoa(
     5
     """
     count = MOST_AXES if n_axes is None else check_count("n_axes", n_axes)
-    source = resolve_distances(data, distance, assay=assay, transform=transform, features=features)
+    source = distances_to_map(
+        data, distance, correction, assay=assay, transform=transform, features=features
+    )
     ids = source.distances.ids
     given = resolve_weights(weights, source.experiment.samples, "sample", "weights")
     shares = np.full(len(ids), 1 / len(ids)) if given is None else given / given.sum()
@@ -100,16 +104,24 @@ def pcoa(
     )
 
 
+def distances_to_map(data: Any, distance: Any, correction: Correction, **options: Any) -> Source:
+    """The distances that a call means, or a refusal if mapping them cannot fit in memory."""
+    check_choice("correction", correction, ("lingoes", "cailliez", None))
+
+    def check_size(n_samples: int) -> None:
+        what = f"Mapping the distances of {counted(n_samples, 'sample')}"
+        remedy = "Use fewer samples, or od.pca or od.rda after a transform such as 'hellinger'."
+        require_memory((_BYTES_A_CELL + 16 * bool(correction)) * n_samples**2, what, remedy)
+
+    return resolve_distances(data, distance, check_size=check_size, **options)
+
+
 def inner_products(
     distances: Distances, correction: Correction, weights: Array | None = None
 ) -> tuple[Array, float]:
     """Gower's matrix, and the constant that the correction added."""
-    check_choice("correction", correction, ("lingoes", "cailliez", None))
     n_samples = len(distances.ids)
     weights = np.full(n_samples, 1 / n_samples) if weights is None else weights
-    what = f"The inner products of {counted(n_samples, 'sample')}"
-    remedy = "Use fewer samples, or od.pca or od.rda after a transform such as 'hellinger'."
-    require_memory((32 if correction or np.ptp(weights) else 24) * n_samples**2, what, remedy)
     shaping = distances if weights.all() else distances.aligned_to(distances.samples[weights > 0])
     if not shaping.condensed.any():
         raise ValueError(

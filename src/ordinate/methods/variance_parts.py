@@ -16,14 +16,9 @@ from ordinate.core.formulas import design
 from ordinate.core.messages import check_choice, counted, listing
 from ordinate.distances.sources import resolve_distances
 from ordinate.methods import correspondence
+from ordinate.methods.complete_cases import complete_distances, complete_table, samples_of
 from ordinate.methods.constrained import checked_variances
-from ordinate.methods.constraints import (
-    adjusted_r2,
-    chance_of,
-    complete_distances,
-    complete_table,
-    samples_of,
-)
+from ordinate.methods.constraints import adjusted_r2, chance_of
 from ordinate.numerics.bases import orthonormal_basis
 from ordinate.numerics.blocks import Array
 from ordinate.numerics.explained_inertia import Cloud

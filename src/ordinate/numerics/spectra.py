@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ordinate.numerics.blocks import Array
-from ordinate.numerics.eigen import leading_eigenpairs
+from ordinate.numerics.eigen import lanczos
 from ordinate.numerics.threads import single_blas_thread
 
 # Iterating pays for more rows than this, and more than so many for each wanted eigenvector.
@@ -32,7 +32,7 @@ def spectrum(matrix: Array, count: int) -> Spectrum:
     """The ``count`` largest eigenpairs, to rounding error. The matrix may be overwritten."""
     if len(matrix) <= max(_FEWEST_ROWS, _ROWS_PER_VECTOR * count):
         return _by_reduction(matrix, min(count, len(matrix)))
-    values, vectors = leading_eigenpairs(matrix, count)
+    values, vectors = _by_iteration(matrix, count)
     size = np.abs(values).max() or 1.0
     return Spectrum(values, vectors, np.array([_lowest_eigenvalue(matrix, size)]))
 
@@ -42,8 +42,18 @@ def lowest_eigenpair(matrix: Array) -> tuple[float, Array]:
     """To rounding error, even where it lies among a crowd of eigenvalues near zero."""
     size = float(np.linalg.norm(matrix))
     stands_out = len(matrix) > _FEWEST_ROWS and _lowest_eigenvalue(matrix, size) < -_CLEAR * size
-    values, vectors, *_ = (leading_eigenpairs if stands_out else _by_reduction)(-matrix, 1)
+    values, vectors, *_ = (_by_iteration if stands_out else _by_reduction)(-matrix, 1)
     return -values[0], vectors[:, 0]
+
+
+def _by_iteration(matrix: Array, count: int) -> tuple[Array, Array]:
+    from scipy.linalg.blas import dsymv
+
+    def multiply(vectors: Array) -> Array:
+        # One vector at a time reads half the matrix and repacks none of it.
+        return np.column_stack([dsymv(1.0, matrix.T, vector) for vector in vectors.T])
+
+    return lanczos(multiply, len(matrix), count, width=2)
 
 
 def _by_reduction(matrix: Array, count: int) -> Spectrum:
@@ -56,15 +66,13 @@ def _by_reduction(matrix: Array, count: int) -> Spectrum:
     reflectors, diagonal, beside, factors, _ = lapack.dsytrd(
         matrix.T, lower=True, lwork=work, overwrite_a=True
     )
-    # LAPACK's bisection is not indifferent to scale.
     unit = max(np.abs(diagonal).max(), np.abs(beside).max()) or 1.0
     form = diagonal / unit, beside / unit
-    values = eigvalsh_tridiagonal(*form, lapack_driver="sterf")[::-1] * unit
-    wanted = (size - count, size - 1)
-    try:
-        vectors = eigh_tridiagonal(*form, select="i", select_range=wanted, lapack_driver="stemr")[1]
-    except np.linalg.LinAlgError:  # it can fail to cut through a run of equal eigenvalues
-        vectors = eigh_tridiagonal(*form, lapack_driver="stev")[1][:, -count:]
+    values = eigvalsh_tridiagonal(*form, lapack_driver="sterf")
+    vectors, failures = lapack.dstein(*form, values[-count:], np.ones(size), np.full(size, size))
+    if failures:
+        vectors = eigh_tridiagonal(*form)[1][:, -count:]
+    values = values[::-1] * unit
     vectors[1:] = lapack.dormqr("L", "N", reflectors[1:, :-1], factors, vectors[1:], 64 * size)[0]
     return Spectrum(values[:count], vectors[:, ::-1], values[count:])
 
