@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, MutableMapping
+from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from ordinate.numerics.memory import require_memory
 # Values closer than this share of the largest count as equal.
 _RESOLUTION = 1.5e-8
 _FLOAT32_RESOLUTION = 4 * float(np.finfo(np.float32).eps)
+_TILE = 200
 
 
 class Distances:
@@ -70,7 +72,7 @@ class Distances:
         metadata, kept = joined(own, len(values), check_metadata(samples, "sample"), "sample", join)
         if len(kept) < len(values):
             values = values[np.ix_(kept, kept)]
-        resolution = _FLOAT32_RESOLUTION if values.dtype == np.float32 else _RESOLUTION
+        resolution = resolution_of(values.dtype)
         condensed = _condense(values, metadata.index, resolution)
         vars(self).update(vars(self.from_condensed(condensed, metadata, metric, {}, resolution)))
 
@@ -126,6 +128,11 @@ class Distances:
         return f"Distances: {self.metric}, {counted(len(self.ids), 'sample')}{source}"
 
 
+def resolution_of(dtype: Any) -> float:
+    """The share of the largest distance within which values from this type count as equal."""
+    return _FLOAT32_RESOLUTION if dtype == np.float32 else _RESOLUTION
+
+
 def is_distances(data: Any) -> bool:
     """Whether ``data`` is our distances or scikit-bio's."""
     return isinstance(data, Distances) or hasattr(data, "condensed_form")
@@ -160,21 +167,33 @@ def _condense(square: Array, ids: pd.Index, resolution: float) -> Array:
     from scipy.spatial.distance import squareform
 
     def refuse(wrong: Array, problem: str) -> None:
-        if wrong.any():
-            row, column = np.unravel_index(wrong.argmax(), wrong.shape)
-            mirror = f" one way and {square[column, row]} the other" if "symm" in problem else ""
-            raise ValueError(
-                f"Distances must be {problem}, but that of {ids[row]!r} and {ids[column]!r} is "
-                f"{square[row, column]}{mirror}."
-            )
+        row, column = np.unravel_index(wrong.argmax(), wrong.shape)
+        mirror = f" one way and {square[column, row]} the other" if "symm" in problem else ""
+        raise ValueError(
+            f"Distances must be {problem}, but that of {ids[row]!r} and {ids[column]!r} is "
+            f"{square[row, column]}{mirror}."
+        )
 
     square = square.astype(np.float64, copy=False)
-    refuse(~np.isfinite(square), "finite numbers")
-    slack = resolution * square.max(initial=0)
-    refuse(square < -slack, "at least zero")
-    refuse(np.diag(square.diagonal() > slack), "zero on the diagonal (not similarities)")
-    refuse(square - square.T > slack, "symmetric")
-    return np.maximum(squareform(square, checks=False), 0)
+    lowest, highest = square.min(initial=0), square.max(initial=0)
+    slack = resolution * highest
+    if not np.isfinite([lowest, highest]).all():
+        refuse(~np.isfinite(square), "finite numbers")
+    if lowest < -slack:
+        refuse(square < -slack, "at least zero")
+    if (square.diagonal() > slack).any():
+        refuse(np.diag(square.diagonal() > slack), "zero on the diagonal (not similarities)")
+    if _asymmetry(square) > slack:
+        refuse(square - square.T > slack, "symmetric")
+    condensed = squareform(square, checks=False)
+    return np.maximum(condensed, 0) if lowest < 0 else condensed
+
+
+def _asymmetry(square: Array) -> float:
+    """The largest difference from the transpose, in tiles that fit the cache."""
+    spans = [slice(start, start + _TILE) for start in range(0, len(square), _TILE)]
+    tiles = combinations_with_replacement(spans, 2)
+    return max((np.abs(square[a, b] - square[b, a].T).max() for a, b in tiles), default=0.0)
 
 
 def _select_pairs(condensed: Array, n_samples: int, positions: Array) -> Array:

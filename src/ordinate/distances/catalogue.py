@@ -90,9 +90,10 @@ _SPELLINGS = {name.replace("_", ""): name for name in METRICS} | {
 
 
 def ceiling_of(distances: Distances) -> float | None:
-    """The value for samples that share nothing, if the metric has one."""
+    """The value for samples that share nothing, if the metric has one and it holds."""
     name = metric_name(distances.metric)
-    return None if name is None else METRICS[name].ceiling
+    ceiling = None if name is None else METRICS[name].ceiling
+    return ceiling if ceiling and distances.condensed.max() <= ceiling * (1 + 1e-6) else None
 
 
 def metric_name(spelling: str) -> str | None:

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from ordinate.core.display import transform_title
-from ordinate.core.dissimilarities import Distances
+from ordinate.core.dissimilarities import Distances, resolution_of
 from ordinate.core.history import recordable
 from ordinate.core.messages import counted, listing, unknown
 from ordinate.distances import step_across
@@ -74,13 +74,18 @@ def measure(table: Labelled, spec: Any, samples: pd.DataFrame, params: dict[str,
     asked, n_samples = _parse(spec), len(samples)
     what = f"Holding the distances among {counted(n_samples, 'sample')}"
     require_memory((40 if asked.too_long else 4) * n_samples**2, what, FEWER_SAMPLES)
-    table = _checked(table, asked)
+    given_type, table = table.values.dtype, _checked(table, asked)
     values = fit_transform(table, asked.steps)[0]
     condensed = _finite(pairwise.among(asked.metric.measure(values), *values.shape))
     if asked.too_long:
         condensed = step_across.among(condensed, table, asked.too_long)
     title = transform_title([(asked.name, asked.options)])
-    return Distances.from_condensed(condensed, samples.copy(), title, recordable(params))
+    # Fractions in float32 carry rounding that would split ties. Whole numbers carry none.
+    is_rounded = given_type == np.float32 and not pairwise.is_whole(table.values)
+    resolution = resolution_of(np.float32 if is_rounded else np.float64)
+    return Distances.from_condensed(
+        condensed, samples.copy(), title, recordable(params), resolution
+    )
 
 
 def measure_across(new: Labelled, fitted: Labelled, spec: Any) -> Array:

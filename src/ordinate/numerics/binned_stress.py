@@ -60,7 +60,7 @@ class BinnedStress:
         # The sum and the number of each bin's distances below, between and above its levels.
         self._tallies = np.zeros((2, 3, len(bins.sizes)))
         self._tallies[1, 0] = bins.sizes
-        self._blocks = np.empty(len(self._levels)), np.empty(len(self._levels), np.uint32)
+        self._blocks = np.empty(len(self._levels)), np.empty(len(self._levels), np.int32)
         self._room = np.empty((2, _CHUNK), np.float32)
         self._sums = np.empty((2 * n_axes, len(self._order)), np.float32)
 
@@ -151,9 +151,9 @@ def _tally(
             _measure(wrapped, start, row + 1, distances)
             for pair in range(len(numbers) if has_ties else 0):
                 number, distance = numbers[pair], distances[pair]
-                side = np.uintp((distance > limits[0, number]) + (distance > limits[1, number]))
-                tallies[0, side, number] += distance
-                tallies[1, side, number] += 1
+                side = (distance > limits[0, number]) + (distance > limits[1, number])
+                tallies[0, np.uintp(side), number] += distance
+                tallies[1, np.uintp(side), number] += 1
             for pair in range(0 if has_ties else len(numbers)):
                 tallies[0, 0, numbers[pair]] += distances[pair]
 
@@ -219,7 +219,7 @@ def _add_forces(
                 residual = (pulls[pair] - fits[pair]) * np.float32(numbers[pair] != 0)
                 squares += residual * residual
                 pulls[pair] = residual / pulls[pair]
-            loss += squares
+            loss += float(squares)
             for axis in range(n_axes):
                 here, there = wrapped[axis, start:], wrapped[axis, start + row + 1 :]
                 on_here, on_there = sums[axis, start:], sums[n_axes + axis, start + row + 1 :]

@@ -10,11 +10,12 @@ import numpy as np
 
 from ordinate.numerics.blocks import Array
 from ordinate.numerics.jit import kernel
-from ordinate.numerics.monotone import pool, sort_span, thin
+from ordinate.numerics.monotone import pool, thin
 from ordinate.numerics.pair_ranks import Ranking
 
-_WINDOW = 2048
+_CHUNK = 2048
 _TINY = 1e-300
+_NO_LOSSES = np.empty(0)
 
 
 class ExactStress:
@@ -22,32 +23,38 @@ class ExactStress:
 
     def __init__(self, ranking: Ranking, weak: bool) -> None:
         self._ranking, self._weak = ranking, weak
-        room = min(len(ranking.pairs), 4 * _WINDOW + ranking.largest_tie)
-        self._levels, self._sizes = np.empty(room), np.empty(room, np.uint32)
-        self._pending, self._n_blocks = np.empty(64, np.int64), 0
-        self.losses = np.empty(len(ranking.twins))  # the squared residuals of each sample's pairs
+        # The blocks of the regression so far, and after them the window that is being added.
+        self._levels, self._sizes, self._n_blocks = np.empty(0), np.empty(0, np.int32), 0
 
-    def __call__(self, points: Array, gradient: Array) -> float:
-        """The squared stress."""
-        pairs, tied, largest_tie, twins = self._ranking
-        done = n_blocks = 0
-        while True:
-            blocks = self._levels, self._sizes
-            done, n_blocks = _regress(
-                points, pairs, tied, self._weak, *blocks, done, n_blocks, self._pending
-            )
-            if done == len(pairs):
-                break
-            room = min(len(pairs), 3 * n_blocks // 2 + _WINDOW + largest_tie)
-            self._levels, self._sizes = np.resize(self._levels, room), np.resize(self._sizes, room)
-        self._n_blocks = n_blocks
-        loss = _add_forces(points, pairs, tied, *blocks, gradient, self.losses)
+    def __call__(self, points: Array, gradient: Array, losses: Array = _NO_LOSSES) -> float:
+        """The squared stress. ``losses`` has the squared residuals of each sample's pairs added."""
+        pairs, tied, windows, twins = self._ranking
+        self._n_blocks = 0
+        for some_pairs, their_ties in windows:
+            self._regress(points, some_pairs, their_ties)
+        loss = _add_forces(points, pairs, tied, self._levels, self._sizes, gradient, losses)
         return normalise(points, loss, twins, gradient)
 
     def fitted(self, ranks: Array) -> Array:
         """The last regression at these ranks. It rises within a weak tie too."""
-        ends = self._sizes[: self._n_blocks].cumsum(dtype=np.uint32)
-        return self._levels[np.searchsorted(ends, ranks.astype(np.uint32), side="right")]
+        ends = self._sizes[: self._n_blocks].cumsum(dtype=np.int32)
+        return self._levels[np.searchsorted(ends, ranks.astype(np.int32), side="right")]
+
+    def _regress(self, points: Array, pairs: Array, tied: Array) -> None:
+        first, end = self._n_blocks, self._n_blocks + len(pairs)
+        if end > len(self._levels):
+            old, room = (self._levels[:first], self._sizes[:first]), end + first // 2
+            self._levels, self._sizes = np.empty(room), np.empty(room, np.int32)
+            self._levels[:first], self._sizes[:first] = old
+        new = self._levels[first:end]
+        # Weak ties may come in any order, so they come in the best. Strong ones share a value.
+        if stride := _measure_apart(points, pairs, tied, self._weak, new):
+            new.sort()
+        elif not self._weak:
+            starts = np.flatnonzero(~tied)
+            counts = np.diff(starts, append=len(new))
+            new[:] = np.repeat(np.add.reduceat(new, starts) / counts, counts)
+        self._n_blocks = _add_window(self._levels, self._sizes, first, tied, stride)
 
 
 def monotone_fit(points: Array, ranking: Ranking, weak: bool) -> tuple[Array, Array, Array]:
@@ -88,51 +95,39 @@ def normalise(points: Array, loss: float, twins: Array, forces: Array) -> float:
 
 
 @kernel
-def _regress(
-    points: Array,
-    pairs: Array,
-    tied: Array,
-    weak: bool,
-    levels: Array,
-    sizes: Array,
-    done: int,
-    n_blocks: int,
-    pending: Array,
-) -> tuple[int, int]:
-    """Add windows of pairs to the regression, while there is room for their blocks."""
-    while done < len(pairs):
-        stop = min(done + _WINDOW, len(pairs))
-        while tied[stop]:
-            stop += 1
-        if n_blocks + stop - done > len(levels):
-            break
-        new, tie = levels[n_blocks : n_blocks + stop - done], np.int64(0)
-        for pair in range(len(new)):
-            first, second = pairs[np.uintp(done + pair), 0], pairs[np.uintp(done + pair), 1]
-            new[pair] = _distance(points, first, second)
-            if tied[np.uintp(done + pair + 1)]:
-                continue
-            # Weak ties may come in any order, so they come in the best. Strong ones share a value.
-            if pair > tie and weak:
-                sort_span(new, tie, pair + 1, pending)
-            elif pair > tie:
-                total = 0.0
-                for each in range(tie, pair + 1):
-                    total += new[each]
-                for each in range(tie, pair + 1):
-                    new[each] = total / (pair + 1 - tie)
-            tie = pair + 1
-        done, n_blocks = stop, pool(levels, sizes, n_blocks, thin(new, sizes[n_blocks:]))
-    return done, n_blocks
+def _measure(points: Array, pairs: Array, distances: Array) -> None:
+    for axis in range(len(points)):
+        for pair in range(len(pairs)):
+            apart = points[axis, pairs[pair, 0]] - points[axis, pairs[pair, 1]]
+            distances[pair] = apart * apart + (distances[pair] if axis else 0.0)
+    for pair in range(len(pairs)):
+        distances[pair] = np.sqrt(distances[pair])
 
 
 @kernel
-def _distance(points: Array, first: int, second: int) -> float:
-    squares = 0.0
-    for axis in range(len(points)):
-        apart = points[axis, first] - points[axis, second]
-        squares += apart * apart
-    return np.sqrt(squares)
+def _measure_apart(points: Array, pairs: Array, tied: Array, weak: bool, distances: Array) -> float:
+    """The distances, with each weak tie a stride above the last, so that one sort orders them all.
+
+    It returns the stride, which is 0 if there is nothing to sort.
+    """
+    _measure(points, pairs, distances)
+    longest, n_tied, n_before = 0.0, 0, -1
+    for pair in range(len(pairs)):
+        longest, n_tied = max(longest, distances[pair]), n_tied + tied[pair]
+    stride = 2 * longest if weak and n_tied else 0.0
+    for pair in range(len(pairs)):
+        n_before += not tied[pair]
+        distances[pair] += n_before * stride
+    return stride
+
+
+@kernel
+def _add_window(levels: Array, sizes: Array, n_blocks: int, tied: Array, stride: float) -> int:
+    new, n_before = levels[n_blocks : n_blocks + len(tied)], -1
+    for pair in range(len(new)):
+        n_before += not tied[pair]
+        new[pair] -= n_before * stride
+    return pool(levels, sizes, n_blocks, thin(new, sizes[n_blocks:]))
 
 
 @kernel
@@ -145,32 +140,41 @@ def _add_forces(
     forces: Array,
     losses: Array,
 ) -> float:
-    """The sum of squared residuals. ``forces`` gets half its gradient."""
-    for sample in range(len(losses)):
-        losses[sample] = 0.0
-        for axis in range(len(points)):
+    """The sum of squared residuals. ``forces`` gets half its gradient.
+
+    The fit is the distance, kept between the levels at the two ends of its tie. Those stay the same
+    over a run: a tie that spans several blocks, or the whole ties within one.
+    """
+    for axis in range(len(forces)):
+        for sample in range(forces.shape[1]):
             forces[axis, sample] = 0.0
-    block, block_end, tie_end, lowest, highest, loss = 0, np.int64(sizes[0]), 0, 0.0, 0.0, 0.0
-    for pair in range(len(pairs)):
-        if pair == tie_end:
-            # Within a tie, the fit is the distance, kept between the tie's first and last fits.
-            lowest = levels[np.uintp(block + (pair == block_end))]
-            tie_end += 1
-            while tied[np.uintp(tie_end)]:
-                tie_end += 1
-            while block_end < tie_end:
-                block += 1
-                block_end += sizes[block]
-            highest = levels[np.uintp(block)]
-        first, second = pairs[pair, 0], pairs[pair, 1]
-        distance = _distance(points, first, second)
-        residual = distance - min(max(distance, lowest), highest)
-        loss += residual * residual
-        losses[first] += residual * residual
-        losses[second] += residual * residual
-        pull = residual / (distance + _TINY)
+    block, block_end, run_end, lowest, loss = 0, sizes[0], 0, 0.0, 0.0
+    pulls = np.empty(_CHUNK)
+    for start in range(0, len(pairs), _CHUNK):
+        chunk = pairs[start : start + _CHUNK]
+        _measure(points, chunk, pulls)
+        for pair in range(len(chunk)):
+            if start + pair == run_end:
+                if run_end == block_end:
+                    block, block_end = block + 1, block_end + sizes[block + 1]
+                lowest, run_end = levels[block], block_end
+                while tied[run_end]:
+                    run_end -= 1
+                if run_end == start + pair:
+                    run_end = block_end
+                    while tied[run_end]:
+                        run_end += 1
+                    while block_end < run_end:
+                        block, block_end = block + 1, block_end + sizes[block + 1]
+            residual = pulls[pair] - min(max(pulls[pair], lowest), levels[np.uintp(block)])
+            pulls[pair], loss = residual / (pulls[pair] + _TINY), loss + residual * residual
+            if len(losses):
+                losses[chunk[pair, 0]] += residual * residual
+                losses[chunk[pair, 1]] += residual * residual
         for axis in range(len(points)):
-            force = pull * (points[axis, first] - points[axis, second])
-            forces[axis, first] += force
-            forces[axis, second] -= force
+            for pair in range(len(chunk)):
+                first, second = chunk[pair, 0], chunk[pair, 1]
+                force = pulls[pair] * (points[axis, first] - points[axis, second])
+                forces[axis, first] += force
+                forces[axis, second] -= force
     return loss

@@ -1,20 +1,23 @@
-"""Monotone regression, and the sorting that weak ties need before it."""
+"""Monotone regression."""
 
 from __future__ import annotations
+
+from typing import Any
 
 import numpy as np
 
 from ordinate.numerics.blocks import Array
 from ordinate.numerics.jit import kernel
 
-_SHORT_RUN = 12
+_GROUP = 16
 
 
 @kernel
-def pool(levels: Array, sizes: Array, n_blocks: int, n_new: int) -> int:
+def pool(levels: Array, sizes: Array, n_blocks: Any, n_new: int) -> int:
     """Pool adjacent violators, in place, and return the new number of blocks.
 
     The arrays hold the mean and size of ``n_blocks`` rising blocks, then of ``n_new`` more.
+    Kernels pass ``np.int64(0)`` for none, or numba compiles a second copy for the literal.
     """
     for position in range(n_blocks, n_blocks + n_new):
         size = np.float64(sizes[position])
@@ -30,66 +33,31 @@ def pool(levels: Array, sizes: Array, n_blocks: int, n_new: int) -> int:
 
 @kernel
 def thin(values: Array, sizes: Array) -> int:
-    """Turn values into fewer blocks with the same regression, and return their number.
+    """Turn values into far fewer blocks with the same regression, and return their number.
 
-    Each sweep pools every pair of neighbours that violate the order. Unlike ``pool`` it never
-    branches on the values, which on noisy ones is several times quicker.
+    A block can end only where the running sum lies below that of a regression on small groups.
+    Finding those places takes no branch on the values, so this is several times quicker than
+    leaving everything to ``pool``.
     """
-    count, total = len(values), 0.0
-    for position in range(count):
-        total += values[position]
-        values[position], sizes[position] = total, position + 1
-    before = 2 * count
-    while 4 * count < 3 * before:
-        kept, last_sum, last_end = 0, 0.0, 0.0
-        for position in range(count - 1):
-            total, end = values[position], np.float64(sizes[position])
-            onwards = (values[position + 1] - total) * (end - last_end)
-            values[np.uintp(kept)], sizes[np.uintp(kept)] = total, sizes[position]
-            kept += (total - last_sum) * (sizes[position + 1] - end) < onwards
-            last_sum, last_end = total, end
-        values[kept], sizes[kept] = values[count - 1], sizes[count - 1]
-        before, count = count, kept + 1
-    last_sum, last_end = 0.0, 0.0
-    for position in range(count):
-        total, end = values[position], np.float64(sizes[position])
-        values[position], sizes[position] = (total - last_sum) / (end - last_end), end - last_end
-        last_sum, last_end = total, end
-    return count
-
-
-@kernel
-def sort_span(values: Array, start: int, stop: int, pending: Array) -> None:
-    """Quicksort without branches on the values: several times quicker than numba's own.
-
-    ``pending`` is room for the ends of 32 spans.
-    """
-    depth = 0
-    while True:
-        if stop - start > _SHORT_RUN:
-            a, b, c = values[start], values[(start + stop) // 2], values[stop - 1]
-            pivot, middle = max(min(a, b), min(max(a, b), c)), start
-            for or_equal in (False, True):
-                for position in range(start, stop):
-                    value = values[np.uintp(position)]
-                    values[np.uintp(position)] = values[np.uintp(middle)]
-                    values[np.uintp(middle)] = value
-                    middle += (value < pivot) | (or_equal & (value == pivot))
-                if middle > start:
-                    break
-            if or_equal:  # the pivot is the least value, and all its equals are now in place
-                start = max(middle, start + 1)
-            elif middle - start < stop - middle:
-                pending[depth], pending[depth + 1], stop, depth = middle, stop, middle, depth + 2
-            else:
-                pending[depth], pending[depth + 1], start, depth = start, middle, middle, depth + 2
-            continue
-        for position in range(start + 1, stop):
-            value = values[np.uintp(position)]
-            for earlier in range(start, position):
-                other = values[np.uintp(earlier)]
-                values[np.uintp(earlier)], value = min(other, value), max(other, value)
-            values[np.uintp(position)] = value
-        if not depth:
-            return
-        start, stop, depth = pending[depth - 2], pending[depth - 1], depth - 2
+    n_groups = -(-len(values) // _GROUP)
+    means, counts = np.empty(n_groups), np.empty(n_groups, np.int32)
+    for group in range(n_groups):
+        total, count = 0.0, min(_GROUP, len(values) - group * _GROUP)
+        for position in range(group * _GROUP, group * _GROUP + count):
+            total += values[np.uintp(position)]
+        means[group], counts[group] = total / count, count
+    kept = start = 0
+    for block in range(pool(means, counts, np.int64(0), n_groups)):
+        first, excess, level, count = kept, 0.0, means[block], counts[block]
+        for step in range(count):
+            excess += values[np.uintp(start + step)] - level
+            values[np.uintp(kept)], sizes[np.uintp(kept)] = excess, step + 1
+            kept += (excess < 0) | (step + 1 == count)
+        last_excess, last_end = 0.0, 0
+        for position in range(first, kept):
+            excess, end = values[position], sizes[position]
+            sizes[position] = end - last_end
+            values[position] = level + (excess - last_excess) / (end - last_end)
+            last_excess, last_end = excess, end
+        start += count
+    return kept

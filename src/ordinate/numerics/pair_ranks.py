@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -15,12 +16,13 @@ _STEPS = 2**32 - 1
 # Among millions of pairs, nearly all neighbours are within the tolerance. So that a chain of them
 # does not tie values that plainly differ, a tie ends once it is this many tolerances wide.
 _WIDEST_TIE = 64
+_WINDOW = 8192
 
 
 class Ranking(NamedTuple):
     pairs: Array  # pairs x 2: the samples' numbers, least dissimilar first
     tied: Array  # whether a pair ties with the one before it; one longer, ending in False
-    largest_tie: int
+    windows: list[tuple[Array, Array]]  # those two in pieces that fit the cache and split no tie
     twins: Array  # for each sample, the first that has all the same dissimilarities
 
     def linked_groups(self) -> Array:
@@ -62,8 +64,9 @@ class Dissimilarities(NamedTuple):
         _pack(self.condensed, self.n_samples, unit, keys)
         keys.sort()
         pairs, tied = np.empty((len(keys), 2), np.uint16), np.zeros(len(keys) + 1, np.bool_)
-        largest_tie = _unpack(keys, self.tolerance / unit * _STEPS, pairs, tied)
-        return Ranking(pairs, tied, largest_tie, self._twins(pairs[: np.argmin(tied[1:]) + 1]))
+        _unpack(keys, self.tolerance / unit * _STEPS, pairs, tied)
+        closest = pairs[: np.argmin(tied[1:]) + 1]
+        return Ranking(pairs, tied, _windows(pairs, tied), self._twins(closest))
 
     def _twins(self, closest: Array) -> Array:
         twins = everyone = np.arange(self.n_samples)
@@ -83,6 +86,14 @@ def connected_groups(pairs: Array, n_samples: int) -> Array:
     return leaders
 
 
+def _windows(pairs: Array, tied: Array) -> list[tuple[Array, Array]]:
+    bounds, n_pairs = [0], len(tied) - 1
+    while bounds[-1] < n_pairs:
+        earliest = min(bounds[-1] + _WINDOW, n_pairs)
+        bounds.append(earliest + int(np.argmin(tied[earliest:])))
+    return [(pairs[start:stop], tied[start:stop]) for start, stop in pairwise(bounds)]
+
+
 @kernel
 def _pack(condensed: Array, n_samples: int, largest: float, keys: Array) -> None:
     position = 0
@@ -94,8 +105,8 @@ def _pack(condensed: Array, n_samples: int, largest: float, keys: Array) -> None
 
 
 @kernel
-def _unpack(keys: Array, tolerance: float, pairs: Array, tied: Array) -> int:
-    start, largest = 0, 1
+def _unpack(keys: Array, tolerance: float, pairs: Array, tied: Array) -> None:
+    start = 0
     for position in range(len(keys)):
         pairs[position, 0], pairs[position, 1] = (keys[position] >> 16) & 0xFFFF, keys[position]
         if position:
@@ -103,8 +114,6 @@ def _unpack(keys: Array, tolerance: float, pairs: Array, tied: Array) -> int:
             gap, width = step - (keys[position - 1] >> 32), step - (keys[start] >> 32)
             tied[position] = gap <= (tolerance if width <= _WIDEST_TIE * tolerance else 1.0)
             start = start if tied[position] else position
-            largest = max(largest, position + 1 - start)
-    return largest
 
 
 @kernel

@@ -88,6 +88,12 @@ def sizes(table: Block, difference: Difference) -> Array:
     return np.asarray(map_values(difference.own, table).sum(axis=1)).ravel()
 
 
+def is_whole(table: Block) -> bool:
+    """Whether the table holds only whole numbers. Its first rows mostly settle that it does not."""
+    parts = stored_values(table[:2]), stored_values(table)
+    return all((values == np.rint(values)).all() for values in parts)
+
+
 def differences(table: Block, difference: Difference) -> Strip:
     """The sum of a difference over the features of a float64 table."""
     n_rows, n_features = table.shape
@@ -97,7 +103,7 @@ def differences(table: Block, difference: Difference) -> Strip:
         return lambda rows, start: difference.direct(dense[rows], dense[start:])
     arranged = _arranged(table, difference)
     own, overlaps = sizes(arranged, difference), _overlaps(arranged, difference)
-    is_exact = difference in (ABSOLUTE, SQUARED) and _holds_small_integers(arranged, own)
+    is_exact = difference in (ABSOLUTE, SQUARED) and own.max() < 2**52 and is_whole(arranged)
 
     def strip(rows: slice, start: int) -> Array:
         sums, parts = overlaps(rows, start), own[rows, None] + own[start:]
@@ -147,13 +153,6 @@ def _overlaps(table: Block, difference: Difference) -> Strip:
     from ordinate.numerics.overlaps import overlaps
 
     return overlaps(table, difference.overlap)
-
-
-def _holds_small_integers(table: Block, own: Array) -> bool:
-    values = stored_values(table)
-    return bool(
-        own.max() < 2**52 and (own == np.rint(own)).all() and (values == np.rint(values)).all()
-    )
 
 
 def _mend(

@@ -26,7 +26,7 @@ class Curve(NamedTuple):
     tolerance: float
 
     def limits(self, values: Array) -> tuple[Array, Array]:
-        """The least and the greatest distance that fit each dissimilarity. Only for ties do they differ."""
+        """The least and greatest distance that fit each value. They differ only in weak ties."""
         known, fit = np.append(0, self.dissimilarity), np.append(0, self.fit)
         first = np.searchsorted(known, values - self.tolerance)
         last = np.searchsorted(known, values + self.tolerance, side="right") - 1

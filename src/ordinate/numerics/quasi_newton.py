@@ -36,26 +36,28 @@ class Descent:
 
         ``function(point, gradient)`` gives the squared stress and fills the gradient.
         """
-        trial, gradient = self.best.copy(), np.empty(self._shape)
-        flat = trial.ravel(), gradient.ravel(), self._current, self._steps, self._changes
+        current, steps, changes = self._current, self._steps, self._changes
+        point, its_gradient = self.best.copy(), np.empty(self._shape)
+        trial, gradient = point.ravel(), its_gradient.ravel()
         self.value, slope, length = inf, 0.0, 0.0
         for _ in range(_MOST_EVALUATIONS):
             if stop.is_set():
                 break
-            value = function(trial, gradient)
+            value = function(point, its_gradient)
             self.evaluations += 1
             gain = self.value - value
             if gain >= -_SUFFICIENT_GAIN * length * slope:
                 slope, self._scale, self._remembered = _step(
-                    *flat, length, self._scale, self._remembered
+                    trial, gradient, current, steps, changes, length, self._scale, self._remembered
                 )
                 self.value, length = value, 1.0
                 gain = 0.0 if gain == inf and self._remembered else gain
-            else:
+            else:  # back to the lowest point of a parabola, within limits
                 length *= min(max(0.1, 0.5 * slope * length / (slope * length + gain)), 0.5)
-                np.add(self._current[0], length * self._current[2], out=flat[0])
-            expected = -0.5 * slope * length
-            if expected <= 0 or max(expected, gain / 4) <= 2 * tolerance * sqrt(self.value):
+                trial[:] = current[0] + length * current[2]
+            # A gain in squared stress is twice the stress times the gain in stress.
+            expected, enough = -0.5 * slope * length, 2 * sqrt(self.value) * tolerance
+            if expected <= 0 or (expected <= enough and gain <= 4 * enough):
                 return True
         return False
 

@@ -19,7 +19,7 @@ from ordinate.numerics.threads import parallel_map, single_blas_thread
 
 # Numbers of samples
 _FEWEST_BINNED = 40
-_FEWEST_FOR_THREADS = 150  # with fewer, threads spend their time waiting for the GIL
+_FEWEST_FOR_THREADS = 250  # with fewer, threads spend their time waiting for the GIL
 _SKETCH_PER_AXIS = 30
 _SKETCH_RATIO = 8
 _MOST_SCALED_CLASSICALLY = 2000
@@ -28,6 +28,7 @@ _MOST_SCALED_CLASSICALLY = 2000
 _ROUGH, _FINE = 1e-5, 1e-6
 
 _MOST_RELOCATIONS = 5
+_NEGLIGIBLE = 2**23  # pairs whose memory does not matter
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,8 @@ class Search:
         self.ranking = data.ranked()
         self._bins = bin_pairs(self.ranking, weak) if data.n_samples >= _FEWEST_BINNED else None
         # An exact stage holds the largest tie, so with many threads they take turns.
-        self._turns = Semaphore(max(2, len(data.condensed) // self.ranking.largest_tie))
+        widest = max(len(pairs) for pairs, _ in self.ranking.windows)
+        self._turns = Semaphore(max(2, max(len(data.condensed), _NEGLIGIBLE) // widest))
 
     def solutions(self, first: Array | None, numbers: range, seed: int) -> Iterator[Solution]:
         """The solution from each start. Start 0 is ``first``, or else classical scaling."""
@@ -65,11 +67,12 @@ class Search:
         return parallel_map(solve, numbers, stop)
 
     def polished(self, solution: Solution) -> Solution:
-        """The solution to more digits, with any samples that were trapped in the wrong place freed."""
+        """The solution to more digits, with any samples that a local minimum trapped freed."""
         tolerance = min(1e-13 * len(self.data.condensed), _FINE)
         best = self._solve(solution.points, tolerance, Event(), binned=False)
         evaluations = solution.evaluations + best.evaluations
-        for _ in range(_MOST_RELOCATIONS):
+        # Among a few samples, the starts themselves try each one's possible places.
+        for _ in range(0 if self._bins is None else _MOST_RELOCATIONS):
             if (start := self._relocated(best.points)) is None:
                 break
             other = self._solve(start, tolerance, Event())
@@ -82,8 +85,9 @@ class Search:
     def examine(self, points: Array) -> tuple[Map, Array]:
         """The map at centred points, and the squared residuals of each sample's pairs."""
         stress = ExactStress(self.ranking, self.weak)
-        value = stress(points, np.empty(points.shape))
-        return Map(points, fitted_curve(stress, self.ranking, self.data), value**0.5), stress.losses
+        losses = np.zeros(self.data.n_samples)
+        value = stress(points, np.empty(points.shape), losses)
+        return Map(points, fitted_curve(stress, self.ranking, self.data), value**0.5), losses
 
     def _solve(self, start: Array, tolerance: float, stop: Event, binned: bool = True) -> Solution:
         descent = self._begin(start)
@@ -95,7 +99,7 @@ class Search:
 
     def _begin(self, start: Array) -> Descent:
         """A descent from points whose distances are about 1. Its first step is Guttman's."""
-        points, n_samples = start[:, self.ranking.twins], self.data.n_samples
+        points, n_samples = start.take(self.ranking.twins, axis=1), self.data.n_samples
         points -= points.sum(axis=1, keepdims=True) / n_samples
         return Descent(points * np.sqrt(n_samples / 2 / np.square(points).sum()), n_samples / 4)
 
@@ -108,7 +112,7 @@ class Search:
             return noise
         few = random.choice(n_samples, n_few, replace=False)
         sketch = Search(self.data.among(few), self.n_axes, self.weak)
-        if sketch.ranking.largest_tie == len(sketch.ranking.pairs):
+        if sketch.ranking.tied[1:-1].all():
             return noise
         assert sketch._bins is not None
         descent = sketch._begin(sketch._random_start(random, stop))
@@ -116,7 +120,7 @@ class Search:
         return descent.best[:, self.data.nearest(few)] + 1e-3 * noise
 
     def _classical_start(self, random: np.random.Generator) -> Array:
-        data, nearest = self.data, slice(None)
+        data, nearest = self.data, np.arange(self.data.n_samples)
         if data.n_samples > _MOST_SCALED_CLASSICALLY:
             few = random.choice(data.n_samples, _MOST_SCALED_CLASSICALLY // 2, replace=False)
             data, nearest = data.among(few), data.nearest(few)
