@@ -1,10 +1,19 @@
 import matplotlib
 import pandas as pd
 import pytest
+from support import real_file
 
 import ordinate as od
 
 matplotlib.use("Agg")
+
+
+@pytest.fixture
+def no_downloads(monkeypatch):
+    """Datasets come from the folder that ORDINATE_DATA names, or the test is skipped."""
+    monkeypatch.setattr(
+        "ordinate.datasets.downloaded.fetch", lambda remote: real_file("ORDINATE_DATA", remote.name)
+    )
 
 
 @pytest.fixture

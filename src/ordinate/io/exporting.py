@@ -37,6 +37,16 @@ def result_tables(ordination: Ordination) -> dict[str, pd.DataFrame]:
     return tables
 
 
+def metadata_tables(experiment: OrdinationExperiment) -> dict[str, pd.DataFrame]:
+    """The sample and feature metadata, under a header that says which is which."""
+    sides = {"sample": experiment.samples, "feature": experiment.features}
+    return {
+        f"{kind}s": frame.rename_axis(f"{kind}_id" if kind in frame else kind)
+        for kind, frame in sides.items()
+        if len(frame)
+    }
+
+
 def write_csv(table: pd.DataFrame, path: Path, *, append: bool = False) -> None:
     """Write a table. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     table = table.rename(index=_defused, columns=_defused).rename_axis(
@@ -95,9 +105,7 @@ def _assay_blocks(experiment: OrdinationExperiment, name: str) -> Iterator[pd.Da
 
 
 def _other_tables(experiment: OrdinationExperiment) -> Iterator[tuple[str, pd.DataFrame]]:
-    for kind, metadata in (("sample", experiment.samples), ("feature", experiment.features)):
-        if len(metadata):
-            yield f"{kind}s", metadata.rename_axis(f"{kind}_id" if kind in metadata else kind)
+    yield from metadata_tables(experiment).items()
     for name, ordination in experiment.ordinations.items():
         for part, table in result_tables(ordination).items():
             yield f"{name}_{part}", table

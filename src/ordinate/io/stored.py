@@ -6,13 +6,16 @@ import json
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import anndata
 import h5py
+import numpy as np
 from anndata import AnnData
+from scipy import sparse
 
 from ordinate.core.state import read_state
 from ordinate.io import stored_columns
@@ -100,15 +103,18 @@ def _load_lazily(root: Any, path: Path) -> AnnData:
 
 def _lazy(element: Any, path: Path) -> Matrix:
     """A Dask array in chunks of whole rows, or of whole columns where the file is CSC."""
+    import dask.array
+
     is_dense = not hasattr(element, "keys")
-    shape = element.shape if is_dense else tuple(element.attrs["shape"])
-    n_values = element.size if is_dense else element["data"].size
+    values = element if is_dense else element["data"]
+    shape = element.shape if is_dense else tuple(map(int, element.attrs["shape"]))
     by_column = element.attrs.get("encoding-type") == "csc_matrix"
-    length = shape[by_column]
-    step = int(min(length, max(1, _CHUNK_VALUES * length // max(1, n_values))))
-    chunks = (shape[0], step) if by_column else (step, shape[1])
-    table = anndata.experimental.read_elem_lazy(element, chunks=chunks)
-    return table.map_blocks(_if_unchanged, path.resolve(), _stamp(path), meta=table._meta)
+    step = max(1, _CHUNK_VALUES * shape[by_column] // max(1, values.size))
+    chunks = dask.array.core.normalize_chunks((-1, step) if by_column else (step, -1), shape)
+    empty = np.empty((0, 0), values.dtype)
+    meta = empty if is_dense else (sparse.csc_matrix if by_column else sparse.csr_matrix)(empty)
+    read = partial(_read_chunk, path.resolve(), element.name, _stamp(path))
+    return dask.array.map_blocks(read, chunks=chunks, meta=meta, dtype=values.dtype)
 
 
 def _stamp(path: Path) -> int:
@@ -116,8 +122,11 @@ def _stamp(path: Path) -> int:
     return (headers or [path])[0].stat().st_mtime_ns
 
 
-def _if_unchanged(block: Block, path: Path, stamp: int) -> Block:
-    """Chunks are read by path, so a replaced file would give other samples' rows."""
+def _read_chunk(path: Path, name: str, stamp: int, block_info: Any = None) -> Block:
+    """Open the file anew, as another process must. Once replaced, it would give other rows."""
     if _stamp(path) != stamp:
         raise ValueError(f"{path} has changed since it was opened with lazy=True. Read it again.")
-    return block
+    with _opened(path) as root:
+        element = root[name.strip("/")]
+        table = anndata.io.sparse_dataset(element) if hasattr(element, "keys") else element
+        return table[tuple(slice(*ends) for ends in block_info[None]["array-location"])]

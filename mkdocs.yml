@@ -1,0 +1,67 @@
+site_name: Ordinate
+site_description: Fast, exact ordination of omics and community data
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.sections]
+markdown_extensions: [tables, pymdownx.highlight, pymdownx.superfences]
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            docstring_style: numpy
+            docstring_options: { warnings: false }
+            heading_level: 3
+            members_order: source
+            separate_signature: true
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+nav:
+  - index.md
+  - Data:
+      - experiments.md
+      - reading.md
+      - datasets.md
+      - transforms.md
+      - distances.md
+  - Methods:
+      - pca.md
+      - sparse-and-missing.md
+      - nmds.md
+      - pcoa.md
+      - constrained.md
+  - Inference:
+      - covariates.md
+      - axes.md
+      - tests.md
+  - Output:
+      - plots.md
+      - reports.md
+      - command-line.md
+  - Examples:
+      - examples/index.md
+      - examples/iris.md
+      - examples/turtles.md
+      - examples/decathlon-and-wine.md
+      - examples/t-cells.md
+      - examples/mouse-metabolites.md
+      - examples/hiiragi.md
+      - examples/dune.md
+      - examples/scanpy.md
+      - examples/microbiome.md
+  - Reference:
+      - coming-from-r.md
+      - api.md
+      - large-data.md
+      - performance.md
+      - storage.md
+      - architecture.md
+      - contributing.md

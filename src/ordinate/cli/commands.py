@@ -1,0 +1,113 @@
+"""What every subcommand shares: messages on stderr, a summary on stdout, and one clear error."""
+
+from __future__ import annotations
+
+import json
+import logging
+import os
+import re
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import click
+
+import ordinate as od
+
+# Where the library's advice names a keyword or function, the option that does the same.
+_SPELLED = {
+    "missing='impute'": "--impute",
+    "missing='drop'": "--drop-missing",
+    "od.read_distances(path)": "--distances",
+    "exp.subset": "--subset",
+}
+_KEYWORD = re.compile(r"\b([a-z_]+)=(?:'([^']*)'|(True|False)\b)?")
+
+
+class Summary(NamedTuple):
+    """What a command prints: text for people, or with ``--json`` the facts for programs."""
+
+    text: str
+    facts: dict[str, Any]
+
+
+def say(message: str) -> None:
+    """Tell of progress, apart from the output that pipelines read."""
+    click.echo(message, err=True)
+
+
+def command(
+    name: str,
+    run: Callable[..., Summary],
+    about: str,
+    example: str,
+    params: Sequence[click.Parameter],
+) -> click.Command:
+    """A subcommand that calls ``run`` with the options that were given."""
+
+    def callback(as_json: bool, threads: int | None = None, **options: Any) -> None:
+        if threads is not None:
+            os.environ["ORDINATE_THREADS"] = str(threads)
+        given = {key: value for key, value in options.items() if value is not None and value != ()}
+        with _reporting(params) as warned:
+            summary = run(**given)
+        facts = {**summary.facts, "warnings": warned}
+        click.echo(json.dumps(facts, indent=2, allow_nan=False) if as_json else summary.text)
+
+    as_json = click.Option(["--json", "as_json"], is_flag=True, help="Print the summary as JSON.")
+    return click.Command(
+        name,
+        callback=callback,
+        params=[*params, as_json],
+        help=about,
+        epilog=f"\b\nExample:\n  ordinate {name} {example}",
+    )
+
+
+def records(table: Any) -> list[dict[str, Any]]:
+    """A DataFrame's rows as JSON holds them."""
+    return json.loads(table.reset_index().to_json(orient="records", double_precision=15))
+
+
+class _Relay(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
+@contextmanager
+def _reporting(params: Sequence[click.Parameter]) -> Iterator[list[str]]:
+    """Show the library's log lines, warnings and refusals in the command's own terms."""
+    flags = {str(it.name): it.opts[0] for it in params if isinstance(it, click.Option)}
+    log, relay = logging.getLogger("ordinate"), _Relay()
+    level = log.level
+    warned: list[str] = []
+
+    def show(message: Warning | str, *_: Any, **__: Any) -> None:
+        warned.append(_in_flags(str(message), flags))
+        say(f"Warning: {warned[-1]}")
+
+    log.addHandler(relay)
+    log.setLevel(logging.INFO)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", od.OrdinateWarning)
+            warnings.showwarning = show
+            yield warned
+    except (ValueError, KeyError, OSError, ImportError, MemoryError) as error:
+        raise click.ClickException(_in_flags(str(error) or "Out of memory.", flags)) from None
+    finally:
+        log.removeHandler(relay)
+        log.setLevel(level)
+
+
+def _in_flags(message: str, flags: dict[str, str]) -> str:
+    def as_flag(keyword: re.Match[str]) -> str:
+        name, text, switch = keyword.groups()
+        if name not in flags:
+            return keyword[0]
+        return " ".join(filter(None, [flags[name], text, "none" if switch == "False" else None]))
+
+    for advice, flag in _SPELLED.items():
+        message = message.replace(advice, flag) if flag in flags.values() else message
+    return _KEYWORD.sub(as_flag, message)

@@ -1,0 +1,73 @@
+"""From the options that name and prepare the input to the library's arguments."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import ordinate as od
+from ordinate.cli.commands import say
+from ordinate.cli.options import READING, take
+
+if TYPE_CHECKING:
+    from ordinate.core.experiment import OrdinationExperiment
+
+
+def read_input(path: Path, options: dict[str, Any]) -> OrdinationExperiment:
+    """Read, subset and aggregate, saying how.
+
+    The options for that are used up. ``options`` is left with keywords of the library's methods.
+    """
+    reading = take(options, READING)
+    if options.pop("distances", False):
+        if "distance" in options:
+            raise ValueError(
+                "--distances says that TABLE holds distances, so leave out --distance."
+            )
+        experiment, options["distance"] = _read_distances(path, reading)
+    else:
+        experiment = _read_table(path, reading)
+    if "subset" in options:
+        experiment = experiment.subset(options.pop("subset"))
+        say(f"Kept {experiment.shape[0]:,} samples.")
+    if "aggregate" in options:
+        experiment = od.aggregate(experiment, options.pop("aggregate"), assay=options.get("assay"))
+        say(f"Summed the features into {experiment.shape[1]:,}.")
+    if "most_variable" in options:
+        options["features"] = options.pop("most_variable")
+    if "transform" in options:
+        steps = options["transform"]
+        options["transform"] = steps[0] if len(steps) == 1 else list(steps)
+    if "balance" in options:
+        if "weights" in options:
+            raise ValueError("Give either --weights or --balance.")
+        options["weights"] = od.weighting.balanced(experiment, options.pop("balance"))
+    return experiment
+
+
+def input_files(path: Path, options: dict[str, Any]) -> list[Path]:
+    return [path, *(options[key] for key in ("samples", "features") if key in options)]
+
+
+def _read_table(path: Path, options: dict[str, Any]) -> OrdinationExperiment:
+    from ordinate.io.reading import read_explained
+
+    reading = read_explained(path, **options)
+    n_samples, n_features = reading.experiment.shape
+    say(
+        f"Read {path} ({reading.format}): {n_samples:,} samples x {n_features:,} features, with "
+        f"{reading.rows} in rows because {reading.rows_reason}."
+    )
+    return reading.experiment
+
+
+def _read_distances(path: Path, options: dict[str, Any]) -> tuple[OrdinationExperiment, Any]:
+    from ordinate.core.experiment import as_experiment
+    from ordinate.io.atomic import checksum
+
+    distances = od.read_distances(path, **options)
+    say(f"Read {path}: distances among {len(distances.ids):,} samples.")
+    experiment = as_experiment(distances)
+    digests = {str(file): checksum(file) for file in input_files(path, options)}
+    experiment.record("read_distances", {"path": path, **options}, sha256=digests)
+    return experiment, distances

@@ -1,0 +1,130 @@
+"""The options that subcommands share. Each is named after the library's keyword."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+_FILE = click.Path(exists=True, path_type=Path)
+COUNT = click.IntRange(min=1)
+
+
+def option(flag: str, metavar: str | None, about: str, *name: str, **settings: Any) -> click.Option:
+    """An option that is None unless it is given, so that the library's default applies."""
+    return click.Option([flag, *name], metavar=metavar, help=about, **settings)
+
+
+def switch(flag: str, about: str, *name: str, value: Any = True) -> click.Option:
+    """An option without a value of its own."""
+
+    def chosen(_: click.Context, __: click.Parameter, given: bool) -> Any:
+        return value if given else None
+
+    return option(flag, None, about, *name, is_flag=True, callback=chosen)
+
+
+def choice(flag: str, about: str, *choices: str) -> click.Option:
+    return option(flag, None, about, type=click.Choice(choices))
+
+
+def names(text: str) -> list[str]:
+    """``a,b,c``"""
+    return [name.strip() for name in text.split(",")]
+
+
+def named_with_options(text: str) -> Any:
+    """``clr:pseudocount=1`` as ``("clr", {"pseudocount": 1})``."""
+    name, *settings = text.split(":")
+    options = {}
+    for setting in settings:
+        key, equals, value = setting.partition("=")
+        if not equals:
+            raise ValueError(f"write the option of {name!r} as {name}:KEY=VALUE")
+        options[key] = names(value) if key == "features" else _literal(value)
+    return (name, options) if options else name
+
+
+def _literal(text: str) -> Any:
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(text)
+    return {"true": True, "false": False}.get(text.lower(), text)
+
+
+def _or_none(parse: Any) -> Any:
+    return lambda text: False if text == "none" else parse(text)
+
+
+TABLE = click.Argument(["path"], metavar="TABLE", type=_FILE)
+
+READING = [
+    option("--samples", "FILE", "Sample metadata, matched by id.", type=_FILE),
+    option("--features", "FILE", "Feature metadata or taxonomy, matched by id.", type=_FILE),
+    choice("--rows", "What the table's rows are, if nothing else tells.", "samples", "features"),
+    choice("--join", "inner leaves out what has no metadata. [strict]", "strict", "inner"),
+    option("--missing-values", "A,B", "Markers of a missing value, such as '<LOD'.", type=names),
+    option("--format", "NAME", "The file's format, if it is not recognised."),
+    option("--sep", "TEXT", "The separator.", type=lambda text: text.replace("\\t", "\t")),
+    option("--decimal", "MARK", "The decimal mark."),
+    option("--encoding", "NAME", "The text's encoding."),
+    option("--header", "LINE", "The header's line, or none.", type=_or_none(int)),
+    option("--id-column", "NAME", "The column of ids, or none.", type=_or_none(str)),
+    option("--annotations", "A,B", "Columns and rows of numbers that are metadata.", type=names),
+    option("--totals", "A,B", "Columns and rows to leave out, or none.", type=_or_none(names)),
+    option("--long", "S,F,V", "A long table's sample, feature and value columns.", type=names),
+    option("--absent", "0|nan", "The value of pairs that a long table lacks.", type=float),
+    option("--sheet", "NAME", "The workbook's sheet."),
+    option("--object", "NAME", "The object in an .RData file."),
+    option("--label", "NAME", "The label in a mothur file."),
+    option("--rank", "NAME", "The rank in a MetaPhlAn file."),
+    option("--genome", "NAME", "The genome in an old 10x file."),
+    switch("--lazy", "Leave the assays of an .h5ad or .zarr on disk."),
+]
+
+PREPARING = [
+    option("--subset", "CONDITION", 'Keep the samples that meet it, as in "day > 0".'),
+    option("--aggregate", "COLUMN", "Sum the features by a rank or other column."),
+    option("--assay", "NAME", "The assay, if there are several."),
+    option(
+        "--transform",
+        "NAME",
+        "A transform, such as hellinger or clr:pseudocount=1. Repeat for several.",
+        multiple=True,
+        type=named_with_options,
+    ),
+    option("--most-variable", "N", "Use only the N features of greatest variance.", type=COUNT),
+]
+
+DISTANCE = [
+    option("--distance", "METRIC", "The dissimilarity. [bray]", type=named_with_options),
+    switch("--distances", "TABLE is a matrix of distances."),
+]
+
+WEIGHTING = [
+    option("--weights", "COLUMN", "A column of sample weights."),
+    option("--balance", "A,B", "Weigh the groups of these columns equally.", type=names),
+]
+
+PERMUTING = [
+    option("--permutations", "N", "How many, in each test. [999]", type=click.IntRange(min=0)),
+    option("--blocks", "COLUMN", "Permute within these blocks."),
+    option("--units", "COLUMN", "The subjects of repeated measures."),
+    option("--series", "COLUMN", "The order in time, to permute by cyclic shifts."),
+    option("--seed", "N", "The seed of everything random. [0]", type=click.IntRange(min=0)),
+    option("--threads", "N", "The most threads to use. [all]", type=COUNT),
+]
+
+SHOWING = [
+    option("--color", "COLUMN", "The column that colours the maps. [the best separated]"),
+    option("--feature-labels", "COLUMN", "The feature column that names features."),
+    option("--covariates", "A,B", "Columns to project on the map and test.", type=names),
+    option("--test", "FORMULA", "Add a PERMANOVA of these terms, such as 'diet + sex'."),
+]
+
+
+def take(options: dict[str, Any], group: list[click.Option]) -> dict[str, Any]:
+    """Remove and return those of a group's options that were given."""
+    return {str(it.name): options.pop(str(it.name)) for it in group if it.name in options}

@@ -1,0 +1,72 @@
+"""What commands leave on disk, and what they refuse to replace."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import ordinate as od
+
+if TYPE_CHECKING:
+    from ordinate.core.ordination import Ordination
+
+_REPORT_MARK = b'<meta name="generator" content="Ordinate'
+
+
+def check_folder(out: Path, inputs: Sequence[Path]) -> None:
+    """Refuse, before any work is done, a folder whose writing would replace an input."""
+    from ordinate.io.atomic import written_files
+
+    if out.exists() and not out.is_dir():
+        raise ValueError(f"{out} is a file, and --out needs a folder.")
+    for name in written_files(out):
+        _check_not_input(out / name, inputs)
+    for source in inputs:
+        if out.resolve().is_relative_to(source.resolve()):
+            raise ValueError(f"{out} lies inside the input {source}. Choose another --out.")
+
+
+def check_file(out: Path, inputs: Sequence[Path], overwrite: bool) -> None:
+    """Refuse to replace an input or, unless told to, anything but an earlier report."""
+    if not out.suffix or (out.is_dir() and out.suffix.lower() != ".zarr"):
+        check_folder(out, inputs)
+    elif out.exists():
+        _check_not_input(out, inputs)
+        if not overwrite and not _is_report(out):
+            raise ValueError(f"{out} exists. Choose another name, or pass --overwrite.")
+
+
+def write_analysis(
+    out: Path, ordination: Ordination, tests: Mapping[str, Any], showing: dict[str, Any]
+) -> list[str]:
+    """Write the report, tables, figures and experiment, all or none, and return their names."""
+    from ordinate.io import atomic, exporting
+    from ordinate.reporting import figures
+
+    experiment = ordination.experiment
+    tables = {**exporting.result_tables(ordination), **exporting.metadata_tables(experiment)}
+    tables |= {name: test.table for name, test in tests.items()}
+    showing = {**showing, "tests": list(tests.values())}
+    with atomic.filling(out) as folder:
+        od.report(experiment, folder / "report.html", **showing)
+        experiment.write(folder / "experiment.h5ad")
+        for name, table in tables.items():
+            exporting.write_csv(table, folder / f"{name}.csv")
+        drawn = figures.figures(ordination, covariates=tests.get("covariates"), **showing)
+        for name, figure in drawn.items():
+            for kind in ("png", "pdf"):
+                figures.save(figure, folder / f"{name}.{kind}", kind)
+        return sorted(file.name for file in folder.iterdir())
+
+
+def _check_not_input(out: Path, inputs: Sequence[Path]) -> None:
+    if any(out.samefile(source) for source in inputs):
+        raise ValueError(f"{out} is an input, which is never replaced. Write somewhere else.")
+
+
+def _is_report(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return _REPORT_MARK in file.read(1000)

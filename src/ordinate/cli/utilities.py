@@ -1,0 +1,95 @@
+"""The subcommands that look at files and convert them."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import ordinate as od
+from ordinate.cli import outputs
+from ordinate.cli.commands import Summary, command
+from ordinate.cli.inputs import input_files, read_input
+from ordinate.cli.options import READING, TABLE, option, switch
+
+if TYPE_CHECKING:
+    from ordinate.core.experiment import OrdinationExperiment
+
+
+def _inspect(path: Path, **options: Any) -> Summary:
+    from ordinate.io.inspecting import inspect
+
+    inspection = inspect(path, **options)
+    return Summary(str(inspection), dict(inspection.facts))
+
+
+def _convert(path: Path, out: Path, overwrite: bool = False, **options: Any) -> Summary:
+    outputs.check_file(out, input_files(path, options), overwrite)
+    return _written(read_input(path, options), out)
+
+
+def _datasets(name: str | None = None, out: Path | None = None, overwrite: bool = False) -> Summary:
+    from ordinate.core.messages import unknown
+
+    loaders = {each: getattr(od.datasets, each) for each in sorted(dir(od.datasets))}
+    if name is None:
+        if out is not None:
+            raise ValueError(
+                "Name the dataset to write, as in 'ordinate datasets dune --out dune'."
+            )
+        about = {
+            each: loader.__doc__.splitlines()[0].replace("``", "")
+            for each, loader in loaders.items()
+        }
+        return Summary(
+            "\n".join(f"{each:<19}{text}" for each, text in about.items()), {"datasets": about}
+        )
+    if name not in loaders:
+        raise unknown("dataset", name, loaders)
+    if out is None:
+        experiment = loaders[name]()
+        return Summary(repr(experiment), _size(experiment))
+    outputs.check_file(out, [], overwrite)
+    return _written(loaders[name](), out)
+
+
+def _written(experiment: OrdinationExperiment, out: Path) -> Summary:
+    experiment.write(out)
+    return Summary(f"Wrote {out}.", {**_size(experiment), "out": str(out)})
+
+
+def _size(experiment: OrdinationExperiment) -> dict[str, Any]:
+    return dict(zip(("samples", "features"), experiment.shape, strict=True))
+
+
+_OVERWRITE = switch("--overwrite", "Replace the file if it exists.")
+_KINDS = ".h5ad, .zarr, .xlsx, or a folder of CSV files"
+
+COMMANDS = [
+    command(
+        "inspect",
+        _inspect,
+        "Show how a file is read.",
+        "counts.xlsx --sheet Counts --samples metadata.csv",
+        [TABLE, *READING],
+    ),
+    command(
+        "convert",
+        _convert,
+        f"Write a table and its metadata in another format.\n\nOUT is {_KINDS}.",
+        "table.qza table.h5ad --samples metadata.tsv --features taxonomy.qza",
+        [TABLE, click.Argument(["out"], type=Path), _OVERWRITE, *READING],
+    ),
+    command(
+        "datasets",
+        _datasets,
+        "List the example datasets, or show or write one.",
+        "dune --out dune.h5ad",
+        [
+            click.Argument(["name"], required=False),
+            option("--out", "PATH", f"Where to write it: {_KINDS}.", type=Path),
+            _OVERWRITE,
+        ],
+    ),
+]

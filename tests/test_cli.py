@@ -1,0 +1,199 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+from support import ROOT
+
+import ordinate as od
+from ordinate.cli import main
+
+DUNE = [ROOT / "datasets" / "dune.csv", "--samples", ROOT / "datasets" / "dune_samples.csv"]
+
+
+@pytest.fixture(autouse=True)
+def in_scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("ORDINATE_THREADS", "")
+
+
+@pytest.fixture
+def files(table, metadata):
+    table.T.to_csv("table.csv")
+    metadata[::-1].to_csv("metadata.csv")
+    return ["table.csv", "--samples", "metadata.csv"]
+
+
+def run(*arguments):
+    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+
+
+def facts(*arguments):
+    result = run(*arguments, "--json")
+    assert result.exit_code == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+def refusal(*arguments):
+    result = run(*arguments)
+    assert result.exit_code != 0
+    assert not result.stdout
+    return result.stderr.splitlines()[-1]
+
+
+def contents(folder):
+    return {file.name: file.read_bytes() for file in folder.iterdir() if file.is_file()}
+
+
+@pytest.mark.parametrize(
+    ("method", "flags", "fit"),
+    [
+        (
+            "pca",
+            "--scale --balance Use --axes 3 --transform log1p --most-variable 10",
+            lambda it: od.pca(
+                it,
+                3,
+                scale=True,
+                weights=od.weighting.balanced(it, "Use"),
+                transform="log1p",
+                features=10,
+            ),
+        ),
+        ("nmds", "--seed 3 --distance jaccard", lambda it: od.nmds(it, seed=3, distance="jaccard")),
+        (
+            "pcoa",
+            "--distance aitchison:pseudocount=1 --subset A1<6",
+            lambda it: od.pcoa(it.subset("A1<6"), distance=("aitchison", {"pseudocount": 1})),
+        ),
+        ("ca", "--color Use", od.ca),
+        (
+            "rda",
+            "--formula Management --condition A1 --transform sqrt --transform total",
+            lambda it: od.rda(it, "Management", condition="A1", transform=["sqrt", "total"]),
+        ),
+        ("cca", "--formula A1", lambda it: od.cca(it, "A1")),
+        ("dbrda", "--formula Management+A1", lambda it: od.dbrda(it, "Management + A1")),
+    ],
+)
+def test_each_method_gives_the_librarys_numbers(method, flags, fit, tmp_path):
+    summary = facts(method, *DUNE, *flags.split(), "--out", "out")
+    expected = fit(od.datasets.dune()).scores()
+    assert summary["axes"] == list(expected)
+    assert {"report.html", "samples.png", "samples.pdf", "samples.csv"} < set(summary["files"])
+    assert set(summary["files"]) == {file.name for file in (tmp_path / "out").glob("[!.]*")}
+    np.testing.assert_allclose(pd.read_csv("out/scores.csv", index_col=0), expected, atol=1e-9)
+    saved = od.read("out/experiment.h5ad").ordinations[method]
+    np.testing.assert_allclose(saved.scores(), expected, atol=1e-9)
+
+
+def test_it_says_how_it_read_and_what_it_found(files):
+    result = run(
+        "pca", *files, "--covariates", "x,g", "--test", "g", "--threads", 1, "--out", "out"
+    )
+    assert "6 samples x 4 features, with features in rows" in result.stderr
+    assert "PC1 89.7%" in result.stdout
+    covariates = pd.read_csv("out/covariates.csv", index_col=0)
+    np.testing.assert_allclose(covariates["r2"], [0.538511, 0.888415], atol=1e-6)
+
+
+def test_warnings_reach_people_and_pipelines(files):
+    result = run("nmds", *files, "--out", "out", "--json")
+    assert "Warning: " in result.stderr
+    assert any("stress" in warning for warning in json.loads(result.stdout)["warnings"])
+
+
+def test_permanova_of_a_table_and_of_its_distances(files, table):
+    od.distance(table).to_frame().to_csv("bray.csv")
+    for given in (files, ["bray.csv", "--distances", "--samples", "metadata.csv"]):
+        summary = facts("permanova", *given, "--formula", "g", "--out", "out")
+        assert summary["permanova"][0]["F"] == pytest.approx(24.7929, abs=1e-4)
+        assert summary["dispersion_1"][0]["df"] == 1
+    assert pd.read_csv("out/permanova.csv")["p"][0] == pytest.approx(0.1)
+
+
+def test_an_ordination_of_distances(files, table):
+    od.distance(table).to_frame().to_csv("bray.csv")
+    given = ["bray.csv", "--distances", "--samples", "metadata.csv", "--subset", "x > 1"]
+    summary = facts("pcoa", *given, "--test", "g", "--out", "out")
+    np.testing.assert_allclose(summary["eigenvalues"], od.pcoa(table[1:]).eigenvalues)
+    assert "--distances" in refusal("pcoa", "bray.csv", "--rows", "samples", "--out", "other")
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("", "--rows"),
+        ("--samples metadata.csv --color G", "Did you mean 'g'"),
+        ("--samples metadata.csv --transform clr", "pseudocount"),
+        ("--samples metadata.csv --transform clr:1", "clr:KEY=VALUE"),
+        ("--samples metadata.csv --subset x.sum()", "as a condition"),
+        ("--samples metadata.csv --weights x --balance g", "either"),
+        ("--samples absent.csv", "does not exist"),
+    ],
+)
+def test_bad_input_ends_with_one_message_and_no_output(files, flags, message, tmp_path):
+    result = run("pca", "table.csv", *flags.split(), "--out", "out")
+    assert result.exit_code != 0
+    assert message in result.stderr.partition("Error: ")[2]
+    assert {file.name for file in tmp_path.iterdir()} == {"table.csv", "metadata.csv"}
+
+
+def test_only_its_own_files_are_replaced(files, tmp_path, monkeypatch):
+    out = tmp_path / "out"
+    facts("pca", *files, "--covariates", "x", "--out", out)
+    (out / "notes.txt").write_text("mine")
+    facts("ca", *files, "--out", out)
+    assert "covariates.csv" not in contents(out)
+    before = contents(out)
+    assert before["notes.txt"] == b"mine"
+    assert "is an input" in refusal("pca", out / "experiment.h5ad", "--out", out)
+    with monkeypatch.context() as patch:
+        patch.setattr("ordinate.reporting.figures.figures", lambda *_, **__: int("disk full"))
+        assert "disk full" in refusal("pca", *files, "--out", out)
+    assert contents(out) == before
+    (out / "scores.csv").write_text("edited")
+    assert "scores.csv" in refusal("pca", *files, "--out", out)
+    assert contents(out) == {**before, "scores.csv": b"edited"}
+
+
+def test_report_replaces_only_reports(exp, tmp_path):
+    od.pca(exp)
+    exp.write("saved.h5ad")
+    for _ in range(2):
+        assert facts("report", "saved.h5ad", "--test", "g")["ordinations"] == ["pca"]
+    assert "PERMANOVA" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    (tmp_path / "mine.html").write_text("<p>mine")
+    assert "--overwrite" in refusal("report", "saved.h5ad", "--out", "mine.html")
+
+
+def test_convert(files, exp):
+    facts("convert", *files, "table.h5ad")
+    np.testing.assert_array_equal(od.read("table.h5ad").to_frame(), exp.to_frame())
+    assert "--overwrite" in refusal("convert", *files, "table.h5ad")
+    assert "is an input" in refusal("convert", "table.h5ad", "table.h5ad", "--overwrite")
+
+
+def test_inspect_and_datasets(files):
+    assert facts("inspect", *files)["shape"] == "6 samples x 4 features"
+    assert "tcell" in facts("datasets")["datasets"]
+    assert facts("datasets", "iris", "--out", "iris")["samples"] == 150
+    assert od.read("iris/assay_X.csv", samples="iris/samples.csv").shape == (150, 4)
+    assert "Did you mean 'dune'" in refusal("datasets", "dunes")
+
+
+def test_help_has_examples_and_loads_no_library():
+    script = """
+import sys
+from ordinate.cli import main
+for name in ["", *main.commands]:
+    main([*name.split(), "--help"], standalone_mode=False)
+assert "numpy" not in sys.modules
+"""
+    shown = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    )
+    assert shown.stdout.count("Example") == len(main.commands) + 1

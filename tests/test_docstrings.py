@@ -1,0 +1,40 @@
+"""Every public name has a docstring with an example, and every example runs."""
+
+import doctest
+import inspect
+import os
+import pkgutil
+from operator import attrgetter
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import pytest
+
+import ordinate as od
+
+MODULES = ("datasets", "plot", "weighting")
+PUBLIC = [
+    *(name for name in od.__all__ if name not in MODULES),
+    *(f"{module}.{name}" for module in MODULES for name in getattr(od, module).__all__),
+]
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_the_example_runs(name, tmp_path, monkeypatch, no_downloads):
+    monkeypatch.chdir(tmp_path)
+    public = attrgetter(name)(od)
+    if (
+        name == "datasets.hiiragi"
+        and not Path(os.environ.get("ORDINATE_DATA", ""), "x.rda").exists()
+    ):
+        pytest.skip("x.rda is not in a folder named by ORDINATE_DATA")
+    runner = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS)
+    examples = doctest.DocTestFinder().find(public, name, globs={"od": od})
+    assert ">>>" in inspect.getdoc(public)
+    assert sum(runner.run(each).failed for each in examples) == 0
+    plt.close("all")
+
+
+def test_no_module_shares_its_name_with_a_public_function():
+    modules = {it.name.rpartition(".")[2] for it in pkgutil.walk_packages(od.__path__, "ordinate.")}
+    assert not modules & {name.rpartition(".")[2] for name in PUBLIC}
