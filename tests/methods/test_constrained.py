@@ -163,6 +163,7 @@ def test_ready_made_distances(dune):
     measured = od.dbrda(dune, "Management", correction="lingoes")
     pd.testing.assert_frame_equal(given.scores(), measured.scores())
     pd.testing.assert_frame_equal(od.anova(given).table, od.anova(measured).table)
+    np.testing.assert_allclose(given.project(od.distance(dune)), given.scores(), atol=1e-9)
 
 
 @pytest.mark.parametrize("method", ["ca", "cca"])

@@ -14,7 +14,6 @@ from ordinate.core.ordination import Ordination
 from ordinate.distances.sources import fitted_distances
 from ordinate.inference.outcomes import About, ResultTable, f_rows, smallest_note, with_schemes
 from ordinate.inference.schemes import Sampling, Scheme, Untestable
-from ordinate.inference.subjects import require_testable
 from ordinate.methods.constrained import variances
 from ordinate.methods.constraints import Model
 from ordinate.methods.correspondence import profiles
@@ -23,6 +22,7 @@ from ordinate.numerics.blocks import Array
 from ordinate.numerics.explained_inertia import Cloud, Effect, effect_tests
 from ordinate.numerics.f_ratios import FTest
 from ordinate.numerics.gower import corrected_squares
+from ordinate.numerics.memory import require_memory
 from ordinate.numerics.permutations import Permutations
 from ordinate.preprocessing.preparation import fitted_table
 
@@ -138,11 +138,13 @@ def _testable_model(ordination: Ordination) -> Model:
 def _cloud(ordination: Ordination, n_directions: int) -> Cloud:
     params = ordination.params
     if ordination.method == "dbrda":
+        n_samples = ordination.dataset.sizes["sample"]
+        what = f"Testing the distances of {counted(n_samples, 'sample')}"
+        require_memory(16 * n_samples**2, what, "Refit on fewer samples.")
         distances = fitted_distances(ordination, "od.anova")
-        require_testable(distances)
         constant = ordination.dataset.attrs["constant"]
         squares = corrected_squares(distances.condensed, params["correction"], constant)
-        return Cloud.of_distances(squares, len(distances.ids))
+        return Cloud.of_distances(squares, n_samples)
     values = fitted_table(ordination, "od.anova").values
     table = profiles(values) if ordination.method == "cca" else variances(values, params["scale"])
     return Cloud.of_table(table, n_directions)

@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from anndata import AnnData
 
-from ordinate.core.dissimilarities import Distances
-from ordinate.core.experiment import OrdinationExperiment, as_experiment
+from ordinate.core.dissimilarities import is_distances
+from ordinate.core.experiment import as_experiment
 from ordinate.core.formulas import (
     Design,
     apply_coding,
@@ -30,6 +29,7 @@ from ordinate.numerics.blocks import Array
 from ordinate.numerics.constraining import Fit
 from ordinate.numerics.explained_inertia import Cloud, chance_r2
 from ordinate.numerics.threads import single_blas_thread
+from ordinate.preprocessing.preparation import new_metadata
 
 _MOST_PERMUTATIONS = 999
 _STANDARD_ERROR = 2e-4
@@ -206,14 +206,12 @@ def chance_of(
 def less_predicted(ordination: Ordination, positions: pd.DataFrame, new: Any) -> pd.DataFrame:
     """The scores of new samples: their positions, less what their metadata predicts."""
     model, fit = Model.of(ordination), ordination.dataset
-    samples = _metadata(new, fit.indexes.get("feature", [])).reindex(positions.index)
     coding, conditions = model.design.coding, model.design.terms[: model.first]
-    needed = dict.fromkeys(source for term in conditions for source in term.sources)
-    if absent := [name for name in needed if name not in map(str, samples.columns)]:
-        raise ValueError(
-            f"{ordination.name!r} looks past {listing(absent)}, so the new samples need that "
-            "metadata too. Pass them as an experiment that has it."
-        )
+    if isinstance(new, pd.DataFrame):  # a feature is not the constraint of the same name
+        new = new.loc[:, ~as_text(new.columns).isin(fit.indexes.get("feature", []))]
+    needed = [source for term in conditions for source in term.sources]
+    new = as_experiment(new) if is_distances(new) else new
+    samples = new_metadata(ordination, new, positions.index, needed)
     values = np.zeros((len(samples), len(model.design.names)))
     of_conditions = apply_coding(coding[: model.first], samples)
     values[:, : of_conditions.shape[1]] = of_conditions
@@ -222,11 +220,3 @@ def less_predicted(ordination: Ordination, positions: pd.DataFrame, new: Any) ->
     shifts = (values - fit["design_means"].to_numpy()) @ fit["design_shifts"].to_numpy()
     shifts[np.ix_(~known, ~fit["constrained"].to_numpy())] = np.nan
     return positions - shifts
-
-
-def _metadata(new: Any, features: Any) -> pd.DataFrame:
-    if isinstance(new, OrdinationExperiment | AnnData | Distances):
-        return as_experiment(new).samples
-    if isinstance(new, pd.DataFrame):
-        return new.loc[:, ~as_text(new.columns).isin(features)].set_axis(as_text(new.index))
-    return pd.DataFrame()

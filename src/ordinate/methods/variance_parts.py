@@ -96,9 +96,8 @@ def partition(
     options = {"assay": assay, "transform": transform, "features": features}
     checked = {f"sets[{name!r}]": formula for name, formula in formulas.items()}
     if method == "dbrda":
-        source = complete_distances(
-            resolve_distances(data, distance, **options), missing, **checked
-        )
+        source = resolve_distances(data, distance, **options)
+        source = complete_distances(source, missing, **checked)
         samples, condensed = source.distances.samples, source.distances.condensed
         require_memory(2 * condensed.nbytes, "Partitioning the distances", "Use fewer samples.")
         cloud = Cloud.of_distances(condensed**2, len(samples))
@@ -124,7 +123,7 @@ def partition(
     columns = {"df": ranks, "r2": r2, "adjusted_r2": adjusted_r2(r2, ranks, len(samples), chance)}
     joint = pd.DataFrame(columns, pd.Index(map(" + ".join, unions), name="model"))
     facts = {"method": display.method_title(method), "samples": f"{len(samples):,}", **facts}
-    facts |= {f"set {name}": _title(it) for name, it in formulas.items() if name != _title(it)}
+    facts |= {f"set {name}": _text(it) for name, it in formulas.items() if name != _title(it)}
     return Partition(_fractions(joint, unions, len(samples)), joint, facts)
 
 
@@ -142,9 +141,12 @@ def _named(sets: tuple[Any, ...]) -> dict[str, Any]:
     return named
 
 
+def _text(formula: Any) -> str:
+    return " + ".join(map(str, formula)) if isinstance(formula, list | tuple) else str(formula)
+
+
 def _title(formula: Any) -> str:
-    terms = " + ".join(map(str, formula)) if isinstance(formula, list | tuple) else str(formula)
-    return f"({terms})" if "+" in terms else terms
+    return f"({_text(formula)})" if "+" in _text(formula) else _text(formula)
 
 
 def _method(asked: str | None, data: Any, distance: Any, scale: bool) -> Any:

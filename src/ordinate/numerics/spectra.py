@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ordinate.numerics.blocks import Array
-from ordinate.numerics.eigen import lanczos
+from ordinate.numerics.eigen import leading_eigenpairs
 from ordinate.numerics.threads import single_blas_thread
 
 # Iterating pays for more rows than this, and more than so many for each wanted eigenvector.
@@ -32,7 +32,7 @@ def spectrum(matrix: Array, count: int) -> Spectrum:
     """The ``count`` largest eigenpairs, to rounding error. The matrix may be overwritten."""
     if len(matrix) <= max(_FEWEST_ROWS, _ROWS_PER_VECTOR * count):
         return _by_reduction(matrix, min(count, len(matrix)))
-    values, vectors = _by_iteration(matrix, count)
+    values, vectors = leading_eigenpairs(matrix, count)
     size = np.abs(values).max() or 1.0
     return Spectrum(values, vectors, np.array([_lowest_eigenvalue(matrix, size)]))
 
@@ -42,18 +42,8 @@ def lowest_eigenpair(matrix: Array) -> tuple[float, Array]:
     """To rounding error, even where it lies among a crowd of eigenvalues near zero."""
     size = float(np.linalg.norm(matrix))
     stands_out = len(matrix) > _FEWEST_ROWS and _lowest_eigenvalue(matrix, size) < -_CLEAR * size
-    values, vectors, *_ = (_by_iteration if stands_out else _by_reduction)(-matrix, 1)
+    values, vectors, *_ = (leading_eigenpairs if stands_out else _by_reduction)(-matrix, 1)
     return -values[0], vectors[:, 0]
-
-
-def _by_iteration(matrix: Array, count: int) -> tuple[Array, Array]:
-    from scipy.linalg.blas import dsymv
-
-    def multiply(vectors: Array) -> Array:
-        # One vector at a time reads half the matrix and repacks none of it.
-        return np.column_stack([dsymv(1.0, matrix.T, vector) for vector in vectors.T])
-
-    return lanczos(multiply, len(matrix), count, width=2)
 
 
 def _by_reduction(matrix: Array, count: int) -> Spectrum:
