@@ -73,6 +73,12 @@ def reduce_rows(
     return _each_chunk(of_chunk, table, about, combine)[0]
 
 
+@np.errstate(invalid="ignore", over="ignore")
+def add_parts(first: tuple[Any, ...], second: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Combine results of several parts: arrays are added, and lists are joined."""
+    return tuple(one + other for one, other in zip(first, second, strict=True))
+
+
 def stack_rows(function: Visitor[Array], table: Matrix, about: Any = None, **blocks: Any) -> Array:
     """Join the results of all blocks, each of which has one row for each of the block's."""
     return np.concatenate(list(map_rows(function, table, about, **blocks)))

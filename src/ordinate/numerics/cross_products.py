@@ -29,7 +29,7 @@ def of_dense_blocks(table: WeightedTable, of_rows: bool, dtype: Any) -> Array:
     values = table.values.T if of_rows else table.values
     length, side = values.shape
     # Many rows to a block, since each block's square must be cleared and added up.
-    size = max(BLOCK_VALUES // 4, side * min(max(length // 8, 256), 4096))
+    size = max(BLOCK_VALUES // 4, side * min(max(length // 8, 512), 4096))
     function, about = (between_rows, None) if of_rows else (between_columns, rows)
     return reduce_rows(function, values, _add_into, about, size=size, dense=True)
 

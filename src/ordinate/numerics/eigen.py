@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 from scipy import linalg
@@ -19,6 +20,8 @@ RESOLVED = 1e-6
 RESIDUAL = 1e-10
 _FLOAT32_RESIDUAL = 3e-6
 _MOST_RESTARTS = 1000
+_NARROW = 2  # the fewest vectors at a time that can tell that an eigenvalue repeats
+_CACHED_BYTES = 2**26
 
 
 def leading_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
@@ -26,18 +29,23 @@ def leading_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
 
     Those of a float32 matrix are only as accurate as it is.
     """
-    is_rough = matrix.dtype == np.float32
+    size, is_rough = len(matrix), matrix.dtype == np.float32
     with single_blas_thread():
-        if len(matrix) < 500 + (32 if is_rough else 16) * count:
-            values, vectors = _by_lapack(matrix, count)
-            vectors = np.linalg.qr(vectors.astype(np.float64))[0] if is_rough else vectors
-            return values.astype(np.float64), vectors
+        if size < 300 + 10 * count:
+            return _by_lapack(matrix.astype(np.float64, copy=False), count)
+        width = _NARROW if matrix.nbytes <= _CACHED_BYTES else 8
+        residual = _FLOAT32_RESIDUAL if is_rough else RESIDUAL
+        return lanczos(partial(_symmetric_product, matrix), size, count, width, residual)
 
-        def multiply(vectors: Array) -> Array:
-            right = np.ascontiguousarray(vectors, matrix.dtype)
-            return stack_rows(lambda block, _: block @ right, matrix, size=2 * BLOCK_VALUES)
 
-        return lanczos(multiply, len(matrix), count, 8, _FLOAT32_RESIDUAL if is_rough else RESIDUAL)
+def _symmetric_product(matrix: Array, vectors: Array) -> Array:
+    """For very few vectors ``symv`` is faster: it reads half the matrix, and repacks none."""
+    vectors = vectors.astype(matrix.dtype, copy=False)
+    if vectors.shape[1] > _NARROW:
+        return stack_rows(lambda block, _: block @ vectors, matrix, size=2 * BLOCK_VALUES)
+    symv = linalg.get_blas_funcs("symv", dtype=matrix.dtype)
+    in_columns = matrix if matrix.flags.f_contiguous else matrix.T
+    return np.array([symv(1.0, in_columns, vector) for vector in vectors.T]).T
 
 
 def lanczos(
@@ -80,7 +88,7 @@ def _iterate(
     basis, projected = np.empty((room, size)), np.zeros((room, room))
     block = np.linalg.qr(rng.standard_normal((size, width)))[0].T
     used, due, checked = 0, 2 * count // width, (0, 0.0)
-    steps = itertools.count(1)
+    steps, norm = itertools.count(1), 0.0
     for _ in range(_MOST_RESTARTS):
         recent = 0
         while used + width <= room:
@@ -88,7 +96,8 @@ def _iterate(
             basis[start:used] = block
             image = np.ascontiguousarray(multiply(block.T).T, np.float64)
             projected[:used, start:used] = _remove(image, basis[:used], recent)
-            block, coupling = _next_block(image, basis[:used], np.abs(projected).max(), rng)
+            norm = max(norm, np.abs(projected[:used, start:used]).max())
+            block, coupling = _next_block(image, basis[:used], norm, rng)
             recent = start
             if (step := next(steps)) >= due or used + width > room:
                 values, mixes = _by_lapack(projected[:used, :used], used)
@@ -118,10 +127,12 @@ def _remove(image: Array, basis: Array, recent: int) -> Array:
     Nearly all lies along the recent vectors; the second sweep removes what rounding left.
     """
     found = np.zeros((len(basis), len(image)))
-    for first in (recent, 0):
-        overlap = basis[first:] @ image.T
-        image -= overlap.T @ basis[first:]
-        found[first:] += overlap
+    # For very few rows, matrix products spend longer repacking the basis than multiplying.
+    groups: Sequence[slice | int] = [slice(None)] if len(image) > _NARROW else range(len(image))
+    for first, rows in itertools.product((recent, 0), groups):
+        overlap = basis[first:] @ image[rows].T
+        image[rows] -= overlap.T @ basis[first:]
+        found[first:, rows] += overlap
     return found
 
 
@@ -129,7 +140,7 @@ def _next_block(
     image: Array, basis: Array, norm: float, rng: np.random.Generator
 ) -> tuple[Array, Array]:
     """Orthonormal rows that span the image, and the image in their terms."""
-    directions, lengths, _ = linalg.svd(image.T, full_matrices=False, check_finite=False)
+    directions, lengths, _ = np.linalg.svd(image.T, full_matrices=False)
     block = directions.T
     if lengths[-1] <= max(1e-3 * lengths[0], 1e-12 * norm):
         # Short directions are partly rounding error, and those of no length are arbitrary.

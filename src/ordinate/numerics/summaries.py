@@ -1,7 +1,8 @@
-"""Totals, spreads and checksums of a table's rows and columns."""
+"""Totals, spreads and extremes of a table's rows and columns."""
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -11,6 +12,8 @@ from ordinate.numerics.blocks import (
     Array,
     Block,
     Matrix,
+    add_parts,
+    is_lazy,
     is_sparse,
     map_rows,
     map_values,
@@ -85,6 +88,8 @@ def _pool(first: Summary, second: Summary) -> Summary:
 
 
 def row_totals(table: Matrix) -> Array:
+    if is_lazy(table):
+        return _screening(table).row_totals.copy()
     return product(table, np.ones(table.shape[1]))
 
 
@@ -119,11 +124,43 @@ def product(table: Matrix, right: Array) -> Array:
 def find_cells(table: Matrix, condition: Callable[[Array], Any]) -> tuple[Array, Array]:
     """How many cells of each row, and of each column, meet a condition that zero does not."""
 
-    def of_block(block: Block, _: slice) -> tuple[Array, Array]:
+    is_screened = is_lazy(table) and condition in (np.isnan, np.isinf, is_negative)
+    if is_screened and not condition(_screening(table).witnesses).any():
+        return np.zeros(table.shape[0], int), np.zeros(table.shape[1], int)
+
+    def of_block(block: Block, _: slice) -> tuple[list[Array], Array]:
         met = condition(stored_values(block))
         if not met.any():
-            return np.zeros(block.shape[0]), np.zeros(block.shape[1])
-        return _along(block, 1)[0](met), _along(block, 0)[0](met)
+            return [np.zeros(block.shape[0])], np.zeros(block.shape[1])
+        return [_along(block, 1)[0](met)], _along(block, 0)[0](met)
 
-    in_rows, in_columns = zip(*map_rows(of_block, table), strict=True)
-    return np.concatenate(in_rows).astype(int), np.sum(in_columns, axis=0).astype(int)
+    in_rows, in_columns = reduce_rows(of_block, table, add_parts)
+    return np.concatenate(in_rows).astype(int), in_columns.astype(int)
+
+
+def is_negative(values: Array) -> Array:
+    """A condition for ``find_cells``."""
+    return values < 0
+
+
+class _Screening(NamedTuple):
+    row_totals: Array
+    witnesses: Array  # among them is a negative, infinite or missing value if the table has one
+
+
+_screenings: dict[str, _Screening] = {}
+
+
+def _screening(table: Matrix) -> _Screening:
+    """One pass over a lazy table answers the usual checks, for as long as that array exists."""
+
+    def of_block(block: Block, _: slice) -> tuple[Array, Array]:
+        values = stored_values(block)
+        extremes = [it.reduce(values, None, initial=0) for it in (np.fmin, np.fmax, np.minimum)]
+        return row_totals(block), np.array(extremes, dtype=np.float64)
+
+    if (found := _screenings.get(table.name)) is None:
+        parts = zip(*map_rows(of_block, table), strict=True)
+        found = _screenings[table.name] = _Screening(*map(np.concatenate, parts))
+        weakref.finalize(table, _screenings.pop, table.name, None)
+    return found

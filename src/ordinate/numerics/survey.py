@@ -11,6 +11,7 @@ from ordinate.numerics.blocks import (
     Array,
     Block,
     Matrix,
+    add_parts,
     is_lazy,
     is_sparse,
     reduce_rows,
@@ -43,14 +44,14 @@ def survey(values: Matrix, rows: Rows, center: bool, probe: Array | None) -> Sur
     shift = None if stays_sparse else _typical_row(values, rows) if center else np.zeros(n_columns)
     crossed = is_lazy(values) and n_columns <= _WIDEST_LAZY_CROSS_PRODUCT
 
-    @np.errstate(invalid="ignore", over="ignore")
     def of_block(block: Block, rows: Rows) -> tuple[Any, ...]:
-        part = shifted(block, rows, shift)
-        return (
-            [] if probe is None else [part.row_sums(probe)],
-            part.cross_product(rows.weights) if crossed else 0.0,
-            part.column_sums(rows.weights),
-        )
+        with np.errstate(invalid="ignore", over="ignore"):
+            part = shifted(block, rows, shift)
+            return (
+                [] if probe is None else [part.row_sums(probe)],
+                part.cross_product(rows.weights) if crossed else 0.0,
+                part.column_sums(rows.weights),
+            )
 
     size = max(BLOCK_VALUES, 2 * n_columns**2) if crossed else max(BLOCK_VALUES // 4, 8 * n_columns)
     probed, cross_product, (sums, squares) = reduce_rows(
@@ -63,11 +64,6 @@ def survey(values: Matrix, rows: Rows, center: bool, probe: Array | None) -> Sur
             moments = _about_the_mean(values, rows, origin, sums, squares)
         probed = None if probe is None else np.concatenate(probed) + origin @ probe
     return Survey(*moments, shift, cross_product if crossed else None, probed)
-
-
-@np.errstate(invalid="ignore", over="ignore")
-def add_parts(first: tuple[Any, ...], second: tuple[Any, ...]) -> tuple[Any, ...]:
-    return tuple(one + other for one, other in zip(first, second, strict=True))
 
 
 def _typical_row(values: Matrix, rows: Rows) -> Array:

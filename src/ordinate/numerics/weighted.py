@@ -14,12 +14,13 @@ from ordinate.numerics.blocks import (
     Array,
     Block,
     Matrix,
+    add_parts,
     by_rows,
     reduce_rows,
     stack_rows,
 )
 from ordinate.numerics.shifted import DenseBlock, Rows, shifted
-from ordinate.numerics.survey import Survey, add_parts, is_large_and_sparse, survey
+from ordinate.numerics.survey import Survey, is_large_and_sparse, survey
 
 # A spread below this share of a column's mean is the rounding error of a constant.
 _ROUNDING = 16 * float(np.finfo(np.float64).eps)
@@ -252,9 +253,9 @@ def _times(values: Matrix, rows: Rows, columns: Columns, right: Array) -> Array:
     shift, factors, offsets = columns
     scaled, offset = right * factors[:, None], offsets.T @ right
 
-    @np.errstate(invalid="ignore")
     def of_block(block: Block, rows: Rows) -> Array:
-        return shifted(block, rows, shift).times(scaled) - _with_ones(rows.matrix) @ offset
+        with np.errstate(invalid="ignore"):
+            return shifted(block, rows, shift).times(scaled) - _with_ones(rows.matrix) @ offset
 
     return stack_rows(of_block, values, rows, **_blocks(columns, right.shape[1]))
 
