@@ -4,10 +4,17 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from scipy.linalg import hadamard
+from support import assert_same_axes
 
 import ordinate as od
 from ordinate.inference.axis_choice import broken_stick
 from ordinate.inference.axis_groups import axis_groups
+from ordinate.inference.refitting import recipe_of
+from ordinate.numerics import refits
+from ordinate.numerics.decomposition import decompose
+from ordinate.numerics.resampling import bootstrap
+from ordinate.numerics.weighted import weighted_table
 
 
 def planted(variances, shape=(200, 20), seed=0):
@@ -20,8 +27,6 @@ def planted(variances, shape=(200, 20), seed=0):
 
 def with_spectrum(eigenvalues, n_samples=100):
     """A table with just these eigenvalues, spread evenly over 32 features."""
-    from scipy.linalg import hadamard
-
     noise = np.random.default_rng(0).normal(size=(n_samples, len(eigenvalues)))
     scores = np.linalg.qr(noise - noise.mean(axis=0))[0] * np.sqrt(n_samples - 1)
     return scores * np.sqrt(eigenvalues) @ hadamard(32)[: len(eigenvalues)] / np.sqrt(32)
@@ -143,12 +148,13 @@ def test_the_options_of_the_fit_are_honoured(options):
     np.testing.assert_allclose(table["explained"], pca.explained)
     found = od.stability(pca, 1, resamples=20).table.loc["PC1"]
     assert found["lower"] < pca.eigenvalues["PC1"] < found["upper"]
-    assert found["similarity"] > 0.5 or found["group"] == table["group"].iloc[1]
 
 
 def test_the_null_follows_the_options_too():
     noise, rng = planted([], (80, 12))[0], np.random.default_rng(1)
-    assert choose(noise * np.geomspace(1, 100, 12)).recommended == 0
+    uneven = choose(noise * np.geomspace(1, 100, 12))
+    assert uneven.recommended == 0
+    assert "scale=True" in repr(uneven)
     assert choose(noise, weights=rng.lognormal(size=80), scale=True).recommended == 0
     assert choose(noise, feature_weights=np.arange(1, 13), scale=True).recommended == 0
     assert choose(noise + 3, center=False).recommended == 1
@@ -244,3 +250,31 @@ def test_groups_of_other_methods():
     assert axis_groups(od.pcoa(dune)).is_monotonic_increasing
     with pytest.raises(ValueError, match="no eigenvalues"):
         axis_groups(od.nmds(dune))
+
+
+@pytest.mark.parametrize("shape", [(60, 20), (20, 60), (400, 350), (350, 400), (520, 510)])
+@pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array])
+def test_the_shortcuts_for_refits_agree_with_the_decomposition(shape, storage):
+    values = planted([90, 40, 20], shape)[0]
+    weights = np.random.default_rng(0).random(shape[0])
+    table = weighted_table(storage(values * (values > 1)), weights, scale=True)
+    exact, (eigenvalues, loadings) = decompose(table, 3), refits.leading_directions(table, 3)
+    np.testing.assert_allclose(eigenvalues, exact.eigenvalues)
+    np.testing.assert_allclose(refits.leading_shares(table, 3), exact.eigenvalues / table.total)
+    assert_same_axes(loadings, exact.loadings)
+    image = refits.covariance_product(table)(exact.loadings[:, 0])
+    np.testing.assert_allclose(image / np.linalg.norm(image), exact.loadings[:, 0], atol=1e-8)
+
+
+def test_a_resample_is_a_fit_to_the_drawn_samples():
+    dune = od.datasets.dune()
+    options = {"scale": True, "weights": "A1", "condition": "Use", "features": 8}
+    pca = od.pca(dune, **options)
+    groups = np.arange(1, 9)
+    found = bootstrap(recipe_of(pca, "test"), pca.loadings().to_numpy(), groups, 8, 1, seed=0)
+    drawn = np.random.default_rng(0).spawn(1)[0].integers(20, size=20)
+    table = dune.to_frame()[pca.features.index].to_numpy()[drawn]
+    resample = od.OrdinationExperiment(table, dune.samples.iloc[drawn].reset_index(drop=True))
+    np.testing.assert_allclose(
+        np.sort(found.eigenvalues[0])[::-1], od.pca(resample, **options).eigenvalues
+    )

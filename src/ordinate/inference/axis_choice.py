@@ -100,6 +100,12 @@ def choose_axes(
         "cumulative": reaching[0] + 1 if reaching.size else None,
     }
     recommended, notes = _recommend(rows["group"], _leading(rows["p"] <= _ALPHA))
+    if (
+        counts["broken_stick"]
+        and not counts["parallel_analysis"]
+        and not ordination.params["scale"]
+    ):
+        notes.append("PC1 may be large only because some features vary more. Try scale=True.")
     if ordination.dataset.attrs.get("imputed_rank"):
         notes.append("Gaps hold their features' means here: imputed values would favour the axes.")
     facts = {

@@ -20,7 +20,7 @@ from ordinate.inference.refitting import about, recipe_of
 from ordinate.numerics.blocks import Array
 from ordinate.numerics.decomposition import MOST_AXES, decompose
 from ordinate.numerics.memory import require_memory
-from ordinate.numerics.resampling import bootstrap
+from ordinate.numerics.resampling import Resampled, bootstrap
 from ordinate.numerics.tied_axes import tied_groups
 from ordinate.numerics.weighted import reciprocal
 
@@ -106,34 +106,41 @@ def stability(
 
     table = recipe.table()
     fit = decompose(table, max(MOST_AXES, n_axes + _SPARE_AXES))
-    fit.loadings[:, :n_axes] = loadings  # the user may have flipped some
     groups = tied_groups(fit.eigenvalues, table.total, fit.scores, recipe.row_weights)
-    refits = bootstrap(
-        recipe, fit.loadings[:, : n_axes + _SPARE_AXES], groups, n_axes, resamples, seed
-    )
+    # The first come from the ordination, since the user may have flipped some.
+    directions = np.hstack([loadings, fit.loadings[:, n_axes : n_axes + _SPARE_AXES]])
+    refits = bootstrap(recipe, directions, groups, n_axes, resamples, seed)
 
     tails = [(1 - level) / 2, (1 + level) / 2]
-    eigenvalues = ordination.eigenvalues.iloc[:n_axes]
-    # Repeated samples inflate eigenvalues, most in wide tables, so only their spread is used.
-    ratios = refits.eigenvalues * reciprocal(np.median(refits.eigenvalues, axis=0))
-    rows = _with_bounds(eigenvalues, np.quantile(ratios, tails, axis=0) * eigenvalues.to_numpy())
-    rows["group"], rows["similarity"] = groups[:n_axes], np.median(refits.similarity, axis=0)
-    # A group that takes in all the remaining axes is alike in any resample, noise or not.
-    is_remainder = (rows["group"] == groups[-1]) & (np.sum(groups == groups[-1]) > 1)
-    rows["stable"] = (rows["similarity"] >= _STABLE) & ~is_remainder
-
-    by_feature = loadings.rename_axis(columns="axis").unstack().rename("loading")
-    bounds = np.quantile(refits.loadings, tails, axis=0).swapaxes(1, 2).reshape(2, -1)
+    rows = _by_axis(ordination.eigenvalues.iloc[:n_axes], groups, refits, tails)
     every = pd.Series(groups, axis_names("PC", len(groups)))
     tied = subspaces(every[every <= groups[n_axes - 1]])
-    notes = [
-        f"{span_title(it)} have near-equal eigenvalues. Do not read them apart." for it in tied
-    ]
+    notes = [f"{span_title(it)} have near-equal eigenvalues: read them together." for it in tied]
     facts = {"intervals": f"{100 * level:g}%", "resamples": f"{resamples:,}; seed {seed}"}
     arguments = {"n_axes": n_axes, "resamples": resamples, "level": level, "seed": seed}
     heading = about(ordination, "Stability of axes", Step("stability", arguments), facts, notes)
-    return Stability(ordination, _with_bounds(by_feature, bounds), tied, heading, rows)
+    return Stability(ordination, _by_feature(loadings, refits, tails), tied, heading, rows)
 
 
-def _with_bounds(estimates: pd.Series, bounds: Array) -> pd.DataFrame:
-    return estimates.to_frame().assign(lower=bounds[0], upper=bounds[1])
+def _by_axis(
+    eigenvalues: pd.Series, groups: Array, refits: Resampled, tails: list[float]
+) -> pd.DataFrame:
+    # Repeated samples inflate eigenvalues, most in wide tables, so only their spread is used.
+    ratios = refits.eigenvalues * reciprocal(np.median(refits.eigenvalues, axis=0))
+    lower, upper = np.quantile(ratios, tails, axis=0) * eigenvalues.to_numpy()
+    shown, similarity = groups[: len(eigenvalues)], np.median(refits.similarity, axis=0)
+    # A group that takes in all the remaining axes is alike in any resample, noise or not.
+    is_remainder = (shown == groups[-1]) & (np.sum(groups == groups[-1]) > 1)
+    stable = (similarity >= _STABLE) & ~is_remainder
+    return eigenvalues.to_frame().assign(
+        lower=lower, upper=upper, group=shown, similarity=similarity, stable=stable
+    )
+
+
+def _by_feature(loadings: pd.DataFrame, refits: Resampled, tails: list[float]) -> pd.DataFrame:
+    lower, upper = np.quantile(refits.loadings, tails, axis=0)
+    columns = {"loading": loadings.to_numpy(), "lower": lower, "upper": upper}
+    labels = pd.MultiIndex.from_product(loadings.axes[::-1], names=["axis", "feature"])
+    return pd.DataFrame(
+        {key: it.ravel(order="F") for key, it in columns.items()}, labels, dtype=float
+    )

@@ -13,6 +13,7 @@ import numpy as np
 from ordinate.numerics.blocks import Array, Matrix, to_dense
 from ordinate.numerics.decomposition import decompose
 from ordinate.numerics.memory import require_memory
+from ordinate.numerics.threads import single_blas_thread
 from ordinate.numerics.weighted import reciprocal, weighted_table
 
 _RANKS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 50)
@@ -96,7 +97,8 @@ class _Filling:
             return True
         if self.directions.shape[1] < min(rank + _SPARE_AXES // 2, self.full_rank):
             self.directions = decompose(self.table, rank + _SPARE_AXES).loadings
-        return any(self._improve(rank) < tolerance for _ in range(_MOST_ROUNDS))
+        with single_blas_thread():
+            return any(self._improve(rank) < tolerance for _ in range(_MOST_ROUNDS))
 
     def _improve(self, rank: int) -> float:
         """Refill the gaps once. The table changes little, so one power step renews its axes."""

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -11,12 +12,14 @@ from scipy import sparse
 from tqdm.auto import tqdm
 
 from ordinate.numerics.blocks import Array, Block, map_values, to_dense
-from ordinate.numerics.decomposition import decompose
 from ordinate.numerics.imputation import impute
-from ordinate.numerics.threads import parallel_map
+from ordinate.numerics.refits import leading_directions, leading_shares
+from ordinate.numerics.threads import parallel_map, single_blas_thread
 from ordinate.numerics.weighted import WeightedTable, reciprocal, weighted_table
 
 Result = TypeVar("Result")
+
+_TOO_SMALL_FOR_THREADS = 20_000  # values; the work is then mostly Python's
 
 
 @dataclass(frozen=True)
@@ -67,11 +70,9 @@ def shuffled_shares(recipe: Recipe, n_axes: int, count: int, seed: int) -> Array
         shuffled = _shuffle_columns(values, rng)
         if not recipe.center:  # the means count as structure, and shuffling alone keeps them
             shuffled = map_values(lambda it: it * rng.choice([-1.0, 1.0], it.shape), shuffled)
-        null = replace(recipe, values=shuffled).table()
-        found = decompose(null, n_axes).eigenvalues / null.total
-        return np.pad(found, (0, n_axes - len(found)))
+        return leading_shares(replace(recipe, values=shuffled).table(), n_axes)
 
-    return np.array(list(_repeat(shares, count, seed, "Permuting")))
+    return np.array(list(_repeat(shares, recipe, count, seed, "Permuting")))
 
 
 def _shuffle_columns(values: Block, rng: np.random.Generator) -> Block:
@@ -100,7 +101,8 @@ def bootstrap(
     from scipy.optimize import linear_sum_assignment
 
     n_rows, n_fitted = len(recipe.row_weights), fitted.shape[1]
-    members = [groups[:n_fitted] == group for group in np.unique(groups[:n_axes])]
+    starts = np.searchsorted(groups, np.arange(groups[n_axes - 1] + 1) + 1)
+    members = [slice(*ends) for ends in pairwise(starts)]
 
     def refit(rng: np.random.Generator) -> tuple[Array, Array, Array]:
         draws = np.bincount(rng.integers(n_rows, size=n_rows), minlength=n_rows)
@@ -111,18 +113,18 @@ def bootstrap(
         sample = replace(
             recipe, values=recipe.values[drawn], row_weights=weights[drawn], condition=condition
         )
-        axes = decompose(sample.table(), n_fitted)
-        rank = len(axes.eigenvalues)
-        lacking = (0, n_fitted - rank)  # repeated rows lower the rank
-        loadings = np.pad(axes.loadings, ((0, 0), lacking))
+        values, directions = leading_directions(sample.table(), n_fitted)
+        rank = len(values)  # repeated rows can lower it
+        eigenvalues, loadings = np.zeros(n_fitted), np.zeros(fitted.shape)
+        eigenvalues[:rank], loadings[:, :rank] = values, directions
         cosines = fitted.T @ loadings
         match = np.arange(n_fitted)
         match[:rank] = linear_sum_assignment(cosines[:rank, :rank] ** 2, maximize=True)[1]
         cosines = cosines[:, match]
-        widest = [np.linalg.svd(cosines[it][:, it], compute_uv=False)[-1] for it in members]
+        widest = [_smallest_cosine(cosines[it, it]) for it in members]
         first = match[:n_axes]
         return (
-            np.pad(axes.eigenvalues, lacking)[first],
+            eigenvalues[first],
             loadings[:, first] * np.copysign(1, cosines.diagonal()[:n_axes]),
             np.array(widest)[groups[:n_axes] - 1],
         )
@@ -132,15 +134,25 @@ def bootstrap(
         np.empty((count, len(fitted), n_axes), np.float32),
         np.empty((count, n_axes)),
     )
-    for row, parts in enumerate(_repeat(refit, count, seed, "Resampling")):
+    for row, parts in enumerate(_repeat(refit, recipe, count, seed, "Resampling")):
         for whole, part in zip(found, parts, strict=True):
             whole[row] = part
     return found
 
 
+def _smallest_cosine(cosines: Array) -> float:
+    return abs(cosines.item()) if len(cosines) == 1 else np.linalg.svdvals(cosines)[-1]
+
+
 def _repeat(
-    function: Callable[[np.random.Generator], Result], count: int, seed: int, title: str
-) -> Iterable[Result]:
+    function: Callable[[np.random.Generator], Result],
+    recipe: Recipe,
+    count: int,
+    seed: int,
+    title: str,
+) -> Iterator[Result]:
     """Each repeat has a generator of its own, so that threads change nothing."""
-    results = parallel_map(function, np.random.default_rng(seed).spawn(count))
-    return tqdm(results, title, count, leave=False, delay=2, disable=None)
+    mapping = parallel_map if recipe.values.size > _TOO_SMALL_FOR_THREADS else map
+    results = mapping(function, np.random.default_rng(seed).spawn(count))
+    with single_blas_thread():
+        yield from tqdm(results, title, count, leave=False, delay=2, disable=None)

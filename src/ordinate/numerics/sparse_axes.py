@@ -9,7 +9,9 @@ import numpy as np
 
 from ordinate.numerics.blocks import Array
 from ordinate.numerics.decomposition import decompose
+from ordinate.numerics.refits import covariance_product
 from ordinate.numerics.signs import axis_signs
+from ordinate.numerics.threads import single_blas_thread
 from ordinate.numerics.weighted import WeightedTable
 
 # From the sizes of a direction's entries to those of a sparser one, of any length.
@@ -30,6 +32,7 @@ class SparseAxes(NamedTuple):
 def sparse_axes(table: WeightedTable, shrinks: Sequence[Shrink]) -> SparseAxes:
     """One axis for each shrinkage, each from what those before it leave, up to the table's rank."""
     starts = decompose(table, len(shrinks)).loadings
+    multiply = covariance_product(table)
     found: list[Array] = []
     converged = []
 
@@ -37,13 +40,14 @@ def sparse_axes(table: WeightedTable, shrinks: Sequence[Shrink]) -> SparseAxes:
         # Taking an axis out of the table is projecting its rows off that axis's loadings.
         for earlier in reversed(found):
             vector = vector - earlier * (earlier @ vector)
-        vector = table.transposed_times(table.times(vector[:, None]))[:, 0]
+        vector = multiply(vector)
         for earlier in found:
             vector = vector - earlier * (earlier @ vector)
         return vector
 
     for start, shrink in zip(starts.T, shrinks, strict=False):
-        vector, settled = _iterate(covariance_times, shrink, start)
+        with single_blas_thread():
+            vector, settled = _iterate(covariance_times, shrink, start)
         found.append(vector)
         converged.append(settled)
     loadings = np.reshape(found, starts.T.shape).T
