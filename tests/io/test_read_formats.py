@@ -76,6 +76,13 @@ def test_mothur_labels():
     assert read("mothur.shared", label="unique").shape == (2, 3)
 
 
+@pytest.mark.parametrize("lost", [3, 13])
+def test_a_mothur_file_that_is_cut_short(tmp_path, lost):
+    (path := tmp_path / "cut.shared").write_bytes((FIXTURES / "mothur.shared").read_bytes()[:-lost])
+    with pytest.raises(ValueError, match="cut short"):
+        od.read(path, label="0.10")
+
+
 @pytest.mark.parametrize(("rank", "n_features"), [(None, 3), ("genus", 2)])
 def test_metaphlan_keeps_one_rank(rank, n_features):
     frame = read("metaphlan.txt", rank=rank).to_frame()

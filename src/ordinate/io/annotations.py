@@ -14,6 +14,7 @@ from ordinate.core.orientation import letters
 from ordinate.core.tables import Table
 from ordinate.io.cells import ids_matching, whole_if_possible
 from ordinate.io.frames import sides
+from ordinate.io.lineages import RANKS, after_lineages
 from ordinate.io.source import Source
 from ordinate.numerics.blocks import to_dense
 
@@ -24,11 +25,12 @@ FEATURE_ANNOTATIONS = re.compile(
     "|(row|average)?(mz|rt|retentiontime|rettime|retentionindex)(med|min|max|s|sec)?|npeaks|rowid"
     "|(exact|neutral|monoisotopic)?mass|mw|mol(ecular)?weight(kda)?|charge|confidence"
     "|taxonomy|description|symbol|genename|genesymbol|basemean|logfc|log2foldchange|pvalue|padj"
+    f"|{'|'.join(RANKS)}|notes?|comments?|remarks?"
 )
 # Among the ids of features, these are annotations of the samples.
 SAMPLE_ANNOTATIONS = re.compile(
     "(class)?labels?|class|groups?|condition|phenotype|treatment|batch|block|rep|replicate"
-    "|(injection|run)order|(sample|subject|patient|site|plot)(id|no|number)?"
+    "|(injection|run)order|(sample|subject|patient|site|plot)(id|no|number)?|notes?|comments?|remarks?"
 )
 # Alone, these may well be ids: room temperature, the start of a trial, a viral gene.
 _DOUBTFUL = {"rt", "rts", "gc", "mw", "len", "start", "end", "stop", "rep"}
@@ -44,6 +46,7 @@ def without_annotations(source: Source, table: Table, samples: pd.DataFrame | No
         unlisted = ids if samples is None else ids.difference(as_text(samples.index), sort=False)
         of_features = _guess(source, unlisted, feature_side, FEATURE_ANNOTATIONS)
         of_samples = _guess(source, feature_side.index, sample_side, SAMPLE_ANNOTATIONS)
+        of_samples += after_lineages(feature_side.index)
     else:
         labels = [label for side in sides(table) for label in (*side.index, *side.columns)]
         if absent := [name for name in named if name not in labels]:

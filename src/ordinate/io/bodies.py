@@ -28,7 +28,7 @@ class Body:
     text: dict[int, Strings]  # by the column's position
     numbers: Array
     number_columns: Array
-    notation: Notation
+    notation: Notation | None  # if the numbers show one
 
     def rows(self, kept: Array) -> Body:
         text = {column: values.take(kept) for column, values in self.text.items()}
@@ -143,16 +143,25 @@ def _count_notes(sheet: Sheet, parts: list[_Part]) -> int:
     last = lines[~is_short].max(initial=sheet.header.line)
     full_width = set(lines[is_short].tolist())
     for row in short_rows:
-        is_prose = len(next(filter(None, row.cells)).split()) > 2
-        # Without a gap, a padded row of few words is a sample that was not measured.
-        is_apart = row.line > last + 1 and row.n_filled == 1 and last > sheet.header.line
-        if row.line > last and (is_apart or (is_prose and not row.has_numbers)):
+        if row.line > last and _is_note(sheet, row, last, is_padded=row.line in full_width):
             sheet.source.note(f"the note in line {row.line}")
         elif row.line not in full_width:
             raise _ragged(sheet, row)
         else:
             last = max(last, row.line)
     return int(np.count_nonzero(lines > last))
+
+
+def _is_note(sheet: Sheet, row: Row, last: int, *, is_padded: bool) -> bool:
+    """Whether a row under the table is a remark, and not a sample in which nothing was found."""
+    text = next(filter(None, row.cells))
+    if row.has_numbers or any(text in ids for ids in sheet.source.metadata_ids):
+        return False
+    n_words = len(text.split())
+    is_apart = row.line > last + 1 and last > sheet.header.line
+    if is_apart and row.n_filled == 1 and (n_words > 1 or not is_padded):
+        return True
+    return n_words > 3 or (n_words > 1 and (": " in text or text.endswith(".")))
 
 
 def _ragged(sheet: Sheet, row: Row) -> ValueError:
@@ -178,8 +187,8 @@ def _assemble(loader: _Loader, parts: list[_Part], n_notes: int) -> Body:
         source.note(f"{counted(len(above), 'line')} above the header")
     if n_comments := sum(part.n_comments for part in parts):
         source.note(f"{counted(n_comments, 'comment')} under the header")
-    notation = loader.notation or sheet.notation(cells.strings([]))
-    source.dialect |= {"decimal": notation.decimal, "header": sheet.header.line or False}
+    source.dialect |= {"decimal": loader.notation.decimal} if loader.notation else {}
+    source.dialect["header"] = sheet.header.line or False
     source.require_memory(sum(part.numbers.nbytes for part in parts))
     dtype = np.int64 if all(part.is_whole for part in parts) else np.float64
     numbers = np.concatenate([part.numbers for part in parts], dtype=dtype, casting="unsafe")
@@ -188,4 +197,4 @@ def _assemble(loader: _Loader, parts: list[_Part], n_notes: int) -> Body:
     starts = np.arange(n_rows) * len(positions)
     text = {column: flat.take(starts + at) for at, column in enumerate(positions)}
     numbers = cells.whole_if_possible(numbers[:n_rows]) if n_notes else numbers
-    return Body(lines[:n_rows], text, numbers, np.flatnonzero(~loader.as_text), notation)
+    return Body(lines[:n_rows], text, numbers, np.flatnonzero(~loader.as_text), loader.notation)

@@ -54,7 +54,7 @@ def _convert_to_utf8(source: Source) -> bool:
     if not encoding.startswith("utf-8"):
         with source.path.open("rb") as file:
             try:
-                source.unpack(codecs.EncodedFile(file, "utf-8", encoding))  # type: ignore[arg-type]
+                source.unpack(codecs.EncodedFile(file, "utf-8", encoding))
             except UnicodeError as error:
                 if _BINARY.search(source.start) and "encoding" not in source.options:
                     return False

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 import pandas as pd
 
 from ordinate.core.ids import as_text
@@ -39,6 +41,11 @@ def content_of_frame(source: Source, frame: pd.DataFrame) -> Content:
         return pivoting.pivot(source, frame, roles, lines=None)
     frame = _indexed(source, frame, is_table=True)
     named = [name for name in source.names("annotations") or () if name in frame]
+    named += [
+        name
+        for name in frame.select_dtypes(exclude="number")
+        if _are_codes(frame[name]) and name not in named
+    ]
     markers = source.names("missing_values")
     try:
         measured = frame.drop(columns=named)
@@ -74,6 +81,11 @@ def _indexed(source: Source, frame: pd.DataFrame, *, is_table: bool) -> pd.DataF
         raise source.error(f"Some rows have no id under {names[position]!r}. See id_column=.")
     ids = pd.Index(_as_typed(frame.iloc[:, position]), name=names[position])
     return frame.drop(columns=frame.columns[position]).set_axis(ids)
+
+
+def _are_codes(column: pd.Series) -> bool:
+    """Whether text has leading zeros, so that it must not be turned into numbers."""
+    return any(re.fullmatch(r"0\d+", cell) for cell in _as_typed(column.iloc[:_TOP]))
 
 
 def _top(frame: pd.DataFrame, position: int) -> list[str]:

@@ -100,13 +100,18 @@ def _heads(comment: Row, first: Row, width: int) -> bool:
 
 
 def _is_title(row: Row, rows: list[Row], width: int) -> bool:
-    if row.cells[0].lower().startswith("sep="):
-        return row is not rows[-1]
+    following = next((each for each in rows if each.line > row.line), None)
+    if following is None:
+        return False
+    corner = row.cells[0]
+    if corner.lower().startswith("sep=") or (corner.endswith(":") and row.n_filled <= 2):
+        return True
     if width == 2 and row.n_filled == 1:  # or the header of a table with one column of numbers
-        following = next((each for each in rows if each.line > row.line), row)
-        return following is not row and not following.has_numbers
+        return not following.has_numbers
     if 2 * row.n_filled <= width:
         return True
-    # A title with a comma or two in it is told by the fuller row of names that follows it.
-    following = next((each for each in rows if each.line > row.line), row)
-    return row.extent < following.extent and not following.has_numbers and rows[-1].has_numbers
+    # A title with commas in it is told by the row of names that follows it.
+    is_better = row.extent < following.extent or (
+        named_by(following.cells[0]) and not names_ids(corner)
+    )
+    return bool(is_better) and not following.has_numbers and rows[-1].has_numbers

@@ -6,6 +6,8 @@ import re
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
+import pandas as pd
+
 from ordinate.core.messages import unknown
 from ordinate.core.orientation import letters, named_by
 from ordinate.io.cells import MISSING
@@ -15,7 +17,7 @@ from ordinate.io.source import Source
 # These also head measurements: the protein in a food, the species in a plot, nitric oxide.
 _MEASURABLE = re.compile("protein|species|cells?|peak|genes|taxa|otus|asvs|no|index")
 _SEARCHED = 200
-_LONG_RISE = 8
+_ENOUGH_ROWS = 8  # for a pattern not to be chance
 
 
 def find_id_column(
@@ -57,17 +59,23 @@ def _guess(
 ) -> int | None:
     name, first = names[left], top(left)
     is_distinct = len(set(first)) == len(first)
-    if len(first) > 2 and any(ids.isin(first).sum() == len(first) for ids in source.metadata_ids):
+    if any(_are_known(name, first, ids) for ids in source.metadata_ids):
         return left
     numbers_rows = is_table and is_unnamed(name) and _are_row_numbers(first)
     if not numbers_rows and _holds_ids(name, first):
         return left
     for position in range(left + 1, min(len(names), _SEARCHED)):
-        if names[position] and _holds_ids_further_in(names[position], top(position)):
+        is_grouping = letters(names[position]) == "species" and not numbers_rows
+        if (
+            names[position]
+            and not is_grouping
+            and _holds_ids_further_in(names[position], top(position))
+        ):
             return position
     if numbers_rows or (is_distinct and not is_table):
         return left
-    if is_table and _rises_like_ids(first):
+    others = [top(at) for at in range(left + 1, min(len(names), left + 6))]
+    if is_table and _may_be_ids(first, others):
         raise source.error(
             f"Its first column, {name!r}, may hold ids or measurements: {', '.join(first[:3])} and "
             f"so on. Pass id_column={name!r} if they are ids, or else id_column=False."
@@ -99,8 +107,21 @@ def _are_row_numbers(cells: list[str]) -> bool:
     return any(cells == [str(at + start) for at in range(len(cells))] for start in (0, 1))
 
 
-def _rises_like_ids(cells: list[str]) -> bool:
-    if not all(cell.isdecimal() and len(cell) < 19 for cell in cells):
+def _may_be_ids(cells: list[str], others: list[list[str]]) -> bool:
+    """Whether whole numbers rise steadily, or never repeat where those in other columns do."""
+    if not _are_distinct_integers(cells):
         return False
     steps = {int(after) - int(before) for before, after in pairwise(cells)}
-    return (len(cells) > 2 and steps == {1}) or (len(cells) >= _LONG_RISE and min(steps) > 0)
+    if len(cells) < _ENOUGH_ROWS:
+        return len(cells) > 2 and steps == {1}
+    return min(steps) > 0 or (bool(others) and not any(map(_are_distinct_integers, others)))
+
+
+def _are_distinct_integers(cells: list[str]) -> bool:
+    return len(set(cells)) == len(cells) and all(re.fullmatch(r"\d{1,18}", it) for it in cells)
+
+
+def _are_known(name: str, cells: list[str], ids: pd.Index) -> bool:
+    """Whether the metadata has these ids. A few small numbers could match by chance."""
+    is_telling = len(cells) >= _ENOUGH_ROWS or not all(map(is_number, cells))
+    return name == ids.name or (is_telling and ids.isin(cells).sum() == len(cells))

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 from scipy import sparse
 
+from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.messages import counted, listing
 from ordinate.core.metadata import is_quantity
 from ordinate.io.arranging import UnknownOrientation
@@ -28,9 +30,6 @@ class Inspection:
         """A line of text for each topic."""
         reading, experiment = self.reading, self.reading.experiment
         n_samples, n_features = experiment.shape
-        cells = max(n_samples * n_features, 1)
-        assay = next(iter(experiment.assays))
-        zeros, gaps = experiment.describe("samples", assay=assay)[["zeros", "missing"]].sum()
         dialect = ", ".join(f"{key}={value!r}" for key, value in reading.dialect.items())
         facts = {"file": self.path, "format": reading.format, "dialect": dialect}
         if self.question is None:
@@ -44,12 +43,7 @@ class Inspection:
             }
         else:
             facts["orientation"] = self.question
-        facts |= {
-            "assays": ", ".join(_assay(name, it) for name, it in experiment.assays.items()),
-            "zeros": f"{zeros:,} ({zeros / cells:.1%})",
-            "gaps": f"{gaps:,} ({gaps / cells:.1%})",
-            "set aside": "\n".join(reading.set_aside),
-        }
+        facts |= _content(experiment) | {"set aside": "\n".join(reading.set_aside)}
         return {topic: text for topic, text in facts.items() if text}
 
     def __str__(self) -> str:
@@ -69,14 +63,23 @@ def inspect(path: PathName, **arguments: Any) -> Inspection:
     try:
         return Inspection(str(path), read_explained(path, **arguments))
     except UnknownOrientation as error:
-        alone = arguments | {"rows": "samples", "samples": None, "features": None}
+        alone: dict[str, Any] = arguments | {"rows": "samples", "samples": None, "features": None}
         alone |= {key: False for key in ("annotations", "totals") if alone.get(key) is None}
         question = str(error).removeprefix(f"{path}: ")
         return Inspection(str(path), read_explained(path, **alone), question)
 
 
-def _assay(name: str, values: Any) -> str:
-    return f"{name} ({'sparse' if sparse.issparse(values) else 'dense'}, {values.dtype})"
+def _content(experiment: OrdinationExperiment) -> dict[str, str]:
+    """The assays, and the zeros and gaps in the first."""
+    kinds = {
+        name: f"{name} ({'sparse' if sparse.issparse(values) else 'dense'}, {values.dtype})"
+        for name, values in experiment.assays.items()
+    }
+    if not kinds or 0 in experiment.shape:
+        return {}
+    counts = experiment.describe("samples", assay=next(iter(kinds)))[["zeros", "missing"]].sum()
+    zeros, gaps = (f"{count:,} ({count / math.prod(experiment.shape):.1%})" for count in counts)
+    return {"assays": ", ".join(kinds.values()), "zeros": zeros, "gaps": gaps}
 
 
 def _columns(metadata: pd.DataFrame) -> str:

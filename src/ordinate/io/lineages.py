@@ -11,12 +11,14 @@ from ordinate.core.orientation import letters
 
 RANKS = ("domain", "kingdom", "phylum", "class", "order", "family", "genus", "species", "strain")
 
+_PADDING = " \t\n\u00a0\"'"
 _BY_PREFIX = dict(zip("dkpcofgst", RANKS, strict=True)) | {"sk": "domain"}
 _BY_POSITION = RANKS[1:]
 _HEADERS = re.compile("(consensus)?(lineage|taxonomy|taxon)|cladename|classification")
 # g__Bacillus, SILVA's D_5__Bacillus, or SINTAX's g:Bacillus; then perhaps a confidence.
 _PART = re.compile(r"(?:(sk|[a-z]|D_\d+)?__|([dkpcofgs]):)?(.*?)(?:\(\d[\d.]*\))?", re.DOTALL)
 _PREFIXED = re.compile(r"""["' ]*(?:Root; ?)?(?:sk|[dk]|D_0)__""")
+_NO_ANNOTATION = re.compile("unassigned|unknown|unclassified|other|total|sum", re.IGNORECASE)
 _UNASSIGNED = re.compile(r"|na|none|unassigned|unknown|unclassified|.*_unclassified", re.IGNORECASE)
 
 
@@ -36,6 +38,15 @@ def are_lineages(labels: pd.Index | pd.Series) -> bool:
     first = [str(label) for label in labels[:200].tolist()]
     n_prefixed = sum(bool(_PREFIXED.match(label)) for label in first)
     return 2 * n_prefixed > len(first) and any(";" in label or "|" in label for label in first)
+
+
+def after_lineages(labels: pd.Index) -> list[str]:
+    """The names that follow a run of lineages. QIIME 2's bar plots put the metadata there."""
+    if not are_lineages(labels):
+        return []
+    last = np.flatnonzero(labels.str.contains("__"))[-1]
+    names = labels[last + 1 :].tolist()
+    return [name for name in names if not _NO_ANNOTATION.match(name)]
 
 
 def with_ranks(frame: pd.DataFrame) -> pd.DataFrame:
@@ -59,7 +70,7 @@ def with_ranks(frame: pd.DataFrame) -> pd.DataFrame:
 def split(lineage: str) -> dict[str, object]:
     """Rank to name. A prefix says the rank where there is one, and otherwise the position does."""
     parts = re.split("[;|]" if re.search("[;|]", lineage) else ",(?=[a-z]:)", lineage)
-    parts = [part.strip(" \"'") for part in parts]
+    parts = [part.strip(_PADDING) for part in parts]
     parts = parts[1:] if parts[0].lower() in ("root", "r__root") else parts
     parsed = [_parse(part) for part in parts]
     has_prefixes = any(prefix in _BY_PREFIX for prefix, _ in parsed)
@@ -75,12 +86,12 @@ def split(lineage: str) -> dict[str, object]:
 def _parse(part: str) -> tuple[str, object]:
     match = _PART.fullmatch(part)
     assert match is not None
-    name = match[3].strip(" \"'")
+    name = match[3].strip(_PADDING)
     return match[1] or match[2] or "", np.nan if _UNASSIGNED.fullmatch(name) else name
 
 
 def _names(column: pd.Series) -> pd.Series:
     if column.dtype.kind != "O":
         return column
-    cleaned = {each: _parse(str(each).strip(" \"'"))[1] for each in column.dropna().unique()}
+    cleaned = {each: _parse(str(each).strip(_PADDING))[1] for each in column.dropna().unique()}
     return column.astype(object).map(cleaned)

@@ -55,8 +55,10 @@ def find_roles(
     numeric = [at for at in columns if any(map(is_number, columns[at]))]
     numeric = [at for at in numeric if at not in samples[:1] + features[:1]]
     values = [at for at in numeric if _VALUES.fullmatch(letters(names[at]))] or numeric
-    if samples and features and len(values) == 1 and {samples[0], features[0]} & set(repeating):
-        return Roles(samples[0], features[0], values[0])
+    if samples and features and len(values) == 1:
+        is_named = _VALUES.fullmatch(letters(names[values[0]]))
+        if samples[0] in repeating or (features[0] in repeating and is_named):
+            return Roles(samples[0], features[0], values[0])
     keys = [at for at in columns if at not in values]
     if len(columns) == 3 and len(keys) == 2 and keys[0] in repeating:
         raise source.error(

@@ -117,18 +117,18 @@ def read_explained(
     """What ``read`` does, with the decisions that it took."""
     check_choice("rows", rows, ("samples", "features", None))
     check_choice("join", join, ("strict", "inner"))
-    files = [each for each in (path, samples, features) if isinstance(each, str | PathLike)]
+    files = [fspath(each) for each in (path, samples, features) if isinstance(each, str | PathLike)]
     # A table is left on disk because it is too large to go through for a hash.
     hashed = files[1:] if options.get("lazy") else files
     with open_source(path, options) as source, ThreadPoolExecutor(1) as background:
         hashes = background.map(sha256, hashed)
         reading = _read(source, samples, features, rows, join)
-        digests = dict(zip(map(fspath, hashed), hashes, strict=True))
+        digests = dict(zip(hashed, hashes, strict=True))
     given = {"samples": samples, "features": features, "rows": rows}
     arguments = {"path": path, **{key: it for key, it in given.items() if it is not None}}
     arguments |= ({} if join == "strict" else {"join": join}) | source.options
-    details = {"format": reading.format, "orientation": f"{reading.rows} in rows"}
-    details |= {"set_aside": reading.set_aside} if reading.set_aside else {}  # type: ignore[dict-item]
+    details: dict[str, Any] = {"format": reading.format, "orientation": f"{reading.rows} in rows"}
+    details |= {"set_aside": reading.set_aside} if reading.set_aside else {}
     reading.experiment.record("read", arguments, **details, sha256=digests)
     return reading
 

@@ -50,10 +50,16 @@ def table_of_sheet(
     after = label_rows[-1].line if label_rows else 0
     known = {*annotations, *_named_annotations(sheet, named), *([] if ids is None else [ids])}
     body = load(sheet, known | _text_at_top(sheet, after), after=after, comments=comments)
-    for column in sorted(body.text.keys() - known):
-        _check_is_text(sheet, body, column)
     described = columns.worth_keeping(sheet, body, ids)
+    notation = body.notation or columns.notation_of(sheet, [body.text[at] for at in described])
+    for column in sorted(body.text.keys() - known):
+        _check_is_text(sheet, body, column, notation)
     numbers, positions = _without_spare_columns(sheet, body)
+    if not positions:  # presence and absence; beside numbers, such flags are metadata
+        flags = {at: columns.typed(body.text[at], notation) for at in described}
+        positions = [at for at, values in flags.items() if values.dtype == bool]
+        numbers = np.array([flags[at] for at in positions], np.uint8).T
+        described = sorted(set(described) - set(positions))
     if not positions:
         raise sheet.source.error(
             f"It has no column of numbers, only {listing(filter(None, sheet.names))}. If the "
@@ -63,10 +69,10 @@ def table_of_sheet(
     names = pd.Index([sheet.names[at] for at in positions])
     if described or not names.is_unique or "" in names:
         columns.check_names(sheet, sorted([*positions, *described]))
-    rows = {sheet.names[at]: columns.typed(body.text[at], body.notation) for at in described}
+    rows = {sheet.names[at]: columns.typed(body.text[at], notation) for at in described}
     labels = {
         row.cells[ids or 0] or "unit": columns.typed(
-            cells.strings([row.cells[at] for at in positions]), body.notation
+            cells.strings([row.cells[at] for at in positions]), notation
         )
         for row in label_rows
     }
@@ -109,12 +115,12 @@ def _text_at_top(sheet: Sheet, after: int) -> set[int]:
     return set(np.flatnonzero(votes.reshape(-1, len(sheet.names)).sum(axis=0) > 0).tolist())
 
 
-def _check_is_text(sheet: Sheet, body: Body, column: int) -> None:
+def _check_is_text(sheet: Sheet, body: Body, column: int, notation: cells.Notation) -> None:
     """Refuse to take measurements for metadata because of how they are written."""
     if SAMPLE_ANNOTATIONS.fullmatch(letters(sheet.names[column])):
         return
     text = body.text[column]
-    values, strays = body.notation.parse(text)
+    values, strays = notation.parse(text)
     words = text.take(strays)
     almost = cells.matches(words, _ALMOST_NUMBER) & ~cells.matches(words, _DATE)
     n_measured = np.count_nonzero(~np.isnan(values)) + np.count_nonzero(almost)
@@ -145,12 +151,14 @@ def _check_header(sheet: Sheet, ids: int | None, positions: list[int]) -> None:
     source, names, line = sheet.source, sheet.names, sheet.header.line
     if "header" in source.options:
         return
-    if sheet.header.is_short and ids == 0 and 1 in positions and names_ids(names[1]):
-        raise source.error(
-            f"The header is one cell shorter than the rows, as R writes it, but then {names[1]!r} "
-            f"would head measurements. If that is right, pass header={line}.",
-            line,
-        )
+    if sheet.header.is_short and ids == 0 and 1 in positions:
+        is_one_column = len(names) == 2 and source.dialect.get("sep") == ","
+        if names_ids(names[1]) or (is_one_column and all(map(is_number, sheet.top_of(0)))):
+            raise source.error(
+                "The header is one cell shorter than the rows. If they start with row names, as R "
+                f"writes them, pass header={line}. If decimal commas split the cells, pass sep=.",
+                line,
+            )
     header = [names[at] for at in positions]
     if not all(is_number(name) or name in cells.MISSING for name in header):
         return

@@ -76,14 +76,15 @@ class Sheet:
 
     def stray(self, text: str, line: int, column: int) -> ValueError:
         """The error for text among numbers."""
-        name = self.names[column]
-        return self.source.error(
-            f"{text!r} is not a number, but stands among numbers under {name!r}. Correct it, or "
-            f"pass missing_values={text!r} if it marks a missing value, or annotations={name!r} "
-            "if this column is metadata.",
-            line,
-            column,
+        name, side = self.names[column], "column"
+        problem = f"{text!r} is not a number, but stands among numbers under {name!r}."
+        if len(self.top) > 1 and self.top[0].line == line and not self.top[0].has_numbers:
+            name, side = self.top[0].cells[self.left], "row"
+        remedy = (
+            f"Correct it, or pass missing_values={text!r} if it marks a missing value, or "
+            f"annotations={name!r} if this {side} is metadata."
         )
+        return self.source.error(f"{problem} {remedy}", line, column)
 
     def _notation(self, decimal: str) -> Notation:
         # A workbook's own numbers have points, whatever its cells of text have.
@@ -95,7 +96,7 @@ class Sheet:
         header = self.source.options.get("header")
         for piece in self.pieces:
             block = piece()
-            for position in np.flatnonzero(block.is_filled(0)):
+            for position in np.flatnonzero(block.is_filled(0)).tolist():
                 yield (row := Row(int(block.lines[position]), block.row(position)))
                 if row.is_comment or (isinstance(header, int) and row.line < header):
                     continue
@@ -116,10 +117,8 @@ class Sheet:
 def sheet_of(source: Source) -> Sheet | None:
     """The source as a sheet, or None if it is neither text nor a workbook."""
     if "sheet" not in source.cache:
-        if workbooks.is_workbook(source):
-            pieces = workbooks.pieces(source)
-        else:
-            pieces = delimited.pieces(source) if source.start else None
+        split = workbooks.pieces if workbooks.is_workbook(source) else delimited.pieces
+        pieces = split(source) if source.start else None
         source.cache["sheet"] = None if pieces is None else Sheet(source, pieces)
     return source.cache["sheet"]
 

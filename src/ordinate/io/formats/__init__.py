@@ -61,7 +61,7 @@ def read_with_format(source: Source, job: str) -> tuple[str, Any]:
             found = next((each for each in formats.values() if each.recognises(source)), None)
         if found is None:
             names = ", ".join(each.NAME for each in formats.values())
-            kind = "folder" if source.path.is_dir() else "file"
+            kind = "folder" if source.path.is_dir() else "file has bytes that are not text, and"
             raise source.error(f"This {kind} is in none of the formats of {_JOBS[job]}: {names}.")
         module = found
     with source.reading_as(module.NAME):

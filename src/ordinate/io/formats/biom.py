@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from typing import Any
 
 import h5py
@@ -16,10 +17,11 @@ from ordinate.io.source import Source
 
 NAME = "BIOM"
 
+_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"')
+
 
 def recognises(source: Source) -> bool:
-    is_json = source.start.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"{")
-    return is_json or {"observation", "sample"} <= hdf5.top_names(source)
+    return bool(_JSON.match(source.start)) or {"observation", "sample"} <= hdf5.top_names(source)
 
 
 def read(source: Source) -> Content:

@@ -10,11 +10,11 @@ from ordinate.io.source import Source
 NAME = "featureCounts"
 TURN = 1
 
-_COLUMNS = ["Geneid", "Chr", "Start", "End", "Strand", "Length"]
+_COLUMNS = ["geneid", "chr", "start", "end", "strand", "length"]
 
 
 def recognises(source: Source) -> bool:
-    return column_names(source)[: len(_COLUMNS)] == _COLUMNS
+    return [name.lower() for name in column_names(source)[: len(_COLUMNS)]] == _COLUMNS
 
 
 def read(source: Source) -> Content:

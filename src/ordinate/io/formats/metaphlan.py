@@ -43,11 +43,15 @@ def read(source: Source) -> Content:
         [next(reversed(lineages.split(it)), "") if "__" in it else "" for it in clades.index]
     )
     present = [rank for rank in lineages.RANKS if rank in ranks]
+    if not present:
+        raise source.error("No clade has a rank's prefix, such as 's__'. Try format='table'.")
     # Strains are resolved for only some species, so they do not add up to the whole.
     rank = source.option("rank", "species" if "species" in present else present[-1])
     check_choice("rank", rank, present)
-    kept = np.flatnonzero((ranks == rank) | (ranks == ""))  # the latter is UNCLASSIFIED
+    is_unknown = clades.index.str.upper().isin(["UNKNOWN", "UNCLASSIFIED"])
+    kept = np.flatnonzero((ranks == rank) | is_unknown)
     if len(kept) < len(ranks):
-        source.note(f"{counted(len(ranks) - len(kept), 'row')} of ranks other than {rank}")
+        source.note(f"{counted(len(ranks) - len(kept), 'row')} not of the rank {rank}")
     source.dialect["rank"] = rank
-    return Content({"X": Table(table.values[kept], clades.iloc[kept], samples[[]])}, "features")
+    table = Table(table.values[kept], clades.iloc[kept], samples[[]])
+    return Content({"X": table}, "features", free_form=True)

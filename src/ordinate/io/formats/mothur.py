@@ -30,15 +30,20 @@ def read(source: Source) -> Content:
     # The header names the OTUs of the widest table. The others' rows may stop sooner.
     body = load(sheet, [_LABEL, _GROUP], padded=True)
     labels = body.text[_LABEL].to_numpy(zero_copy_only=False)
-    body = body.rows(np.flatnonzero(labels == _choose_label(source, list(pd.unique(labels)))))
+    groups = body.text[_GROUP].to_numpy(zero_copy_only=False)
+    label = _choose_label(source, list(pd.unique(labels)))
+    if lacking := sorted(set(groups) - set(groups[labels == label])):
+        problem = f"The label {label!r} has no row for {listing(lacking)}, as other labels do."
+        raise source.error(f"{problem} The file may be cut short.")
+    body = body.rows(np.flatnonzero(labels == label))
     for column in sorted(body.text.keys() - {_LABEL, _GROUP}):
         raise sheet.stray(body.text[column][0].as_py(), body.lines[0], column)
     stated, counts = body.numbers[:, 0], body.numbers[:, 1:]
-    n_otus = int(np.nan_to_num(stated[0]))
+    n_otus = int(np.clip(np.nan_to_num(stated[0]), 0, counts.shape[1]))
     wrong = (stated != n_otus) | np.isnan(counts[:, :n_otus]).any(axis=1)
-    wrong |= np.nan_to_num(counts[:, n_otus:]).any(axis=1) | (not 0 < n_otus <= counts.shape[1])
+    wrong |= np.nan_to_num(counts[:, n_otus:]).any(axis=1) | (n_otus == 0)
     if wrong.any():
-        problem = f"This row should have {n_otus:,} counts. The file may be cut short."
+        problem = "This row does not have as many counts as it states. The file may be cut short."
         raise source.error(problem, body.lines[wrong.argmax()], _COUNT)
     otus = range(_FIRST_OTU, _FIRST_OTU + n_otus)
     columns.check_names(sheet, otus)

@@ -6,34 +6,40 @@ import re
 
 import pandas as pd
 
+from ordinate.core.orientation import letters
 from ordinate.core.tables import Table
 from ordinate.io.formats import Content
 from ordinate.io.frames import sides
 from ordinate.io.sheet_tables import table_of_sheet
 from ordinate.io.sheets import column_names, require_sheet
 from ordinate.io.source import Source
+from ordinate.io.totals import without_totals
 
 NAME = "MZmine"
 TURN = 1
 
 _PER_SAMPLE = re.compile(
     r"datafile:(?P<file>.+?):(?P<quantity>[a-z_:]+)"
-    r"|(?P<old_file>.+?) (?:Peak|Feature) (?P<old_quantity>.+)"
+    r"|(?P<old_file>.+?) (?:Peak|Feature) (?P<old_quantity>.+)",
+    re.IGNORECASE,
 )
+_LEADING = 50  # columns, among which are the id and m/z
 _INTENSITIES = ("area", "height")
 
 
 def recognises(source: Source) -> bool:
     names = column_names(source)
-    has_mz = "row m/z" in names or "row ID" in names or "mz" in names
-    return has_mz and any(_parts(name)[1] in _INTENSITIES for name in names)
+    is_feature_list = {"rowmz", "rowid", "mz"}.intersection(map(letters, names[:_LEADING]))
+    return bool(is_feature_list) and any(_parts(name)[1] in _INTENSITIES for name in names)
 
 
 def read(source: Source) -> Content:
     """Areas and heights become assays. Columns that belong to no sample describe the features."""
     sheet = require_sheet(source)
     parts = [_parts(name) for name in sheet.names]
-    ids = next((at for at, name in enumerate(sheet.names) if name in ("row ID", "id")), None)
+    ids = next(
+        (at for at, name in enumerate(sheet.names) if letters(name) in ("rowid", "id")), None
+    )
     others = [at for at, (_, quantity) in enumerate(parts) if quantity not in _INTENSITIES]
     table = table_of_sheet(sheet, ids, others)
     features, columns = sides(table)
@@ -42,7 +48,9 @@ def read(source: Source) -> Content:
     features = features.drop(columns=per_sample)
     files, quantities = map(pd.Index, zip(*map(_parts, columns.index), strict=True))
     assays = {
-        quantity: Table(table.values[:, chosen], features, pd.DataFrame(index=files[chosen]))
+        quantity: without_totals(
+            source, Table(table.values[:, chosen], features, pd.DataFrame(index=files[chosen]))
+        )
         for quantity in _INTENSITIES
         if (chosen := quantities == quantity).any()
     }
@@ -53,4 +61,4 @@ def _parts(name: str) -> tuple[str, str]:
     """The sample and the quantity that a column's name gives, if it gives them."""
     if not (match := _PER_SAMPLE.fullmatch(name)):
         return "", ""
-    return match["file"] or match["old_file"], match["quantity"] or match["old_quantity"]
+    return match["file"] or match["old_file"], (match["quantity"] or match["old_quantity"]).lower()

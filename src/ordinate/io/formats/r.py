@@ -8,7 +8,8 @@ from collections.abc import Callable
 import pandas as pd
 
 from ordinate.core.messages import listing, unknown
-from ordinate.core.tables import Table
+from ordinate.core.orientation import is_numbered
+from ordinate.core.tables import Table, as_table
 from ordinate.io import robjects
 from ordinate.io.formats import Content
 from ordinate.io.frames import content_of_frame, metadata_of_frame, numbered, sides, square_of_frame
@@ -58,7 +59,7 @@ def read_distances(source: Source) -> pd.DataFrame:
 
 
 def _choose(source: Source, kind: str, fits: Callable[[RValue], object]) -> RValue:
-    objects = {}
+    objects: dict[str, RValue] = {}
     for name, value in robjects.parse(source).items():
         is_plain_list = value.type == "VEC" and not value.classes
         members = value.items if is_plain_list else [("", value)]
@@ -145,8 +146,18 @@ def _features_in_rows(
                 f"The assay {name!r} is a {(assay.classes or ['array'])[0]}, not a matrix of "
                 "numbers held in this file. In R, convert it with as.matrix and save again."
             )
-        values = assay.to_frame().to_numpy(float) if assay.is_frame else assay.to_table().values
-        tables[name] = Table(values, numbered(features), numbered(samples))
+        table = as_table(assay.to_frame()) if assay.is_frame else assay.to_table()
+        labels = map(_labelled, (features, samples), sides(table))
+        tables[name] = Table(table.values, *labels)
     if not tables:
         raise source.error("The object holds no assay.")
     return Content(tables, "features")
+
+
+def _labelled(metadata: pd.DataFrame, assay_side: pd.DataFrame) -> pd.DataFrame:
+    """The metadata, with the assay's ids if it has none of its own."""
+    if len(metadata) == 0:
+        return numbered(assay_side[[]])
+    return numbered(
+        metadata.set_axis(assay_side.index) if is_numbered(metadata.index) else metadata
+    )
