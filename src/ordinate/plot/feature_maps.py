@@ -142,7 +142,7 @@ def circle(
     ordination, axes, name, ax
         As for ``od.plot.samples``.
     top, features, feature_labels
-        As for ``od.plot.features``. By default, the 15 longest arrows if there are more than 30.
+        As for ``od.plot.features``. By default, the 10 longest arrows if there are more than 20.
 
     Examples
     --------
@@ -150,12 +150,12 @@ def circle(
     """
     plane = Plane.of(as_ordination(ordination, name), axes)
     lookup = Lookup.of(plane.ordination, feature_labels)
-    layer = FeatureLayer.of_correlations(plane, lookup, features, top, 15)
+    layer = FeatureLayer.of_correlations(plane, lookup, features, top, 10)
     with panel_on(ax) as panel:
         panel.ax.add_patch(Circle((0, 0), 1, fill=False, edgecolor=MUTED, linewidth=0.8))
         layer.draw_others(panel)
         layer.draw(panel)
-        panel.ax.set(xticks=np.linspace(-1, 1, 5), yticks=np.linspace(-1, 1, 5))
         panel.notes.insert(0, "Correlations with the axes")
-        plane.frame(panel, square=True)
+        plane.frame(panel)
+        panel.ax.set(xticks=np.linspace(-1, 1, 5), yticks=np.linspace(-1, 1, 5))
     return panel.ax

@@ -128,13 +128,7 @@ def procrustes(
             f"axes= must be two different axes. It is {axes!r}, and the maps have {have}."
         )
     target, moved = (each.to_numpy()[:, positions] for each in (fit.target, fit.moved))
-    points = Points(
-        Lookup(OrdinationExperiment(AnnData(obs=fit.samples)), fit.target.index),
-        color,
-        shape,
-        None,
-        palette,
-    )
+    points = Points(Lookup(_experiment_of(fit), fit.target.index), color, shape, None, palette)
     with panel_on(ax) as panel:
         colors = np.array(points.colors)[points.color_codes]
         draw_segments(panel.ax, target, moved, colors, linewidths=0.8, alpha=0.7)
@@ -147,6 +141,15 @@ def procrustes(
         panel.name_axes(*fit.target.columns[positions])
         tested = f", p = {fit.p:.3g}" if pd.notna(fit.p) else ""
         panel.notes.append(f"Procrustes correlation {fit.statistic:.3f}, m² = {fit.m2:.3f}{tested}")
+        panel.notes += [ordination.subset_note for ordination in fit.ordinations]
         panel.cross_at_origin()
         panel.as_map()
     return panel.ax
+
+
+def _experiment_of(fit: ProcrustesFit) -> OrdinationExperiment:
+    """The metadata of both maps. A map's own experiment is best: it knows the groups' colours."""
+    for ordination in fit.ordinations:
+        if fit.samples.columns.isin(ordination.experiment.samples.columns).all():
+            return ordination.experiment
+    return OrdinationExperiment(AnnData(obs=fit.samples))

@@ -23,6 +23,7 @@ MOST_LABELS = 500
 _GAP, _REACH, _LEADER_FROM = 4.2, 60.0, 7.5
 _NEAR_POINT, _COVERS_POINT, _COVERS_LINE, _CROSSES, _TURNS_BACK = 12.0, 26.0, 22.0, 22.0, 5.0
 _CANDIDATES = 700
+_ANY_SIDE: Any = None
 _CELL = 2.0
 
 
@@ -45,7 +46,7 @@ class Labels(Artist):
         self._labels: list[Label] = []
         self._points, self._segments = [np.empty((0, 2))], [np.empty((0, 2, 2))]
         self._placed_for: Any = None
-        self._leaders = LineCollection([], linewidths=0.6, linestyles=[(0, (1, 1.2))], zorder=4)
+        self._leaders = LineCollection([], linewidths=0.65, linestyles=[(0, (2, 1.2))], zorder=4)
         ax.add_collection(self._leaders, autolim=False)
         self._apology = ax.text(
             0.99, 0.01, "", transform=ax.transAxes, ha="right", size=SMALL - 1, color=MUTED
@@ -159,7 +160,7 @@ class _Room:
         reach = _REACH + extent / 2
         (x, y), (width, height), (reach_x, reach_y) = anchor, extent, reach
         boxes = generate_candidates(
-            width, height, x, y, _GAP, _GAP, reach_x, reach_y, _CANDIDATES, 0, None
+            width, height, x, y, _GAP, _GAP, reach_x, reach_y, _CANDIDATES, 0, _ANY_SIDE
         )
         boxes = boxes[overlap.inside_plot(1, 1, self._size[0] - 1, self._size[1] - 1, boxes)]
         boxes = boxes[overlap.non_overlapping_with_boxes(self._boxes, boxes, 2.5, 0.3)]

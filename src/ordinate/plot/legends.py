@@ -77,15 +77,17 @@ class Legend:
 
     @property
     def height(self) -> float:
-        """The height in inches that suits it."""
-        rows = len(self._rows())
-        return self._bar_height + _ROW * (1 + math.ceil(rows / math.ceil(max(rows, 1) / 22)))
+        """The least height, in inches, that suits it."""
+        if not (rows := len(self._rows())):
+            return _BAR_TITLE + _BAR_HEIGHT / 2 if self.bar else 0
+        return self._bar_height + _ROW * (1 + math.ceil(rows / math.ceil(rows / 22)))
 
     def draw(self, ax: Axes, height: float, width: float) -> None:
         """Draw it in columns of ``height`` inches, in smaller type if it would exceed ``width``."""
         corner = ax.figure.dpi_scale_trans + ScaledTranslation(1, 1, ax.transAxes)  # type: ignore[arg-type]
         if self.bar:
-            bounds = (_MARGIN, -_BAR_TITLE - _BAR_HEIGHT, _BAR_WIDTH, _BAR_HEIGHT)
+            length = min(_BAR_HEIGHT, max(_BAR_HEIGHT / 2, height - _BAR_TITLE))
+            bounds = (_MARGIN, -_BAR_TITLE - length, _BAR_WIDTH, length)
             inset = ax.inset_axes(bounds, transform=corner)
             self.bar.style(ax.figure.colorbar(self.bar.scale, cax=inset))
         place = {"bbox_to_anchor": (_MARGIN, -self._bar_height), "bbox_transform": corner}

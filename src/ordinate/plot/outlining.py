@@ -13,10 +13,10 @@ from ordinate.core.messages import check_choice, listing
 from ordinate.numerics import outlines
 from ordinate.numerics.blocks import Array
 from ordinate.plot.lookup import Lookup
-from ordinate.plot.marks import draw_segments, draw_steps
+from ordinate.plot.marks import MOST_AS_VECTORS, draw_segments, draw_steps
 from ordinate.plot.panels import Panel
 from ordinate.plot.points import Points
-from ordinate.plot.styles import MUTED, Groups
+from ordinate.plot.styles import INK, MUTED, Groups
 
 _ELLIPSES = {
     "spread": (outlines.spread_ellipse, "spread of the samples"),
@@ -33,11 +33,14 @@ class Outlines:
         for code in [0] if groups is None else groups.present:
             rows = np.flatnonzero(codes == code)
             shades = points.color_codes[rows]
-            color = points.colors[shades[0]] if (shades == shades[0]).all() else MUTED
+            color = (
+                points.colors[shades[0]] if points.groups and (shades == shades[0]).all() else MUTED
+            )
             self._members.append(
                 ("all" if groups is None else groups.levels[code], xy[rows], color)
             )
         self._is_named = groups is None or groups.is_same_column(points.groups)
+        self._is_crowd = len(xy) > MOST_AS_VECTORS
         self._fill = 0.12 if len(self._members) <= 10 else 0.04
 
     def ellipses(self, kind: Any, level: float) -> None:
@@ -67,15 +70,16 @@ class Outlines:
                 self._panel.labels.add(xy.mean(axis=0, keepdims=True), [name], weight="bold")
 
     def _polygon(self, corners: Array, color: str) -> None:
-        fill = to_rgba(color, self._fill)
-        shape = Polygon(corners, facecolor=fill, edgecolor=color, linewidth=0.9, joinstyle="round")
-        self._panel.ax.add_patch(shape)
+        look: dict[str, Any] = {"facecolor": to_rgba(color, self._fill), "edgecolor": color}
+        if self._is_crowd:  # the points would hide it
+            look = {"fill": False, "edgecolor": INK, "zorder": 3}
+        self._panel.ax.add_patch(Polygon(corners, linewidth=0.9, joinstyle="round", **look))
 
 
 def join_samples(panel: Panel, xy: Array, lookup: Lookup, join: Any, order: Any) -> None:
     """Connect the samples that share a value of ``join``: by arrows if they have an ``order``."""
     steps = pd.DataFrame({"unit": 0, "time": np.arange(len(xy))})
-    if join is not None and join is not True:
+    if not isinstance(join, bool | None):
         steps["unit"] = (units := lookup.values(join, "join")).array
         panel.notes.append(f"Lines join samples of the same {units.name or 'group'}")
     if order is not None:

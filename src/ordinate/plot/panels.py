@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
 from ordinate.numerics.blocks import Array
-from ordinate.plot.labelling import Labels
+from ordinate.plot.labelling import MOST_LABELS, Labels
 from ordinate.plot.legends import Legend
 from ordinate.plot.styles import GUIDE, LITERAL, MUTED, SMALL, shortened
 
@@ -53,6 +53,8 @@ class Panel:
 
     def name_rows(self, names: Sequence[Any], row_height: float = 0.22) -> None:
         """Make the vertical axis a list, read from the top."""
+        if len(names) > MOST_LABELS:
+            raise ValueError(f"A plot holds {MOST_LABELS} rows at most, not {len(names):,}.")
         self.ax.set_yticks(range(len(names)), shortened(names), **LITERAL)
         self.ax.set_ylim(len(names) - 0.5, -0.5)
         self.ax.tick_params(axis="y", length=0)
@@ -83,9 +85,9 @@ class Panel:
         self.ax.update_datalim(xy)
         self.ax.autoscale_view()
 
-    def as_map(self, *, square: bool = False) -> None:
+    def as_map(self) -> None:
         """Give both axes one scale, in a panel whose shape follows what has been drawn."""
-        ax, bounds = self.ax, self._bounds(square)
+        ax, bounds = self.ax, self._bounds()
         if self._is_own:
             scale, least = self._scale_for(bounds), (_LOWEST, max(_LOWEST, self.legend.height))
             size = np.maximum(np.ptp(bounds, axis=0) * scale, least)
@@ -93,25 +95,21 @@ class Panel:
             bounds = bounds.mean(axis=0) + _OUTWARD * size / scale / 2
         ax.margins(0)
         self.include(bounds)
-        if not square:
-            ax.locator_params(axis="x", nbins=max(3, int(self.inches[0] / 0.55)))
+        ax.locator_params(axis="x", nbins=max(3, int(self.inches[0] / 0.55)))
         # A caller's Axes keeps its shape, unless others share its limits.
         is_shared = ax.get_shared_x_axes().joined(ax, ax) or ax.get_shared_y_axes().joined(ax, ax)
-        ax.set_aspect("equal", "box" if self._is_own or square or is_shared else "datalim")
+        ax.set_aspect("equal", "box" if self._is_own or is_shared else "datalim")
 
-    def _bounds(self, square: bool) -> Array:
+    def _bounds(self) -> Array:
         """The corners of what has been drawn, with a margin and room for the labels."""
         drawn = self.ax.dataLim.get_points()
         bounds = drawn = drawn + 0.04 * (np.ptp(drawn, axis=0).max() or 1.0) * _OUTWARD
         places, offsets = self.labels.wishes()
         if not self._is_own:
-            most = self.inches.min() / 7 if square else self.inches / 7
-            offsets = offsets.clip(-most, most)
+            offsets = offsets.clip(-self.inches / 6, self.inches / 6)
         for _ in range(3):  # room for the labels changes the scale, and so the room that they need
             corners = np.vstack([drawn, places + offsets / self._scale_for(bounds)])
             bounds = np.array([corners.min(axis=0), corners.max(axis=0)])
-            if square:
-                bounds = np.abs(bounds).max() * _OUTWARD
         return bounds
 
     def _scale_for(self, bounds: Array) -> float:

@@ -89,14 +89,14 @@ class Plane:
                 f"Use od.plot.{instead}."
             )
 
-    def frame(self, panel: Panel, *, square: bool = False) -> None:
+    def frame(self, panel: Panel) -> None:
         """Name the axes and set the scale, once everything is drawn."""
         x, y, *_ = *(axis_title(self.ordination, axis) for axis in self.axes), ""
         panel.name_axes(x, y)
         panel.notes[:0] = fit_notes(self.ordination)
         if y:
             panel.cross_at_origin()
-            panel.as_map(square=square)
+            panel.as_map()
         else:
             panel.ax.set(yticks=[], ylim=(-0.9, 0.9))
             panel.size = (5.5, 1.6)

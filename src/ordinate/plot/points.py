@@ -25,7 +25,7 @@ from ordinate.plot.panels import Panel
 from ordinate.plot.styles import INK, MARKERS, MISSING, MUTED, Groups, as_groups, as_numbers
 
 _SHADES = 64
-_LAYERS, _TOP_LAYER = 8, 4_000
+_LAYERS, _STAMPED_PER_COLOR = 7, 2_000
 _SMALLEST, _LARGEST = 0.25, 4.0  # times the usual area
 
 
@@ -81,14 +81,14 @@ class Points:
         """Draw the points alone: missing values underneath, and no group on top of the others."""
         is_crowd = len(xy) > MOST_AS_VECTORS
         for rows in self._batches:
-            codes = self.color_codes[rows[:1] if is_crowd else rows]
+            codes = self.color_codes[rows[:1] if self._is_stamped else rows]
             draw_dots(
                 ax,
                 xy[rows],
                 s=shrink * (self.area[rows] if np.ndim(self.area) else self.area),
                 c=self._rgba[codes],
                 marker=_marker(self._marker_codes[rows[0]]),
-                edgecolors="none" if len(xy) > 1000 else "white",
+                edgecolors="face" if len(xy) > 1000 else "white",
                 linewidths=0 if len(xy) > 1000 else 0.4,
                 alpha=0.6 if is_crowd else 0.9,
                 rasterized=is_crowd,
@@ -98,17 +98,22 @@ class Points:
     def _rgba(self) -> Array:
         return to_rgba_array(self.colors)
 
+    @property
+    def _is_stamped(self) -> bool:
+        """Whether to draw one colour at a time, which is many times faster for large batches."""
+        least = max(MOST_AS_VECTORS, _STAMPED_PER_COLOR * len(self.colors))
+        return len(self.color_codes) > least and not np.ndim(self.area)
+
     @cached_property
     def _batches(self) -> list[Array]:
         """The rows to draw together, from the bottom up. A batch has one marker."""
-        n_samples, layers, shades = len(self.color_codes), self.color_codes >= 0, np.zeros(1, int)
+        n_samples, layers = len(self.color_codes), self.color_codes >= 0
         if n_samples > MOST_AS_VECTORS:
-            # Matplotlib stamps batches of one colour many times faster. Random layers, each half as
-            # full as the one below, keep the last colour from burying the others.
-            depth = np.clip(np.log2(n_samples / _TOP_LAYER).round() + 1, 2, _LAYERS).astype(int)
-            layers = layers * np.random.default_rng(0).geometric(0.5, n_samples).clip(max=depth)
-            shades = self.color_codes + 1
-        keys = (layers * (len(MARKERS) + 1) + self._marker_codes + 1) * len(self.colors) + shades
+            # Random layers, each half as full as the one below, keep any group from burying others.
+            layers = layers * np.random.default_rng(0).geometric(0.5, n_samples).clip(max=_LAYERS)
+        keys = layers * (len(MARKERS) + 1) + self._marker_codes + 1
+        if self._is_stamped:
+            keys = keys * len(self.colors) + self.color_codes + 1
         order = np.argsort(keys.astype(np.min_scalar_type(keys.max())), kind="stable")
         return np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
 

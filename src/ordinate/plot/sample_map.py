@@ -118,9 +118,9 @@ class SampleLayers:
         points = Points(lookup, self.color, self.shape, self.size, self.palette)
         if self.ellipses or self.hulls or self.spiders:
             self._outline(panel, plane, lookup, points)
-        if self.join is not None or self.order is not None:
+        if _is_given(self.join) or self.order is not None:
             join_samples(panel, plane.samples, lookup, self.join, self.order)
-        if self.covariates is not None:
+        if _is_given(self.covariates):
             draw_covariates(panel, plane, self.covariates, points)
         points.draw(panel, plane.samples, self.labels)
         if self.new is not None:
@@ -144,3 +144,7 @@ class SampleLayers:
         if self.spiders:
             outlines.spiders()
         outlines.name_groups()
+
+
+def _is_given(option: Any) -> bool:
+    return option is not None and option is not False

@@ -137,7 +137,7 @@ def _draw_histogram(ax: Axes, values: Array, points: Points) -> None:
 
 
 def _write_correlation(ax: Axes, r: float) -> None:
-    ax.set(xticks=[], yticks=[], facecolor=colormaps[DIVERGING](0.5 + 0.22 * np.nan_to_num(r)))
+    ax.set(xticks=[], yticks=[], facecolor=colormaps[DIVERGING](0.5 + 0.14 * np.nan_to_num(r)))
     ax.spines[:].set_visible(False)
     if np.isfinite(r):
         ax.text(0.5, 0.5, f"r = {signed(r)}", ha="center", va="center", size=SMALL + 1, color=INK)
