@@ -126,7 +126,9 @@ def _side_by_side(own: pd.DataFrame, metadata: pd.DataFrame, kind: str) -> pd.Da
             "values are kept under names that end in '_table'."
         )
     own = own.drop(columns=shared.difference(differing))
-    return own.join(metadata, lsuffix="_table")
+    return pd.concat(
+        [own.rename(columns={it: f"{it}_table" for it in differing}), metadata], axis=1
+    )
 
 
 def _tidy(metadata: pd.DataFrame, kind: str) -> pd.DataFrame:

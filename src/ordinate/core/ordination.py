@@ -114,7 +114,8 @@ class Ordination:
 
     def to_frame(self, scaling: Scaling = "samples") -> pd.DataFrame:
         """The scores, with the sample metadata beside them."""
-        return self.scores(scaling).join(self.samples, rsuffix="_metadata")
+        samples = self.samples.rename(columns={axis: f"{axis}_metadata" for axis in self.axes})
+        return self.scores(scaling).join(samples)
 
     # The axes' importance
 

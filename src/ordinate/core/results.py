@@ -13,6 +13,7 @@ from ordinate.core.history import recordable
 from ordinate.core.ids import locate
 from ordinate.core.messages import listing, unknown
 from ordinate.core.ordination import Ordination
+from ordinate.core.state import edit_state
 
 if TYPE_CHECKING:
     from ordinate.core.experiment import OrdinationExperiment
@@ -53,6 +54,8 @@ class Ordinations(MutableMapping[str, Ordination]):
         if name not in self:
             raise unknown("ordination", name, self)
         slots.remove(self._experiment.adata, name)
+        with edit_state(self._experiment.adata) as state:
+            state.ordination_order = list(self)
         self._experiment.record("delete_ordination", {"name": name})
 
     def __repr__(self) -> str:

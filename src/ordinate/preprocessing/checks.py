@@ -11,7 +11,7 @@ import pandas as pd
 from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.messages import counted, listing
 from ordinate.numerics.blocks import Array, Matrix
-from ordinate.numerics.summaries import find_cells, row_totals
+from ordinate.numerics.summaries import find_cells, is_negative, row_totals
 
 
 class Labelled(NamedTuple):
@@ -50,7 +50,7 @@ def require_finite(table: Labelled, *, allow_missing: bool = False) -> None:
 def require_non_negative(table: Labelled, who: str, remedy: str = "") -> None:
     if table.values.dtype.kind != "u":
         needs = f"{who} needs values of zero or more. {remedy}".strip()
-        refuse_cells(table, lambda values: values < 0, "negative value", needs)
+        refuse_cells(table, is_negative, "negative value", needs)
 
 
 def require_no_empty_samples(table: Labelled, who: str) -> None:
