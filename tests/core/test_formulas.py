@@ -40,6 +40,11 @@ def test_anything_else_is_refused(samples, formula):
         design(formula, samples)
 
 
+def test_a_frame_is_not_taken_for_its_column_names(samples):
+    with pytest.raises(ValueError, match="Cannot use DataFrame"):
+        design(np.log(samples[["x"]]), samples)
+
+
 def test_a_function_is_never_called(samples, tmp_path):
     path = tmp_path / "made"
     with pytest.raises(ValueError, match="add it to the metadata"):

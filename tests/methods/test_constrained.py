@@ -67,6 +67,14 @@ def test_saving(dune, tmp_path, method):
 
 
 @each_method
+def test_covariates_that_shaped_the_fit_get_no_p(dune, method):
+    covariates = od.project_covariates(
+        fit(method, dune, "A1", condition="Use"), ["A1", "Use", "Manure"]
+    )
+    assert covariates.table["p"].isna().to_dict() == {"A1": True, "Use": True, "Manure": False}
+
+
+@each_method
 def test_flipping_turns_everything_on_that_axis(dune, method):
     result = fit(method, dune, condition="Use")
     flipped, signs = (

@@ -6,6 +6,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
+import pandas as pd
+
 from ordinate.core.messages import unknown
 
 _MOST_TERMS = 1000
@@ -31,8 +34,8 @@ def parse_terms(formula: Any, columns: Iterable[str], option: str) -> list[Produ
     columns = list(columns)
     if isinstance(formula, str):
         terms = _Parser(formula, columns, option).terms()
-    elif isinstance(formula, Iterable) and (names := list(formula)):
-        terms = [term for name in names for term in _listed(name, columns, option)]
+    elif isinstance(formula, list | tuple | pd.Index | np.ndarray) and len(formula):
+        terms = [term for name in formula for term in _listed(name, columns, option)]
     else:
         raise ValueError(_refusal(formula, option))
     return sorted(_distinct(terms), key=len)

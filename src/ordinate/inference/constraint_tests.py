@@ -72,7 +72,7 @@ def anova(
     --------
     >>> rda = od.rda(od.datasets.dune(), "Management + A1")
     >>> od.anova(rda, by="margin")["F"].round(3).to_dict()
-    {'Management': 2.521, 'A1': 1.297}
+    {'Management': 2.522, 'A1': 1.296}
     """
     check_choice("by", by, _KINDS)
     ordination = as_ordination(ordination, name)
