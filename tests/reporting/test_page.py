@@ -58,7 +58,7 @@ def test_an_ordination_has_its_figures_features_covariates_and_tests(dune):
     assert f"A1 numeric 19 {fit['r2']:.3f} {fit['p']:.3f}" in text
     assert "{F:.2f} {p:.3f}".format(**permanova.loc["Management"]) in text
     spread = od.dispersion(nmds, "Management").iloc[0]
-    assert "{F:.2f} {p:.3f}".format(**spread) in text.split("Dispersion")[1]
+    assert "{F:.3f} {p:.3f}".format(**spread) in text.split("Dispersion")[1]
     assert text.count("Dispersion") == 1
     assert "Scree plot" in page.text("ordination-2")
     assert "{F:.2f} {p:.3f}".format(**anova.iloc[0]) in page.text("ordination-2")
@@ -78,6 +78,7 @@ def test_methods_parameters_and_versions(dune):
     ):
         assert phrase in methods
     assert re.search(r"nmds\(n_axes=2, starts=20,.*seed=7", record)
+    assert '<meta name="generator" content="Ordinate ' in dune[2].source[:1000]
     assert f"numpy {np.__version__}" in record
 
 
@@ -138,13 +139,17 @@ def test_other_methods_partial_fits_and_odd_columns(write):
     exp.samples["day"] = pd.date_range("2020-01-01", periods=20).where(np.arange(20) != 4)
     exp.samples["mixed"] = pd.Series([1, "a", 2.5, None] * 5, exp.samples.index, object)
     exp.samples["count"] = pd.array([1, None, 3, 7] * 5, "Int64")
+    exp.samples["dose"] = pd.Categorical([1, None, 3, 3] * 5)
     exp.samples[["empty", "endless", "same"]] = [np.nan, np.inf, "x"]
     od.dbrda(exp, "A1", missing="drop"), od.sparse_pca(exp, nonzero=3), od.ca(exp, 1)
     page = write(exp, covariates=False)
     assert "Covariates on" not in page.markup
     data = explored(page)
     assert [it["scores"][0][2] is None for it in data["maps"]] == [True, False, False]
-    assert [it["name"] for it in data["columns"]] == list(exp.samples)
+    columns = {it["name"]: it for it in data["columns"]}
+    assert list(columns) == list(exp.samples)
+    assert (columns["dose"]["levels"], columns["dose"]["codes"][:3]) == (["1", "3"], [0, -1, 1])
+    assert columns["count"]["numbers"][:3] == [1, None, 3]
 
 
 def test_a_subset_of_an_nmds_of_ready_made_distances(write):
@@ -204,11 +209,13 @@ def test_the_explorer_samples_many_but_keeps_those_singled_out(write, monkeypatc
     monkeypatch.setattr(explorer, "MOST_SAMPLES", 2000)
     values = np.random.default_rng(0).normal(size=(8000, 3)) * [9, 3, 1]
     values[4321, 1] = 300
-    pca = od.pca(values)
+    drawn = pd.DataFrame({"drawn": np.random.default_rng(0).random(8000)})
+    pca = od.pca(od.OrdinationExperiment(values, drawn))
     page = write(pca)
     data = explored(page)
     assert "random sample of 2,000 of the 8,000 samples" in page.text("explorer")
     assert "4321" in data["ids"]
+    assert np.mean(data["columns"][0]["numbers"]) == pytest.approx(0.5, abs=0.03)
     expected = pca.scores().loc[data["ids"]].T
     np.testing.assert_allclose(data["maps"][0]["scores"], expected, rtol=0, atol=0.006)
 

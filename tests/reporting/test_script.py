@@ -12,6 +12,7 @@ import pytest
 import ordinate as od
 from ordinate.reporting import calls
 from ordinate.reporting.contents import Contents
+from ordinate.reporting.prose import methods_paragraph
 from ordinate.reporting.script import write_script
 from ordinate.reporting.tested import flattened, trace
 
@@ -57,7 +58,7 @@ def test_the_script_on_the_page_runs_from_the_input_files(write, tmp_path):
     assert (done.stdout, done.returncode) == ("The results agree with the report.\n", 0)
 
 
-def test_every_kind_of_step_and_test_is_replayed():
+def test_every_kind_of_step_and_test_is_told_and_replayed():
     exp = od.rarefy(od.datasets.mite(), 60, drop=True, seed=4)
     exp = od.most_variable(od.filter(exp, min_samples=4), 25, transform="sqrt")[2:]
     od.transform(exp, "clr", pseudocount=1).use("X")
@@ -65,7 +66,7 @@ def test_every_kind_of_step_and_test_is_replayed():
     pca = od.pca(exp, assay="clr", weights=od.weighting.balanced(exp, "Topo"))
     od.ca(exp, name="gone")
     del exp.ordinations["gone"]
-    nmds = od.nmds(exp, starts=2, seed=5, transform=["sqrt", "wisconsin"])
+    nmds = od.nmds(exp, seed=5, transform=["sqrt", "wisconsin"])
     od.sparse_pca(exp, nonzero=5), od.cca(exp, "Topo"), od.dbrda(exp, ["Shrub"], condition="x")
     rda = od.rda(exp, "WatrCont + Topo", features=list(exp.features.index[:20]))
     few = {"permutations": 19}
@@ -85,6 +86,19 @@ def test_every_kind_of_step_and_test_is_replayed():
     for number, test in enumerate(tests, 1):
         pd.testing.assert_frame_equal(names[f"test_{number}"].table, test.table)
     assert names["test_9"].call.call == "dispersion"
+    contents = Contents(exp, list(exp.ordinations.values()))
+    methods = methods_paragraph(contents, trace(tests, contents))
+    for phrase in (
+        "rarefied to 60 counts (seed 4). That left out 5 samples (54, 55, 57, 61 and 62).",
+        "made by centred log-ratio (pseudocount=1) transformation",
+        "weighted so that each group of Topo counted equally",
+        "after square-root and then Wisconsin transformation",
+        "constrained by Shrub, after removing the effects of x",
+        "(within blocks (Topo), 19 permutations; seed 0;",
+        "A Mantel test compared the NMDS with Bray-Curtis dissimilarities",
+        "by the bootstrap (50 resamples; seed 0)",
+    ):
+        assert phrase in methods
 
 
 def with_column_by_hand(exp):
@@ -105,7 +119,7 @@ def with_stored_distances(exp):
 @pytest.mark.parametrize(
     ("analyse", "reason"),
     [
-        (with_column_by_hand, "uses 'wet land', which was added by hand"),
+        (with_column_by_hand, "uses 'wet land', which no step of the history made"),
         (with_assay_by_hand, "uses 'squared'"),
         (with_stored_distances, "uses 'mine'"),
         (

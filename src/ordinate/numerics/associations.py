@@ -25,7 +25,7 @@ def of_groups_and_numbers(codes: Array, values: Array) -> Association:
     """The correlation ratio."""
     sizes, sums = np.bincount(codes), np.bincount(codes, _unit(values))
     between = (sums**2 / np.maximum(sizes, 1)).sum()
-    return _f_test(float(between), np.count_nonzero(sizes) - 1, len(codes))
+    return _f_test(float(between), int(np.count_nonzero(sizes)) - 1, len(codes))
 
 
 def of_groups(first: Array, second: Array) -> Association:

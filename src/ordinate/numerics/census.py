@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,7 +32,7 @@ def take_census(table: Matrix, row_keys: Array, column_keys: Array) -> Census:
     The fingerprint depends on the values and their ids, but not on their order, type or storage.
     """
 
-    def of_block(block: Block, _: slice) -> tuple[Array, Array, list[float]]:
+    def of_block(block: Block, _: slice) -> tuple[Array, Array, list[Any]]:
         block = map_values(lambda values: values.astype(np.float64) + 0.0, block)  # -0 becomes 0
         values, cells = stored_values(block), block.shape[0] * block.shape[1]
         gaps, zeros = ~np.isfinite(values), cells - np.count_nonzero(values)

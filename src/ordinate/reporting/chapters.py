@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 
 from ordinate.core.display import method_title
@@ -92,9 +92,17 @@ def _drivers(ordination: Ordination, kind: str, labels: str | None) -> dict[str,
         return {}
     values, lookup, drivers = getattr(ordination, kind)(), Lookup.of(ordination, labels), {}
     for axis in ordination.axes[:_DRIVEN_AXES]:
-        sizes = values[axis].abs()
-        sizes = (sizes[sizes > 0] / sizes.max()).round(9).nlargest(_DRIVERS)
-        top = values[axis][sizes.index].sort_values(ascending=False, kind="stable")
-        rows = zip(lookup.feature_names(top.index), top, np.array(sizes[top.index]), strict=True)
+        top = _strongest(values[axis])
+        rows = zip(lookup.feature_names(top.index), top, top.abs() / top.abs().max(), strict=True)
         drivers[axis_title(ordination, axis)] = [Driver(*row) for row in rows]
     return drivers
+
+
+def _strongest(values: pd.Series) -> pd.Series:
+    """The largest in size, but with both ends of the axis where each has strong ones."""
+    values = values[values.abs() > 0]
+    shares = (values / values.abs().max()).round(9)
+    ends = [(sign * shares).nlargest(_DRIVERS // 2) for sign in (1, -1)]
+    strong = [name for end in ends for name in end.index[end >= 0.5]]
+    names = list(dict.fromkeys([*strong, *shares.abs().nlargest(_DRIVERS).index]))[:_DRIVERS]
+    return values.loc[shares.loc[names].sort_values(ascending=False, kind="stable").index]

@@ -29,16 +29,19 @@ class Contents:
     ordinations: list[Ordination]
 
     @cached_property
+    def sample_keys(self) -> Array:
+        return _hashes(self.experiment.samples.index)
+
+    @cached_property
     def censuses(self) -> dict[str, Census]:
         """One for each assay."""
-        sides = self.experiment.samples, self.experiment.features
-        keys = [pd.util.hash_array(it.index.to_numpy(object), categorize=False) for it in sides]
+        keys = self.sample_keys, _hashes(self.experiment.features.index)
         return {name: take_census(it, *keys) for name, it in self.experiment.assays.items()}
 
     @cached_property
     def columns(self) -> list[Covariate]:
         """The sample columns that hold numbers or groups."""
-        return usable_columns(self.experiment.samples)
+        return _usable_columns(self.experiment.samples)
 
     @cached_property
     def maps(self) -> list[Map]:
@@ -72,14 +75,14 @@ class Map:
         samples, every = self.contents.experiment.samples, self.contents.columns
         if np.array_equal(self.rows, np.arange(len(samples))):
             return every
-        return usable_columns(samples[[each.name for each in every]].iloc[self.rows])
+        return _usable_columns(samples[[each.name for each in every]].iloc[self.rows])
 
     @cached_property
     def covariates(self) -> CovariateFit | None:
         """Its usable columns on the first two axes, untested."""
         columns, has_weight = self.columns, self.ordination.weights.to_numpy() > 0
         if not has_weight.all():
-            columns = usable_columns(self.ordination.samples, has_weight)
+            columns = _usable_columns(self.ordination.samples, has_weight)
         names = [each.name for each in columns]
         return project_covariates(self.ordination, names, permutations=0) if names else None
 
@@ -101,7 +104,11 @@ class Map:
         return True
 
 
-def usable_columns(samples: pd.DataFrame, has_weight: Array | None = None) -> list[Covariate]:
+def _hashes(ids: pd.Index) -> Array:
+    return pd.util.hash_array(ids.to_numpy(object), categorize=False)
+
+
+def _usable_columns(samples: pd.DataFrame, has_weight: Array | None = None) -> list[Covariate]:
     """The first ``MOST_COLUMNS`` columns that can be covariates."""
     has_weight = np.ones(len(samples), bool) if has_weight is None else has_weight
     usable: list[Covariate] = []

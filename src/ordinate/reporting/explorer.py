@@ -51,10 +51,11 @@ def _shown_rows(contents: Contents, wanted: Array) -> Array:
     most = int(np.clip(MOST_VALUES // width // 1000 * 1000, FEWEST_SAMPLES, MOST_SAMPLES))
     if n_samples <= most:
         return np.arange(n_samples)
-    priority = np.random.default_rng(0).random(n_samples)
-    priority[wanted[: most // 10]] = -1
+    # Hashes of the ids, since a seeded draw would repeat the one that simulated a data set.
+    priority = contents.sample_keys.copy()
+    priority[wanted[: most // 10]] = 0
     # In random order, so that no group is drawn over the others.
-    return np.argsort(priority)[:most][::-1]
+    return np.argsort(priority, kind="stable")[:most][::-1]
 
 
 def _map(map_: Map, rows: Array) -> dict[str, Any]:

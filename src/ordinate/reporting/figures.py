@@ -29,6 +29,7 @@ _WIDE, _MAP_HEIGHTS = 7.6, (3.4, 4.8)
 _HALF, _STRIP = (4.3, 3.3), (_WIDE, 2.4)
 _DPI = 200
 _MOST_COLORS, _MOST_ARROWS, _MOST_ROWS = 20, 6, 15
+_SCREE_AXES, _HEAT_AXES = 8, 4
 _WEAKEST_ARROW = 0.1
 _ALL_LABELLED, _MOST_LABELS, _NAMED_FEATURES = 30, 10, 12
 _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
@@ -65,10 +66,10 @@ def draw(
     """``labels`` are the ids to point out. Without any, a small map names all its samples."""
     ordination, dataset = map_.ordination, map_.ordination.dataset
     is_plane = len(ordination.axes) > 1
-    chart = partial(_sample_map, map_, covariates, color, labels, feature_labels)
+    chart: Callable[..., Any] = partial(_sample_map, map_, covariates, color, labels)
     drawn = {"samples": _figure(chart, _map_size(map_.scores) if is_plane else _STRIP)}
     if "eigenvalues" in dataset:
-        drawn["scree"] = _figure(partial(plot.scree, ordination), _HALF)
+        drawn["scree"] = _figure(partial(plot.scree, ordination, n_axes=_SCREE_AXES), _HALF)
     elif _has_distances(map_) and len(map_.ids) <= MOST_FOR_SHEPARD:
         drawn["shepard"] = _figure(partial(plot.shepard, ordination), _HALF)
     if dataset.sizes.get("feature") and is_plane:
@@ -78,8 +79,8 @@ def draw(
         drawn["features"] = _figure(chart, _HALF)
     if covariates is not None:
         shown = list(covariates.table["r2"].fillna(0).nlargest(_MOST_ROWS).index)
-        chart = partial(plot.covariates, covariates, shown, axes=ordination.axes[:5])
-        drawn["covariates"] = _figure(chart, (_HALF[0], max(1.9, 0.9 + 0.26 * len(shown))))
+        chart = partial(plot.covariates, covariates, shown, axes=ordination.axes[:_HEAT_AXES])
+        drawn["covariates"] = _figure(chart, (_HALF[0], max(1.6, 0.9 + 0.26 * len(shown))))
     return drawn
 
 
@@ -139,15 +140,13 @@ def _sample_map(
     fit: CovariateFit | None,
     color: str | None,
     labels: Sequence[str],
-    feature_labels: str | None,
     ax: Any,
 ) -> None:
     ordination, dataset = map_.ordination, map_.ordination.dataset
     is_plane, named = len(ordination.axes) > 1, list(labels[:_MOST_LABELS])
     options: dict[str, Any] = {"color": color, "labels": named or len(map_.ids) <= _ALL_LABELLED}
     if is_plane and "constrained" in dataset and dataset.sizes.get("feature"):
-        top = _NAMED_FEATURES // 2
-        plot.biplot(ordination, top=top, feature_labels=feature_labels, ax=ax, **options)
+        plot.biplot(ordination, features=[], ax=ax, **options)  # for its constraints
     else:
         arrows = _strongest_numbers(fit) if is_plane and fit is not None else None
         plot.samples(ordination, covariates=arrows, ax=ax, **options)

@@ -55,8 +55,8 @@ RULES = (
     ),
     Rule(
         "Close axes",
-        "The first or second axis has an eigenvalue so near its neighbour's that sampling error "
-        "turns the two by about 12° or more.",
+        "The first or second axis has an eigenvalue within a factor of two of its neighbour's, "
+        "and so near that sampling error turns the two by about 12° or more.",
         rules.close_axes,
     ),
     Rule(

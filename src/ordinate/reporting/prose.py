@@ -9,6 +9,7 @@ from ordinate.core.display import method_title, transform_title
 from ordinate.core.history import Step
 from ordinate.core.messages import counted
 from ordinate.core.ordination import Ordination
+from ordinate.inference.covariates import CovariateFit
 from ordinate.reporting import calls, provenance
 from ordinate.reporting.contents import Contents
 from ordinate.reporting.tested import Tested
@@ -58,7 +59,7 @@ _TESTS = {
     "dispersion": "The dispersion of the groups of {column} about their {center}s was compared",
     "anosim": "ANOSIM compared the groups of {column}",
     "anova": "The constraints of {ordination} were tested",
-    "project_covariates": "Covariates ({covariates}) were fitted to the first {n_axes} axes of {ordination}",
+    "project_covariates": "Covariates ({covariates}) were fitted to {axes} of {ordination}",
     "choose_axes": "The number of axes of {ordination} was chosen by parallel analysis",
     "stability": "The stability of the axes of {ordination} was assessed by the bootstrap",
     "mantel": "A Mantel test compared {a} with {b}",
@@ -120,7 +121,7 @@ def how_it_went(ordination: Ordination) -> Iterator[str]:
             f"The best of {counted(len(ordination.starts), 'start')} (seed "
             f"{ordination.params['seed']}) had a stress of {ordination.stress:.3f} in "
             f"{counted(len(ordination.axes), 'dimension')}, and "
-            f"{counted(ordination.repeats, 'other start') if ordination.repeats else 'no other start'} reached it."
+            f"{ordination.repeats or 'none'} of the others reached it."
         )
     if hasattr(ordination, "r2"):
         yield (
@@ -138,7 +139,8 @@ def how_it_went(ordination: Ordination) -> Iterator[str]:
 def _options(method: str, params: dict[str, Any]) -> Iterator[str]:
     if "scale" in params:
         centred = "centred" if params.get("center", True) else "not centred"
-        yield f"with features {centred} and {'scaled to unit variance' if params['scale'] else 'not scaled'}"
+        scaled = "scaled to unit variance" if params["scale"] else "not scaled"
+        yield f"with features {centred} and {scaled}"
     for option, noun in (("weights", "samples"), ("feature_weights", "features")):
         if params.get(option) is not None:
             yield f"with {noun} weighted{_weighting(params[option])}"
@@ -237,8 +239,9 @@ def _tests(tests: list[Tested], labels: dict[str, str]) -> Iterable[str]:
 
 
 def _subject(test: Tested, source: dict[str, Any], labels: dict[str, str]) -> str:
+    on = [each.name for each in test.data if isinstance(each, Ordination)]
     if "ordination" in source:
-        return labels.get(source["ordination"] if test.data else None, "another ordination")
+        return labels[source["ordination"]] if source["ordination"] in on else "another ordination"
     return _distances(source["distance"]) if "distance" in source else "other coordinates"
 
 
@@ -246,16 +249,19 @@ def _tested(test: Tested, ordinations: str, labels: dict[str, str]) -> str:
     facts, given, details = test.about.facts, test.about.call.arguments, test.about.call.details
     words = {key: _terms(it) for key, it in given.items()} | {"ordination": ordinations}
     words |= {side: _subject(test, details[side], labels) for side in "ab" if side in details}
-    words["covariates"] = joined(test.result.table.index, most=8)
+    if isinstance(test.result, CovariateFit):
+        words["axes"] = f"the first {counted(test.result.arrows.shape[1], 'axis')}"
+        words["covariates"] = joined(test.result.table.index, most=8)
     sentence = _TESTS.get(test.call, "{title}").format(**words, title=test.about.title)
     if test.call in calls.DISTANCE_TESTS:
         sentence += f" on {_distances(details['distance'])}"
         if details.get("transform"):
             sentence += f" after {_transformation(details['transform'])}"
     notes = [_order(given.get("by"))] if test.call in ("permanova", "anova") else []
-    if (scheme := facts.get("permutations", "not tested")).startswith("not tested"):
-        notes += [f"seed {given['seed']}"] * (test.call in ("choose_axes", "stability"))
-    else:
+    if test.call in ("choose_axes", "stability"):
+        count = given.get("permutations") or given["resamples"]
+        notes.append(f"{count:,} resamples; seed {given['seed']}")
+    elif not (scheme := facts.get("permutations", "not tested")).startswith("not tested"):
         notes.append(scheme.replace("free, ", "").replace("enumerated", "permutations enumerated"))
         notes += ["p adjusted by Benjamini and Hochberg's method"] * ("p_adjusted" in facts)
     return f"{sentence} ({'; '.join(notes)})." if notes else f"{sentence}."

@@ -1,4 +1,4 @@
-"""The rules behind a report's findings. Each yields what it finds, or ``None`` if it cannot apply."""
+"""The rules behind the findings. Each lists what it finds, or is ``None`` if it cannot apply."""
 
 from __future__ import annotations
 
@@ -69,17 +69,18 @@ def close_axes(map_: Map) -> list[Found] | None:
     if ordination.subset_note or not hasattr(ordination, "eigenvalues") or len(ordination.axes) < 2:
         return None
     found = []
-    for axes in subspaces(axis_groups(ordination)):
-        if axes[0] not in ordination.axes[:2]:
+    for run in subspaces(axis_groups(ordination)):
+        if run[0] not in ordination.axes[:2]:
             continue
-        first, last = map(percent, ordination.explained[[axes[0], axes[-1]]])
-        shares = f"{first} and {last}" if len(axes) == 2 else f"from {first} down to {last}"
+        axes = [axis for axis in run if axis in ordination.axes[:3]]
+        shares = joined(map(percent, ordination.explained[axes]))
+        cause = f"They hold {shares} of the total, so other samples could well turn or swap them."
+        cause += f" Such small steps go on to {run[-1]}." * (run != axes)
         advice = (
             "Read the plane as a whole, and give neither axis a meaning of its own."
             if axes == ordination.axes[:2]
-            else "The map shows one of several equally good views; look at the others too."
+            else "The map is one of several about equally good views; look at the others too."
         )
-        cause = f"They hold {shares} of the total, so other samples could well turn or swap them."
         found.append(Found(f"{span_title(axes)} are too close to read apart.", f"{cause} {advice}"))
     return found
 
@@ -125,7 +126,8 @@ def strays(map_: Map) -> list[Found] | None:
         if not rows.size:
             continue
         ids, own, other = map_.ids[column.used][rows], names[column.values[rows]], names[hosts]
-        claim = f"{ids[0]} is labelled {own[0]} in {column.name}, but sits among the {other[0]} samples."
+        label = f"{ids[0]} is labelled {own[0]} in {column.name}"
+        claim = f"{label}, but sits among the {other[0]} samples."
         advice = "Check for a swapped label or a mixed sample."
         if len(ids) > 1:
             claim = f"{counted(len(ids), 'sample')} sit in another {column.name} than their label."

@@ -12,6 +12,7 @@ import numpy as np
 from ordinate.core.history import Step
 from ordinate.core.ordination import Ordination
 from ordinate.core.state import read_state
+from ordinate.distances.catalogue import metric_name
 from ordinate.numerics.blocks import is_lazy
 from ordinate.reporting import calls, provenance
 from ordinate.reporting.calls import Code, Unwritable, literal, statement, stored
@@ -23,7 +24,7 @@ SAVED = "experiment.h5ad"
 
 _CHECKED_AXES, _CHECKED_ROWS = 3, 5
 _CHECKED_COLUMNS = ("r2", "F", "statistic", "eigenvalue", "p")
-_PRELUDE = '''"""Recomputes the results of an Ordinate report, and checks them against its numbers."""
+_PRELUDE = '''"""Recomputes an Ordinate report's results, and checks them against it."""
 
 import numpy as np
 
@@ -33,8 +34,8 @@ import ordinate as od
 def check(what, found, reported):
     if not np.allclose(found, reported, rtol=1e-4, atol=0, equal_nan=True):
         raise SystemExit(
-            f"{what} differs from the report: {np.asarray(found)}, not {reported}. Either the "
-            "input or the versions differ, or values were edited by hand, which no history holds."
+            f"{what} differs from the report: {np.asarray(found)}, not {reported}. "
+            "Either the input or the versions differ, or values were edited by hand."
         )'''
 # What a result keeps of an argument that was too large for the history.
 _KEPT = {
@@ -154,12 +155,12 @@ def _require_no_handwork(contents: Contents, steps: list[Step], fitted: set[str]
         *(it for it in experiment.samples if it not in loaded.get("samples", ())),
         *(it for it in experiment.features if it not in loaded.get("features", ())),
         *(it for it in experiment.assays if it not in (*loaded.get("assays", ()), *transformed)),
-        *experiment.distances,
+        *(it for it in experiment.distances if not metric_name(it)),
     ]
     used = "\n".join(text for step in steps for text in _texts(_inputs(step)))
     for name in map(str, added):
         if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", used):
-            raise _NotReplayable(f"the analysis uses {name!r}, which was added by hand")
+            raise _NotReplayable(f"the analysis uses {name!r}, which no step of the history made")
 
 
 def _inputs(step: Step) -> dict[str, Any]:

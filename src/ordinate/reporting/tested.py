@@ -91,7 +91,7 @@ def _candidates(step: Step, contents: Contents) -> Iterator[tuple[Data, dict[str
     is_pair = step.call in calls.COMPARISONS
     sides = [details["a"], details["b"]] if is_pair else [details]
     data = [
-        experiment if side.get("data") == "table" else by_name.get(side.get("ordination"))
+        experiment if side.get("data") == "table" else by_name.get(side.get("ordination", ""))
         for side in sides
     ]
     if all(each is not None for each in data):
@@ -184,8 +184,8 @@ def _is_about(spread: Tested, test: Tested, column: str) -> bool:
 
 def _dispersion(test: Tested, column: str) -> Tested:
     own = {key: it for key, it in test.arguments.items() if key not in ("formula", "by")}
-    arguments = {"column": column} | own
+    arguments: dict[str, Any] = {"column": column} | own
     if not test.data or not Step("", arguments).replayable:
         raise ValueError("That needs the same distances and scheme: add od.dispersion to tests=.")
-    result = dispersion(*test.data, **arguments)
+    result = dispersion(test.data[0], **arguments)
     return Tested(result, result.about, test.data, arguments)

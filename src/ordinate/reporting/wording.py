@@ -40,14 +40,15 @@ def as_table(frame: pd.DataFrame, numeric: Iterable[str] = (), most: int = MOST_
 
 def _aligned(values: pd.Series) -> pd.Series:
     """Numbers with equally many decimals. One that these would show as zero has its own."""
+    is_share = values.name in _SHARES
     largest, is_whole = values.abs().max(), (values.dropna() % 1 == 0).all()
-    if (is_whole and values.name not in _SHARES) or not 1e-3 <= largest < 1e12:
+    if (is_whole and not is_share) or not (is_share or 1e-3 <= largest < 1e12):
         return values.map(number, na_action="ignore").astype(object)
-    decimals = 3 if values.name in _SHARES else max(0, 2 - int(np.floor(np.log10(largest))))
+    decimals = 3 if is_share else max(0, 2 - int(np.floor(np.log10(largest))))
 
     def write(value: float) -> str:
-        is_lost = 0 < abs(value) < 10.0**-decimals
-        return (f"{value:.1g}" if is_lost else f"{value:,.{decimals}f}").replace("-", "−")
+        is_lost = 0 < abs(value) < 10.0**-decimals and values.name != "r2"
+        return (f"{value:.1g}" if is_lost else f"{value:z,.{decimals}f}").replace("-", "−")
 
     return values.map(write).astype(object)
 
