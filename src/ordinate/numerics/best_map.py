@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from itertools import chain
+from itertools import chain, cycle, islice
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from ordinate.numerics.stress_search import Search, Solution
 # half-change scaling is fitted to.
 _SAME_STRESS, _SAME_RMSE, _SAME_RESIDUAL = 5e-4, 0.005, 0.01
 _LINEAR_PART, _FEWEST_LINEAR = 0.8, 10
+
+_CONVINCING_REPEATS = 3
+_MOST_FULLY_SHAKEN = 180  # samples
 
 
 def best_of_starts(
@@ -36,16 +39,38 @@ def best_of_starts(
         on_start()
         if len(found) <= starts:
             continue
-        best = min(range(len(found)), key=lambda number: found[number].stress)
-        if not found[best].is_polished:
-            found[best] = search.polished(found[best])
-        table = _compare(found, best)
+        table = _judge(search, found)
+        if len(found) == starts + 1 and table["repeat"].sum() < _CONVINCING_REPEATS:
+            _shake_the_best(search, found, seed)
+            table = _judge(search, found)
         if table["repeat"].any():
             break
-    return found[best].points, table
+    return found[table["best"].argmax()].points, table
 
 
-def _compare(found: list[Solution], best: int) -> dict[str, Array]:
+def _shake_the_best(search: Search, found: list[Solution], seed: int) -> None:
+    """Where local minima abound, the lowest tend to lie near each other, so look around them.
+
+    The more samples there are, the less such minima differ and the more a descent costs.
+    """
+    share = min(1, _MOST_FULLY_SHAKEN / search.data.n_samples) ** 2
+    random = np.random.default_rng([seed, 0, 1])
+    for rank in islice(cycle((0, 1, 0, 2)), int(2 * (len(found) - 1) * share)):
+        number = _by_stress(found)[rank % len(found)]
+        found[number] = search.shaken(found[number], random)
+    # In a flat valley, solutions that are one and the same look different until they are polished.
+    for number in _by_stress(found)[: round(3 * share)]:
+        found[number] = search.polished(found[number])
+
+
+def _by_stress(found: list[Solution]) -> list[int]:
+    return sorted(range(len(found)), key=lambda number: found[number].stress)
+
+
+def _judge(search: Search, found: list[Solution]) -> dict[str, Array]:
+    """Polish the best solution, and compare the others with it."""
+    best = _by_stress(found)[0]
+    found[best] = search.polished(found[best])
     stress = np.array([solution.stress for solution in found])
     points = np.stack([solution.points.T for solution in found])
     residuals = superimpose(points[best], points).residuals

@@ -68,9 +68,14 @@ class Search:
 
     def polished(self, solution: Solution) -> Solution:
         """The solution to more digits, with any samples that a local minimum trapped freed."""
+        if solution.is_polished:
+            return solution
         tolerance = min(1e-13 * len(self.data.condensed), _FINE)
         best = self._solve(solution.points, tolerance, Event(), binned=False)
         evaluations = solution.evaluations + best.evaluations
+        best = replace(
+            best, stress=min(best.stress, solution.stress)
+        )  # they may differ by rounding
         # Among a few samples, the starts themselves try each one's possible places.
         for _ in range(0 if self._bins is None else _MOST_RELOCATIONS):
             if (start := self._relocated(best.points)) is None:
@@ -81,6 +86,18 @@ class Search:
                 break
             best = other
         return replace(best, evaluations=evaluations, is_polished=True)
+
+    def shaken(self, solution: Solution, random: np.random.Generator) -> Solution:
+        """The better of a solution and what a descent finds after it has been partly scattered."""
+        points = solution.points
+        noise, kind = points.std() * random.standard_normal(points.shape), random.integers(3)
+        # Blur every sample, or scatter a random half of them, or those of one region.
+        gaps = np.linalg.norm(points - points[:, random.integers(points.shape[1], size=1)], axis=0)
+        order = random.permutation(gaps) if kind == 1 else gaps
+        start = np.where(order <= np.median(order), noise, points) if kind else points + noise
+        other = self._solve(start, _ROUGH, Event())
+        best = other if other.stress < solution.stress else solution
+        return replace(best, evaluations=solution.evaluations + other.evaluations)
 
     def examine(self, points: Array) -> tuple[Map, Array]:
         """The map at centred points, and the squared residuals of each sample's pairs."""
