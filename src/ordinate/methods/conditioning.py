@@ -1,4 +1,4 @@
-"""Looking past a condition in a PCA: taking its effects out of the table, and out of new samples."""
+"""Looking past a condition in a PCA: taking its effects out of the table and of new samples."""
 
 from __future__ import annotations
 
@@ -31,8 +31,8 @@ def remove_condition(
     if table.whole and not table.total:
         raise ValueError(
             f"condition= explains all of the table, with {counted(kept.size, 'column')} for "
-            f"{counted(int(np.count_nonzero(table.row_weights)), 'sample')}. Look for ids among its "
-            f"terms: {listing(term.name for term in design.terms)}."
+            f"{counted(int(np.count_nonzero(table.row_weights)), 'sample')}. Look for ids among "
+            f"its terms: {listing(term.name for term in design.terms)}."
         )
     effects = basis.coefficients(table.effects.T)[kept].T / np.sqrt(mass)
     variables = {

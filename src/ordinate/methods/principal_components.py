@@ -87,7 +87,7 @@ def pca(
     row_weights = shares * np.count_nonzero(shares) / divisor
     column_weights = _feature_weights(feature_weights, prepared)
     design = None if condition is None else formulas.design(condition, samples, "condition")
-    options = {"center": center, "scale": scale, "column_weights": column_weights}
+    options: dict[str, Any] = {"center": center, "scale": scale, "column_weights": column_weights}
     table = weighted_table(
         prepared.table.values, row_weights, probe=probe(prepared.table), **options
     )
@@ -103,7 +103,7 @@ def pca(
         table, variables, coords, recorded = remove_condition(table, design)
         attrs |= {**recorded, "shaped_by": sorted({*attrs["shaped_by"], *design.sources})}
     axes = decompose(table, n_axes)
-    _report(table, len(axes.eigenvalues), n_axes, prepared.table.feature_ids, scale)
+    report_fit(table, len(axes.eigenvalues), n_axes, prepared.table.feature_ids, scale)
 
     variables |= {
         "scores": (("sample", "axis"), axes.scores),
@@ -218,9 +218,10 @@ def _correlations(table: WeightedTable, axes: Axes, weightless: Array) -> Array:
     return covariances / np.sqrt(np.outer(np.where(inertia > 0, inertia, np.nan), axes.eigenvalues))
 
 
-def _report(
+def report_fit(
     table: WeightedTable, n_found: int, n_axes: int | None, feature_ids: pd.Index, scale: bool
 ) -> None:
+    """Refuse a fit without axes, and say what was left out of any other."""
     if not n_found:
         raise ValueError("There is nothing to map: the samples do not differ in any feature.")
     if scale and (constant := feature_ids[table.constant]).size:

@@ -10,6 +10,8 @@ from typing import Any
 import dask
 import dask.threaded
 import numpy as np
+from dask.base import compute, get_scheduler
+from dask.delayed import delayed
 from scipy import sparse
 
 from ordinate.numerics.memory import require_memory
@@ -47,13 +49,13 @@ def visit(
     shared = _as_data(function)  # one key, so that it reaches each worker once
     chunks = table.to_delayed().ravel()
     results = [
-        dask.delayed(_call)(shared, chunk, _as_data(argument))
+        delayed(_call)(shared, chunk, _as_data(argument))
         for chunk, argument, n_rows in zip(chunks, arguments, table.chunks[0], strict=True)
         if n_rows
     ]
     while combine and len(results) > 1:
         groups = (results[start : start + _FAN_IN] for start in range(0, len(results), _FAN_IN))
-        results = [dask.delayed(_combine)(combine, *group) for group in groups]
+        results = [delayed(_combine)(combine, *group) for group in groups]
     return _compute(results)
 
 
@@ -90,17 +92,17 @@ def _sparse_size(table: Any) -> float:
 
 def _compute(tasks: Any) -> list[Any]:
     """Run on the active client or scheduler, or else on Dask's threads within our limit."""
-    if dask.base.get_scheduler(collections=list(tasks)) is not dask.threaded.get:
-        return list(dask.compute(*tasks))
+    if get_scheduler(collections=list(tasks)) is not dask.threaded.get:
+        return list(compute(*tasks))
     n_threads = min(thread_count(), dask.config.get("num_workers", None) or thread_count())
     if n_threads == 1:
-        return list(dask.compute(*tasks, scheduler="synchronous"))
+        return list(compute(*tasks, scheduler="synchronous"))
     with single_blas_thread():  # the pool that Dask itself keeps has no threads after a fork
-        return list(dask.compute(*tasks, pool=shared_pool(n_threads)))
+        return list(compute(*tasks, pool=shared_pool(n_threads)))
 
 
 def _as_data(value: Any) -> Any:
-    return dask.delayed(_Box(value), traverse=False)
+    return delayed(_Box(value), traverse=False)
 
 
 class _Box:

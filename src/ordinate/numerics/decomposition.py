@@ -23,7 +23,7 @@ NULL = 5e-13  # an axis whose eigenvalue is below this share of the first is dro
 
 _ROUNDING = 2e-15  # of a cross-product's eigenvalues, as a share of the inertia that went into it
 _SVD_WORK = 2**19  # in multiplications: samples x features x the smaller of the two
-_FLOAT32_WORK = 10**10
+_FLOAT32_WORK = 5 * 10**9
 _FLOAT32_ERROR = 2e-9
 _SPARE_AXES = 10
 # Past this work, iteration stops once eigenvalues are exact, and loadings within about 1e-6.
@@ -52,7 +52,7 @@ def decompose(table: WeightedTable, n_axes: int | None = None) -> Axes:
     if not np.isfinite(table.whole):
         raise ValueError("The table's values are too large to square. Divide them by a constant.")
     n_rows = np.count_nonzero(table.row_weights) - table.is_centred - table.basis.shape[1]
-    count = min(n_axes or MOST_AXES, n_rows, np.count_nonzero(table.column_inertia))
+    count = int(min(n_axes or MOST_AXES, n_rows, np.count_nonzero(table.column_inertia)))
     with single_blas_thread():
         if count < 1:
             no_loadings = np.empty((table.shape[1], 0))
@@ -68,7 +68,7 @@ def _in_rounds(table: WeightedTable, count: int, null: float, careful: bool = Fa
     estimate = _estimate(table, count, careful)
     values, blur = estimate.values, estimate.blur
     null = max(null, NULL * (values[0] - _ROUNDING * blur))
-    n_clear = np.count_nonzero(values > max(null, RESOLVED * blur))
+    n_clear = int(np.sum(values > max(null, RESOLVED * blur)))
     axes = _axes(table, _loadings(table, estimate, n_clear))
     if n_clear == count or values[n_clear] + _ROUNDING * blur <= null:
         return axes
@@ -77,7 +77,8 @@ def _in_rounds(table: WeightedTable, count: int, null: float, careful: bool = Fa
     if table.total <= null:
         return axes
     rest = _in_rounds(table, count - n_clear, null, careful=True)
-    return Axes(*map(np.hstack, zip(axes[:3], rest[:3], strict=True)), axes.row_inertia)
+    eigenvalues, loadings, scores = map(np.hstack, zip(axes[:3], rest[:3], strict=True))
+    return Axes(eigenvalues, loadings, scores, axes.row_inertia)
 
 
 def _estimate(table: WeightedTable, count: int, careful: bool) -> _Estimate:
@@ -86,7 +87,7 @@ def _estimate(table: WeightedTable, count: int, careful: bool) -> _Estimate:
     of_rows = n_rows < n_columns and not is_crossed
     if _work(table) <= _SVD_WORK and not is_lazy(table.values):
         return _by_svd(table, count)
-    if not is_crossed and _iteration_is_faster(table, count):
+    if not is_crossed and _iteration_is_faster(table, count, careful):
         return _by_iteration(table, count, of_rows)
     if (table.stays_sparse or is_crossed) and not careful:
         square, cancelled = cross_products.by_correction(table, of_rows)
@@ -120,7 +121,7 @@ def _by_iteration(table: WeightedTable, count: int, of_rows: bool) -> _Estimate:
     return _Estimate(values, vectors, of_rows, values[0])
 
 
-def _iteration_is_faster(table: WeightedTable, count: int) -> bool:
+def _iteration_is_faster(table: WeightedTable, count: int, careful: bool = False) -> bool:
     """Compares rough costs, in nanoseconds of one core."""
     side, length = sorted(table.shape)
     if is_lazy(table.values) or side > _WIDEST_CROSS_PRODUCT:
@@ -128,7 +129,8 @@ def _iteration_is_faster(table: WeightedTable, count: int) -> bool:
     if not table.stays_sparse:
         return (15 + count) * 3 < 0.022 * side
     stored = table.values.nnz
-    pairs = min(stored / side / length, DENSE_ENOUGH) ** 2 * _work(table) / 2
+    density = DENSE_ENOUGH if careful else min(stored / side / length, DENSE_ENOUGH)
+    pairs = density**2 * _work(table) / 2
     return (30 + 2 * count) * (2 * stored + 500 * side) < 0.8 * pairs + 100 * side**2
 
 

@@ -54,7 +54,8 @@ def lanczos(
     """The same, from products with ``width`` vectors at a time."""
     room = 4 * count + 16 * width + 40
     if room + width > size:
-        return _by_lapack(multiply(np.eye(size)).astype(np.float64), count)
+        pieces = np.array_split(np.eye(size), -(-size // width), axis=1)
+        return _by_lapack(np.hstack([multiply(it) for it in pieces], dtype=np.float64), count)
     values, vectors = _iterate(multiply, size, count, width, room, residual)
     if width < count and _may_lack_copies(values, width, residual):
         return lanczos(multiply, size, count, count, residual)

@@ -24,7 +24,8 @@ class Rows:
     matrix: Any = None
 
     def __getitem__(self, rows: slice) -> Rows:
-        return Rows(*(None if part is None else part[rows] for part in vars(self).values()))
+        factors, matrix = (None if it is None else it[rows] for it in (self.factors, self.matrix))
+        return Rows(self.weights[rows], factors, matrix)
 
     def __getstate__(self) -> dict[str, Any]:
         """Equal weights travel to a cluster's workers as one number."""
@@ -96,7 +97,9 @@ class SparseBlock:
     def cross_product(self, weights: Array) -> Array:
         if self.block.nnz > DENSE_ENOUGH * self.block.shape[0] * self.block.shape[1]:
             return DenseBlock(self.block, self.factors).cross_product(weights)
-        return self.kernels.cross_product(self.block, weights * self.factors**2)
+        from ordinate.numerics.sparse_pairs import cross_product
+
+        return cross_product(self.block, weights * self.factors**2)
 
 
 def shifted(block: Block, rows: Rows, shift: Array | None) -> DenseBlock | SparseBlock:

@@ -22,6 +22,8 @@ from ordinate.numerics.blocks import (
     stored_values,
 )
 
+_WORTH_COMPILING = 2**19  # stored values
+
 
 class Summary(NamedTuple):
     """Statistics of each row or column. Missing values are counted, and otherwise left out."""
@@ -41,7 +43,15 @@ class Summary(NamedTuple):
 
 
 def summarise_columns(table: Matrix) -> Summary:
-    return reduce_rows(lambda block, _: _summarise(block, axis=0), table, _pool)
+    def of_block(block: Block, _: slice) -> Summary:
+        if not is_sparse(block) or block.nnz < _WORTH_COMPILING:
+            return _summarise(block, axis=0)
+        from ordinate.numerics import sparse_products
+
+        _, indices, data = sparse_products.arrays_of(block)
+        return Summary(*sparse_products.summarise_columns(indices, data, *block.shape))
+
+    return reduce_rows(of_block, table, _pool)
 
 
 def summarise_rows(table: Matrix) -> Summary:

@@ -1,0 +1,47 @@
+"""Blocks cover each row once, and summaries do not depend on how a table is stored."""
+
+import dask.array as da
+import numpy as np
+import pytest
+from scipy import sparse
+
+from ordinate.numerics import summaries
+from ordinate.numerics.blocks import map_rows, stack_rows, to_dense
+from ordinate.numerics.shifted import unpack
+
+VALUES = np.random.default_rng(0).poisson(np.geomspace(0.01, 3, 30), (101, 30)).astype(float)
+STORAGES = {
+    "dense": np.asarray,
+    "csc": sparse.csc_array,
+    "lazy": lambda values: da.from_array(values, (40, 20)).map_blocks(sparse.csr_matrix),
+}
+
+
+@pytest.mark.parametrize("storage", STORAGES)
+def test_each_block_comes_with_its_own_rows(storage):
+    table = STORAGES[storage](VALUES)
+    for block, rows in map_rows(lambda *both: both, table, size=100):
+        np.testing.assert_array_equal(to_dense(block), VALUES[rows])
+    differences = stack_rows(lambda block, part: to_dense(block) - part, table, VALUES, size=100)
+    np.testing.assert_array_equal(differences, np.zeros_like(VALUES))
+
+
+@pytest.mark.parametrize("storage", STORAGES)
+@pytest.mark.parametrize("compiled_from", [0, np.inf])
+def test_column_summaries_leave_missing_values_out(monkeypatch, storage, compiled_from):
+    monkeypatch.setattr(summaries, "_WORTH_COMPILING", compiled_from)
+    values = VALUES.copy()
+    values[::7, 3], values[:, 5] = np.nan, values[:, 5] + 1e6
+    summary = summaries.summarise_columns(STORAGES[storage](values))
+    np.testing.assert_allclose(summary.mean, np.nanmean(values, axis=0), rtol=1e-14)
+    np.testing.assert_allclose(summary.variance, np.nanvar(values, axis=0, ddof=1), rtol=1e-8)
+    np.testing.assert_array_equal(summary.zeros, (values == 0).sum(axis=0))
+
+
+@pytest.mark.parametrize("columns", [slice(None), slice(10), slice(25, None)])
+def test_the_sparse_cross_product_with_rare_and_common_columns(columns):
+    from ordinate.numerics.sparse_pairs import cross_product
+
+    values, weights = VALUES[:, columns], np.arange(101) % 3 / 2
+    found = unpack(cross_product(sparse.csr_array(values), weights), values.shape[1])
+    np.testing.assert_allclose(found, values.T * weights @ values, rtol=1e-13)
