@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
-import anndata
+import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from ordinate.core.assembly import take
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
 from ordinate.core.ids import as_ids, locate
 from ordinate.core.messages import check_choice, counted, listing, log
 from ordinate.core.state import edit_state, read_state
-from ordinate.numerics.blocks import is_sparse
+from ordinate.numerics.blocks import Matrix, is_lazy, is_sparse, rewrite_rows
 
 
 def concat(
@@ -102,9 +103,20 @@ def _joined_features(parts: dict[str, OrdinationExperiment], join: str) -> pd.Da
     return features
 
 
-def _stacked(parts: Iterable[OrdinationExperiment], assay: str, features: pd.Index) -> Any:
-    tables = [anndata.AnnData(part.assays[assay], var=part.features[[]]) for part in parts]
-    # anndata keeps sparse tables sparse only if it is left to fill them by itself.
-    fill = None if all(is_sparse(table.X) for table in tables) else 0
-    stacked = anndata.concat(tables, join="outer", fill_value=fill, index_unique="-")
-    return take(stacked.X, None, stacked.var_names.get_indexer(features))
+def _stacked(parts: Iterable[OrdinationExperiment], assay: str, features: pd.Index) -> Matrix:
+    tables = [_with_features(part.assays[assay], part.features.index, features) for part in parts]
+    if not any(map(is_sparse, tables)):
+        return np.concatenate(tables)
+    tables = [rewrite_rows(sparse.csr_matrix, table) for table in tables]
+    return np.concatenate(tables) if any(map(is_lazy, tables)) else sparse.vstack(tables)
+
+
+def _with_features(table: Matrix, own: pd.Index, features: pd.Index) -> Matrix:
+    """The table with these features, and zeros in those that it lacks."""
+    columns = own.get_indexer(features)
+    found = np.flatnonzero(columns >= 0)
+    if len(found) == len(features):
+        return take(table, None, columns)
+    ones, shape = np.ones(len(found), table.dtype), (len(own), len(features))
+    placement = sparse.csr_matrix((ones, (columns[found], found)), shape)
+    return rewrite_rows(lambda block: block @ placement, table)

@@ -165,6 +165,8 @@ class Ordination:
     def cos2(self, of: Side = "features") -> pd.DataFrame:
         """The share of each feature's or sample's squared length that lies along each axis."""
         check_choice("of", of, ("samples", "features"))
+        if of == "features" and "feature_inertia" not in self._dataset:
+            return self.correlations() ** 2
         return self._cosines(of) ** 2
 
     @property
@@ -326,7 +328,7 @@ class Ordination:
         return eigenvalues ** _MOVED[scaling]
 
     def _cosines(self, of: Side) -> pd.DataFrame:
-        inertia = self._values(f"{of[:-1]}_inertia", f"correlations or cos2 of {of}")
+        inertia = self._values(f"{of[:-1]}_inertia", f"cos2 or correlations of {of}")
         lengths = np.sqrt(np.where(inertia > 0, inertia, np.nan))[:, None]
         if of == "samples":
             return self._frame("scores", 1 / lengths)

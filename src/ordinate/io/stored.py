@@ -19,7 +19,7 @@ from scipy import sparse
 
 from ordinate.core.state import read_state
 from ordinate.io import stored_columns
-from ordinate.numerics.blocks import Block, Matrix
+from ordinate.numerics.blocks import Block, Matrix, is_lazy, rewrite_rows
 from ordinate.numerics.memory import require_memory
 
 _NOTES = "ordinate_columns"
@@ -38,14 +38,21 @@ def save(adata: AnnData, path: Path, *, as_zarr: bool) -> None:
     var, feature_notes = stored_columns.make_plain(adata.var)
     uns = {**adata.uns, _NOTES: json.dumps({"obs": sample_notes, "var": feature_notes})}
     aligned = {
-        slot: {key: it for key, it in getattr(adata, slot).items() if key is not None}
+        slot: {key: _writable(it) for key, it in getattr(adata, slot).items() if key is not None}
         for slot in _ALIGNED
     }
     raw = adata.raw and {"X": adata.raw.X, "var": adata.raw.var, "varm": dict(adata.raw.varm)}
-    plain = AnnData(adata.X, obs=obs, var=var, uns=uns, raw=raw, **aligned)
+    plain = AnnData(_writable(adata.X), obs=obs, var=var, uns=uns, raw=raw, **aligned)
     write = plain.write_zarr if as_zarr else plain.write_h5ad
     with anndata.settings.override(allow_write_nullable_strings=True), _quiet_zarr():
         write(path, convert_strings_to_categoricals=False)
+
+
+def _writable(table: Matrix) -> Matrix:
+    """anndata takes Dask chunks of SciPy's sparse arrays for dense, and knows its matrices."""
+    if is_lazy(table) and isinstance(table._meta, sparse.sparray):
+        return rewrite_rows(sparse.csr_matrix, table)
+    return table
 
 
 def load(path: Path, *, lazy: bool = False) -> AnnData:
