@@ -224,7 +224,6 @@ def test_lineages(lineage, ranks):
         ",a,b,c\na,0,2,5\nb,2,0,3\nc,5,3,0\n",
         "id,c,a,b\na,5,0,2\nb,3,2,0\nc,0,5,3\n",
         '"a" "b" "c"\n"a" 0 2 5\n"b" 2 0 3\n"c" 5 3 0\n',
-        "a,b,c\n0,2,5\n2,0,3\n5,3,0\n",
         ";a;b;c\na;;;\nb;2,0;;\nc;5,0;3,0;\n",
         ",a,b,c\na,-,2,5\nb,,-,3\nc,,,-\n",
         "Bray-Curtis\n\n,a,b,c\na,0\nb,2,0\nc,5,3,0\n",
@@ -237,14 +236,17 @@ def test_lineages(lineage, ranks):
 )
 @pytest.mark.parametrize("ids", ["abc", "123"])
 def test_distances_square_or_triangular(tmp_path, text, ids):
-    if ids == "123" and text.startswith("a,b"):
-        text = text.replace("a,b,c\n0,2,5\n2,0,3\n5,3,0", ",a,b,c\na,0,2,5\nb,2,0,3\nc,5,3,0")
     (path := tmp_path / "d.txt").write_text(
         re.sub(r"\b[abc]\b", lambda it: ids["abc".index(it[0])], text)
     )
     distances = od.read_distances(path)
     assert distances.ids.tolist() == list(ids)
     assert distances.condensed.tolist() == [2, 5, 3]
+
+
+def test_distances_with_ids_in_the_header_alone(tmp_path):
+    (path := tmp_path / "d.csv").write_text("a,b,c\n0,2,5\n2,0,3\n5,3,0\n")
+    assert od.read_distances(path).to_frame().loc["c"].tolist() == [5, 3, 0]
 
 
 def test_distances_in_other_formats():
@@ -269,6 +271,7 @@ def test_distances_in_other_formats():
         (",a,b,c\na,0,2,5\nb,2,0,3\nc,5", "line 4, .*missing"),
         (",a,b,c\na,0,2,5\nb,2,0,3\nc,5,4,0\n", "symmetric.*'c' and 'b'"),
         (",a,b\na,0,far\nb,2,0\n", "line 2, column 3: 'far'"),
+        ("0,0.2,0.5\n0.2,0,0.3\n0.5,0.3,0\n", "no ids"),
         ("4\na\nb\t2\nc\t5\t3\n", "announces 4"),
         (",a,b\na,1,0.2\nb,0.2,1\n", "similarities"),
     ],

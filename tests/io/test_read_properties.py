@@ -91,15 +91,14 @@ def damaged(rng, data):
 
 def check_damage(name, seed, path):
     path.write_bytes(damaged(random.Random(f"{name} {seed}"), (FIXTURES / name).read_bytes()))
-    is_text = not set(path.read_bytes()[:4]) - set(range(9, 127)) and "." in name
+    is_text = name.endswith((".csv", ".tsv", ".txt", ".shared", ".dist"))
     for read in (od.read, od.read_metadata, od.read_distances):
         with warnings.catch_warnings(action="ignore", category=od.OrdinateWarning):
             outcome = attempt(read, path)
         if isinstance(outcome, ValueError):
             assert path.name in str(outcome)
             # Errors in text are our own, and not some other exception in disguise.
-            if is_text and name.endswith((".csv", ".tsv", ".txt", ".shared", ".dist")):
-                assert outcome.__cause__ is None
+            assert outcome.__cause__ is None or not is_text
         else:
             assert isinstance(outcome, od.OrdinationExperiment | od.Distances | pd.DataFrame)
 
@@ -111,7 +110,9 @@ def attempt(read, path):
         return error
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in FIXTURES.glob("*.*")))
+@pytest.mark.parametrize(
+    "name", sorted(path.name for path in FIXTURES.glob("*.*") if path.stem != "make")
+)
 def test_a_damaged_file_gives_a_table_or_a_clear_error(name, tmp_path):
     for seed in range(8):
         check_damage(name, seed, tmp_path / name)

@@ -178,6 +178,14 @@ def test_legacy_encodings(save, encoding, names):
     assert od.read(path).features.index.tolist() == names
 
 
+@pytest.mark.parametrize("separator", ",\t")
+def test_sequences_as_ids(save, separator):
+    frame = pd.DataFrame([[1, 2], [3, 5]], ["ACGT" * 110, "TGCA" * 110], ["s1", "s2"])
+    for table, rows in ((frame, "features"), (frame.T, "samples")):
+        exp = od.read(save(table.to_csv(sep=separator)), rows=rows)
+        pd.testing.assert_frame_equal(exp.to_frame(), frame.T)
+
+
 def test_encoding_can_be_named(save):
     path = save("sample,Łódź\ns1,1\n".encode("cp1250"))
     assert od.read(path, encoding="cp1250").features.index.tolist() == ["Łódź"]

@@ -72,7 +72,7 @@ def turtles() -> OrdinationExperiment:
 
     Examples
     --------
-    >>> od.datasets.turtles().shape  # doctest: +SKIP
+    >>> od.datasets.turtles().shape
     (48, 3)
     """
     exp = _read("PaintedTurtles.txt", rows="samples")
@@ -88,7 +88,7 @@ def tcell() -> OrdinationExperiment:
 
     Examples
     --------
-    >>> od.datasets.tcell().shape  # doctest: +SKIP
+    >>> od.datasets.tcell().shape
     (30, 156)
     """
     exp = _read("Msig3transp.RData", rows="samples")
@@ -106,7 +106,7 @@ def mouse_metabolites() -> OrdinationExperiment:
 
     Examples
     --------
-    >>> od.datasets.mouse_metabolites().shape  # doctest: +SKIP
+    >>> od.datasets.mouse_metabolites().shape
     (12, 399)
     """
     exp = _read("mat1xcms.RData", rows="features")
@@ -126,7 +126,7 @@ def metabolites() -> OrdinationExperiment:
 
     Examples
     --------
-    >>> od.datasets.metabolites().shape  # doctest: +SKIP
+    >>> od.datasets.metabolites().shape
     (12, 487)
     """
     exp = _read("metabolites.csv")
@@ -144,7 +144,7 @@ def airway() -> OrdinationExperiment:
 
     Examples
     --------
-    >>> od.datasets.airway().shape  # doctest: +SKIP
+    >>> od.datasets.airway().shape
     (8, 64102)
     """
     exp = _read("airway_rawcounts.csv", samples=fetch(_FILES["airway_metadata.csv"]))
@@ -160,7 +160,7 @@ def global_patterns() -> OrdinationExperiment:
 
     Examples
     --------
-    >>> od.datasets.global_patterns().shape  # doctest: +SKIP
+    >>> od.datasets.global_patterns().shape
     (26, 19216)
     """
     exp = _read("GlobalPatterns.RData")
@@ -178,7 +178,7 @@ def hiiragi() -> OrdinationExperiment:
 
     Examples
     --------
-    >>> wild_type = od.datasets.hiiragi().subset("genotype == 'WT'")  # doctest: +SKIP
+    >>> wild_type = od.datasets.hiiragi().subset("genotype == 'WT'")
     """
     exp = _read("x.rda")
     return _finished(exp, "hiiragi", _OHNISHI, embryo_samples(exp.samples))
@@ -191,7 +191,7 @@ def hiiragi_qpcr() -> OrdinationExperiment:
 
     Examples
     --------
-    >>> od.datasets.hiiragi_qpcr().shape  # doctest: +SKIP
+    >>> od.datasets.hiiragi_qpcr().shape
     (137, 38)
     """
     exp = _read("xq.rda")

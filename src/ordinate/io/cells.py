@@ -68,12 +68,16 @@ class Notation:
     def parse(self, cells: Strings) -> tuple[Array, Array]:
         """The numbers, NaN where missing, and the positions of the cells that are neither."""
         offsets, data = buffers(cells)
-        ends_in_digit = (data[offsets[1:] - 1] - np.uint8(ord("0")) < 10) & (np.diff(offsets) > 0)
+        is_filled = offsets[1:] > offsets[:-1]
+        ends_in_digit = (data[offsets[1:] - 1] - np.uint8(ord("0")) < 10) & is_filled
         if any(marker[-1:].isdigit() for marker in self.missing):
             ends_in_digit &= ~are_among(cells, self.missing)
         try:
             plain = _only(self._with_points(cells), ends_in_digit).cast(pa.float64())
-            values, odd = plain.to_numpy(False, writable=True), np.flatnonzero(~ends_in_digit)
+            values, odd = (
+                plain.to_numpy(False, writable=True),
+                np.flatnonzero(is_filled ^ ends_in_digit),
+            )
         except pa.ArrowInvalid:
             values, odd = np.empty(len(cells)), np.arange(len(cells))
         if not odd.size:

@@ -39,7 +39,7 @@ def typed(column: Strings, notation: Notation) -> Any:
 def row_ids(sheet: Sheet, body: Body, column: int) -> pd.Index:
     """A column as ids. Gaps and repeats are errors."""
     source, text = sheet.source, body.text[column]
-    ids = pd.Index(text.to_pandas(), name=sheet.names[column] or None)
+    ids = pd.Index(text.to_pandas(deduplicate_objects=False), name=sheet.names[column] or None)
     remedy = "If the ids are in another column, name it with id_column=; if in none, pass False."
     if (gap := pc.index(text, "").as_py()) >= 0:
         raise source.error(f"This row has no id. {remedy}", body.lines[gap], column)

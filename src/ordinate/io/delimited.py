@@ -13,8 +13,9 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from ordinate.core.messages import log
-from ordinate.io.cells import Block, buffers, translated
+from ordinate.io.cells import Block, Strings, buffers, translated
 from ordinate.io.source import Source
+from ordinate.numerics.blocks import Array
 
 # Western code pages differ in so few bytes that a short table cannot tell them apart.
 _ENCODINGS = (
@@ -22,11 +23,12 @@ _ENCODINGS = (
 )
 _SEPARATORS = ",;\t| "
 _PIECE = 2**20
-_SAMPLE_LINES, _SAMPLE_WIDTH = 20, 400
+_SAMPLE_LINES, _SAMPLE_WIDTH = 12, 200
 _ACCENTED_LINES = 500
 _NO_DIGITS = bytes.maketrans(bytes(range(64)), b" " * 64)  # nor punctuation
 _ROW_END = "\x1e"
 _LINE_BREAK = f"\n{_ROW_END}\n"
+_LONG_WORD = re.compile(r"[A-Za-z_]{12,}")
 _PADDING = re.compile(r"(?:^|(?<=[ ,;\t|])) +| +(?=[,;\t|]|$)")
 _BINARY = re.compile(b"[\0-\x08\x0e-\x19\x1e]")
 
@@ -91,11 +93,17 @@ def _detect_separator(source: Source) -> str:
     with source.path.open(encoding="utf-8-sig", errors="replace") as file:
         for line in file:
             if line.strip() and not line.startswith("#"):
-                lines.append(_PADDING.sub("", line[:_SAMPLE_WIDTH].rstrip("\n")))
+                lines.append(_shortened(line))
             if len(lines) == _SAMPLE_LINES:
                 break
     dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=_SEPARATORS)
     return (dialect and dialect.delimiter) or ","
+
+
+def _shortened(line: str) -> str:
+    """The start of a line, without padding. Ids may be sequences that are longer than that."""
+    start = _LONG_WORD.sub("word", line[: 20 * _SAMPLE_WIDTH])[:_SAMPLE_WIDTH].rstrip("\n")
+    return _PADDING.sub("", start + '"' * (start.count('"') % 2))
 
 
 def _spans(source: Source) -> Iterator[tuple[int, int, int]]:
@@ -133,8 +141,7 @@ def _block(source: Source, separator: bytes, offset: int, size: int, first_line:
         damage = _BINARY.search(data)
         line = first_line + data.count(b"\n", 0, damage.start() if damage else 0)
         raise source.error("There are bytes here that are not text. The file is damaged.", line)
-    has_quotes = b'"' in data
-    if has_quotes and separator != b" " and b' "' in data:
+    if b'"' in data and separator != b" " and b' "' in data:  # Arrow would take the quote for text
         data = re.sub(b'(?m)(^|%s) +"' % re.escape(separator), rb'\1"', data)
     data = (data.removesuffix(b"\n") + b"\n").replace(b"\n", _LINE_BREAK.encode())
     data = data.translate(bytes.maketrans(separator, b"\n"))
@@ -145,7 +152,7 @@ def _block(source: Source, separator: bytes, offset: int, size: int, first_line:
     return _in_rows(source, cells, separator, first_line)
 
 
-def _split(data: bytes, *, in_runs: bool) -> pa.Array:
+def _split(data: bytes, *, in_runs: bool) -> Strings:
     table = csv.read_csv(
         pa.BufferReader(data),
         csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=["cell"]),
@@ -155,7 +162,7 @@ def _split(data: bytes, *, in_runs: bool) -> pa.Array:
     return table["cell"].combine_chunks()
 
 
-def _in_rows(source: Source, cells: pa.Array, separator: bytes, first_line: int) -> Block:
+def _in_rows(source: Source, cells: Strings, separator: bytes, first_line: int) -> Block:
     offsets, data = buffers(cells)
     marks = np.flatnonzero(data[: offsets[-1]] == ord(_ROW_END)).astype(offsets.dtype)
     marked = np.searchsorted(offsets, marks, "right") - 1
@@ -169,35 +176,26 @@ def _in_rows(source: Source, cells: pa.Array, separator: bytes, first_line: int)
         cells = pc.replace_substring(cells, _LINE_BREAK.replace("\n", separator.decode()), "\n")
         breaks = pc.count_substring(cells, "\n").to_numpy()
         lines += np.concatenate([[0], breaks.cumsum()])[starts]
-        _check_quotes(source, cells, starts, lines, breaks, separator)
+        if place := _runaway_quote(cells, starts, breaks, separator.decode()):
+            problem = "A quote opens here and is not closed. The file may be cut short."
+            raise source.error(problem, lines[place[0]], place[1])
     if b" " in text or b"\t" in text or not text.isascii():
         cells = pc.utf8_trim(cells, " \t\n\u00a0\u200b\ufeff")
     return Block(cells, starts[:-1], ends - starts[:-1], lines[:-1])
 
 
-def _check_quotes(
-    source: Source,
-    cells: pa.Array,
-    starts: np.ndarray,
-    lines: np.ndarray,
-    breaks: np.ndarray,
-    separator: bytes,
-) -> None:
-    """Refuse a quote that runs to the end, or that swallows what are plainly whole rows."""
-    for position in np.flatnonzero(breaks):
-        row = np.searchsorted(starts, position, "right") - 1
-        if row < len(starts) - 1:
-            per_row = starts[row + 1] - starts[row] - 2
-            if (
-                per_row < 2
-                or cells[position].as_py().count(separator.decode()) != per_row * breaks[position]
-            ):
-                continue
-        raise source.error(
-            "A quote opens here and is not closed. The file may be cut short.",
-            lines[row],
-            position - starts[row],
-        )
+def _runaway_quote(
+    cells: Strings, starts: Array, breaks: Array, separator: str
+) -> tuple[int, int] | None:
+    """The row and column of a quote that runs to the end, or swallows what are plainly rows."""
+    for position in np.flatnonzero(breaks).tolist():
+        row = int(np.searchsorted(starts, position, "right")) - 1
+        if row == len(starts) - 1:
+            return row, position - starts[row]
+        per_row = starts[row + 1] - starts[row] - 2
+        if per_row > 1 and cells[position].as_py().count(separator) == per_row * breaks[position]:
+            return row, position - starts[row]
+    return None
 
 
 def _undecodable(source: Source, error: Exception) -> ValueError:

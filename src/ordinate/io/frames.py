@@ -36,19 +36,15 @@ def content_of_frame(source: Source, frame: pd.DataFrame) -> Content:
     if frame.empty:
         raise source.error(f"The table is empty: its shape is {frame.shape}.")
     names = as_text(frame.columns).tolist()
-    frame = frame.set_axis(names, axis=1)
+    frame.columns = pd.Index(names)
     if roles := pivoting.find_roles(source, names, lambda at: _top(frame, at)):
         return pivoting.pivot(source, frame, roles, lines=None)
     frame = _indexed(source, frame, is_table=True)
-    named = [name for name in source.names("annotations") or () if name in frame]
-    named += [
-        name
-        for name in frame.select_dtypes(exclude="number")
-        if _are_codes(frame[name]) and name not in named
-    ]
+    codes = [name for name, it in frame.items() if it.dtype.kind == "O" and _are_codes(it)]
+    named = frame.columns.intersection([*codes, *(source.names("annotations") or ())]).tolist()
     markers = source.names("missing_values")
     try:
-        measured = frame.drop(columns=named)
+        measured = frame.drop(columns=named) if named else frame
         table = as_table(measured.mask(measured.isin(markers)) if markers else measured)
     except ValueError as error:
         raise source.error(f"{error} Or pass missing_values= or annotations=.") from None
@@ -72,7 +68,8 @@ def square_of_frame(source: Source, frame: pd.DataFrame) -> pd.DataFrame:
 def _indexed(source: Source, frame: pd.DataFrame, *, is_table: bool) -> pd.DataFrame:
     """The frame with its own ids, or else with the column that holds them as its index."""
     if not is_numbered(frame.index) and "id_column" not in source.options:
-        return frame.set_axis(as_text(frame.index))
+        frame.index = as_text(frame.index)
+        return frame
     names = as_text(frame.columns).tolist()
     position = find_id_column(source, names, lambda at: _top(frame, at), is_table=is_table)
     if position is None:

@@ -124,6 +124,8 @@ def _matrix(
                 f"It lists no value for {counted(n_absent, 'pair')} of sample and feature. Pass "
                 "absent=0 if those are zero, or absent='nan' if they were not measured."
             )
+    if str(absent).lower() not in ("none", "0", "0.0", "nan"):
+        raise source.error(f"absent= must be 0 or 'nan', not {absent!r}.")
     fill = float(absent or 0)
     if n_absent:
         source.dialect["absent"] = fill

@@ -28,7 +28,7 @@ _UNCOUNTED = re.compile(
 )
 _ANY = "|".join(each.pattern for each in (_SUMS, _SUMMARIES, _UNCOUNTED))
 _ROUNDING = 0.01  # totals are often taken before the values are rounded
-_ENOUGH_COINCIDENCES = 4
+_ENOUGH_COINCIDENCES, _SAMPLED = 4, 200
 
 
 def without_totals(source: Source, table: Table) -> Table:
@@ -63,20 +63,27 @@ def _find(source: Source, values: Array, ids: pd.Index) -> Array:
         return left_out
     suspects = ids_matching(ids, f"({_ANY}):?").tolist()
     names = {at: ids[at].lower().removesuffix(":") for at in suspects}
-    others = np.ones(len(ids), bool)
-    others[suspects] = False
-    sums = _column_sums(values[others] if suspects else values)
+    if not suspects:
+        _check_ends(source, values[:, :_SAMPLED], ids)
+        return left_out
+    others = np.delete(values, suspects, axis=0)
+    sums = _column_sums(others)
     for at in suspects:
         adds_up = _agree(values[at], sums, _ROUNDING)
         if _SUMS.fullmatch(names[at]) and not adds_up:
             raise _doubt(source, ids[at], "is named as a total, but is not the sum of the others")
-        is_mean = _agree(values[at], sums / max(others.sum(), 1), _ROUNDING)
+        is_mean = _agree(values[at], sums / max(len(others), 1), _ROUNDING)
         left_out[at] = adds_up or is_mean or bool(_UNCOUNTED.fullmatch(names[at]))
-    for at in () if suspects or len(ids) < 4 else (0, -1):
-        is_telling = np.count_nonzero(np.nan_to_num(values[at])) >= _ENOUGH_COINCIDENCES
-        if is_telling and _agree(2 * values[at], sums, 1e-9) and np.ptp(sums) > 0:
-            raise _doubt(source, ids[at], "is the sum of all the others")
     return left_out
+
+
+def _check_ends(source: Source, values: Array, ids: pd.Index) -> None:
+    """Refuse a first or last row that adds up, whatever its name or language."""
+    sums = _column_sums(values)
+    for at in (0, -1) if len(ids) > 3 else ():
+        is_telling = np.count_nonzero(np.nan_to_num(values[at])) >= _ENOUGH_COINCIDENCES
+        if is_telling and _agree(values[at], sums / 2, 1e-9) and (sums != sums[0]).any():
+            raise _doubt(source, ids[at], "is the sum of all the others")
 
 
 def _column_sums(values: Array) -> Array:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -34,8 +35,8 @@ def square_of_sheet(sheet: Sheet) -> pd.DataFrame:
     if header is None:
         lines = _without_count(sheet, lines)
     ids = [line.id for line in lines] if has_ids else names
-    if has_ids and names and (not names[0] or len(names) > len(ids)) and names[0] not in ids:
-        names = names[1:]  # the corner
+    if has_ids and names:
+        names = _without_corner(sheet, names, ids)
     if has_ids and len(names) > 1 and names[1:] == ids[:-1] and names[0] not in ids:
         # R prints a triangle without its first row and its last column.
         lines, ids, names = [_Line(0, names[0], np.empty(0)), *lines], [names[0], *ids], []
@@ -44,8 +45,16 @@ def square_of_sheet(sheet: Sheet) -> pd.DataFrame:
     return pd.DataFrame(_completed(sheet, lines, names or ids), ids, names or ids, copy=False)
 
 
+def _without_corner(sheet: Sheet, names: list[str], ids: list[str]) -> list[str]:
+    if names[0] in ids or (names[0] and len(names) <= len(ids)):
+        return names
+    if is_number(names[0]):  # the first row and column of distances mirror each other, as ids do
+        raise sheet.source.error("This matrix has no ids. Add a header or a first column of them.")
+    return names[1:]
+
+
 def _header(sheet: Sheet) -> Row | None:
-    """The row of ids, if the matrix has one."""
+    """The row of ids, if the matrix has one. Ids that are numbers recur in the first column."""
     if sheet.source.option("header") is False:
         return None
     rows = [row for row in sheet.head if not row.is_comment]
@@ -53,23 +62,23 @@ def _header(sheet: Sheet) -> Row | None:
     for row in sheet.head:
         others = [cell for cell in row.cells[sheet.left + 1 :] if cell]
         if others and row.line >= sheet.header.line:
+            recur = len(first_column.intersection(others)) >= min(len(others), len(rows) - 2, 3)
             is_text = not any(map(is_number, others))
-            repeats_ids = len(first_column.intersection(others)) >= min(
-                len(others), len(rows) - 2, 3
-            )
-            return row if is_text or (repeats_ids and not _follows_lone_id(rows, row)) else None
+            return row if is_text or (recur and not _follows_lone_number(rows, row)) else None
     return None
 
 
-def _follows_lone_id(rows: list[Row], row: Row) -> bool:
-    return rows[0].line < row.line and rows[0].n_filled == 1 and is_number("".join(rows[0].cells))
+def _follows_lone_number(rows: list[Row], row: Row) -> bool:
+    return any(
+        it.line < row.line and it.n_filled == 1 and is_number("".join(it.cells)) for it in rows[:1]
+    )
 
 
 def _read_lines(sheet: Sheet, after: int, *, has_ids: bool) -> list[_Line]:
     first = sheet.left + has_ids if after else has_ids
     rows = [row for row in sheet.head if row.line > after]
-    sample = cells.strings([cell for row in rows for cell in row.cells[first:2000]])
-    notation = sheet.notation(sample)
+    notation = sheet.notation(cells.strings([cell for row in rows for cell in row.cells[first:]]))
+    notation = replace(notation, missing=(*notation.missing, "-"))  # on the diagonal
     split = partial(_lines_of_block, sheet, notation, after, first)
     return [line for part in parallel_map(split, sheet.pieces) for line in part]
 
@@ -77,20 +86,23 @@ def _read_lines(sheet: Sheet, after: int, *, has_ids: bool) -> list[_Line]:
 def _lines_of_block(
     sheet: Sheet, notation: Notation, after: int, first: int, piece: Callable[[], Block]
 ) -> list[_Line]:
-    block, lines = piece(), []
-    for at in np.flatnonzero(block.is_filled(0) & (block.lines > after)):
-        row, number = block.cells.slice(block.starts[at], block.lengths[at]), int(block.lines[at])
-        label = row[min(first, len(row)) - 1].as_py() if first else ""
-        if label.startswith("#"):
-            continue
-        numeric = row.slice(min(first, len(row)))
-        values, strays = notation.parse(numeric)
-        if text := [(int(it), cell) for it in strays[:3] if (cell := numeric[it].as_py()) != "-"]:
-            raise sheet.source.error(
-                f"{text[0][1]!r} is not a distance.", number, first + text[0][0]
-            )
-        lines.append(_Line(number, label, values))
-    return lines
+    block = piece()
+    rows = np.flatnonzero(block.is_filled(0) & (block.lines > after))
+    labels = np.array(block.take(rows, np.array([max(first - 1, 0)])).to_pylist(), dtype=object)
+    is_data = np.array([not label.startswith("#") for label in labels], dtype=bool)
+    rows, labels = rows[is_data], labels[is_data]
+    sizes = np.maximum(block.lengths[rows] - first, 0)
+    begins = np.cumsum(sizes) - sizes
+    numeric = block.cells.take(
+        np.arange(sizes.sum()) + np.repeat(block.starts[rows] + first - begins, sizes)
+    )
+    values, strays = notation.parse(numeric)
+    if strays.size:
+        at = np.searchsorted(begins, strays[0], "right") - 1
+        problem = f"{numeric[strays[0]].as_py()!r} is not a distance."
+        raise sheet.source.error(problem, block.lines[rows[at]], first + strays[0] - begins[at])
+    parts = zip(block.lines[rows].tolist(), labels, np.split(values, begins[1:]), strict=False)
+    return [_Line(*part) for part in parts]
 
 
 def _without_count(sheet: Sheet, lines: list[_Line]) -> list[_Line]:
