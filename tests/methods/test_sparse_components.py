@@ -117,5 +117,5 @@ def test_bad_options(table, options, message):
 
 def test_tables_without_variation_are_refused(table):
     for flat in (table[:1], table * 0 + 0.1):
-        with pytest.raises(ValueError, match="varies"):
+        with pytest.raises(ValueError, match="do not differ"):
             od.sparse_pca(flat)

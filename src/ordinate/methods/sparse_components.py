@@ -12,7 +12,8 @@ import numpy as np
 from ordinate.core.messages import check_count, counted, listing, warn
 from ordinate.core.ordination import Ordination
 from ordinate.core.results import axis_names
-from ordinate.methods.principal_components import project
+from ordinate.methods.principal_components import project, report_fit
+from ordinate.numerics.decomposition import decompose
 from ordinate.numerics.sparse_axes import Shrink, sparse_axes, to_bound, to_count
 from ordinate.numerics.weighted import reciprocal, weighted_table
 from ordinate.preprocessing.preparation import prepare
@@ -74,12 +75,10 @@ def sparse_pca(
     shrinks = _shrinks(nonzero, l1, n_axes, most=len(feature_ids))
     divisor = len(sample_ids) - 1
     table = weighted_table(values, np.full(len(sample_ids), 1 / max(divisor, 1)), scale=scale)
-    if not table.total:
-        raise ValueError("No feature varies among the samples, so there are no axes to find.")
-    if scale and (constant := feature_ids[table.constant]).size:
-        warn(f"{counted(constant.size, 'constant feature')} cannot be scaled: {listing(constant)}.")
+    starts = decompose(table, n_axes).loadings
+    report_fit(table, starts.shape[1], n_axes, feature_ids, scale)
 
-    axes = sparse_axes(table, shrinks)
+    axes = sparse_axes(table, starts, shrinks)
     names = axis_names("PC", len(axes.converged))
     if not axes.converged.all():
         warn(

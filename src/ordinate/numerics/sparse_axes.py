@@ -8,7 +8,6 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from ordinate.numerics.blocks import Array
-from ordinate.numerics.decomposition import decompose
 from ordinate.numerics.refits import covariance_product
 from ordinate.numerics.signs import axis_signs
 from ordinate.numerics.threads import single_blas_thread
@@ -29,9 +28,8 @@ class SparseAxes(NamedTuple):
     converged: Array
 
 
-def sparse_axes(table: WeightedTable, shrinks: Sequence[Shrink]) -> SparseAxes:
-    """One axis for each shrinkage, each from what those before it leave, up to the table's rank."""
-    starts = decompose(table, len(shrinks)).loadings
+def sparse_axes(table: WeightedTable, starts: Array, shrinks: Sequence[Shrink]) -> SparseAxes:
+    """One axis for each starting column of loadings, each from what those before it leave."""
     multiply = covariance_product(table)
     found: list[Array] = []
     converged = []
@@ -50,7 +48,7 @@ def sparse_axes(table: WeightedTable, shrinks: Sequence[Shrink]) -> SparseAxes:
             vector, settled = _iterate(covariance_times, shrink, start)
         found.append(vector)
         converged.append(settled)
-    loadings = np.reshape(found, starts.T.shape).T
+    loadings = np.column_stack(found)
     loadings = loadings * axis_signs(loadings) + 0.0  # no negative zeros
     scores, orthogonal = np.hsplit(table.times(np.hstack([loadings, np.linalg.qr(loadings)[0]])), 2)
     return SparseAxes(loadings, scores, table.row_weights @ orthogonal**2, np.array(converged))
