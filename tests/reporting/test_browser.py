@@ -76,12 +76,13 @@ def test_the_controls_work(browser, write):
         tab.select_option("#z", "2")
         assert tab.evaluate(f"{TRACE}.z") == pytest.approx(pca.scores()["PC3"].tolist(), abs=1e-3)
         x, y = centre(tab.wait_for_selector("#plot .gl-container canvas"))
+        eye = "document.getElementById('plot').layout.scene.camera.eye.x"
+        before = tab.evaluate(eye)
         tab.mouse.move(x, y)
         tab.mouse.down()
-        tab.mouse.move(x + 120, y, steps=4)
+        tab.mouse.move(x + 120, y, steps=2)
         tab.mouse.up()
-        eye = "document.getElementById('plot').layout.scene.camera?.eye"
-        tab.wait_for_function(f"() => Math.abs({eye}?.x - {eye}?.y) > 0.1")
+        tab.wait_for_function(f"() => Math.abs({eye} - {before}) > 0.1")
 
         tab.select_option("#map", label="pcoa")
         assert tab.evaluate(f"{TRACE}.y") == pytest.approx(pcoa.scores()["PCo2"].tolist(), abs=1e-4)

@@ -32,7 +32,7 @@ def column_table(metadata: pd.DataFrame) -> Table:
 
 def _assay(census: Census, n_cells: int) -> dict[str, Any]:
     kind = "whole numbers" if census.is_whole else "numbers"
-    span = f"{number(census.smallest)} to {number(census.largest)}"
+    span = _unbroken(f"{number(census.smallest)} to {number(census.largest)}")
     return {
         "values": f"{kind}, {span}" if census.gaps < n_cells else "none",
         "zeros": percent(census.zeros / n_cells) if census.zeros else "none",
@@ -66,9 +66,7 @@ def _groups(present: pd.Series) -> tuple[str, str]:
         f"{level}\N{NO-BREAK SPACE}({size:,})" for level, size in sizes.iloc[:_SHOWN_GROUPS].items()
     ]
     shown += [""] * (len(sizes) - len(shown))
-    return counted(len(sizes), "group").replace(" ", "\N{NO-BREAK SPACE}"), joined(
-        shown, _SHOWN_GROUPS
-    )
+    return _unbroken(counted(len(sizes), "group")), joined(shown, _SHOWN_GROUPS)
 
 
 def _range(values: Any) -> str:
@@ -76,4 +74,8 @@ def _range(values: Any) -> str:
     finite = values[np.isfinite(values)]
     if low == high or not finite.size:
         return f"all {low}"
-    return f"{low} to {high}, median {number(np.median(finite))}"
+    return ", ".join(map(_unbroken, [f"{low} to {high}", f"median {number(np.median(finite))}"]))
+
+
+def _unbroken(text: str) -> str:
+    return text.replace(" ", "\N{NO-BREAK SPACE}")

@@ -64,7 +64,18 @@
 
   function axisLayout(map, id) {
     const text = (map.axes[chosen(id)] ?? "").replace(/[&<>]/g, (sign) => `&#${sign.charCodeAt(0)};`);
-    return { title: { text, standoff: 8 }, gridcolor: "#eef1f4", zerolinecolor: "#c9d0d6", showspikes: false };
+    return { title: { text, standoff: 8 }, gridcolor: "#e4e8ec", zerolinecolor: "#c9d0d6", showspikes: false };
+  }
+
+  // One scale for all three axes, in a box that fits the view, seen nearly as the flat map is.
+  function solidView(map, rows) {
+    const spans = ["x", "y", "z"].map((id) => {
+      const values = rows.map((row) => map.scores[chosen(id)][row]);
+      return values.reduce((a, b) => Math.max(a, b)) - values.reduce((a, b) => Math.min(a, b));
+    });
+    const [x, y, z] = spans.map((span) => (1.8 * span) / Math.hypot(...spans) || 0.1);
+    const camera = { eye: { x: 0.7, y: 0.6, z: 2.1 }, up: { x: 0, y: 1, z: 0 } };
+    return { aspectmode: "manual", aspectratio: { x, y, z }, camera, dragmode: "orbit" };
   }
 
   function draw() {
@@ -96,10 +107,10 @@
       hovermode: "closest",
       uirevision: ["map", "x", "y", "z"].map(chosen).join(),
       ...(isSolid
-        ? { scene: { xaxis, yaxis, zaxis, aspectmode: "data" }, margin: { l: 0, r: 0, t: 0, b: 0 } }
+        ? { scene: { xaxis, yaxis, zaxis, ...solidView(map, fitted) }, margin: { l: 0, r: 0, t: 0, b: 0 } }
         : { xaxis, yaxis: { ...yaxis, scaleanchor: "x" }, margin: { l: 60, r: 10, t: 30, b: 56 } }),
     };
-    const buttons = isSolid ? ["resetCameraDefault3d"] : ["zoom2d", "pan2d", "autoScale2d"];
+    const buttons = isSolid ? ["resetCameraLastSave3d"] : ["zoom2d", "pan2d", "autoScale2d"];
     tip.hidden = true;
     return Plotly.react(plot, traces, layout, { responsive: true, displaylogo: false, modeBarButtons: [buttons] });
   }
