@@ -1,6 +1,7 @@
 """What holds for every plot, whatever the method."""
 
 import itertools
+import pickle
 import subprocess
 import sys
 from functools import cache
@@ -216,3 +217,9 @@ def test_labels_without_room_are_counted(crowd):
     drawing.render(ax)
     hidden = sum(not label.get_visible() for label in drawing.labels(ax).values())
     assert f"no room for {hidden} labels" in drawing.words(ax)
+
+
+def test_figures_can_be_pickled(iris):
+    ax = od.plot.biplot(iris, color="species", ellipses=True)
+    copy = drawing.render(pickle.loads(pickle.dumps(ax.figure)))
+    assert drawing.words(copy) == drawing.words(drawing.render(ax))

@@ -39,7 +39,7 @@ def has_feature_points(ordination: Ordination) -> bool:
 
 
 def selection_note(chosen: int, every: int, features: Any) -> str:
-    if chosen == every:
+    if chosen in (0, every):
         return ""
     return f"{'Top ' if features is None else ''}{chosen:,} of {every:,} features"
 

@@ -206,7 +206,7 @@ def caption(notes: list[str], width: float) -> str:
 
 def _write_under(ax: Axes, text: str) -> None:
     if text:
-        under_axis = ("axes fraction", lambda renderer: ax.xaxis.get_tightbbox(renderer) or ax.bbox)
+        under_axis = ("axes fraction", ax.xaxis.label)
         style = {"va": "top", "size": SMALL, "color": MUTED, "annotation_clip": False, **LITERAL}
         ax.annotate(text, (0, 0), (0, -5), under_axis, "offset points", **style)
 
