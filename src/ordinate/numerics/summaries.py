@@ -48,7 +48,7 @@ def summarise_columns(table: Matrix) -> Summary:
             return _summarise(block, axis=0)
         from ordinate.numerics import sparse_products
 
-        _, indices, data = sparse_products.arrays_of(block)
+        indices, data = sparse_products.arrays_of(block)[1:]
         return Summary(*sparse_products.summarise_columns(indices, data, *block.shape))
 
     return reduce_rows(of_block, table, _pool)
