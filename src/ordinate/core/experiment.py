@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
 from os import PathLike
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 from anndata import AnnData
 
@@ -19,7 +21,7 @@ from ordinate.core.messages import check_choice
 from ordinate.core.ordination import Ordination, Side
 from ordinate.core.orientation import Rows
 from ordinate.core.results import Ordinations
-from ordinate.core.state import check_name, edit_state, read_state
+from ordinate.core.state import HISTORY_KEY, check_name, edit_state, read_state
 from ordinate.core.tables import as_table
 from ordinate.numerics.blocks import Array, Matrix, to_dense
 from ordinate.numerics.summaries import summarise_columns, summarise_rows
@@ -130,13 +132,15 @@ class OrdinationExperiment:
     @property
     def history(self) -> History:
         """The reads, subsets, transforms and fits that led here."""
-        return History(Step(**step) for step in read_state(self._adata).history)
+        lines = self._adata.uns.get(HISTORY_KEY, "").splitlines()
+        return History(Step(**json.loads(line)) for line in lines)
 
     def record(self, call: str, arguments: Mapping[str, Any], **details: Any) -> None:
         """Add a step to the history: a call's name, its keyword arguments and what came of it."""
-        with edit_state(self._adata) as state:
-            state.history.append(vars(Step(call, recordable(arguments), recordable(details))))
-            if call == "read" or call.startswith("datasets."):
+        line = json.dumps(vars(Step(call, recordable(arguments), recordable(details))))
+        self._adata.uns[HISTORY_KEY] = f"{self._adata.uns.get(HISTORY_KEY, '')}{line}\n"
+        if call == "read" or call.startswith("datasets."):
+            with edit_state(self._adata) as state:
                 parts = ("samples", "features", "assays", "ordinations")
                 state.loaded = {part: list(map(str, getattr(self, part))) for part in parts}
 
@@ -235,7 +239,10 @@ class OrdinationExperiment:
             details[f"{side}_removed"] = len(ids) - len(positions)
             if side == "samples" and len(positions) < len(ids):
                 details["removed"] = ids.delete(positions)
-        index = tuple(slice(None) if each is None else each for each in (samples, features))
+        index = tuple(
+            slice(None) if each is None or np.array_equal(each, np.arange(size)) else each
+            for each, size in zip((samples, features), self.shape, strict=True)
+        )
         subset = OrdinationExperiment(self._adata[index].copy())
         slots.note_subsetting(subset.adata, self._adata)
         if samples is not None:
@@ -249,8 +256,8 @@ class OrdinationExperiment:
         """A new experiment of other numbers, which carries this one's history on."""
         derived = OrdinationExperiment(assays, samples, features, rows="samples", copy=False)
         with edit_state(derived.adata) as state:
-            origin = read_state(self._adata)
-            state.history, state.loaded = origin.history, origin.loaded
+            state.loaded = read_state(self._adata).loaded
+        derived.adata.uns[HISTORY_KEY] = self._adata.uns.get(HISTORY_KEY, "")
         derived._remember_levels(self)
         return derived
 

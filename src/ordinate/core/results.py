@@ -53,9 +53,9 @@ class Ordinations(MutableMapping[str, Ordination]):
     def __delitem__(self, name: str) -> None:
         if name not in self:
             raise unknown("ordination", name, self)
-        slots.remove(self._experiment.adata, name)
         with edit_state(self._experiment.adata) as state:
-            state.ordination_order = list(self)
+            state.ordination_order = [each for each in self if each != name]
+        slots.remove(self._experiment.adata, name)
         self._experiment.record("delete_ordination", {"name": name})
 
     def __repr__(self) -> str:

@@ -44,12 +44,13 @@ def write(adata: AnnData, name: str, dataset: xr.Dataset) -> None:
     slots, record = _lay_out(adata, name, dataset)
     if _holds_ordination(adata, name):
         log.info("Replaced the ordination %r.", name)
-    remove(adata, name)
-    for (slot, key), values in slots.items():
-        getattr(adata, slot)[key] = values
-    adata.uns[name] = record
-    with state.edit_state(adata) as current:
+    with state.edit_state(adata) as current:  # which also makes a view an AnnData of its own
         current.ordination_order = list(dict.fromkeys([*current.ordination_order, name]))
+    remove(adata, name)
+    arrays = {slot: getattr(adata, slot) for slot in ("obsm", "varm", "obsp")}
+    for (slot, key), values in slots.items():
+        arrays[slot][key] = values
+    adata.uns[name] = record
 
 
 def remove(adata: AnnData, name: str) -> None:
@@ -58,7 +59,7 @@ def remove(adata: AnnData, name: str) -> None:
     for slot, key in own.items():
         arrays = getattr(adata, slot)
         for each in [each for each in arrays if each == key or each.rpartition("__")[0] == name]:
-            del getattr(adata, slot)[each]
+            del arrays[each]
     if name in adata.uns:
         del adata.uns[name]
 
@@ -72,10 +73,16 @@ def read(adata: AnnData, name: str) -> xr.Dataset:
     try:
         samples, features = (_used(slot, name) for slot in (adata.obsm, adata.varm))
         used = {"sample": samples, "other_sample": samples, "feature": features}
+        arrays = {
+            "obsm": adata.obsm,
+            "varm": adata.varm,
+            "obsp": adata.obsp,
+            "uns": adata.uns[name],
+        }
         variables = {}
         for variable, dims in dims_of.items():
             slot, key = _place(name, variable, dims, dims_of)
-            values = np.array((adata.uns[name] if slot == "uns" else getattr(adata, slot))[key])
+            values = np.array(arrays[slot][key])
             for position, dim in enumerate(dims):
                 values = values[(slice(None),) * position + (used.get(dim, slice(None)),)]
             variables[variable] = (dims, values.ravel() if len(dims) == 1 else values)

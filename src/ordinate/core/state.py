@@ -11,6 +11,7 @@ from typing import Any
 from anndata import AnnData
 
 KEY = "ordinate"
+HISTORY_KEY = "ordinate_history"
 FORMAT_VERSION = 1
 
 
@@ -23,7 +24,6 @@ class State:
     distances: dict[str, dict[str, Any]] = field(default_factory=dict)
     levels: dict[str, list[str]] = field(default_factory=dict)  # of columns, before subsetting
     loaded: dict[str, list[str]] = field(default_factory=dict)  # what is not added by hand
-    history: list[dict[str, Any]] = field(default_factory=list)
 
 
 def encode(content: dict[str, Any]) -> str:
@@ -61,9 +61,9 @@ def in_order(names: list[str], order: list[str]) -> list[str]:
 
 def check_name(name: Any, kind: str) -> None:
     """Refuse a name that could not be a key in an ``.h5ad`` file or a folder in a ``.zarr``."""
-    usable = isinstance(name, str) and name.isprintable() and name.strip() and name != KEY
-    if not usable or name.startswith(".") or any(part in name for part in ("/", "\\", "__")):
+    usable = isinstance(name, str) and name.isprintable() and name.strip()
+    if not usable or name.startswith((".", KEY)) or any(part in name for part in ("/", "\\", "__")):
         raise ValueError(
-            f"{name!r} cannot name {kind}. Use text other than {KEY!r}, without slashes, double "
-            "underscores or a leading dot."
+            f"{name!r} cannot name {kind}. Use text that has no slashes or double underscores, "
+            f"and does not start with a dot or with {KEY!r}."
         )

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from ordinate.core.experiment import OrdinationExperiment
-from ordinate.core.state import edit_state
+from ordinate.core.state import HISTORY_KEY
 from ordinate.datasets.fetching import Remote, fetch
 from ordinate.io.reading import read
 
@@ -215,7 +215,6 @@ def _finished(
 ) -> OrdinationExperiment:
     groups = [column for column, values in samples.items() if values.dtype.kind == "O"]
     exp.samples = samples.astype(dict.fromkeys(groups, "category"))
-    with edit_state(exp.adata) as state:
-        state.history.clear()
+    exp.adata.uns.pop(HISTORY_KEY, None)
     exp.record(f"datasets.{name}", {}, source=source)
     return exp

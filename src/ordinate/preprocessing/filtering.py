@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from ordinate.core.assembly import take
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
 from ordinate.core.messages import check_count
 from ordinate.numerics.blocks import Array, Matrix
-from ordinate.numerics.summaries import find_cells, summarise_columns, summarise_rows
+from ordinate.numerics.summaries import find_cells, row_totals, summarise_columns, summarise_rows
 from ordinate.preprocessing.checks import labelled, require_finite
 from ordinate.preprocessing.transforming import TransformSpec, fit_transform, parse
 
@@ -75,8 +76,10 @@ def filter(
     assay = experiment.assays.resolve(assay)
     values, samples, features = experiment.assays[assay], None, None
     if min_total is not None:
-        samples = np.flatnonzero(summarise_rows(values).total >= min_total)
-        values = values[samples]
+        totals = row_totals(values)
+        totals = summarise_rows(values).total if np.isnan(totals).any() else totals
+        samples = np.flatnonzero(totals >= min_total)
+        values = take(values, samples, None)
     if (min_count, min_samples) != (None, None) and values.shape[0]:
         needed = 1 if min_samples is None else check_count("min_samples", min_samples, minimum=0)
         _, found = find_cells(values, lambda it: it > 0 if min_count is None else it >= min_count)
