@@ -161,7 +161,7 @@ def test_bad_options_store_nothing(exp, options, message):
 @pytest.mark.parametrize(("cell", "noun"), [(np.nan, "missing"), (-np.inf, "infinite")])
 @pytest.mark.parametrize("row", [0, 4])
 def test_values_that_are_not_finite_are_named(table, metadata, storage, cell, noun, row):
-    values = table.to_numpy(float)
+    values = table.to_numpy(float, copy=True)
     values[row, 2] = cell
     broken = od.OrdinationExperiment(storage(values), metadata, table.T[[]])
     for call in (od.pca, od.pca(table).project):
