@@ -66,7 +66,7 @@ def filter(
     Examples
     --------
     >>> od.filter(od.datasets.dune(), min_total=20, min_samples=5).shape
-    (18, 20)
+    (18, 19)
     """
     if min_total is None and min_count is None and min_samples is None:
         raise ValueError("Give min_total= for samples, or min_count= or min_samples= for features.")
