@@ -51,6 +51,7 @@ def test_anosim(case):
 
 # Plain vegan's medians are off by up to 3e-5, so these are from its search run to the end.
 @pytest.mark.parametrize(("center", "rtol"), [("centroid", 1e-8), ("median", 1e-5)])
+@pytest.mark.filterwarnings("ignore:The difference in spread")
 def test_dispersion(case, center, rtol):
     for column, expected in case.groups.items():
         expected, options = expected[center], {"center": center, "permutations": case.permutations}

@@ -1,4 +1,5 @@
 import tracemalloc
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -7,6 +8,7 @@ from scipy import stats
 
 import ordinate as od
 from ordinate.methods.constrained import variances
+from ordinate.numerics import memory
 from ordinate.numerics.bases import orthonormal_basis
 from ordinate.numerics.explained_inertia import Cloud
 
@@ -97,6 +99,20 @@ def test_each_term_states_its_scheme():
         od.anova(rda, units="subject")
     with pytest.raises(ValueError, match="units="):
         od.anova(rda, by="terms", blocks="subject")
+
+
+def test_later_axes_of_a_wide_table_come_with_a_caution(dune):
+    wide = od.OrdinationExperiment(np.random.default_rng(0).random((20, 1000)), dune.samples)
+    assert "later axes" in repr(od.anova(od.rda(wide, "Use"), by="axis", permutations=9))
+    assert "later axes" not in repr(od.anova(od.rda(dune, "Use"), by="axis", permutations=9))
+
+
+def test_distances_that_cannot_fit_are_refused(dune, monkeypatch):
+    dbrda = od.dbrda(dune, "Use")
+    monkeypatch.setattr(memory, "_ALWAYS_FITS", 0)
+    monkeypatch.setattr(memory.psutil, "virtual_memory", lambda: SimpleNamespace(available=100))
+    with pytest.raises(ValueError, match="Testing the distances of 20 samples needs"):
+        od.anova(dbrda)
 
 
 def test_refusals(dune):

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -22,7 +24,7 @@ def test_mantel_takes_every_kind_of_distances(dune, soil):
     expected = np.corrcoef(od.distance(dune).condensed, soil.condensed)[0, 1]
     square = soil.to_frame()
     mixed = square.iloc[::-1, np.roll(np.arange(20), 3)]
-    for a in (dune, dune.to_frame(), od.distance(dune), od.pcoa(dune)):
+    for a in (dune, dune.adata, od.distance(dune), od.pcoa(dune)):
         for b in (soil, mixed, square.to_numpy(), DistanceMatrix(square, square.index)):
             assert od.mantel(a, b, permutations=0).statistic == pytest.approx(expected, 1e-12)
 
@@ -35,6 +37,14 @@ def test_mantel_measures_only_tables(dune, soil):
     assert "euclidean distances, assay X, transform hellinger" in repr(result)
     with pytest.raises(ValueError, match="transform="):
         od.mantel(od.distance(dune), soil, transform="sqrt")
+
+
+def test_mantel_does_not_guess_how_to_measure_a_bare_table(dune, soil):
+    for sides in ((dune, dune.samples[["A1"]]), (dune.samples[["A1"]].to_numpy(), dune)):
+        with pytest.raises(ValueError, match="say how to measure it.*'euclidean'"):
+            od.mantel(*sides)
+    named = od.mantel(dune.to_frame(), soil, distance="bray")
+    assert named.statistic == od.mantel(dune, soil).statistic
 
 
 def test_mantel_refusals(dune, soil):
@@ -66,12 +76,14 @@ class TestBoth:
             test(od.pca(dune[:4]), b, join="inner")
 
     def test_an_array_is_matched_by_position(self, test, dune):
+        test = partial(test, distance="bray") if test is od.mantel else test
         pca, values = od.pca(dune), dune.to_frame().iloc[:, 1:] + 1
         assert test(values.to_numpy(), pca).statistic == test(values, pca).statistic
         with pytest.raises(ValueError, match="by position"):
             test(pca, values.to_numpy()[1:])
 
     def test_units_follow_the_side_that_is_constant_within_them(self, test, dune):
+        test = partial(test, distance="bray") if test is od.mantel else test
         rng = np.random.default_rng(0)
         dune.samples["plot"] = np.arange(20) // 2
         pca, by_plot = od.pca(dune), rng.random((10, 2))[dune.samples["plot"]]
@@ -114,3 +126,6 @@ def test_procrustes_refusals(dune):
         od.procrustes(pca, np.ones((20, 2)))
     with pytest.raises(ValueError, match="missing or infinite for '1'"):
         od.procrustes(pca, pca.scores().shift(1))
+    od.ca(dune)
+    with pytest.raises(ValueError, match=r"b holds several.*exp.ordinations\["):
+        od.procrustes(pca, dune)

@@ -31,6 +31,7 @@ def frame(**columns):
     return pd.DataFrame(columns).rename(index=str)
 
 
+@pytest.mark.filterwarnings("ignore:The difference in spread")
 def test_independent_samples():
     samples = frame(group=np.repeat(list("abc"), [6, 9, 12]), x=np.arange(27.0) % 7)
 
@@ -87,6 +88,17 @@ def test_an_effect_within_units_does_not_leak_into_other_terms(visits):
     arm, visit, interaction = simulate(test)
     assert (visit == 0.01).all()
     assert_uniform(arm, interaction)
+
+
+def test_several_terms_between_units_in_a_wide_table(visits):
+    visits["site"] = (visits["subject"] // 2 % 3).astype(str)
+
+    def test(rng, seed):
+        values = rng.normal(size=(12, 500))[visits["subject"]] / 2 + rng.normal(size=(36, 500))
+        options = {"units": "subject", "permutations": 99, "seed": seed}
+        return od.permanova(distances(values, visits), "arm + site", **options)["p"]
+
+    assert_uniform(*simulate(test))
 
 
 def test_blocks_and_series():

@@ -153,6 +153,12 @@ class TestEveryTestOfGroups:
         assert "<b>" not in page
 
 
+@pytest.mark.parametrize("test", [od.pairwise_permanova, od.dispersion, od.anosim])
+def test_a_column_is_not_a_formula(test, exp):
+    with pytest.raises(KeyError, match="There is no sample column 'g . x'"):
+        test(exp, "g + x")
+
+
 def test_formulas_are_not_code(exp, tmp_path):
     exp.samples["body-site"], exp.samples["subject"] = exp.samples["g"], list("uvwuvw")
     assert od.permanova(exp, "body-site + subject").index.tolist() == ["body-site", "subject"]
@@ -217,6 +223,18 @@ def test_dispersion_says_when_small_groups_bias_it():
     assert "Consider bias_adjust" in repr(od.dispersion(dune, "Management"))
     assert "Consider" not in repr(od.dispersion(dune, "Management", bias_adjust=True))
     assert "Consider" not in repr(od.dispersion(mite, "Topo"))
+
+
+@pytest.mark.parametrize("pairwise", [False, True])
+def test_dispersion_warns_of_a_difference_that_group_sizes_made(pairwise):
+    noise = np.random.default_rng(0).normal(size=(24, 500))
+    exp = od.OrdinationExperiment(noise, pd.DataFrame({"g": np.arange(24) < 4}))
+    options = {"distance": "euclidean", "pairwise": pairwise}
+    adjusted = od.dispersion(exp, "g", bias_adjust=True, **options)["p"].item()
+    with pytest.warns(od.OrdinateWarning, match=f"unequal group sizes.*p is {adjusted:.3g}"):
+        plain = od.dispersion(exp, "g", **options)
+    assert plain["p"].item() < 0.05 < adjusted
+    assert "unequal group sizes" in repr(plain)
 
 
 def test_anosim_of_separate_groups(exp):

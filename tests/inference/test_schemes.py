@@ -66,6 +66,9 @@ def test_the_blocks_or_units_may_be_a_term_but_get_no_p(option):
     result = od.permanova(exp, "subject + visit", **{option: "subject"})
     assert result["p"].isna().tolist() == [True, False]
     assert result["F"].notna().all()
+    exp.samples["number"] = exp.samples["subject"].astype(int)
+    numbered = od.permanova(exp, "C(number) + visit", **{option: "number"})
+    np.testing.assert_allclose(numbered[["F", "p"]], result[["F", "p"]])
     with pytest.raises(ValueError, match="'subject' is constant within"):
         od.permanova(exp, "subject", **{option: "subject"})
 
@@ -85,6 +88,36 @@ def test_several_series_need_their_units():
     with pytest.raises(ValueError, match="share a value.*units="):
         od.permanova(exp, "visit", series="visit")
     assert "all 64 enumerated" in repr(od.permanova(exp, "visit", series="visit", units="subject"))
+
+
+@pytest.mark.parametrize(
+    "test", [od.permanova, od.pairwise_permanova, od.anosim, od.project_covariates]
+)
+def test_groups_that_an_ordination_looks_past_are_its_blocks(test):
+    """Permuted freely, this noise would seem to differ between the visits."""
+    samples = trial([2] * 10).samples.astype(str)
+    noise = od.OrdinationExperiment(np.random.default_rng(1).normal(size=(20, 200)), samples)
+    pca = od.pca(noise, condition="subject")
+    result = test(pca, "visit")
+    assert "within blocks (subject)" in repr(result)
+    assert result.table.equals(test(pca, "visit", blocks="subject").table)
+    assert result.table["p"].item() > 0.05
+
+
+def test_conditions_as_blocks():
+    exp = trial([4] * 6)
+    exp.samples["late"], exp.samples["x"] = exp.samples["visit"] > 1, np.arange(24.0) ** 2 % 7
+    rda = od.rda(exp, "x", condition="subject + late")
+    for result in (
+        od.permanova(rda, "visit"),
+        od.mantel(rda, exp),
+        od.procrustes(od.pca(exp), rda),
+    ):
+        assert "within blocks (subject, late)" in repr(result)
+    assert "free" in repr(od.permanova(od.rda(exp, "arm", condition="x"), "visit"))
+    with pytest.raises(ValueError, match="'arm' is constant within.*Test the experiment"):
+        od.permanova(rda, "arm")
+    assert "condition=" in od.project_covariates(rda, ["arm"]).untested["arm"]
 
 
 def test_a_matrix_may_count_from_0_or_1(exp):

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import ordinate as od
@@ -51,3 +52,11 @@ def test_refusals(dune, sets, options, message):
     dune.samples = dune.samples.assign(same=1, id=dune.samples.index)
     with pytest.raises(ValueError, match=message):
         od.partition(dune, *sets, **options)
+
+
+def test_too_many_distances_are_refused_at_once():
+    samples = pd.DataFrame({"a": np.arange(400_000) % 2, "b": np.arange(400_000) % 3})
+    with pytest.raises(ValueError, match="Partitioning the distances of 400,000 samples needs"):
+        od.partition(
+            od.OrdinationExperiment(np.ones((400_000, 2)), samples), "a", "b", distance="bray"
+        )

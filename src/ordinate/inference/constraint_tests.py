@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any, Literal
 
-import numpy as np
 import pandas as pd
 
 from ordinate.core import display
@@ -12,29 +11,31 @@ from ordinate.core.experiment import as_ordination
 from ordinate.core.messages import check_choice, counted, listing
 from ordinate.core.ordination import Ordination
 from ordinate.distances.sources import fitted_distances
-from ordinate.inference.outcomes import About, ResultTable, f_rows, smallest_note, with_schemes
+from ordinate.inference.outcomes import About, ResultTable, f_rows, smallest_of, with_schemes
 from ordinate.inference.schemes import Sampling, Scheme, Untestable
+from ordinate.inference.term_tests import (
+    TERM_KINDS,
+    Tests,
+    require_residual,
+    term_schemes,
+    term_tests,
+    untested_notes,
+)
 from ordinate.methods.constrained import variances
 from ordinate.methods.constraints import Model
 from ordinate.methods.correspondence import profiles
-from ordinate.numerics.bases import orthonormal_basis
-from ordinate.numerics.blocks import Array
+from ordinate.numerics.bases import completed
 from ordinate.numerics.explained_inertia import Cloud, Effect, effect_tests
-from ordinate.numerics.f_ratios import FTest
 from ordinate.numerics.gower import corrected_squares
 from ordinate.numerics.memory import require_memory
-from ordinate.numerics.permutations import Permutations
 from ordinate.preprocessing.preparation import fitted_table
 
 _KINDS = {
     None: "all constraints together",
-    "terms": "sequential (each term after those before it)",
-    "margin": "marginal (each term after all others that do not contain it)",
+    **TERM_KINDS,
     "axis": "forward (each axis after those before it)",
 }
-_UNTESTED = FTest(0, 0.0, np.nan, np.nan, False)
-
-Tests = tuple[dict[str, FTest], dict[str, Scheme]]
+_USUAL_FEATURES = 2000  # assumed behind ready-made distances
 
 
 def anova(
@@ -89,8 +90,10 @@ def anova(
     cloud = _cloud(ordination, count * model.constraints.shape[1])
     if by == "axis":
         tests, schemes = _test_axes(cloud, model, sampling, ordination)
+    elif by is None:
+        tests, schemes = _test_model(cloud, model, sampling)
     else:
-        tests, schemes = _test_terms(cloud, model, sampling, by)
+        tests, schemes = term_tests(cloud, model, sampling, by)
 
     attrs = ordination.dataset.attrs
     residual = max(1 - attrs["r2"] - attrs["condition_r2"], 0)
@@ -103,7 +106,12 @@ def anova(
         f"r2 {residual:.6g}",
     }
     source = {key: attrs[key] for key in ("assay", "transform", "distance") if key in attrs}
-    notes = [_why_untested(row, test) for row, test in tests.items() if row not in schemes]
+    notes = [*untested_notes(tests, schemes), smallest_of(tests)]
+    if by == "axis" and len(tests) > 1 and _may_be_wide(ordination):
+        notes.append(
+            "With so few samples for their features, the p of the second and later axes can be "
+            "much too small. That of the first is not affected."
+        )
     about = About.of(
         f"Permutation test of {display.method_title(ordination.method)}",
         "anova",
@@ -112,7 +120,7 @@ def anova(
         sampling=sampling,
         schemes=schemes.values(),
         facts=facts,
-        notes=[*notes, smallest_note(row for row, test in tests.items() if test.is_smallest)],
+        notes=notes,
     )
     index = pd.Index(list(tests), name="axis" if by == "axis" else "term")
     rows = f_rows(tests.values(), cloud.total, index).rename(columns={"ss": "inertia"})
@@ -127,11 +135,7 @@ def _testable_model(ordination: Ordination) -> Model:
         )
     ordination.require_whole("od.anova")
     model = Model.of(ordination)
-    if not model.residual_df:
-        raise ValueError(
-            f"{ordination.name!r} fits all {counted(len(model.weights), 'sample')} exactly, which "
-            "leaves nothing to test it against. Refit it with fewer terms."
-        )
+    require_residual(len(model.weights), model.directions.shape[1])
     return model
 
 
@@ -150,34 +154,12 @@ def _cloud(ordination: Ordination, n_directions: int) -> Cloud:
     return Cloud.of_table(table, n_directions)
 
 
-def _test_terms(cloud: Cloud, model: Model, sampling: Sampling, by: str | None) -> Tests:
-    conditions, constraints = model.conditions, model.constraints
-    if by is None:
-        effects = {"model": _everything(constraints)}
-        schemes = {"model": _common_scheme(model, sampling)}
-    else:
-        effects = _effects(model, by)
-        schemes = _schemes(model, sampling, [name for name in effects if effects[name].df])
-    # Left in the data, an effect within units would spoil the test of one between them.
-    isolate = "units" in sampling.codes and len(effects) > 1
-    batches: dict[Any, list[str]] = {}
-    for name in (name for name in effects if effects[name].df):
-        batches.setdefault(name if isolate else schemes.get(name), []).append(name)
-    tests = dict.fromkeys(effects, _UNTESTED)
-    for names in batches.values():
-        scheme = schemes.get(names[0])
-        chosen = scheme.permutations if scheme else Permutations.free(len(constraints), 0, 0)
-        if isolate:
-            mixtures, df, _ = effects[names[0]]
-            own, rest = np.hsplit(constraints @ _completed(mixtures[:, -df:]), [df])
-            found = effect_tests(
-                cloud, np.hstack([conditions, rest]), own, [_everything(own)], chosen
-            )
-        else:
-            together = [effects[name] for name in names]
-            found = effect_tests(cloud, conditions, model.whole_constraints, together, chosen)
-        tests.update(zip(names, found, strict=True))
-    return tests, schemes
+def _test_model(cloud: Cloud, model: Model, sampling: Sampling) -> Tests:
+    scheme, constraints = _common_scheme(model, sampling), model.whole_constraints
+    (test,) = effect_tests(
+        cloud, model.conditions, constraints, [Effect.of_all(constraints)], scheme.permutations
+    )
+    return {"model": test}, {"model": scheme}
 
 
 def _test_axes(cloud: Cloud, model: Model, sampling: Sampling, ordination: Ordination) -> Tests:
@@ -186,11 +168,11 @@ def _test_axes(cloud: Cloud, model: Model, sampling: Sampling, ordination: Ordin
     fitted = ordination.fitted_scores().loc[:, ordination.dataset["constrained"].to_numpy()]
     if not fitted.shape[1]:
         raise ValueError(f"{ordination.name!r} has no constrained axis to test.")
-    axes = constraints @ _completed(constraints.T @ (fitted.to_numpy() * model.weights[:, None]))
+    axes = constraints @ completed(constraints.T @ (fitted.to_numpy() * model.weights[:, None]))
     tests, least = {}, 0.0
     for number, axis in enumerate(fitted.columns):
         before, rest = axes[:, :number], axes[:, number:] if number else model.whole_constraints
-        effect = _everything(rest)._replace(first_axis_only=True)
+        effect = Effect.of_all(rest)._replace(first_axis_only=True)
         (test,) = effect_tests(
             cloud.without(before), model.conditions, rest, [effect], scheme.permutations
         )
@@ -200,41 +182,19 @@ def _test_axes(cloud: Cloud, model: Model, sampling: Sampling, ordination: Ordin
     return tests, dict.fromkeys(tests, scheme)
 
 
-def _everything(directions: Array) -> Effect:
-    return Effect(np.eye(directions.shape[1]), directions.shape[1])
+def _may_be_wide(ordination: Ordination) -> bool:
+    """Whether taking out an axis may shift the permuted F by as much as it varies.
 
-
-def _effects(model: Model, by: str) -> dict[str, Effect]:
-    terms, blocks, free = model.design.terms, model.design.blocks, slice(model.n_conditions, None)
-    effects = {}
-    for number, term in list(enumerate(terms))[model.first :]:
-        later = [it for it in range(number + 1, len(terms)) if not terms[it].contains(term)]
-        if by == "terms" or not later:
-            span = model.basis.spans[number]
-            mixtures = np.eye(model.directions.shape[1], span.stop)
-        else:
-            order = [*range(number), *later, number]
-            basis = orthonormal_basis([blocks[it] for it in order], model.weights)
-            mixtures, span = model.basis.vectors.T @ basis.vectors, basis.spans[-1]
-        effects[term.name] = Effect(mixtures[free, free], span.stop - span.start)
-    if not any(effect.df for effect in effects.values()):
-        raise ValueError(
-            f"Nothing can be tested by margin: each of {listing(effects)} says only what the other "
-            "terms say. Refit without such terms, or pass by='terms'."
-        )
-    return effects
-
-
-def _schemes(model: Model, sampling: Sampling, names: list[str]) -> dict[str, Scheme]:
-    design = model.design
-    columns = {term.name: design.matrix[:, term.span] for term in design.terms[model.first :]}
-    return sampling.schemes({name: columns[name] for name in names})
+    The shift is 1 / samples, and with independent features the spread is sqrt(2 / features).
+    """
+    sizes = ordination.dataset.sizes
+    return sizes.get("feature", _USUAL_FEATURES) > sizes["sample"] ** 2 / 2
 
 
 def _common_scheme(model: Model, sampling: Sampling) -> Scheme:
-    terms = list(zip(model.design.terms, model.basis.spans, strict=True))[model.first :]
+    terms = zip(model.terms, model.basis.spans[model.first :], strict=True)
     names = [term.name for term, span in terms if span.stop > span.start]
-    schemes = _schemes(model, sampling, names)
+    schemes = term_schemes(model, sampling, names)
     if len(schemes) < len(names) or len(set(schemes.values())) > 1:
         kinds = (f"{it} ({schemes[it].kind if it in schemes else 'not at all'})" for it in names)
         raise Untestable(
@@ -242,13 +202,3 @@ def _common_scheme(model: Model, sampling: Sampling) -> Scheme:
             f"{listing(kinds)}. Pass by='margin', or refit with some of them in condition=."
         )
     return schemes[names[0]]
-
-
-def _completed(mixtures: Array) -> Array:
-    """An orthogonal matrix whose first columns lie along these."""
-    return np.linalg.qr(mixtures, mode="complete")[0]
-
-
-def _why_untested(term: str, test: FTest) -> str:
-    cause = "defines the scheme" if test.df else "is constant, or adds nothing to the other terms"
-    return f"No p for {term!r}. It {cause}."

@@ -117,7 +117,7 @@ def project_covariates(
     samples, axes = ordination.samples, ordination.axes[:n_axes]
     sampling = Sampling.read(
         samples, permutations=permutations, blocks=blocks, units=units, series=series, seed=seed
-    )
+    ).within_conditions(samples, [ordination])
     scores = pd.DataFrame(ordination.dataset["scores"].to_numpy()[:, :n_axes], columns=axes)
     weights, strict = ordination.weights.to_numpy(), covariates is not None
     usable, left_out = _usable(chosen_columns(samples, covariates), weights > 0, len(axes), strict)
@@ -225,15 +225,14 @@ def _schemes(
     covariates: Sequence[Covariate], sampling: Sampling, strict: bool
 ) -> tuple[dict[Any, Scheme], dict[Any, str]]:
     schemes, refused = {}, {}
-    structure = sampling.columns("blocks", "units")
     for used, members in _sharing_samples(covariates):
         part = sampling.subset(used)
         for each in members:
             try:
                 schemes[each.name] = part.scheme(each.name, each.as_term())
             except Untestable as refusal:
-                is_structure = each.name in structure and len(covariates) > 1
-                if strict and not is_structure:
+                is_structure = each.name in sampling.structure and len(covariates) > 1
+                if strict and not is_structure and not sampling.is_implied:
                     raise
                 refused[each.name] = "It defines the scheme." if is_structure else str(refusal)
     return schemes, refused

@@ -2,27 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from ordinate.core.formulas import Design, Term, design
-from ordinate.core.messages import check_choice, counted, listing
-from ordinate.inference.outcomes import ResultTable, f_rows, smallest_note, with_schemes
-from ordinate.inference.schemes import Sampling, Scheme, Untestable
+from ordinate.core.messages import check_choice
+from ordinate.inference.outcomes import ResultTable, f_rows, smallest_of, with_schemes
+from ordinate.inference.schemes import Untestable
 from ordinate.inference.subjects import Subject, adjusted_pairs, pair_index
-from ordinate.numerics.bases import orthonormal_basis
+from ordinate.inference.term_tests import TERM_KINDS, require_residual, term_tests, untested_notes
+from ordinate.methods.constraints import Model
 from ordinate.numerics.blocks import Array
-from ordinate.numerics.f_ratios import DistanceModel, FTest, one_way_test
+from ordinate.numerics.explained_inertia import Cloud
+from ordinate.numerics.f_ratios import one_way_test
 from ordinate.numerics.permutations import Permutations
 from ordinate.preprocessing.transforming import TransformSpec
-
-_KINDS = {
-    "margin": "marginal (each term after all others that do not contain it)",
-    "terms": "sequential (each term after those before it)",
-}
 
 
 def permanova(
@@ -83,30 +79,29 @@ def permanova(
     >>> result["F"].round(3).to_dict()
     {'Management': 3.263, 'A1': 2.939, 'Management:A1': 1.309}
     """
-    check_choice("by", by, _KINDS)
+    check_choice("by", by, TERM_KINDS)
     subject = Subject.read(locals(), copies=2)
-    samples, squares = subject.distances.samples, subject.distances.condensed**2
-    model, total = design(formula, samples), squares.sum() / len(samples)
-    if (codes := _only_groups(model)) is not None:
-        (term,) = model.terms
-        residual_df = _residual_df(len(samples), codes.max())
-        schemes = subject.sampling.schemes({term.name: pd.Series(codes, dtype="category")})
-        tests = {term.name: one_way_test(squares, codes, schemes[term.name].permutations)}
-        residual = total - tests[term.name].ss
+    squares, n_samples = subject.distances.condensed**2, len(subject.distances.ids)
+    terms, total = design(formula, subject.distances.samples), squares.sum() / n_samples
+    if (codes := _only_groups(terms)) is not None:
+        require_residual(n_samples, rank := codes.max())
+        name = terms.terms[0].name
+        scheme = subject.sampling.scheme(name, pd.Series(codes, dtype="category"))
+        tests, schemes = {name: one_way_test(squares, codes, scheme.permutations)}, {name: scheme}
+        residual = total - tests[name].ss
     else:
-        basis, own = _bases(model, by)
-        residual_df = _residual_df(len(samples), basis.shape[1])
-        columns = zip(own, model.blocks, strict=True)
-        schemes = subject.sampling.schemes({name: it for name, it in columns if own[name].size})
-        fitted = DistanceModel(squares, basis)
-        tests, residual = _test_terms(fitted, own, schemes, subject.sampling), fitted.residual
+        model = Model(terms, 0, np.full(n_samples, 1 / n_samples))
+        require_residual(n_samples, rank := model.directions.shape[1])
+        cloud = Cloud.of_distances(squares, n_samples)
+        tests, schemes = term_tests(cloud, model, subject.sampling, by)
+        residual = total - cloud.inertia(model.directions)
 
     facts = {
-        "test": _KINDS[by],
-        "terms": ", ".join(map(_described, model.terms)),
-        "residual": f"df {residual_df:,}, ss {residual:.6g}, r2 {residual / total:.6g}",
+        "test": TERM_KINDS[by],
+        "terms": ", ".join(map(_described, terms.terms)),
+        "residual": f"df {n_samples - rank - 1:,}, ss {residual:.6g}, r2 {residual / total:.6g}",
     }
-    notes = [*_untested_notes(tests, schemes), _smallest(tests)]
+    notes = [*untested_notes(tests, schemes), smallest_of(tests)]
     about = subject.about("PERMANOVA", "permanova", schemes.values(), facts, notes)
     rows = f_rows(tests.values(), total, pd.Index(list(tests), name="term"))
     return ResultTable.of(with_schemes(rows, subject.sampling, schemes), about)
@@ -170,7 +165,7 @@ def pairwise_permanova(
         f_rows(tests.values(), np.array(totals), pairs), sizes[first] + sizes[second]
     )
     notes = [f"No p for {one!r} and {other!r}. {why}" for (one, other), why in refusals.items()]
-    notes.append(_smallest(tests))
+    notes.append(smallest_of(tests))
     facts = {"test": f"each pair of groups of {column}", "p_adjusted": "Benjamini-Hochberg"}
     about = subject.about(
         "Pairwise PERMANOVA", "pairwise_permanova", schemes.values(), facts, notes
@@ -186,66 +181,5 @@ def _only_groups(model: Design) -> Array | None:
     return (model.matrix @ np.arange(1, term.span.stop + 1)).astype(np.intp)
 
 
-def _bases(model: Design, by: str) -> tuple[Array, dict[str, Array]]:
-    """An orthonormal basis of the whole model, and of what each term is credited with."""
-    blocks, whole = model.blocks, orthonormal_basis(model.blocks)
-    own = {}
-    for number, term in enumerate(model.terms):
-        before = [
-            position
-            for position, other in enumerate(model.terms)
-            if other is not term and not other.contains(term)
-        ]
-        if by == "terms" or before == list(range(number)):
-            own[term.name] = whole.of(number)
-        else:
-            own[term.name] = orthonormal_basis([blocks[it] for it in (*before, number)]).of(-1)
-    if not any(vectors.size for vectors in own.values()):
-        raise ValueError(
-            f"Nothing can be tested: each of {listing(own)} is constant, or says only what the "
-            "other terms say. Leave out such terms."
-        )
-    return whole.vectors, own
-
-
-def _residual_df(n_samples: int, rank: int) -> int:
-    if rank >= n_samples - 1:
-        raise ValueError(
-            f"The formula fits all {counted(n_samples, 'sample')} exactly, which leaves nothing to "
-            "test it against. Leave out a term, or look for a column of ids among them."
-        )
-    return int(n_samples - rank - 1)
-
-
-def _test_terms(
-    fitted: DistanceModel, own: dict[str, Array], schemes: dict[str, Scheme], sampling: Sampling
-) -> dict[str, FTest]:
-    """Terms that share permutations share the work."""
-    # Left in the data, an effect within units would spoil the test of one between them.
-    isolate = "units" in sampling.codes and len(own) > 1
-    batches: dict[Any, list[str]] = {}
-    for name in own:
-        batches.setdefault(name if isolate else schemes.get(name), []).append(name)
-    tests: dict[str, FTest] = {}
-    for names in batches.values():
-        scheme = schemes.get(names[0])
-        chosen = scheme.permutations if scheme else Permutations.free(len(sampling.ids), 0, 0)
-        found = fitted.test([own[name] for name in names], chosen, isolate=isolate)
-        tests.update(zip(names, found, strict=True))
-    return {name: tests[name] for name in own}
-
-
 def _described(term: Term) -> str:
     return term.name if len(term.sources) > 1 else f"{term.name} ({term.kind})"
-
-
-def _untested_notes(tests: dict[str, FTest], schemes: dict[str, Scheme]) -> Iterable[str]:
-    for name, test in tests.items():
-        if not test.df:
-            yield f"No p for {name!r}. It is constant, or adds nothing to the other terms."
-        elif name not in schemes:
-            yield f"No p for {name!r}. It defines the scheme."
-
-
-def _smallest(tests: dict[Any, FTest]) -> str:
-    return smallest_note(name for name, test in tests.items() if test.is_smallest)

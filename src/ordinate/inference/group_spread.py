@@ -8,11 +8,14 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 import pandas as pd
 
-from ordinate.core.messages import check_choice, listing
-from ordinate.inference.outcomes import ResultTable, f_rows, smallest_note, with_schemes
+from ordinate.core.messages import check_choice, listing, warn
+from ordinate.inference.outcomes import ResultTable, f_rows, row_listing, smallest_of, with_schemes
 from ordinate.inference.subjects import Subject, adjusted_pairs, pair_index
 from ordinate.numerics import group_centres
+from ordinate.numerics.blocks import Array
+from ordinate.numerics.f_ratios import FTest
 from ordinate.numerics.gower import inner_products
+from ordinate.numerics.permutations import Permutations
 from ordinate.preprocessing.transforming import TransformSpec
 
 _CENTRES = {
@@ -21,6 +24,7 @@ _CENTRES = {
 }
 _ROUNDING = 1e-7
 _NOTABLE_BIAS = 0.05
+_LEVEL = 0.05
 
 
 class DispersionTable(ResultTable):
@@ -62,7 +66,8 @@ def dispersion(
         Give a row for each pair of groups, with ``p_adjusted``, instead of one for all.
     bias_adjust
         Small groups lie closer to their own centre. This makes up for it, by multiplying each
-        distance by sqrt(n / (n - 1)) for a group of n.
+        distance by sqrt(n / (n - 1)) for a group of n. Without it, as in vegan, groups of unequal
+        size differ too often, and a warning says so where the conclusion depends on it.
 
     Returns
     -------
@@ -96,26 +101,53 @@ def dispersion(
         )
 
     facts = {"test": f"distances to each group's {center}" + ", adjusted for bias" * bias_adjust}
+    tests, rows = _test(spreads, codes, groups, pairwise, scheme.permutations)
     if pairwise:
-        first, second, pairs = pair_index(groups)
-        tests, totals = group_centres.pair_tests(spreads, codes, first, second, scheme.permutations)
-        rows = adjusted_pairs(f_rows(tests, totals, pairs), sizes[first] + sizes[second])
         facts["p_adjusted"] = "Benjamini-Hochberg"
     else:
-        tests = [group_centres.overall_test(spreads, codes, scheme.permutations)]
-        rows = f_rows(tests, tests[0].ss + residual, pd.Index([column], name="term"))
         facts["residual"] = f"df {len(codes) - len(groups):,}, ss {residual:.6g}"
     ids = subject.distances.ids
-    notes = [*_cautions(groups[sizes == 1], ids[squares < 0])]
+    notes = [*_cautions(groups[sizes == 1], ids[squares < 0]), smallest_of(tests)]
+    if not bias_adjust and np.ptp(sizes) and (rows["p"] <= _LEVEL).any():
+        _, adjusted = _test(spreads * bias[codes], codes, groups, pairwise, scheme.permutations)
+        notes += _warn_of_artefacts(rows["p"], adjusted["p"])
     if not bias_adjust and np.ptp(bias[sizes > 1]) > _NOTABLE_BIAS:
-        notes.append("The smaller groups seem tighter than they are. Consider bias_adjust=True.")
-    notes.append(smallest_note(rows.index[[test.is_smallest for test in tests]]))
+        notes.append(
+            "The smaller groups seem tighter than they are, so the test finds differences too "
+            "often. Consider bias_adjust=True."
+        )
     about = subject.about("Dispersion", "dispersion", [scheme], facts, notes)
     schemes = dict.fromkeys(rows.index, scheme)
     result = DispersionTable.of(with_schemes(rows, subject.sampling, schemes), about)
     result.distances = pd.Series(spreads, ids, name="distance")
     result.groups = pd.DataFrame({"n": sizes, "distance": means}, groups)
     return result
+
+
+def _test(
+    spreads: Array, codes: Array, groups: pd.Index, pairwise: bool, permutations: Permutations
+) -> tuple[dict[Any, FTest], pd.DataFrame]:
+    """The tests by row, and the rows."""
+    if pairwise:
+        (first, second, pairs), sizes = pair_index(groups), np.bincount(codes)
+        tests, totals = group_centres.pair_tests(spreads, codes, first, second, permutations)
+        rows = adjusted_pairs(f_rows(tests, totals, pairs), sizes[first] + sizes[second])
+    else:
+        tests = [group_centres.overall_test(spreads, codes, permutations)]
+        rows = f_rows(tests, len(spreads) * spreads.var(), pd.Index([groups.name], name="term"))
+    return dict(zip(rows.index, tests, strict=True)), rows
+
+
+def _warn_of_artefacts(p: pd.Series, adjusted: pd.Series) -> list[str]:
+    """Warn of the differences that are gone once group sizes are allowed for. Also as a note."""
+    if (gone := adjusted[(p <= _LEVEL) & (adjusted > _LEVEL)]).empty:
+        return []
+    message = (
+        f"The difference in spread of {row_listing(gone.index)} may come only from unequal group "
+        f"sizes: with bias_adjust=True, p is {'at least ' * (len(gone) > 1)}{gone.min():.3g}."
+    )
+    warn(message)
+    return [message]
 
 
 def _cautions(lone: pd.Index, negative: pd.Index) -> Iterator[str]:

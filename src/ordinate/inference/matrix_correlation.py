@@ -6,9 +6,11 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from anndata import AnnData
 
 from ordinate.core import display
 from ordinate.core.dissimilarities import Distances
+from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.messages import check_choice
 from ordinate.core.tables import as_table, looks_like_distances
 from ordinate.inference.outcomes import About, Statistic
@@ -35,7 +37,7 @@ def mantel(
     *,
     method: Literal["pearson", "spearman"] = "pearson",
     partial: Any = None,
-    distance: Any = "bray",
+    distance: Any = None,
     assay: str | None = None,
     transform: TransformSpec = None,
     features: Any = None,
@@ -60,7 +62,8 @@ def mantel(
     partial
         A third set of distances to hold constant.
     distance, assay, transform, features
-        How to measure those that are tables.
+        How to measure those that are tables. An experiment's default is Bray-Curtis. A bare table
+        has none, since it may as well hold environmental measurements.
     join
         ``"inner"`` compares the samples in common. By default, any other is an error.
     permutations, blocks, units, series, seed
@@ -88,7 +91,7 @@ def mantel(
             sides[name] = side.aligned_to(side.samples.iloc[rows[name]])
     sampling = Sampling.read(
         samples, permutations=permutations, blocks=blocks, units=units, series=series, seed=seed
-    )
+    ).within_conditions(samples, [a, b])
     twins = (first_twins(sides[name].condensed, len(samples)) for name in "ab")
     scheme = joint_scheme(sampling, *twins)
 
@@ -120,6 +123,13 @@ def _read_sides(
     has_table = not all(map(has_distances, given.values()))
     sides, origins = {}, {}
     for name, data in given.items():
+        is_bare = not has_distances(data) and not isinstance(data, OrdinationExperiment | AnnData)
+        if is_bare and options["distance"] is None:
+            raise ValueError(
+                f"{name} is a table, so say how to measure it: pass od.distance(table, 'bray') for "
+                "abundances, or od.distance(table, 'euclidean') for coordinates or measurements "
+                "(with transform='standardize' if their units differ)."
+            )
         # The options are for the tables. Where there is none, giving them is an error.
         own = {} if has_table and has_distances(data) else options
         sides[name], origins[name] = measured(data, copies, **own)

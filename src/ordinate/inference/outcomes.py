@@ -148,11 +148,23 @@ def with_schemes(
     return rows.assign(scheme=[str(schemes.get(row, "not tested")) for row in rows.index])
 
 
-def smallest_note(names: Iterable[Any]) -> str:
+def row_listing(rows: Iterable[Any]) -> str:
+    """``listing`` for rows, which may be pairs of groups."""
+    return listing(" and ".join(map(str, it)) if isinstance(it, tuple) else it for it in rows)
+
+
+def smallest_note(rows: Iterable[Any]) -> str:
     """What to say of the rows whose ``Outcome.is_smallest``. Empty if there are none."""
-    if not (names := [" and ".join(map(str, it)) if isinstance(it, tuple) else it for it in names]):
+    if not (rows := list(rows)):
         return ""
-    return f"The p of {listing(names)} is the smallest possible with these samples and this scheme."
+    return (
+        f"The p of {row_listing(rows)} is the smallest possible with these samples and this scheme."
+    )
+
+
+def smallest_of(tests: Mapping[Any, FTest]) -> str:
+    """The same for F tests by row."""
+    return smallest_note(row for row, test in tests.items() if test.is_smallest)
 
 
 def _number(value: float) -> str:

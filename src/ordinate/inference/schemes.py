@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import json
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,8 +11,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordinate.core.formula_syntax import Variable
 from ordinate.core.messages import check_count, counted, listing
 from ordinate.core.metadata import column_or_values, is_quantity
+from ordinate.core.ordination import Ordination
 from ordinate.core.permuting import Untestable, free_or_given, read_permutations
 from ordinate.numerics.blocks import Array
 from ordinate.numerics.permutations import Exchanges, Permutations
@@ -44,6 +47,7 @@ class Sampling:
     arguments: dict[str, Any]  # permutations, blocks, units, series and seed, as they were given
     codes: dict[str, Array]  # of each of blocks, units and series that was given
     asked: int | Array  # the number of permutations, or their matrix
+    names: dict[str, list[str]]  # the metadata columns behind each of the codes
 
     @classmethod
     def read(
@@ -70,11 +74,32 @@ class Sampling:
             "seed": check_count("seed", seed, 0),
         }
         codes = {option: _codes(samples, value, option) for option, value in given.items()}
-        return cls(samples.index, arguments, codes, asked)
+        names = {option: [value] for option, value in given.items() if isinstance(value, str)}
+        return cls(samples.index, arguments, codes, asked, names)
 
-    def columns(self, *options: str) -> list[str]:
-        """The metadata columns that these options name."""
-        return [self.arguments[it] for it in options if isinstance(self.arguments[it], str)]
+    def within_conditions(self, samples: pd.DataFrame, tested: Iterable[Any]) -> Sampling:
+        """Unless a scheme was chosen, with the groups that ordinations look past as its blocks.
+
+        Samples that were centred within groups are no longer interchangeable across them.
+        """
+        removed = dict.fromkeys(name for it in tested for name in _groups_looked_past(it))
+        if self.codes or not isinstance(self.asked, int):
+            return self
+        if not (names := [name for name in removed if name in samples.columns]):
+            return self
+        blocks = samples.groupby(names, observed=True, dropna=False, sort=False).ngroup()
+        return replace(self, codes={"blocks": blocks.to_numpy()}, names={"blocks": names})
+
+    @property
+    def is_implied(self) -> bool:
+        """Whether the blocks come from ``within_conditions``, and not from the caller."""
+        return "blocks" in self.codes and self.arguments["blocks"] is None
+
+    @property
+    def structure(self) -> list[str]:
+        """The metadata columns that are the blocks or the units, however a formula names them."""
+        names = [*self.names.get("blocks", []), *self.names.get("units", [])]
+        return [*names, *(str(Variable(name, as_category=True)) for name in names)]
 
     def subset(self, kept: Array) -> Sampling:
         """The same for the samples that a mask keeps."""
@@ -95,17 +120,22 @@ class Sampling:
             self._require_unit_exchanges(term, values, df)
             return self._between
         if not self._within_exchanges.can_change(values):
+            remedy = (
+                "They are the ordination's condition=. Test the experiment instead, with them "
+                "among the terms."
+                if self.is_implied
+                else "If they are subjects, plots or cages that were measured repeatedly, pass "
+                "them as units= instead: whole units are then exchanged."
+            )
             raise Untestable(
                 f"{term!r} is constant within each of the {self._title('blocks')}, so permuting "
-                "within blocks cannot test it. If they are subjects, plots or cages that were "
-                "measured repeatedly, pass them as units= instead: whole units are then exchanged."
+                f"within blocks cannot test it. {remedy}"
             )
         return self._within
 
     def schemes(self, terms: Mapping[str, Any]) -> dict[str, Scheme]:
         """The scheme of each term of a model, but those that are the blocks or units themselves."""
-        structure = self.columns("blocks", "units")
-        tested = [term for term in terms if term not in structure] or list(terms)
+        tested = [term for term in terms if term not in self.structure] or list(terms)
         return {term: self.scheme(term, terms[term]) for term in tested}
 
     def is_between_units(self, values: Array) -> bool:
@@ -179,8 +209,15 @@ class Sampling:
         return Scheme(Permutations.of(exchanges, int(self.asked), self.arguments["seed"]), kind)
 
     def _title(self, option: str) -> str:
-        given = self.arguments[option]
-        return f"{option} ({given})" if isinstance(given, str) else option
+        return f"{option} ({', '.join(self.names[option])})" if option in self.names else option
+
+
+def _groups_looked_past(data: Any) -> list[str]:
+    """The categories in the ``condition=`` of data that is an ordination."""
+    attrs = data.dataset.attrs if isinstance(data, Ordination) else {}
+    # A PCA keeps the coding of its conditions alone.
+    terms = json.loads(attrs.get("coding", "[]"))[: attrs.get("condition_terms")]
+    return [part["column"] for parts in terms for part in parts if part["levels"]]
 
 
 def _codes(samples: pd.DataFrame, given: Any, option: str) -> Array:

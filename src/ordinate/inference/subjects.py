@@ -12,6 +12,7 @@ import pandas as pd
 from ordinate.core.dissimilarities import Distances, is_distances
 from ordinate.core.formulas import complete_samples
 from ordinate.core.messages import counted, listing
+from ordinate.core.metadata import column
 from ordinate.core.ordination import Ordination
 from ordinate.distances.sources import resolve_distances
 from ordinate.inference.outcomes import About
@@ -52,12 +53,13 @@ class Subject:
             distances = distances.aligned_to(distances.samples[kept])
         require_testable(distances)
         sampling = Sampling.read(distances.samples, **pick(arguments, SAMPLING_OPTIONS))
+        sampling = sampling.within_conditions(distances.samples, [data])
         return cls(distances, sampling, arguments, origin, dropped)
 
     def groups(self) -> tuple[Array, pd.Index]:
         """Each sample's group in ``column``, as a code from 0, and the groups."""
         name = self.arguments["column"]
-        codes, groups = pd.factorize(self.distances.samples[name], sort=True)
+        codes, groups = pd.factorize(column(self.distances.samples, name), sort=True)
         if len(groups) == 1:
             raise ValueError(
                 f"{name!r} has only the group {groups[0]!r}. A test needs two or more."
@@ -113,7 +115,7 @@ def measured(
         what = f"Testing the distances of {counted(n_samples, 'sample')}"
         require_memory(n_bytes, what, "Test a subset, or averages.")
 
-    is_plain = isinstance(distance, str) and distance == "bray"
+    is_plain = isinstance(distance, str | None) and distance in ("bray", None)
     if isinstance(data, Distances) and is_plain and all(it is None for it in options.values()):
         distances, prepared = data, None  # building their experiment would outlast a small test
         check_size(len(data.ids))

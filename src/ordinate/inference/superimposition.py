@@ -18,7 +18,7 @@ from ordinate.inference.pairings import has_ids, joint_scheme, matched, samples_
 from ordinate.inference.schemes import Sampling
 from ordinate.numerics.blocks import Array
 from ordinate.numerics.permutations import permutation_test
-from ordinate.numerics.procrustes import superimpose
+from ordinate.numerics.superposition import superimpose
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -97,9 +97,10 @@ def procrustes(
     metadata = {name: side.samples for name, side in sides.items()}
     samples, rows = matched(metadata, {"a": has_ids(a), "b": has_ids(b)}, join)
     target, other = (_spread_out(side.points[rows[name]], name) for name, side in sides.items())
+    ordinations = tuple(it.ordination for it in sides.values() if it.ordination is not None)
     sampling = Sampling.read(
         samples, permutations=permutations, blocks=blocks, units=units, series=series, seed=seed
-    )
+    ).within_conditions(samples, ordinations)
     scheme, fit = joint_scheme(sampling, target, other), superimpose(target, other)
     turned = fit.moved / (fit.correlation or 1)
 
@@ -126,7 +127,6 @@ def procrustes(
     maps = (pd.DataFrame(centre + size * it, samples.index, axes) for it in (fit.target, fit.moved))
     is_ambiguous = sides["a"].name == sides["b"].name
     names = tuple(side.name + f" ({name})" * is_ambiguous for name, side in sides.items())
-    ordinations = tuple(it.ordination for it in sides.values() if it.ordination is not None)
     return ProcrustesFit.of("correlation", outcome, about, *maps, names, samples, ordinations)
 
 
@@ -147,7 +147,7 @@ class _Side:
     @classmethod
     def read(cls, data: Any, argument: str, n_axes: int | None) -> _Side:
         if isinstance(data, Ordination | OrdinationExperiment | AnnData):
-            ordination = as_ordination(data)
+            ordination = _only_ordination(data, argument)
             n_axes = n_axes or (2 if hasattr(ordination, "eigenvalues") else None)
             name, points, samples = ordination.name, ordination.scores(), ordination.samples
         else:
@@ -161,6 +161,15 @@ class _Side:
                 "Leave those samples out."
             )
         return cls(name, values, points.columns.tolist(), samples, ordination)
+
+
+def _only_ordination(data: Any, argument: str) -> Ordination:
+    if not isinstance(data, Ordination) and len(names := as_experiment(data).ordinations) > 1:
+        raise ValueError(
+            f"{argument} holds several ordinations: {listing(names)}. Pass one of them, as in "
+            f"exp.ordinations[{next(iter(names))!r}]."
+        )
+    return as_ordination(data)
 
 
 def _spread_out(points: Array, name: str) -> Array:

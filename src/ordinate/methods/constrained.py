@@ -7,11 +7,12 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from ordinate.core.messages import check_count, counted, listing, warn
+from ordinate.core.messages import check_count
 from ordinate.core.ordination import Ordination
 from ordinate.methods import correspondence, principal_coordinates
 from ordinate.methods.complete_cases import complete_distances, complete_table, samples_of
 from ordinate.methods.constraints import Model, chance_of, less_predicted
+from ordinate.methods.principal_components import report_fit
 from ordinate.numerics.blocks import Matrix
 from ordinate.numerics.constraining import Fit, constrain_products, constrain_table
 from ordinate.numerics.decomposition import MOST_AXES
@@ -217,10 +218,10 @@ def variances(values: Matrix, scale: bool) -> WeightedTable:
 
 
 def checked_variances(labelled: Labelled, scale: bool) -> WeightedTable:
-    """The same, with a warning of features that cannot be scaled."""
+    """The same, with PCA's refusal of a constant table and its warning of constant features."""
     table = variances(labelled.values, scale)
-    if scale and (constant := labelled.feature_ids[table.constant]).size:
-        warn(f"Left out {counted(constant.size, 'constant feature')}: {listing(constant)}.")
+    most_axes = int(np.count_nonzero(table.column_inertia))
+    report_fit(table, most_axes, None, labelled.feature_ids, scale)
     return table
 
 

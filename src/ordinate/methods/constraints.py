@@ -12,13 +12,7 @@ import pandas as pd
 
 from ordinate.core.dissimilarities import is_distances
 from ordinate.core.experiment import as_experiment
-from ordinate.core.formulas import (
-    Design,
-    apply_coding,
-    can_code,
-    design,
-    memberships,
-)
+from ordinate.core.formulas import Design, Term, apply_coding, can_code, design, memberships
 from ordinate.core.ids import as_text
 from ordinate.core.messages import counted, listing, warn
 from ordinate.core.ordination import Ordination
@@ -63,6 +57,11 @@ class Model:
         dataset = ordination.dataset
         stored = Design.of(json.loads(dataset.attrs["coding"]), dataset["design"].to_numpy())
         return cls(stored, dataset.attrs["condition_terms"], ordination.weights.to_numpy())
+
+    @property
+    def terms(self) -> list[Term]:
+        """Those of the formula."""
+        return self.design.terms[self.first :]
 
     @cached_property
     def basis(self) -> Basis:
@@ -156,7 +155,7 @@ class Model:
 
     def _check(self) -> None:
         if not self.constraints.size:
-            terms = listing(term.name for term in self.design.terms[self.first :])
+            terms = listing(term.name for term in self.terms)
             or_repeats = ", or says only what condition= says" * bool(self.first)
             raise ValueError(
                 f"The formula constrains nothing: among {counted(len(self.weights), 'sample')}, "

@@ -96,10 +96,9 @@ def partition(
     options = {"assay": assay, "transform": transform, "features": features}
     checked = {f"sets[{name!r}]": formula for name, formula in formulas.items()}
     if method == "dbrda":
-        source = resolve_distances(data, distance, **options)
+        source = resolve_distances(data, distance, check_size=_require_room, **options)
         source = complete_distances(source, missing, **checked)
         samples, condensed = source.distances.samples, source.distances.condensed
-        require_memory(2 * condensed.nbytes, "Partitioning the distances", "Use fewer samples.")
         cloud = Cloud.of_distances(condensed**2, len(samples))
         facts = {**_origin(source.prepared), "distance": source.distances.metric}
     else:
@@ -158,6 +157,11 @@ def _method(asked: str | None, data: Any, distance: Any, scale: bool) -> Any:
     if scale and method != "rda":
         raise ValueError(f"scale= is for method='rda', not {method!r}. Leave it out.")
     return method
+
+
+def _require_room(n_samples: int) -> None:
+    what = f"Partitioning the distances of {counted(n_samples, 'sample')}"
+    require_memory(12 * n_samples**2, what, "Use fewer samples, or method='rda'.")
 
 
 def _origin(prepared: Prepared | None) -> dict[str, str]:

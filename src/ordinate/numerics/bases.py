@@ -64,6 +64,11 @@ def orthonormal_basis(terms: Sequence[Array], weights: Array | None = None) -> B
     return Basis(vectors.T, spans, ~kept, means, np.triu(vectors @ columns[kept].T))
 
 
+def completed(columns: Array) -> Array:
+    """An orthogonal matrix whose first columns lie along these."""
+    return np.linalg.qr(columns, mode="complete")[0]
+
+
 def _orthonormalise(columns: Array, intercept: Array, floors: Array) -> tuple[Array, Array]:
     """Gram-Schmidt on rows. Unlike a pivoted QR it keeps their order, so the later is aliased."""
     found = np.empty((min(len(columns), len(intercept)) + 1, len(intercept)))

@@ -93,6 +93,11 @@ class Effect(NamedTuple):
     df: int
     first_axis_only: bool = False
 
+    @classmethod
+    def of_all(cls, constraints: Array) -> Effect:
+        """That of all these together."""
+        return cls(np.eye(constraints.shape[1]), constraints.shape[1])
+
 
 @single_blas_thread()
 def effect_tests(

@@ -1,16 +1,14 @@
-"""Sums of squares that a design explains, from squared distances, and their F under permutation."""
+"""F ratios, and the quick permutation test of one category in squared distances."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ordinate.numerics.blocks import Array
-from ordinate.numerics.pair_sums import Triangle, within_group_sums
+from ordinate.numerics.pair_sums import within_group_sums
 from ordinate.numerics.permutations import Permutations, permutation_test
-from ordinate.numerics.threads import single_blas_thread
 
 # A smaller share of the total is the rounding error of zero.
 _ROUNDING = 1e-13
@@ -46,49 +44,3 @@ def one_way_test(squares: Array, codes: Array, permutations: Permutations) -> FT
     )
     ratio = f_ratio(r2, df, 1 - r2, len(codes) - len(sizes), 1)
     return FTest(df, float(np.nan_to_num(r2) * total), float(ratio), float(p), bool(is_smallest))
-
-
-class DistanceModel:
-    """A linear model of condensed squared distances. ``basis`` is orthonormal and centred."""
-
-    def __init__(self, squares: Array, basis: Array) -> None:
-        self._basis = np.ascontiguousarray(basis)
-        self._triangle = Triangle(squares, len(basis))
-        self.total = squares.sum() / len(basis)
-        self.residual_df = len(basis) - basis.shape[1] - 1
-        with single_blas_thread():
-            self._explained = self._cross_products(self._basis[:, None])[0]
-        self.residual = self.total - np.trace(self._explained)
-
-    def test(
-        self, terms: Sequence[Array], permutations: Permutations, *, isolate: bool = False
-    ) -> list[FTest]:
-        """Test terms, each given as orthonormal columns within the model's span.
-
-        ``isolate`` first takes the rest of the model out of the data (Freedman and Lane).
-        """
-        parts = [self._basis.T @ term for term in terms]
-        projectors = np.array([(part @ part.T).ravel() for part in parts])
-        df = np.array([part.shape[1] for part in parts])
-        n_samples, rank = self._basis.shape
-        rest = np.eye(rank) - projectors.sum(axis=0).reshape(rank, rank)
-        total = self.total - isolate * np.vdot(rest, self._explained)
-
-        def f_values(batch: Array) -> Array:
-            moved = self._basis.take(batch.T, axis=0)
-            if isolate:
-                flat = moved.reshape(n_samples, -1)
-                flat -= self._basis @ (rest @ (self._basis.T @ flat))
-            explained = self._cross_products(moved)
-            residual = total - np.trace(explained, axis1=1, axis2=2)[:, None]
-            ss = explained.reshape(len(batch), -1) @ projectors.T
-            return f_ratio(ss, df, residual, self.residual_df, self.total)
-
-        batch = Triangle.batch(n_samples, rank)
-        outcome = permutation_test(f_values, permutations.for_other_side(), batch=batch)
-        columns = df, projectors @ self._explained.ravel(), *outcome
-        return list(map(FTest, *(column.tolist() for column in columns)))
-
-    def _cross_products(self, vectors: Array) -> Array:
-        # Centred vectors see Gower's centred matrix as minus half the squared distances.
-        return -self._triangle.forms(vectors)
