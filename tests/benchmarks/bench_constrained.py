@@ -33,13 +33,16 @@ def vegan_call(method, condition=None):
 
 
 def fitting(method, size, note="", *, goal=10, tier="goal", given=lambda exp: exp, **options):
-    code = f"values <- unname(eigenvals({vegan_call(method)})); values[values > 0][1:8]"
+    # Our CCA also adjusts r2, by no fewer permutations than these.
+    adjusting = "RsquareAdj(fit, permutations = 16); " * (method == "cca")
+    code = f"fit <- {vegan_call(method)}; {adjusting}"
+    code += "values <- unname(eigenvals(fit)); values[values > 0][1:8]"
     return Workload(
         f"{method}, {size[0]:,} x {size[1]:,}{note}",
         lambda: survey(*size, **options),
         lambda exp: getattr(od, method)(given(exp), FORMULA).eigenvalues[:8],
         lambda exp: vegan(exp, code),
-        f"vegan {method}",
+        f"vegan {method}" + " and RsquareAdj" * bool(adjusting),
         relative_error,
         goal,
         tier,

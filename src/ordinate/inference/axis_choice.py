@@ -94,23 +94,20 @@ def choose_axes(
         raise ValueError(f"share= must be above 0 and at most 1, not {share!r}.")
     rows = _compare(ordination, permutations, seed)
     reaching = np.flatnonzero(rows["cumulative"] >= share - _ROUNDING)
+    standing_out = _leading(rows["p"] <= _ALPHA)
     counts = {
-        "parallel_analysis": _leading(rows["p"] <= _ALPHA),
+        "parallel_analysis": standing_out,
         "broken_stick": _leading(rows["explained"] > rows["broken_stick"] + _ROUNDING),
         "cumulative": reaching[0] + 1 if reaching.size else None,
     }
-    recommended, notes = _recommend(rows["group"], _leading(rows["p"] <= _ALPHA))
-    if (
-        counts["broken_stick"]
-        and not counts["parallel_analysis"]
-        and not ordination.params["scale"]
-    ):
+    recommended, notes = _recommend(rows["group"], standing_out)
+    if counts["broken_stick"] and not standing_out and not ordination.params["scale"]:
         notes.append("PC1 may be large only because some features vary more. Try scale=True.")
     if ordination.dataset.attrs.get("imputed_rank"):
         notes.append("Gaps hold their features' means here: imputed values would favour the axes.")
     facts = {
         "recommended": counted(recommended, "axis"),
-        "parallel analysis": f"{counts['parallel_analysis']}; {permutations} shuffles, seed {seed}",
+        "parallel analysis": f"{standing_out}; {permutations} shuffles, seed {seed}",
         "broken stick": str(counts["broken_stick"]),
         f"{share:.0%} of the total": str(counts["cumulative"] or f"more than {len(rows)}"),
     }

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -25,6 +22,7 @@ from ordinate.distances.sources import (
 )
 from ordinate.numerics.blocks import Array
 from ordinate.numerics.memory import require_memory
+from ordinate.numerics.progress import progress
 from ordinate.numerics.signs import axis_signs
 from ordinate.numerics.threads import parallel_map
 from ordinate.preprocessing.transforming import TransformSpec
@@ -100,7 +98,7 @@ def nmds(
     first = None if init is None else _first_start(init, distances.ids, n_axes)
 
     search = Search(_dissimilarities(distances), n_axes, ties == "weak")
-    with _progress(starts + 1) as on_start:
+    with progress("NMDS", starts + 1, "start") as on_start:
         points, table = best_map.best_of_starts(search, first, starts, most, seed, on_start)
     scores = best_map.principal_axes(points)
     unit, half_change = best_map.unit_length(scores, distances.condensed, ceiling_of(distances))
@@ -198,18 +196,6 @@ def _first_start(init: Any, ids: pd.Index, n_axes: int) -> Array:
             f"{counted(len(ids), 'sample')}, which do not all coincide."
         )
     return points[:, :n_axes].T.astype(np.float64)
-
-
-@contextmanager
-def _progress(n_starts: int) -> Iterator[Callable[[], object]]:
-    """A function to call after each start. If someone is watching, a long run shows a bar."""
-    if "ipykernel" not in sys.modules and not (sys.stderr and sys.stderr.isatty()):
-        yield lambda: None
-        return
-    from tqdm import tqdm
-
-    with tqdm(total=n_starts, desc="NMDS", unit="start", delay=1, leave=False) as bar:
-        yield bar.update
 
 
 def _warn_of_doubts(

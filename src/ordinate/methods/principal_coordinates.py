@@ -62,7 +62,7 @@ def pcoa(
     -------
     Ordination
         Its eigenvalues are sums of squares, and ``explained`` is their share of the sum of all of
-        them, ``negative_eigenvalues`` included. With over 500 samples and over 40 for each axis,
+        them, ``negative_eigenvalues`` included. With over 500 samples and over 25 for each axis,
         only the lowest negative eigenvalue is computed.
 
     Examples

@@ -9,10 +9,10 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 from scipy import sparse
-from tqdm.auto import tqdm
 
 from ordinate.numerics.blocks import Array, Block, map_values, to_dense
 from ordinate.numerics.imputation import impute
+from ordinate.numerics.progress import progress
 from ordinate.numerics.refits import leading_directions, leading_shares
 from ordinate.numerics.threads import parallel_map, single_blas_thread
 from ordinate.numerics.weighted import WeightedTable, reciprocal, weighted_table
@@ -154,5 +154,7 @@ def _repeat(
     """Each repeat has a generator of its own, so that threads change nothing."""
     mapping = parallel_map if recipe.values.size > _TOO_SMALL_FOR_THREADS else map
     results = mapping(function, np.random.default_rng(seed).spawn(count))
-    with single_blas_thread():
-        yield from tqdm(results, title, count, leave=False, delay=2, disable=None)
+    with single_blas_thread(), progress(title, count, "fit") as on_result:
+        for result in results:
+            on_result()
+            yield result

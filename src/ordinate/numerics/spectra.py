@@ -12,7 +12,7 @@ from ordinate.numerics.threads import single_blas_thread
 
 # Iterating pays for more rows than this, and more than so many for each wanted eigenvector.
 _FEWEST_ROWS = 500
-_ROWS_PER_VECTOR = 40
+_ROWS_PER_VECTOR = 25
 _ERROR = 1e-11  # of the lowest eigenvalue, as a share of the largest
 _STEPS_PER_CHECK = 10
 _PATIENCE = 60
