@@ -37,4 +37,5 @@ def test_the_example_runs(name, tmp_path, monkeypatch, no_downloads):
 
 def test_no_module_shares_its_name_with_a_public_function():
     modules = {it.name.rpartition(".")[2] for it in pkgutil.walk_packages(od.__path__, "ordinate.")}
-    assert not modules & {name.rpartition(".")[2] for name in PUBLIC}
+    assert not modules & set(PUBLIC)
+    assert not {f"plot.{it.name}" for it in pkgutil.iter_modules(od.plot.__path__)} & set(PUBLIC)

@@ -10,8 +10,8 @@ from ordinate.numerics.binned_stress import BinnedStress, bin_pairs
 from ordinate.numerics.exact_stress import ExactStress
 from ordinate.numerics.monotone import pool, thin
 from ordinate.numerics.pair_ranks import Dissimilarities
-from ordinate.numerics.procrustes import superimpose
 from ordinate.numerics.quasi_newton import Descent
+from ordinate.numerics.superposition import superimpose
 
 TIES = {
     "none": lambda values: values,

@@ -8,8 +8,8 @@ from itertools import chain, cycle, islice
 import numpy as np
 
 from ordinate.numerics.blocks import Array
-from ordinate.numerics.procrustes import superimpose
 from ordinate.numerics.stress_search import Search, Solution
+from ordinate.numerics.superposition import superimpose
 
 # These follow vegan's metaMDS: when two starts have found the same solution, and which pairs
 # half-change scaling is fitted to.

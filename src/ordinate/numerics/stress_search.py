@@ -73,9 +73,8 @@ class Search:
         tolerance = min(1e-13 * len(self.data.condensed), _FINE)
         best = self._solve(solution.points, tolerance, Event(), binned=False)
         evaluations = solution.evaluations + best.evaluations
-        best = replace(
-            best, stress=min(best.stress, solution.stress)
-        )  # they may differ by rounding
+        # The two may differ by rounding.
+        best = replace(best, stress=min(best.stress, solution.stress))
         # Among a few samples, the starts themselves try each one's possible places.
         for _ in range(0 if self._bins is None else _MOST_RELOCATIONS):
             if (start := self._relocated(best.points)) is None:
