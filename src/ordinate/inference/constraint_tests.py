@@ -10,9 +10,10 @@ from ordinate.core import display
 from ordinate.core.experiment import as_ordination
 from ordinate.core.messages import check_choice, counted, listing
 from ordinate.core.ordination import Ordination
+from ordinate.core.permuting import Untestable
 from ordinate.distances.sources import fitted_distances
 from ordinate.inference.outcomes import About, ResultTable, f_rows, smallest_of, with_schemes
-from ordinate.inference.schemes import Sampling, Scheme, Untestable
+from ordinate.inference.schemes import Sampling, Scheme
 from ordinate.inference.term_tests import (
     TERM_KINDS,
     Tests,
@@ -32,9 +33,8 @@ from ordinate.preprocessing.preparation import fitted_table
 
 _KINDS = {
     None: "all constraints together",
-    **TERM_KINDS,
     "axis": "forward (each axis after those before it)",
-}
+} | TERM_KINDS
 _USUAL_FEATURES = 2000  # assumed behind ready-made distances
 
 

@@ -13,9 +13,10 @@ import pandas as pd
 from ordinate.core.experiment import as_ordination
 from ordinate.core.messages import check_count, counted, log
 from ordinate.core.ordination import Ordination, Scaling
+from ordinate.core.permuting import Untestable
 from ordinate.inference.covariate_columns import Covariate, Unusable, chosen_columns, read_covariate
 from ordinate.inference.outcomes import About, Described, smallest_note, with_schemes
-from ordinate.inference.schemes import Sampling, Scheme, Untestable
+from ordinate.inference.schemes import Sampling, Scheme
 from ordinate.numerics.blocks import Array
 from ordinate.numerics.covariate_fits import Map
 from ordinate.numerics.permutations import benjamini_hochberg, permutation_test

@@ -9,9 +9,9 @@ import pandas as pd
 
 from ordinate.core.formulas import Design, Term, design
 from ordinate.core.messages import check_choice
+from ordinate.core.permuting import Untestable
 from ordinate.inference.outcomes import ResultTable, f_rows, smallest_of, with_schemes
-from ordinate.inference.schemes import Untestable
-from ordinate.inference.subjects import Subject, adjusted_pairs, pair_index
+from ordinate.inference.studies import Study, adjusted_pairs, pair_index
 from ordinate.inference.term_tests import TERM_KINDS, require_residual, term_tests, untested_notes
 from ordinate.methods.constraints import Model
 from ordinate.numerics.blocks import Array
@@ -80,20 +80,20 @@ def permanova(
     {'Management': 3.263, 'A1': 2.939, 'Management:A1': 1.309}
     """
     check_choice("by", by, TERM_KINDS)
-    subject = Subject.read(locals(), copies=2)
-    squares, n_samples = subject.distances.condensed**2, len(subject.distances.ids)
-    terms, total = design(formula, subject.distances.samples), squares.sum() / n_samples
+    study = Study.read(locals(), copies=2)
+    squares, n_samples = study.distances.condensed**2, len(study.distances.ids)
+    terms, total = design(formula, study.distances.samples), squares.sum() / n_samples
     if (codes := _only_groups(terms)) is not None:
         require_residual(n_samples, rank := codes.max())
         name = terms.terms[0].name
-        scheme = subject.sampling.scheme(name, pd.Series(codes, dtype="category"))
+        scheme = study.sampling.scheme(name, pd.Series(codes, dtype="category"))
         tests, schemes = {name: one_way_test(squares, codes, scheme.permutations)}, {name: scheme}
         residual = total - tests[name].ss
     else:
         model = Model(terms, 0, np.full(n_samples, 1 / n_samples))
         require_residual(n_samples, rank := model.directions.shape[1])
         cloud = Cloud.of_distances(squares, n_samples)
-        tests, schemes = term_tests(cloud, model, subject.sampling, by)
+        tests, schemes = term_tests(cloud, model, study.sampling, by)
         residual = total - cloud.inertia(model.directions)
 
     facts = {
@@ -102,9 +102,9 @@ def permanova(
         "residual": f"df {n_samples - rank - 1:,}, ss {residual:.6g}, r2 {residual / total:.6g}",
     }
     notes = [*untested_notes(tests, schemes), smallest_of(tests)]
-    about = subject.about("PERMANOVA", "permanova", schemes.values(), facts, notes)
+    about = study.about("PERMANOVA", "permanova", schemes.values(), facts, notes)
     rows = f_rows(tests.values(), total, pd.Index(list(tests), name="term"))
-    return ResultTable.of(with_schemes(rows, subject.sampling, schemes), about)
+    return ResultTable.of(with_schemes(rows, study.sampling, schemes), about)
 
 
 def pairwise_permanova(
@@ -138,8 +138,8 @@ def pairwise_permanova(
     >>> pairs.loc["NM", "F"].round(3).to_dict()
     {'SF': 3.426}
     """
-    subject = Subject.read(locals(), copies=2)
-    distances, (codes, groups) = subject.distances, subject.groups()
+    study = Study.read(locals(), copies=2)
+    distances, (codes, groups) = study.distances, study.groups()
     first, second, pairs = pair_index(groups)
     tests, schemes, refusals, totals = {}, {}, {}, []
     for pair, one, other in zip(pairs, first, second, strict=True):
@@ -151,13 +151,13 @@ def pairwise_permanova(
             if len(sides) == 2:
                 raise Untestable("Each of the two groups has just one sample.")
             term = pd.Series(sides, dtype="category")
-            schemes[pair] = subject.sampling.subset(kept).scheme(column, term)
+            schemes[pair] = study.sampling.subset(kept).scheme(column, term)
             chosen = schemes[pair].permutations
         except Untestable as refusal:
             refusals[pair] = refusal
         tests[pair] = one_way_test(squares, sides, chosen)
         totals.append(squares.sum() / len(sides))
-    if not schemes or (refusals and not isinstance(subject.sampling.asked, int)):
+    if not schemes or (refusals and not isinstance(study.sampling.asked, int)):
         raise next(iter(refusals.values()))
 
     sizes = np.bincount(codes)
@@ -167,10 +167,8 @@ def pairwise_permanova(
     notes = [f"No p for {one!r} and {other!r}. {why}" for (one, other), why in refusals.items()]
     notes.append(smallest_of(tests))
     facts = {"test": f"each pair of groups of {column}", "p_adjusted": "Benjamini-Hochberg"}
-    about = subject.about(
-        "Pairwise PERMANOVA", "pairwise_permanova", schemes.values(), facts, notes
-    )
-    return ResultTable.of(with_schemes(rows, subject.sampling, schemes), about)
+    about = study.about("Pairwise PERMANOVA", "pairwise_permanova", schemes.values(), facts, notes)
+    return ResultTable.of(with_schemes(rows, study.sampling, schemes), about)
 
 
 def _only_groups(model: Design) -> Array | None:

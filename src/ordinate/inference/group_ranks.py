@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ordinate.inference.outcomes import Statistic
-from ordinate.inference.subjects import Subject
+from ordinate.inference.studies import Study
 from ordinate.numerics.blocks import Array
 from ordinate.numerics.pair_sums import ranks, within_group_sums
 from ordinate.numerics.permutations import permutation_test
@@ -41,12 +41,12 @@ def anosim(
     >>> round(result.statistic, 4), result.p < 0.05
     (0.2579, True)
     """
-    subject = Subject.read(locals(), copies=5)
-    codes, groups = subject.groups()
-    scheme = subject.sampling.scheme(column, pd.Series(codes, dtype="category"))
-    sizes, n_pairs = np.bincount(codes), len(subject.distances.condensed)
+    study = Study.read(locals(), copies=5)
+    codes, groups = study.groups()
+    scheme = study.sampling.scheme(column, pd.Series(codes, dtype="category"))
+    sizes, n_pairs = np.bincount(codes), len(study.distances.condensed)
     n_within = float(sizes @ (sizes - 1) / 2)
-    sums = within_group_sums(ranks(subject.distances.condensed), codes, np.ones(len(groups)))
+    sums = within_group_sums(ranks(study.distances.condensed), codes, np.ones(len(groups)))
 
     def clarkes_r(batch: Array) -> Array:
         # Ranks are centred, so those between groups sum to minus those within.
@@ -54,4 +54,4 @@ def anosim(
 
     outcome = permutation_test(clarkes_r, scheme.permutations, batch=sums.batch)
     facts = {"test": f"ranks of distances between and within the {len(groups)} groups of {column}"}
-    return Statistic.of("R", outcome, subject.about("ANOSIM", "anosim", [scheme], facts))
+    return Statistic.of("R", outcome, study.about("ANOSIM", "anosim", [scheme], facts))

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ordinate.core.messages import check_choice, listing, warn
 from ordinate.inference.outcomes import ResultTable, f_rows, row_listing, smallest_of, with_schemes
-from ordinate.inference.subjects import Subject, adjusted_pairs, pair_index
+from ordinate.inference.studies import Study, adjusted_pairs, pair_index
 from ordinate.numerics import group_centres
 from ordinate.numerics.blocks import Array
 from ordinate.numerics.f_ratios import FTest
@@ -84,11 +84,11 @@ def dispersion(
     {'BF': 0.22, 'HF': 0.28, 'NM': 0.45, 'SF': 0.36}
     """
     check_choice("center", center, _CENTRES)
-    subject = Subject.read(locals(), copies=10 if center == "median" else 3)
-    codes, groups = subject.groups()
-    scheme = subject.sampling.scheme(column, pd.Series(codes, dtype="category"))
+    study = Study.read(locals(), copies=10 if center == "median" else 3)
+    codes, groups = study.groups()
+    scheme = study.sampling.scheme(column, pd.Series(codes, dtype="category"))
     equal = np.full(len(codes), 1 / len(codes))
-    squares = _CENTRES[center](inner_products(subject.distances.condensed, equal), codes)
+    squares = _CENTRES[center](inner_products(study.distances.condensed, equal), codes)
     sizes = np.bincount(codes)
     bias = np.sqrt(sizes / np.maximum(sizes - 1, 1))
     spreads = np.sqrt(np.maximum(squares, 0)) * (bias[codes] if bias_adjust else 1)
@@ -106,7 +106,7 @@ def dispersion(
         facts["p_adjusted"] = "Benjamini-Hochberg"
     else:
         facts["residual"] = f"df {len(codes) - len(groups):,}, ss {residual:.6g}"
-    ids = subject.distances.ids
+    ids = study.distances.ids
     notes = [*_cautions(groups[sizes == 1], ids[squares < 0]), smallest_of(tests)]
     if not bias_adjust and np.ptp(sizes) and (rows["p"] <= _LEVEL).any():
         _, adjusted = _test(spreads * bias[codes], codes, groups, pairwise, scheme.permutations)
@@ -116,9 +116,9 @@ def dispersion(
             "The smaller groups seem tighter than they are, so the test finds differences too "
             "often. Consider bias_adjust=True."
         )
-    about = subject.about("Dispersion", "dispersion", [scheme], facts, notes)
+    about = study.about("Dispersion", "dispersion", [scheme], facts, notes)
     schemes = dict.fromkeys(rows.index, scheme)
-    result = DispersionTable.of(with_schemes(rows, subject.sampling, schemes), about)
+    result = DispersionTable.of(with_schemes(rows, study.sampling, schemes), about)
     result.distances = pd.Series(spreads, ids, name="distance")
     result.groups = pd.DataFrame({"n": sizes, "distance": means}, groups)
     return result

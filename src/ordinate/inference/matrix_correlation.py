@@ -16,7 +16,7 @@ from ordinate.core.tables import as_table, looks_like_distances
 from ordinate.inference.outcomes import About, Statistic
 from ordinate.inference.pairings import has_ids, joint_scheme, matched, samples_fact
 from ordinate.inference.schemes import Sampling
-from ordinate.inference.subjects import (
+from ordinate.inference.studies import (
     DISTANCE_OPTIONS,
     has_distances,
     measured,

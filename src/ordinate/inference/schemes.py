@@ -19,8 +19,6 @@ from ordinate.core.permuting import Untestable, free_or_given, read_permutations
 from ordinate.numerics.blocks import Array
 from ordinate.numerics.permutations import Exchanges, Permutations
 
-__all__ = ["Sampling", "Scheme", "Untestable"]
-
 # With fewer, p cannot reach 0.05.
 _FEWEST_EXCHANGES = 20
 

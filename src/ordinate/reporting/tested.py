@@ -15,7 +15,7 @@ from ordinate.core.metadata import is_quantity
 from ordinate.core.ordination import Ordination
 from ordinate.inference.group_spread import dispersion
 from ordinate.inference.outcomes import About, Described
-from ordinate.inference.subjects import DISTANCE_OPTIONS, SAMPLING_OPTIONS
+from ordinate.inference.studies import DISTANCE_OPTIONS, SAMPLING_OPTIONS
 from ordinate.methods.variance_parts import Partition
 from ordinate.reporting import calls
 from ordinate.reporting.contents import Contents

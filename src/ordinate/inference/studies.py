@@ -27,8 +27,8 @@ SAMPLING_OPTIONS = ("permutations", "blocks", "units", "series", "seed")
 
 
 @dataclass(frozen=True)
-class Subject:
-    """The distances that a test is about, among the samples that it keeps."""
+class Study:
+    """The distances that a test is about, among the samples that it keeps, and their sampling."""
 
     distances: Distances
     sampling: Sampling
@@ -37,7 +37,7 @@ class Subject:
     dropped: pd.Index
 
     @classmethod
-    def read(cls, arguments: Mapping[str, Any], copies: int) -> Subject:
+    def read(cls, arguments: Mapping[str, Any], copies: int) -> Study:
         """From all the arguments of a test that has a ``formula`` or a ``column``.
 
         ``copies`` is the memory that it works in, as a multiple of the condensed distances.
