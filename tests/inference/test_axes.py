@@ -240,7 +240,9 @@ def test_three_samples_and_one_feature(table, scale):
     for small in (table[:3], table[["a"]]):
         pca = od.pca(small, scale=scale)
         assert od.choose_axes(pca).recommended == 0
-        assert np.isfinite(od.stability(pca).table[["lower", "upper"]]).all(axis=None)
+        bounds = od.stability(pca).table[["lower", "upper"]]
+        assert np.isfinite(bounds.loc["PC1"]).all()
+        assert bounds[1:].isna().all(axis=None)  # most resamples of three samples have one axis
 
 
 def test_groups_of_other_methods():
@@ -278,3 +280,9 @@ def test_a_resample_is_a_fit_to_the_drawn_samples():
     np.testing.assert_allclose(
         np.sort(found.eigenvalues[0])[::-1], od.pca(resample, **options).eigenvalues
     )
+
+
+def test_an_axis_that_most_refits_lack_has_no_interval():
+    found = od.stability(od.pca(od.datasets.dune()[:8]), resamples=20).table
+    assert found.loc["PC7", ["lower", "upper"]].isna().all()
+    assert found.loc["PC1", "lower"] < found.loc["PC1", "eigenvalue"] < found.loc["PC1", "upper"]

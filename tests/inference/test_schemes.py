@@ -73,6 +73,11 @@ def test_the_blocks_or_units_may_be_a_term_but_get_no_p(option):
         od.permanova(exp, "subject", **{option: "subject"})
 
 
+def test_the_units_as_a_term_would_hide_a_term_between_them():
+    with pytest.raises(ValueError, match="to test 'arm', but the term 'subject' takes up all"):
+        od.permanova(trial([3] * 8), "arm + subject + visit", by="terms", units="subject")
+
+
 def test_a_series_is_shifted_in_its_own_order():
     rng = np.random.default_rng(0)
     samples = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=25), "x": rng.random(25)})

@@ -22,7 +22,6 @@ from ordinate.numerics.decomposition import MOST_AXES, decompose
 from ordinate.numerics.memory import require_memory
 from ordinate.numerics.resampling import Resampled, bootstrap
 from ordinate.numerics.tied_axes import tied_groups
-from ordinate.numerics.weighted import reciprocal
 
 _USUAL_AXES = 10
 _SPARE_AXES = 10  # refitted beyond those asked for, which may change places with them
@@ -126,7 +125,8 @@ def _by_axis(
     eigenvalues: pd.Series, groups: Array, refits: Resampled, tails: list[float]
 ) -> pd.DataFrame:
     # Repeated samples inflate eigenvalues, most in wide tables, so only their spread is used.
-    ratios = refits.eigenvalues * reciprocal(np.median(refits.eigenvalues, axis=0))
+    medians = np.median(refits.eigenvalues, axis=0)
+    ratios = refits.eigenvalues / np.where(medians > 0, medians, np.nan)
     lower, upper = np.quantile(ratios, tails, axis=0) * eigenvalues.to_numpy()
     shown, similarity = groups[: len(eigenvalues)], np.median(refits.similarity, axis=0)
     # A group that takes in all the remaining axes is alike in any resample, noise or not.

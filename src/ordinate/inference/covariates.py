@@ -226,13 +226,14 @@ def _schemes(
     covariates: Sequence[Covariate], sampling: Sampling, strict: bool
 ) -> tuple[dict[Any, Scheme], dict[Any, str]]:
     schemes, refused = {}, {}
+    structure = sampling.defining("blocks", "units")
     for used, members in _sharing_samples(covariates):
         part = sampling.subset(used)
         for each in members:
             try:
                 schemes[each.name] = part.scheme(each.name, each.as_term())
             except Untestable as refusal:
-                is_structure = each.name in sampling.structure and len(covariates) > 1
+                is_structure = each.name in structure and len(covariates) > 1
                 if strict and not is_structure and not sampling.is_implied:
                     raise
                 refused[each.name] = "It defines the scheme." if is_structure else str(refusal)

@@ -93,10 +93,9 @@ class Sampling:
         """Whether the blocks come from ``within_conditions``, and not from the caller."""
         return "blocks" in self.codes and self.arguments["blocks"] is None
 
-    @property
-    def structure(self) -> list[str]:
-        """The metadata columns that are the blocks or the units, however a formula names them."""
-        names = [*self.names.get("blocks", []), *self.names.get("units", [])]
+    def defining(self, *options: str) -> list[str]:
+        """The metadata columns behind these options, in both ways that a formula can name them."""
+        names = [name for option in options for name in self.names.get(option, [])]
         return [*names, *(str(Variable(name, as_category=True)) for name in names)]
 
     def subset(self, kept: Array) -> Sampling:
@@ -133,8 +132,16 @@ class Sampling:
 
     def schemes(self, terms: Mapping[str, Any]) -> dict[str, Scheme]:
         """The scheme of each term of a model, but those that are the blocks or units themselves."""
-        tested = [term for term in terms if term not in self.structure] or list(terms)
-        return {term: self.scheme(term, terms[term]) for term in tested}
+        structure = self.defining("blocks", "units")
+        tested = [term for term in terms if term not in structure] or list(terms)
+        schemes = {term: self.scheme(term, terms[term]) for term in tested}
+        units = [term for term in terms if term in self.defining("units")]
+        if units and (between := [term for term in tested if schemes[term] is self._between]):
+            raise Untestable(
+                f"Whole units are exchanged to test {listing(between)}, but the term {units[0]!r} "
+                "takes up all that differs between them. Leave it out: units= allows for it."
+            )
+        return schemes
 
     def is_between_units(self, values: Array) -> bool:
         """Whether there are units, and these numbers are constant within each."""
