@@ -18,16 +18,6 @@ CLEAN = "sample,a,b\ns1,1.5,2\ns2,3,4000\ns3,0,-6\n"
 EXPECTED = [[1.5, 2], [3, 4000], [0, -6]]
 
 
-@pytest.fixture
-def save(tmp_path):
-    def saved(content, name="table.csv"):
-        path = tmp_path / name
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return path
-
-    return saved
-
-
 @pytest.mark.parametrize(
     "content",
     [
@@ -97,7 +87,7 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(save, content):
         ("sample;a;b\ns1;1,5;2,25\ns2;3.5;7\n", "line 3, column 2: '3.5'"),
         ("sample,a,b\ns1,1,5,2\ns2,3,5,4\n", "one cell shorter"),
         ("a\n1,5\n2,25\n3,75\n", "decimal commas"),
-        ("Tube,a\n" + "".join(f"{at * 7 % 11},{at % 2}\n" for at in range(9)), "id_column='Tube'"),
+        ("Pot,a\n" + "".join(f"{at * 7 % 11},{at % 2}\n" for at in range(9)), "id_column='Pot'"),
         ("name,s1,s2\ndiet,x,y\ng1,1,2\ng2,3,4\n", "annotations='diet' if this row"),
         ("s1,1,2\ns2,3,4\ns3,5,7\n", "header=1 .*header=False"),
         ("Quadrant,a,b\n1,5,2\n2,3,4\n3,5,7\n", "id_column='Quadrant'"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -31,22 +32,26 @@ FEATURE_ANNOTATIONS = re.compile(
 SAMPLE_ANNOTATIONS = re.compile(
     "(class)?labels?|class|groups?|condition|phenotype|treatment|batch|block|rep|replicate"
     "|(injection|run)order|(sample|subject|patient|site|plot)(id|no|number)?|notes?|comments?|remarks?"
+    "|sex|gender|(sampling|collection)date|timepoint|visit|cohort|genotype|diagnosis|id|tube|vial"
+    "|transect|quadrat|station|(mouse|animal|donor|participant|individual|plate)(id|no|number)"
 )
+# Some users ordinate these, and others keep them beside the measurements to explain those.
+_COVARIATES = re.compile(
+    "age(years|yrs|months|weeks|days)?|bmi|years?|months?|weeks?|days?|date|time|dose|cage"
+    "|latitude|longitude|easting|northing|elevation|altitude"
+)
+_POSITION = re.compile("lat|long?")  # one without the other is a gene
 # Alone, these may well be ids: room temperature, the start of a trial, a viral gene.
 _DOUBTFUL = {"rt", "rts", "gc", "mw", "len", "start", "end", "stop", "rep"}
+_COUNTERS = re.compile(r"X(\.1)?|\.\.\.1|#|(?i:index|level_0|row|(s\.? ?)?no\.?|nr\.?|num|number)")
 _FEW_WORDS = r"[ -/:-~]{1,30}|log2.*"  # most ids have a digit, and need no closer look
 
 
 def without_annotations(source: Source, table: Table, samples: pd.DataFrame | None) -> Table:
     """The table, with samples in rows, and with such annotations moved into its metadata."""
-    sample_side, feature_side = sides(table)
     named = source.names("annotations")
     if named is None:
-        ids = sample_side.index
-        unlisted = ids if samples is None else ids.difference(as_text(samples.index), sort=False)
-        of_features = _guess(source, unlisted, feature_side, FEATURE_ANNOTATIONS)
-        of_samples = _guess(source, feature_side.index, sample_side, SAMPLE_ANNOTATIONS)
-        of_samples += after_lineages(feature_side.index)
+        of_samples, of_features = _guess(source, table, samples)
     else:
         labels = [label for side in sides(table) for label in (*side.index, *side.columns)]
         if absent := [name for name in named if name not in labels]:
@@ -57,21 +62,58 @@ def without_annotations(source: Source, table: Table, samples: pd.DataFrame | No
 
 
 def _guess(
-    source: Source, ids: pd.Index, described: pd.DataFrame, names: re.Pattern[str]
-) -> list[str]:
-    found = _matching(ids, names)
-    company = _matching(as_text([str(described.index.name), *described.columns]), names)
-    if found and all(letters(name) in _DOUBTFUL for name in (*found, *company)):
+    source: Source, table: Table, samples: pd.DataFrame | None
+) -> tuple[list[str], list[str]]:
+    """The annotations of the samples, and those of the features."""
+    sample_side, feature_side = sides(table)
+    ids = sample_side.index
+    unlisted = ids if samples is None else ids.difference(as_text(samples.index), sort=False)
+    among_samples, among_features = _words(unlisted), _words(feature_side.index)
+    of_samples = _matching(among_features, SAMPLE_ANNOTATIONS)
+    of_features = _matching(among_samples, FEATURE_ANNOTATIONS)
+    position = _matching(among_features, _POSITION)
+    doubtful = [
+        *_matching(among_features, _COVARIATES),
+        *(position if len(position) > 1 else ()),
+        *_unconfirmed(of_samples, sample_side, SAMPLE_ANNOTATIONS),
+        *_unconfirmed(of_features, feature_side, FEATURE_ANNOTATIONS),
+    ]
+    trailing = after_lineages(feature_side.index)
+    of_samples += [*_counters(table), *trailing]
+    of_features += _counters(table.transposed)
+    if doubtful := [name for name in doubtful if name not in trailing]:
+        sure = [name for name in (*of_samples, *of_features) if name not in doubtful]
         raise source.error(
-            f"{listing(found)} may be data or an annotation. Pass annotations={found} if it is "
-            "metadata, or annotations=False if it is data."
+            f"{listing(doubtful)} may be data or metadata. Pass annotations={[*sure, *doubtful]} "
+            f"if metadata, or annotations={sure or False} if data."
         )
-    return found
+    return of_samples, of_features
 
 
-def _matching(ids: pd.Index, names: re.Pattern[str]) -> list[str]:
-    words = ids[ids_matching(ids, _FEW_WORDS)].tolist()
+def _words(ids: pd.Index) -> list[str]:
+    return ids[ids_matching(ids, _FEW_WORDS)].tolist()
+
+
+def _matching(words: Iterable[str], names: re.Pattern[str]) -> list[str]:
     return [word for word in words if names.fullmatch(letters(word))]
+
+
+def _unconfirmed(found: list[str], described: pd.DataFrame, names: re.Pattern[str]) -> list[str]:
+    company = _matching([str(described.index.name), *described.columns], names)
+    return found if all(letters(name) in _DOUBTFUL for name in (*found, *company)) else []
+
+
+def _counters(table: Table) -> list[str]:
+    """Leading columns that number the rows, as each trip through pandas or R may add one."""
+    found = []
+    for at, name in enumerate(sides(table)[1].index[:3]):
+        if name.startswith("Unnamed: 0"):
+            found.append(name)
+        elif _COUNTERS.fullmatch(name) and table.values.shape[0] > 2:
+            values = to_dense(table.values[:, [at]]).ravel()
+            if values[0] in (0, 1) and np.array_equal(values, values[0] + np.arange(len(values))):
+                found.append(name)
+    return found
 
 
 def _move_columns(source: Source, table: Table, names: list[str], kind: str) -> Table:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,8 @@ import pandas as pd
 from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.ordination import Ordination
 from ordinate.numerics.blocks import to_dense
+
+ASSAY_PREFIX = "assay_"
 
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_TEXT, _EXCEL_TITLE = 1_048_576, 16_384, 32_767, 31
 _MOST_WORKBOOK_CELLS = 20_000_000
@@ -49,21 +51,21 @@ def metadata_tables(experiment: OrdinationExperiment) -> dict[str, pd.DataFrame]
 
 def write_csv(table: pd.DataFrame, path: Path, *, append: bool = False) -> None:
     """Write a table. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    table = table.rename(index=_defused, columns=_defused).rename_axis(
-        index=_defused(table.index.name), columns=None
-    )
-    for position, dtype in enumerate(table.dtypes):
-        if dtype.kind == "O":
-            table.isetitem(position, table.iloc[:, position].astype(object).map(_defused))
+    table = _with_text_changed(table, _defused)
     mode = "a" if append else "w"
     table.to_csv(path, mode=mode, header=not append, na_rep="NA", lineterminator="\r\n")
+
+
+def restored(table: pd.DataFrame) -> pd.DataFrame:
+    """A table that ``write_csv`` wrote, without the apostrophes that it added."""
+    return _with_text_changed(table, _rearmed)
 
 
 def write_folder(experiment: OrdinationExperiment, folder: Path) -> None:
     """Write every assay, the metadata and every result into an existing folder."""
     taken: set[str] = set()
     for name in experiment.assays:
-        path = folder / f"{_file_name(f'assay_{name}', taken)}.csv"
+        path = folder / f"{_file_name(ASSAY_PREFIX + name, taken)}.csv"
         for number, block in enumerate(_assay_blocks(experiment, name)):
             write_csv(block, path, append=number > 0)
     for name, table in _other_tables(experiment):
@@ -85,7 +87,8 @@ def write_workbook(experiment: OrdinationExperiment, path: Path) -> None:
             f"{_MOST_WORKBOOK_CELLS:,} cells in all). Write .h5ad, or a folder of CSV files."
         )
     assays = [
-        (f"assay_{name}", pd.concat(_assay_blocks(experiment, name))) for name in experiment.assays
+        (ASSAY_PREFIX + name, pd.concat(_assay_blocks(experiment, name)))
+        for name in experiment.assays
     ]
     taken: set[str] = set()
     with xlsxwriter.Workbook(path, {"constant_memory": True}) as workbook:
@@ -132,6 +135,20 @@ def _put(sheet: Any, row: int, column: int, value: Any) -> None:
         if len(text := str(value)) > _EXCEL_TEXT:
             raise ValueError(f"The text {text[:30]!r}... is too long for a workbook's cell.")
         sheet.write_string(row, column, text)
+
+
+def _with_text_changed(table: pd.DataFrame, change: Callable[[Any], Any]) -> pd.DataFrame:
+    table = table.rename(index=change, columns=change)
+    table = table.rename_axis(index=change(table.index.name), columns=None)
+    for position, dtype in enumerate(table.dtypes):
+        if dtype.kind == "O":
+            table.isetitem(position, table.iloc[:, position].astype(object).map(change))
+    return table
+
+
+def _rearmed(value: Any) -> Any:
+    is_defused = isinstance(value, str) and value[:1] == "'" and _FORMULA.match(value[1:])
+    return value[1:] if is_defused else value
 
 
 def _defused(value: Any) -> Any:

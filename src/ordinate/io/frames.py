@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import partial
 
 import pandas as pd
 
@@ -11,10 +12,12 @@ from ordinate.core.orientation import is_numbered
 from ordinate.core.tables import Table, as_table
 from ordinate.io import pivoting
 from ordinate.io.formats import Content
-from ordinate.io.identifiers import find_id_column
+from ordinate.io.identifiers import find_id_column, ids_beside_row_numbers
+from ordinate.io.records import Records
 from ordinate.io.source import Source
 
 _TOP = 60
+_INDEX = -1  # as a column's position
 
 
 def sides(table: Table) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -39,8 +42,9 @@ def content_of_frame(source: Source, frame: pd.DataFrame) -> Content:
     frame.columns = pd.Index(names)
     if roles := pivoting.find_roles(source, names, lambda at: _top(frame, at)):
         return pivoting.pivot(source, frame, roles, lines=None)
-    frame = _indexed(source, frame, is_table=True)
-    codes = [name for name, it in frame.items() if it.dtype.kind == "O" and _are_codes(it)]
+    frame = _indexed(source, frame, _id_column(source, frame, is_table=True))
+    texts = [at for at, dtype in enumerate(frame.dtypes) if dtype.kind == "O"]
+    codes = [frame.columns[at] for at in texts if _are_codes(frame.iloc[:, at])]
     named = frame.columns.intersection([*codes, *(source.names("annotations") or ())]).tolist()
     markers = source.names("missing_values")
     try:
@@ -53,8 +57,14 @@ def content_of_frame(source: Source, frame: pd.DataFrame) -> Content:
     return Content({"X": Table(table.values, rows, columns)}, free_form=True)
 
 
-def metadata_of_frame(source: Source, frame: pd.DataFrame) -> pd.DataFrame:
-    return _indexed(source, frame, is_table=False)
+def records_of_frame(source: Source, frame: pd.DataFrame) -> Records:
+    usual = _id_column(source, frame, is_table=False)
+    keys = {} if is_numbered(frame.index) else {_INDEX: as_text(frame.index)}
+    for at, (name, values) in enumerate(frame.items()):
+        may_be_ids = values.dtype.kind != "f" or (values % 1 == 0).all()
+        if at == usual or (may_be_ids and values.astype(str).is_unique):
+            keys[at] = pd.Index(_as_typed(values), name=str(name))
+    return Records(source, keys, usual, partial(_indexed, source, frame))
 
 
 def square_of_frame(source: Source, frame: pd.DataFrame) -> pd.DataFrame:
@@ -65,19 +75,31 @@ def square_of_frame(source: Source, frame: pd.DataFrame) -> pd.DataFrame:
     return frame.set_axis(as_text(frame.index))
 
 
-def _indexed(source: Source, frame: pd.DataFrame, *, is_table: bool) -> pd.DataFrame:
-    """The frame with its own ids, or else with the column that holds them as its index."""
-    if not is_numbered(frame.index) and "id_column" not in source.options:
+def _id_column(source: Source, frame: pd.DataFrame, *, is_table: bool) -> int | None:
+    """The position of the ids, or ``_INDEX`` if they are the frame's own."""
+    names, top = as_text(frame.columns).tolist(), partial(_top, frame)
+    if is_numbered(frame.index) or "id_column" in source.options:
+        return find_id_column(source, names, top, is_table=is_table)
+    row_names = as_text(frame.index[:_TOP]).tolist()
+    if frame.index.name is None:
+        position = ids_beside_row_numbers(source, row_names, names, top)
+        return _INDEX if position is None else position
+    return _INDEX
+
+
+def _indexed(source: Source, frame: pd.DataFrame, position: int | None) -> pd.DataFrame:
+    if position == _INDEX:
         frame.index = as_text(frame.index)
         return frame
-    names = as_text(frame.columns).tolist()
-    position = find_id_column(source, names, lambda at: _top(frame, at), is_table=is_table)
     if position is None:
         return frame.reset_index(drop=True)
+    name = str(frame.columns[position])
     if frame.iloc[:, position].hasnans:
-        raise source.error(f"Some rows have no id under {names[position]!r}. See id_column=.")
-    ids = pd.Index(_as_typed(frame.iloc[:, position]), name=names[position])
-    return frame.drop(columns=frame.columns[position]).set_axis(ids)
+        raise source.error(f"Some rows have no id under {name!r}. See id_column=.")
+    ids = pd.Index(_as_typed(frame.iloc[:, position]), name=name)
+    frame = frame.drop(columns=frame.columns[position])
+    is_kept = frame.index.name is not None and frame.index.name not in frame
+    return frame.reset_index(drop=not is_kept).set_axis(ids)
 
 
 def _are_codes(column: pd.Series) -> bool:

@@ -7,10 +7,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ordinate.core.orientation import letters, named_by
+from ordinate.io.cells import MISSING
 from ordinate.io.source import Source
 
 _NUMBER = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?")
-_GENERAL_ID = re.compile(r"|ids?|names?|rownames?|rowid|index|unnamed0|no|nr|accession")
+_GENERAL_ID = re.compile(
+    "|ids?|names?|rownames?|rowid|index|unnamed0|no|nr|accession"
+    "|(tube|vial|animal|individual|participant)(no|nr|number)?"
+)
 _ID_WORD = re.compile(r"(?i:[ _.-]id)$|[a-z]I[Dd]$")
 
 
@@ -114,4 +118,5 @@ def _is_title(row: Row, rows: list[Row], width: int) -> bool:
     is_better = row.extent < following.extent or (
         named_by(following.cells[0]) and not names_ids(corner)
     )
-    return bool(is_better) and not following.has_numbers and rows[-1].has_numbers
+    has_gaps = any(cell in MISSING for cell in following.cells[1 : following.extent] if cell)
+    return bool(is_better) and not (following.has_numbers or has_gaps) and rows[-1].has_numbers

@@ -6,8 +6,6 @@ import re
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
-import pandas as pd
-
 from ordinate.core.messages import unknown
 from ordinate.core.orientation import letters, named_by
 from ordinate.io.cells import MISSING
@@ -37,6 +35,23 @@ def find_id_column(
     return position
 
 
+def ids_beside_row_numbers(
+    source: Source, row_names: list[str], names: Sequence[str], top: Callable[[int], list[str]]
+) -> int | None:
+    """A column of ids, if the row names are only numbers that sorting or filtering left."""
+    if not _are_distinct_integers(row_names):
+        return None
+    for position, name in enumerate(names[:_SEARCHED]):
+        cells = top(position)
+        is_named = named_by(name) == "samples" and _holds_ids_further_in(name, cells)
+        if is_named and not _are_known(source, "", row_names):
+            return position
+        may_be_ids = is_named or not any(map(is_number, cells))
+        if may_be_ids and len(set(cells)) == len(cells) and _are_known(source, name, cells):
+            return position
+    return None
+
+
 def is_unnamed(name: str) -> bool:
     """Whether this is what pandas or R leaves above the row names."""
     return name in ("", "Unnamed: 0", "...1")
@@ -59,7 +74,10 @@ def _guess(
 ) -> int | None:
     name, first = names[left], top(left)
     is_distinct = len(set(first)) == len(first)
-    if any(_are_known(name, first, ids) for ids in source.metadata_ids):
+    beside = None if named_by(name) else ids_beside_row_numbers(source, first, names, top)
+    if beside and (is_unnamed(name) or _are_known(source, names[beside], top(beside))):
+        return beside
+    if _are_known(source, name, first):
         return left
     numbers_rows = is_table and is_unnamed(name) and _are_row_numbers(first)
     if not numbers_rows and _holds_ids(name, first):
@@ -121,7 +139,13 @@ def _are_distinct_integers(cells: list[str]) -> bool:
     return len(set(cells)) == len(cells) and all(re.fullmatch(r"\d{1,18}", it) for it in cells)
 
 
-def _are_known(name: str, cells: list[str], ids: pd.Index) -> bool:
+def _are_known(source: Source, name: str, cells: list[str]) -> bool:
     """Whether the metadata has these ids. A few small numbers could match by chance."""
     is_telling = len(cells) >= _ENOUGH_ROWS or not all(map(is_number, cells))
-    return name == ids.name or (is_telling and ids.isin(cells).sum() == len(cells))
+    for ids in source.metadata_ids:
+        n_known = ids.isin(cells).sum()
+        if name == ids.name and 2 * n_known > len(cells):
+            return True
+        if n_known == len(cells) and (is_telling or 2 < n_known == len(ids)):
+            return True
+    return False

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from os import PathLike, fspath
 from typing import Any, Literal, TypeAlias
@@ -18,6 +20,7 @@ from ordinate.io import arranging
 from ordinate.io.formats import check_options_used, read_with_format
 from ordinate.io.frames import sides
 from ordinate.io.lineages import with_ranks
+from ordinate.io.records import Records
 from ordinate.io.source import PathName, Source, Unreadable, open_source, sha256
 
 Metadata: TypeAlias = PathName | pd.DataFrame | None
@@ -158,9 +161,8 @@ def read_metadata(path: PathName, **options: Any) -> pd.DataFrame:
     >>> folder.cleanup()
     """
     with open_source(path, options) as source:
-        name, frame = read_with_format(source, "read_metadata")
-        check_options_used(source, name)
-    return with_ranks(frame)
+        records = _records(source)
+        return with_ranks(records.indexed_by(records.usual))
 
 
 def read_distances(
@@ -193,7 +195,7 @@ def read_distances(
     with open_source(path, options) as source:
         name, square = read_with_format(source, "read_distances")
         check_options_used(source, name)
-    metadata = _matched(samples, _metadata(samples, source), [square.index])
+        metadata = _matched(_opened(samples, source), [square.index])
     try:
         return Distances(square, metadata, join=join)
     except ValueError as error:
@@ -203,18 +205,19 @@ def read_distances(
 def _read(
     source: Source, samples: Metadata, features: Metadata, rows: Rows | None, join: Join
 ) -> Reading:
-    frames = [_metadata(each, source) for each in (samples, features)]
-    source.metadata_ids = [each.index for each in frames if isinstance(each, pd.DataFrame)]
+    metadata = [_opened(each, source) for each in (samples, features)]
+    for each in metadata:
+        if isinstance(each, Records):
+            source.metadata_ids += each.keys.values()
+        elif isinstance(each, pd.DataFrame):
+            source.metadata_ids.append(each.index)
     name, content = read_with_format(source, "read")
     assays = content.assays
     if isinstance(assays, AnnData):
         ids = [assays.obs_names, assays.var_names]
     else:
         ids = [side.index for side in sides(next(iter(assays.values())))]
-    sample_frame, feature_frame = (
-        _matched(samples, frames[0], ids),
-        _matched(features, frames[1], ids),
-    )
+    sample_frame, feature_frame = (_matched(each, ids) for each in metadata)
     rows, reason = arranging.orientation(source, name, content, rows, sample_frame, feature_frame)
     if not isinstance(assays, AnnData):
         assays = arranging.samples_in_rows(source, content, rows, sample_frame)
@@ -228,29 +231,35 @@ def _read(
     return Reading(experiment, name, source.dialect, rows, reason, source.set_aside)
 
 
-def _metadata(given: Metadata, table: Source) -> Any:
+def _records(source: Source) -> Records:
+    name, records = read_with_format(source, "read_metadata")
+    check_options_used(source, name)
+    return records
+
+
+def _opened(given: Metadata, table: Source) -> Records | pd.DataFrame | None:
+    """A metadata file, which stays open as long as its table's."""
     if not isinstance(given, str | PathLike):
         return given
+    options = {"missing_values": table.options.get("missing_values")}
+    with _pointing_to_read_metadata():
+        return _records(table.cleanup.enter_context(open_source(given, options)))
+
+
+def _matched(metadata: Records | pd.DataFrame | None, ids: list[pd.Index]) -> pd.DataFrame | None:
+    """A file's metadata, indexed by whichever column holds the table's ids."""
+    if not isinstance(metadata, Records):
+        return metadata
+    with _pointing_to_read_metadata():
+        return with_ranks(metadata.indexed_by(metadata.column_of(ids)))
+
+
+@contextmanager
+def _pointing_to_read_metadata() -> Iterator[None]:
     try:
-        return read_metadata(given, missing_values=table.options.get("missing_values"))
+        yield
     except Unreadable as error:
         if "=" not in str(error):
             raise
         hint = "A metadata file takes its options through od.read_metadata(path, ...)."
         raise Unreadable(f"{error} {hint}") from None
-
-
-def _matched(given: Metadata, frame: Any, table_ids: list[pd.Index]) -> Any:
-    """A file's metadata, indexed by whichever column holds the table's ids."""
-    if not isinstance(given, str | PathLike):
-        return frame
-    known = table_ids[0].append(table_ids[1:])
-    best, most = None, frame.index.isin(known).sum()
-    for name, values in frame.items() if most < min(len(frame), *map(len, table_ids)) else ():
-        matches = values.drop_duplicates().astype(str).isin(known).sum()
-        # A column of small numbers can match numbered ids by chance.
-        if matches > most and values.is_unique and (values.dtype.kind == "O" or not most):
-            best, most = name, matches
-    if best is None:
-        return frame
-    return frame.reset_index(drop=frame.index.name is None).set_index(best)

@@ -9,10 +9,10 @@ import pandas as pd
 import pyarrow as pa
 
 from ordinate.core.messages import listing
-from ordinate.core.orientation import letters
+from ordinate.core.orientation import letters, named_by
 from ordinate.core.tables import Table
 from ordinate.io import cells, columns
-from ordinate.io.annotations import SAMPLE_ANNOTATIONS
+from ordinate.io.annotations import FEATURE_ANNOTATIONS, SAMPLE_ANNOTATIONS
 from ordinate.io.bodies import Body, load
 from ordinate.io.headers import Row, is_number, names_ids
 from ordinate.io.identifiers import is_unnamed
@@ -26,6 +26,8 @@ _ALMOST_NUMBER = (
     r"|[-+(]?[$€£]? ?[\d.,' ]*\d[\s\x{a0}]?[%$€£)*-]?|#[A-Z/0]+[!?]|=.*\d.*"
     r"|(?i:n\.?d\.?|b\.?d\.?l\.?|lo[dq]|blo[dq]))$"
 )
+# A species that is absent, or that Braun-Blanquet's scale gives no number, is still a species.
+_BLANKS, _TRACES = {"-", "\u2013", "."}, {"+", "r"}
 _DATE = r"^\d{1,4}\.\d{1,2}\.\d{2,4}$"
 # Annotations in which numbers and text mix, as in chromosomes 1 and X.
 _MIXED = {"chr", "chrom", "chromosome", "seqnames", "ncbitaxid", "symbol", "genename", "genesymbol"}
@@ -48,13 +50,15 @@ def table_of_sheet(
     if ids is not None:
         label_rows = [*label_rows, *_label_rows(sheet.top[len(label_rows) : -1], ids, named)]
     after = label_rows[-1].line if label_rows else 0
+    if ids is not None and (corner := _lone_corner(sheet, ids, after)):
+        after, sheet.names[ids] = corner.line, corner.cells[ids]
     known = {*annotations, *_named_annotations(sheet, named), *([] if ids is None else [ids])}
     body = load(sheet, known | _text_at_top(sheet, after), after=after, comments=comments)
     described = columns.worth_keeping(sheet, body, ids)
     notation = body.notation or columns.notation_of(sheet, [body.text[at] for at in described])
     for column in sorted(body.text.keys() - known):
         _check_is_text(sheet, body, column, notation)
-    numbers, positions = _without_spare_columns(sheet, body)
+    numbers, positions = _without_spare_columns(sheet, body, ids)
     if not positions:  # presence and absence; beside numbers, such flags are metadata
         flags = {at: columns.typed(body.text[at], notation) for at in described}
         positions = [at for at, values in flags.items() if values.dtype == bool]
@@ -97,6 +101,15 @@ def _label_rows(top: list[Row], ids: int, named: set[str]) -> list[Row]:
     return top
 
 
+def _lone_corner(sheet: Sheet, ids: int, after: int) -> Row | None:
+    """Under several rows of names, pandas gives the ids' header a row of its own."""
+    last = max(after, sheet.header.line)
+    row = next((row for row in sheet.head if row.line > last), None)
+    if row is None or row.n_filled > 1 or row.extent != ids + 1 or len(sheet.names) < ids + 3:
+        return None
+    return row if after or names_ids(row.cells[ids]) else None
+
+
 def _named_annotations(sheet: Sheet, named: set[str]) -> list[int]:
     given = [at for at, name in enumerate(sheet.names) if name in named] if named else []
     mixed = [at for at, name in enumerate(sheet.names[:_SEARCHED]) if letters(name) in _MIXED]
@@ -121,6 +134,10 @@ def _check_is_text(sheet: Sheet, body: Body, column: int, notation: cells.Notati
         return
     text = body.text[column]
     values, strays = notation.parse(text)
+    if strays.size and not FEATURE_ANNOTATIONS.fullmatch(letters(sheet.names[column])):
+        marks = set(text.take(strays).unique()[:5].to_pylist())
+        if marks <= _BLANKS or marks - _BLANKS == _TRACES:
+            raise sheet.stray(text[strays[0]].as_py(), body.lines[strays[0]], column)
     words = text.take(strays)
     almost = cells.matches(words, _ALMOST_NUMBER) & ~cells.matches(words, _DATE)
     n_measured = np.count_nonzero(~np.isnan(values)) + np.count_nonzero(almost)
@@ -130,14 +147,14 @@ def _check_is_text(sheet: Sheet, body: Body, column: int, notation: cells.Notati
         raise sheet.stray(text[first].as_py(), body.lines[first], column)
 
 
-def _without_spare_columns(sheet: Sheet, body: Body) -> tuple[Array, list[int]]:
+def _without_spare_columns(sheet: Sheet, body: Body, ids: int | None) -> tuple[Array, list[int]]:
     """Columns without a name are left out if they are empty or only number the rows."""
     positions, spare = body.number_columns.tolist(), []
     for at in [at for at, column in enumerate(positions) if is_unnamed(sheet.names[column])]:
         values = body.numbers[:, at]
         if np.isnan(values).all():
             spare.append(at)
-        elif positions[at] == sheet.left and (values[1:] == values[:-1] + 1).all():
+        elif positions[at] == sheet.left and (ids is not None or (np.diff(values) == 1).all()):
             sheet.source.note("the row numbers in the first column")
             spare.append(at)
     if not spare:
@@ -159,6 +176,12 @@ def _check_header(sheet: Sheet, ids: int | None, positions: list[int]) -> None:
                 f"writes them, pass header={line}. If decimal commas split the cells, pass sep=.",
                 line,
             )
+    if ids is not None and sheet.top and _is_second_header(sheet.top[0], ids, names[ids]):
+        raise source.error(
+            f"This row starts with {sheet.top[0].cells[ids]!r}, and may be the header. Pass "
+            f"header={sheet.top[0].line} if it is, or else header={line}.",
+            sheet.top[0].line,
+        )
     header = [names[at] for at in positions]
     if not all(is_number(name) or name in cells.MISSING for name in header):
         return
@@ -169,3 +192,10 @@ def _check_header(sheet: Sheet, ids: int | None, positions: list[int]) -> None:
             "is the header, or else header=False.",
             line,
         )
+
+
+def _is_second_header(row: Row, ids: int, corner: str) -> bool:
+    """Whether a row of whole numbers, such as ``species,1,2,3``, may be numbered samples."""
+    numbers = [cell for cell in row.cells[ids + 1 :] if cell]
+    are_names = len(set(numbers)) == len(numbers) > 1 and all(map(str.isdecimal, numbers))
+    return are_names and named_by(row.cells[ids]) == "features" != named_by(corner)

@@ -78,12 +78,12 @@ class Sheet:
         """The error for text among numbers."""
         name, side = self.names[column], "column"
         problem = f"{text!r} is not a number, but stands among numbers under {name!r}."
-        if len(self.top) > 1 and self.top[0].line == line and not self.top[0].has_numbers:
+        remedy = f"Correct it, or pass missing_values={text!r} if it marks a missing value"
+        if text.endswith("%"):
+            remedy = "Save percentages as plain numbers"
+        elif len(self.top) > 1 and self.top[0].line == line and not self.top[0].has_numbers:
             name, side = self.top[0].cells[self.left], "row"
-        remedy = (
-            f"Correct it, or pass missing_values={text!r} if it marks a missing value, or "
-            f"annotations={name!r} if this {side} is metadata."
-        )
+        remedy += f", or pass annotations={name!r} if this {side} is metadata."
         return self.source.error(f"{problem} {remedy}", line, column)
 
     def _notation(self, decimal: str) -> Notation:

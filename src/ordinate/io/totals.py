@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
@@ -20,13 +21,19 @@ _SUMS = re.compile(
     r"|total[ _.]?(reads|counts?|abundance)|totale|totaal|totalt|summe|gesamt(ergebnis|summe)?"
     r"|somme|suma|soma|somma|summa|razem|celkem|итого|всего|合計|合计|总计|総計|합계|σ"
 )
-_SUMMARIES = re.compile(r"all|(row|col)?[ _.]?(means?|average|avg)|mittelwert|moyenne")
+_MEANS = re.compile(r"(row|col)?[ _.]?(means?|average|avg)|mittelwert|moyenne")
+# These may as well be data, as 'Total N' and the gene MAX are. Only their values can tell.
+_PARTIAL_SUMS = re.compile(r"all|(sub-?)?(total|sum)([ _.].*|\d+)?|.*[ _.](sub-?)?(total|sum)")
+_STATISTICS = re.compile(
+    r"median|min(imum)?|max(imum)?|s\.?d\.?|std?[ _.]?(dev)?|standard[ _.]deviation|sem?"
+    r"|var(iance)?|n|count|(species[ _.])?richness|freq(uency)?"
+)
 # What HTSeq and STAR could not assign to a gene.
 _UNCOUNTED = re.compile(
     "__(no_feature|ambiguous|too_low_aqual|not_aligned|alignment_not_unique)"
     "|n_(unmapped|multimapping|nofeature|ambiguous)"
 )
-_ANY = "|".join(each.pattern for each in (_SUMS, _SUMMARIES, _UNCOUNTED))
+_ANY = "|".join(each.pattern for each in (_SUMS, _MEANS, _PARTIAL_SUMS, _STATISTICS, _UNCOUNTED))
 _ROUNDING = 0.01  # totals are often taken before the values are rounded
 _ENOUGH_COINCIDENCES, _SAMPLED = 4, 200
 
@@ -61,26 +68,65 @@ def _find(source: Source, values: Array, ids: pd.Index) -> Array:
     left_out = np.zeros(len(ids), bool)
     if not isinstance(values, np.ndarray):
         return left_out
-    suspects = ids_matching(ids, f"({_ANY}):?").tolist()
-    names = {at: ids[at].lower().removesuffix(":") for at in suspects}
+    names = {at: ids[at].lower().removesuffix(":") for at in ids_matching(ids, f"({_ANY}):?")}
+    if not any(_SUMS.fullmatch(name) for name in names.values()):
+        _check_ends(source, values[:, :_SAMPLED], ids, names)
+    left_out[_subtotals(values, names)] = True
+    left_out[[at for at, name in names.items() if _UNCOUNTED.fullmatch(name)]] = True
+    last = next((at for at in reversed(range(len(ids))) if at not in names), len(ids))
+    suspects = [
+        at
+        for at, name in names.items()
+        if not left_out[at]
+        and (at > last or at == 0 or _SUMS.fullmatch(name) or _MEANS.fullmatch(name))
+    ]
     if not suspects:
-        _check_ends(source, values[:, :_SAMPLED], ids)
         return left_out
-    others = np.delete(values, suspects, axis=0)
-    sums = _column_sums(others)
+    others = np.delete(values, [*suspects, *np.flatnonzero(left_out)], axis=0)
     for at in suspects:
-        adds_up = _agree(values[at], sums, _ROUNDING)
-        if _SUMS.fullmatch(names[at]) and not adds_up:
+        left_out[at] = _summarises(names[at], values[at], others)
+        if _SUMS.fullmatch(names[at]) and not left_out[at]:
             raise _doubt(source, ids[at], "is named as a total, but is not the sum of the others")
-        is_mean = _agree(values[at], sums / max(len(others), 1), _ROUNDING)
-        left_out[at] = adds_up or is_mean or bool(_UNCOUNTED.fullmatch(names[at]))
+        if _MEANS.fullmatch(names[at]) and at > last and not left_out[at]:
+            raise _doubt(source, ids[at], "is named as a mean, but is not that of the others")
     return left_out
 
 
-def _check_ends(source: Source, values: Array, ids: pd.Index) -> None:
+def _subtotals(values: Array, names: dict[int, str]) -> list[int]:
+    """The rows that are named as a sum, and are that of the rows since the last of them."""
+    found: list[int] = []
+    for at, name in names.items():
+        start = found[-1] + 1 if found else 0
+        is_named = _SUMS.fullmatch(name) or _PARTIAL_SUMS.fullmatch(name)
+        is_enough = at - start >= (1 if found else 2) and values[at].any()
+        if is_named and is_enough and _agree(values[at], _column_sums(values[start:at]), _ROUNDING):
+            found.append(at)
+    return found
+
+
+def _summarises(name: str, stated: Array, others: Array) -> bool:
+    """Whether a row is the sum of the others or, unless it is named as that, another statistic."""
+    if _SUMS.fullmatch(name):
+        return _agree(stated, _column_sums(others), _ROUNDING)
+    if len(others) < 2 or not np.nan_to_num(stated).any():
+        return False
+    frame = pd.DataFrame(others[:, :_SAMPLED])
+    stated = stated[:_SAMPLED]
+    with np.errstate(all="ignore"):
+        exact = [frame.sum(), frame.min(), frame.max(), frame.count(), (frame > 0).sum()]
+        rounded = [frame.mean(), frame.median(), frame.std(), frame.std(ddof=0)]
+        rounded += [frame.var(), frame.sem()]
+    digits = next((it for it in range(6) if _agree(stated, stated.round(it), 0)), 6)
+    slack = 0.5 * 10.0**-digits if digits or _MEANS.fullmatch(name) else 0
+    return any(_agree(stated, it.to_numpy(), _ROUNDING) for it in exact) or any(
+        _agree(stated, it.to_numpy(), _ROUNDING, slack) for it in rounded
+    )
+
+
+def _check_ends(source: Source, values: Array, ids: pd.Index, named: Collection[int]) -> None:
     """Refuse a first or last row that adds up, whatever its name or language."""
     sums = _column_sums(values)
-    for at in (0, -1) if len(ids) > 3 else ():
+    for at in sorted({0, len(ids) - 1}.difference(named)) if len(ids) > 3 else ():
         is_telling = np.count_nonzero(np.nan_to_num(values[at])) >= _ENOUGH_COINCIDENCES
         if is_telling and _agree(values[at], sums / 2, 1e-9) and (sums != sums[0]).any():
             raise _doubt(source, ids[at], "is the sum of all the others")
@@ -92,9 +138,9 @@ def _column_sums(values: Array) -> Array:
         return values.sum(axis=0, where=~np.isnan(values)) if np.isnan(sums).any() else sums
 
 
-def _agree(stated: Array, computed: Array, tolerance: float) -> bool:
+def _agree(stated: Array, computed: Array, tolerance: float, slack: float = 0) -> bool:
     given = np.isfinite(stated)
-    return bool(given.any() and np.allclose(stated[given], computed[given], tolerance, atol=0))
+    return bool(given.any() and np.allclose(stated[given], computed[given], tolerance, slack))
 
 
 def _doubt(source: Source, name: str, finding: str) -> ValueError:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import datetime
 import re
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -27,19 +28,30 @@ def is_workbook(source: Source) -> bool:
     return source.start.startswith(_XLS_MAGIC) or bool(_MEMBERS & set(archives.members(source)))
 
 
+def sheet_names(source: Source) -> list[str]:
+    with _opened(source) as workbook:
+        return workbook.sheet_names
+
+
 def pieces(source: Source) -> list[Callable[[], Block]]:
     """Functions that each give one block of the chosen sheet."""
-    from python_calamine import CalamineWorkbook
-
-    if archives.members(source):
-        _check_size(source)
-    with source.reading_as("a workbook"), source.path.open("rb") as file:
-        sheet = _choose_sheet(source, CalamineWorkbook.from_filelike(file))
+    with _opened(source) as workbook:
+        sheet = _choose_sheet(source, workbook)
         rows = sheet.to_python(skip_empty_area=False)
     source.dialect["sheet"] = sheet.name
     step = max(1, _PIECE_CELLS // len(rows[0])) if rows else 1
     blocks = [_block(rows[at : at + step], at + 1) for at in range(0, len(rows), step)]
     return [partial(blocks.__getitem__, position) for position in range(len(blocks))]
+
+
+@contextmanager
+def _opened(source: Source) -> Iterator[Any]:
+    from python_calamine import CalamineWorkbook
+
+    if archives.members(source):
+        _check_size(source)
+    with source.reading_as("a workbook"), source.path.open("rb") as file:
+        yield CalamineWorkbook.from_filelike(file)
 
 
 def _check_size(source: Source) -> None:

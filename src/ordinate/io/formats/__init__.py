@@ -3,7 +3,7 @@
 A module has a ``NAME`` for users, ``recognises(source)``, and one or more of these:
 
 - ``read(source)`` gives a ``Content``.
-- ``read_metadata(source)`` gives a DataFrame indexed by id.
+- ``read_metadata(source)`` gives ``Records``.
 - ``read_distances(source)`` gives a square DataFrame labelled by id.
 
 Formats with a signature are asked first. The others set ``TURN``: 1 if a fixed header tells them,

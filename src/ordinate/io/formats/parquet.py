@@ -6,6 +6,7 @@ import pandas as pd
 
 from ordinate.io import frames
 from ordinate.io.formats import Content
+from ordinate.io.records import Records
 from ordinate.io.source import Source
 
 NAME = "Parquet"
@@ -19,8 +20,8 @@ def read(source: Source) -> Content:
     return frames.content_of_frame(source, _frame(source))
 
 
-def read_metadata(source: Source) -> pd.DataFrame:
-    return frames.metadata_of_frame(source, _frame(source))
+def read_metadata(source: Source) -> Records:
+    return frames.records_of_frame(source, _frame(source))
 
 
 def read_distances(source: Source) -> pd.DataFrame:

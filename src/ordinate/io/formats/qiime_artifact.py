@@ -9,6 +9,7 @@ import pandas as pd
 
 from ordinate.io import archives
 from ordinate.io.formats import Content, biom, qiime_text, table
+from ordinate.io.records import Records
 from ordinate.io.source import Source
 
 NAME = "QIIME 2 artifact"
@@ -30,7 +31,7 @@ def read(source: Source) -> Content:
     return biom.read(_entered(source, "feature-table.biom"))
 
 
-def read_metadata(source: Source) -> pd.DataFrame:
+def read_metadata(source: Source) -> Records:
     return qiime_text.read_metadata(_entered(source, "taxonomy.tsv"))
 
 

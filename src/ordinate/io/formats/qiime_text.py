@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import pandas as pd
-
-from ordinate.io.columns import metadata_of_sheet
 from ordinate.io.headers import Row
+from ordinate.io.metadata_sheets import records_of_sheet
+from ordinate.io.records import Records
 from ordinate.io.sheets import Sheet, require_sheet, sheet_of
 from ordinate.io.source import Source
 
@@ -30,7 +29,7 @@ def recognises(source: Source) -> bool:
     return sheet.names[0].lower() in _ID_HEADERS or _types_row(sheet) is not None
 
 
-def read_metadata(source: Source) -> pd.DataFrame:
+def read_metadata(source: Source) -> Records:
     """Only an empty cell is missing, and every row that starts with ``#`` is a comment."""
     sheet = require_sheet(source)
     row = _types_row(sheet)
@@ -39,7 +38,7 @@ def read_metadata(source: Source) -> pd.DataFrame:
         kind: [name for name, its in types.items() if its == kind]
         for kind in ("categorical", "numeric")
     }
-    return metadata_of_sheet(
+    return records_of_sheet(
         sheet,
         usual_missing=("",),
         text=declared["categorical"],

@@ -12,7 +12,8 @@ from ordinate.core.orientation import is_numbered
 from ordinate.core.tables import Table, as_table
 from ordinate.io import robjects
 from ordinate.io.formats import Content
-from ordinate.io.frames import content_of_frame, metadata_of_frame, numbered, sides, square_of_frame
+from ordinate.io.frames import content_of_frame, numbered, records_of_frame, sides, square_of_frame
+from ordinate.io.records import Records
 from ordinate.io.robjects import RValue
 from ordinate.io.source import Source
 
@@ -37,9 +38,9 @@ def read(source: Source) -> Content:
     return Content({"X": Table(table.values, *map(numbered, sides(table)))}, free_form=True)
 
 
-def read_metadata(source: Source) -> pd.DataFrame:
+def read_metadata(source: Source) -> Records:
     value = _choose(source, "data frame", lambda it: it.is_frame or _is_text_matrix(it))
-    return metadata_of_frame(source, numbered(value.to_frame()))
+    return records_of_frame(source, numbered(value.to_frame()))
 
 
 def read_distances(source: Source) -> pd.DataFrame:

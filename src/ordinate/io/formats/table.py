@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import pandas as pd
 
-from ordinate.io import columns, triangles
+from ordinate.io import triangles
 from ordinate.io.formats import Content
+from ordinate.io.metadata_sheets import records_of_sheet
+from ordinate.io.records import Records
 from ordinate.io.sheet_tables import table_of_sheet
 from ordinate.io.sheets import require_sheet, sheet_of
 from ordinate.io.source import Source
@@ -24,8 +26,8 @@ def read(source: Source) -> Content:
     return Content({"X": table}, free_form=True)
 
 
-def read_metadata(source: Source) -> pd.DataFrame:
-    return columns.metadata_of_sheet(require_sheet(source))
+def read_metadata(source: Source) -> Records:
+    return records_of_sheet(require_sheet(source))
 
 
 def read_distances(source: Source) -> pd.DataFrame:

@@ -1,0 +1,70 @@
+"""The workbook and the folder of CSV files that ``OrdinationExperiment.write`` makes."""
+
+from __future__ import annotations
+
+import pandas as pd
+
+from ordinate.core.ids import locate
+from ordinate.core.messages import listing, unknown
+from ordinate.core.tables import Table
+from ordinate.io import workbooks
+from ordinate.io.exporting import ASSAY_PREFIX, restored
+from ordinate.io.formats import Content
+from ordinate.io.frames import sides
+from ordinate.io.metadata_sheets import records_of_sheet
+from ordinate.io.sheet_tables import table_of_sheet
+from ordinate.io.sheets import Sheet, require_sheet
+from ordinate.io.source import Source
+
+NAME = "Ordinate export"
+
+_LAYOUT = {"header": 1, "decimal": ".", "id_column": 1, "annotations": False}
+
+
+def recognises(source: Source) -> bool:
+    parts = [] if "sheet" in source.options else _parts(source)
+    return "samples" in parts and any(name.startswith(ASSAY_PREFIX) for name in parts)
+
+
+def read(source: Source) -> Content:
+    """One assay with the metadata, since a folder does not say which of several came first."""
+    parts = _parts(source)
+    assays = [name.removeprefix(ASSAY_PREFIX) for name in parts if name.startswith(ASSAY_PREFIX)]
+    assay = source.option("assay", assays[0] if len(assays) == 1 else None)
+    if assay is None:
+        raise source.error(f"It holds the assays {listing(assays, 25)}. Choose one with assay=.")
+    if assay not in assays:
+        raise unknown("assay", assay, assays)
+    sheet = _sheet(source, ASSAY_PREFIX + assay)
+    table = table_of_sheet(sheet, 0)
+    table = table.transposed if sheet.names[0] == "feature" else table
+    metadata = [
+        _metadata(source, kind, side) if f"{kind}s" in parts else side
+        for kind, side in zip(("sample", "feature"), sides(table), strict=True)
+    ]
+    if source.path.is_dir():
+        metadata = [restored(frame) for frame in metadata]
+    if others := [it for it in parts if it not in (ASSAY_PREFIX + assay, "samples", "features")]:
+        source.note(listing(others))
+    return Content({assay: Table(table.values, *metadata)}, "samples")
+
+
+def _parts(source: Source) -> list[str]:
+    if source.path.is_dir():
+        return sorted(path.stem for path in source.path.glob("*.csv"))
+    return workbooks.sheet_names(source) if workbooks.is_workbook(source) else []
+
+
+def _sheet(source: Source, name: str) -> Sheet:
+    if source.path.is_dir():
+        part = source.member(source.path / f"{name}.csv")
+        part.options = _LAYOUT | {"sep": ",", "encoding": "utf-8"}
+    else:
+        part = Source(source.name, source.path, source.cleanup, _LAYOUT | {"sheet": name})
+    return require_sheet(part)
+
+
+def _metadata(source: Source, kind: str, side: pd.DataFrame) -> pd.DataFrame:
+    missing = ("", "NA") if source.path.is_dir() else ("",)
+    frame = records_of_sheet(_sheet(source, f"{kind}s"), usual_missing=missing).indexed_by(0)
+    return frame.iloc[locate(side.index, frame.index, kind, f"its table of {kind}s")]

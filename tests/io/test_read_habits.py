@@ -1,0 +1,139 @@
+"""What people, R and pandas put beside the measurements, and how metadata finds its ids."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ordinate as od
+
+PLAIN = "sample,a,b\ns1,1,2\ns2,3,4\ns3,5,9\n"
+VALUES = [[1, 2], [3, 4], [5, 9]]
+NUMBERED = PLAIN.replace("\ns", "\n")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"{PLAIN}Mean,3,5\nSD,2,3.6\nMin,1,2\nMax,5,9\nMedian,3,4\n",
+        "sample,a,b\ns1,1,2\ns2,3,4\nNorth Total,4,6\ns3,5,9\nSouth Total,5,9\nGrand Total,9,15\n",
+        "sample,a,b,Total cover,Richness\ns1,1,2,3,2\ns2,3,4,7,2\ns3,5,9,14,2\n",
+        ",Unnamed: 0,sample,a,b\n0,3,s1,1,2\n1,7,s2,3,4\n2,8,s3,5,9\n",
+        '"","X","sample","a","b"\n"1",1,"s1",1,2\n"2",2,"s2",3,4\n"3",3,"s3",5,9\n',
+        '"","sample","a","b"\n"7","s1",1,2\n"2","s2",3,4\n"4","s3",5,9\n',
+        "No.,sample,a,b\n1,s1,1,2\n2,s2,3,4\n3,s3,5,9\n",
+        "sample,Mouse ID,sex,a,b\ns1,1001,1,1,2\ns2,1007,2,3,4\ns3,1003,1,5,9\n",
+        "group,A,A,B\nsample,s1,s2,s3\ngene,,,\na,1,3,5\nb,2,4,9\n",
+        "sample,s1,s2,s3\ngroup,A,A,B\ngene,,,\na,1,3,5\nb,2,4,9\n",
+    ],
+)
+def test_only_the_measurements_are_data(save, content):
+    frame = od.read(save(content)).to_frame()
+    assert (frame.index.tolist(), frame.columns.tolist()) == (["s1", "s2", "s3"], ["a", "b"])
+    np.testing.assert_array_equal(frame, VALUES)
+
+
+@pytest.mark.parametrize("names", ["Total N,Total P,Se", "Actb,Lat,Max", "NO,x,All"])
+def test_a_measurement_with_a_suspicious_name_stays(save, names):
+    exp = od.read(save(f"sample,{names}\ns1,7,1,30\ns2,3,4,20\ns3,5,9,50\n"))
+    assert exp.features.index.tolist() == names.split(",")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("sample,age,sex,a\ns1,30,1,5\n", r"annotations=\['sex', 'age'\] .*annotations=\['sex'\]"),
+        ("site,lat,lon,a\ns1,50.1,3.2,5\n", "'lat', 'lon' may be data or metadata"),
+        (f"{PLAIN}Mean,70,80\n", "named as a mean"),
+        ("name,A,B\nspecies,1,2\nPoa,5,6\n", "header=2 if it is"),
+        ("site,a,b\ns1,-,2\ns2,-,4\n", "line 2, column 2: '-'"),
+        ("site,a,b\ns1,+,2\ns2,r,4\n", r"line 2, column 2: '\+'"),
+        ("site,a,b\ns1,10%,90%\ns2,30%,70%\n", "Save percentages as plain numbers"),
+    ],
+)
+def test_what_may_or_may_not_be_data_is_asked_about(save, content, message):
+    with pytest.raises(ValueError, match=message):
+        od.read(save(content))
+
+
+@pytest.mark.parametrize(
+    ("table", "samples"),
+    [
+        (NUMBERED, '"","sample","g"\n"1",3,"C"\n"2",1,"A"\n"3",2,"B"\n'),
+        (NUMBERED, "rank,tube,g\n1,3,C\n2,1,A\n3,2,B\n"),
+        (NUMBERED.replace("sample", "Pot"), "No,Pot,g\n1,3,C\n2,1,A\n3,2,B\n"),
+        ('"","site","a"\n"3",1,7\n"1",2,7\n"2",3,9\n', "site,g\n1,A\n2,B\n3,C\n"),
+        ("No,label,a\n1,p,1\n2,q,3\n3,r,5\n", ",code,g\n1,r,C\n2,p,A\n3,q,B\n"),
+        ("sample,a\n1.1,1\n1.10,3\n1.2,5\n", "g,code\nC,1.2\nB,1.10\nA,1.1\n"),
+        ("sample,a\nNA,1\nEU,3\nAS,5\n", "g,code\nC,AS\nA,NA\nB,EU\n"),
+        (PLAIN, "subject,sample,g\np1,s1,A\np1,s2,B\np2,s3,C\n"),
+        (PLAIN, "note,code,g\n,s1,A\nbad,s2,B\n,s3,C\n"),
+        (PLAIN, '"g" "x" "site"\n"6" "C" NA "s3"\n"5" "B" 5 "s2"\n"4" "A" 4 "s1"\n'),
+    ],
+)
+def test_metadata_is_joined_by_the_ids_and_not_by_row_numbers(save, table, samples):
+    exp = od.read(save(table), samples=save(samples, "samples.csv"))
+    assert exp.samples["g"].tolist() == ["A", "B", "C"]
+
+
+def test_a_sorted_frame_is_joined_by_its_ids(save, tmp_path):
+    samples = pd.DataFrame({"sample": [3, 1, 2], "g": ["C", "A", "B"]}, index=[2, 3, 1])
+    samples.to_parquet(path := tmp_path / "samples.parquet")
+    assert od.read(save(NUMBERED), samples=path).samples["g"].tolist() == ["A", "B", "C"]
+
+
+@pytest.mark.parametrize(
+    ("table", "samples", "message"),
+    [
+        (NUMBERED, "p,q,g\n1,3,C\n2,1,A\n3,2,B\n", "'p', 'q' matches .*id_column="),
+        (PLAIN, "s1,A\ns2,B\ns3,C\n", "no header"),
+    ],
+)
+def test_metadata_whose_ids_are_in_doubt(save, table, samples, message):
+    with pytest.raises(ValueError, match=message):
+        od.read(save(table), samples=save(samples, "samples.csv"), join="inner")
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["2024-02-01", "01/02/2024"], "dates in several ways"),
+        (["01/02/2024", "1/2/2024"], "different groups"),
+        (["Control", "control"], "different groups"),
+        (["Forêt", "Fore\u0302t"], "different groups"),
+        (["1.1", "1.10"], "the same number"),
+        (["6,5", "7,25"], "decimal mark"),
+    ],
+)
+def test_spellings_that_would_mislead_are_pointed_out(save, cells, message):
+    rows = f"s1\t{cells[0]}\t1.5\ns2\t{cells[1]}\t2.5\ns3\t\t3.5\n"
+    with pytest.warns(od.OrdinateWarning, match=f"column 2: 'k' .*{message}"):
+        od.read_metadata(save(f"id\tk\tx\n{rows}"))
+
+
+def test_percentages_are_numbers_and_genotypes_are_distinct(save):
+    frame = od.read_metadata(save("id;cover;g\ns1;2,5 %;Aa\ns2;;aa\ns3;40%;AA\n"))
+    np.testing.assert_array_equal(frame["cover"], [2.5, np.nan, 40])
+    assert frame["g"].tolist() == ["Aa", "aa", "AA"]
+
+
+@pytest.mark.parametrize("name", ["folder", "book.xlsx"])
+def test_an_export_reads_back(tmp_path, table, metadata, name):
+    table = table.rename(columns={"a": "age", "b": "-b", "c": "Total"})
+    exp = od.OrdinationExperiment(table, metadata.assign(note="=1+1"))
+    exp.features["unit"] = "mg"
+    od.pca(exp)
+    exp.write(tmp_path / name)
+    again = od.read(tmp_path / name)
+    for ours, theirs in zip(
+        (again.to_frame(), again.samples, again.features),
+        (table, exp.samples, exp.features),
+        strict=True,
+    ):
+        pd.testing.assert_frame_equal(ours, theirs, check_names=False, check_dtype=False)
+
+
+def test_an_export_of_several_assays_needs_a_choice(tmp_path, table):
+    od.OrdinationExperiment({"raw": table, "double": 2 * table}).write(tmp_path / "out")
+    with pytest.raises(ValueError, match="'double', 'raw'.*assay="):
+        od.read(tmp_path / "out")
+    np.testing.assert_array_equal(od.read(tmp_path / "out", assay="raw").assays["raw"], table)
