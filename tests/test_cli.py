@@ -115,6 +115,22 @@ def test_permanova_of_a_table_and_of_its_distances(files, table):
     assert pd.read_csv("out/permanova.csv")["p"][0] == pytest.approx(0.1)
 
 
+def test_a_paired_design_is_tested_though_its_dispersion_cannot_be(files, metadata):
+    metadata.assign(pair=list("uvwuvw")).to_csv("metadata.csv")
+    summary = facts("permanova", *files, "--formula", "g + pair", "--blocks", "pair", "--pairwise")
+    assert summary["permanova"][0]["p"] == pytest.approx(0.25)
+    assert summary["pairwise_1"][0]["F"] == pytest.approx(24.7929, abs=1e-4)
+    assert "no dispersion test of 'pair'" in summary["warnings"][0]
+
+
+def test_filtering_and_rarefying(files, table):
+    flags = ["--min-samples", 5, "--rarefy", 12, "--seed", 4, "--formula", "g"]
+    assert "--drop" in refusal("permanova", *files, *flags)
+    even = od.rarefy(od.read(files[0], samples=files[2]), 12, drop=True, seed=4)
+    found = facts("permanova", *files, *flags, "--drop")["permanova"][0]["F"]
+    assert found == pytest.approx(od.permanova(even, "g")["F"].item())
+
+
 def test_an_ordination_of_distances(files, table):
     od.distance(table).to_frame().to_csv("bray.csv")
     given = ["bray.csv", "--distances", "--samples", "metadata.csv", "--subset", "x > 1"]
@@ -128,7 +144,7 @@ def test_an_ordination_of_distances(files, table):
     [
         ("", "--rows"),
         ("--samples metadata.csv --color G", "Did you mean 'g'"),
-        ("--samples metadata.csv --transform clr", "pseudocount"),
+        ("--samples metadata.csv --transform clr", "clr:pseudocount=1"),
         ("--samples metadata.csv --transform clr:1", "clr:KEY=VALUE"),
         ("--samples metadata.csv --subset x.sum()", "as a condition"),
         ("--samples metadata.csv --weights x --balance g", "either"),

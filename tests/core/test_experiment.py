@@ -164,13 +164,19 @@ def test_bad_selections(exp):
 def test_subset_by_condition(exp, table):
     exp.samples["NO3 mg/L"] = [1, np.nan, 3, 4, 5, 6]
     exp.features["kind"] = list("uuvv")
-    subset = exp.subset("g in ['A', '`'] and `NO3 mg/L` < 5", "kind == 'v'")
+    subset = exp.subset("g in ['A'] and `NO3 mg/L` < 5 and NO3 mg/L > 0", "kind == 'v'")
     assert_holds(subset, table.loc[["s1", "s3"], ["c", "d"]])
     assert subset.levels("g") == ["A", "B"]
     with pytest.raises(KeyError, match="Did you mean 'kind'"):
         exp.subset(features="kinds == 'v'")
     with pytest.raises(ValueError, match="No samples are left"):
-        exp.subset("g == 'C'")
+        subset.subset("g == 'B'")
+
+
+@pytest.mark.parametrize("condition", ["g in ['A', 'b']", "'b' != g", "g == 1", "x == '1'"])
+def test_a_mistyped_group_is_refused(exp, condition):
+    with pytest.raises(ValueError, match="has no .* It has ('A', 'B'|1, 2)"):
+        exp.subset(condition)
 
 
 @pytest.mark.parametrize("condition", ["x.to_csv('x') == 1", "@exp", "x +", "x + 1", "g > 1"])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -37,7 +38,7 @@ _SEEDED = ("nmds", "cca")
 def _ordinate(method: str, path: Path, out: Path, **options: Any) -> Summary:
     outputs.check_folder(out, input_files(path, options))
     showing, permuting = take(options, SHOWING), take(options, PERMUTING)
-    experiment = read_input(path, options)
+    experiment = read_input(path, options, permuting.get("seed", 0))
     _check_columns(experiment, showing, permuting)
     if method in _SEEDED and "seed" in permuting:
         options["seed"] = permuting["seed"]
@@ -59,15 +60,23 @@ def _ordinate(method: str, path: Path, out: Path, **options: Any) -> Summary:
 
 
 def _permanova(path: Path, formula: str, out: Path | None = None, **options: Any) -> Summary:
+    from ordinate.core.messages import warn
     from ordinate.io import atomic, exporting
 
     if out is not None:
         outputs.check_folder(out, input_files(path, options))
-    experiment = read_input(path, options)
-    tests = {"permanova": od.permanova(experiment, formula, **options)}
+    experiment = read_input(path, options, options.get("seed", 0))
+    follow_ups: dict[str, Any] = {"dispersion": od.dispersion}
+    if options.pop("pairwise", False):
+        follow_ups["pairwise"] = od.pairwise_permanova
+    tests: dict[str, Any] = {"permanova": od.permanova(experiment, formula, **options)}
     options.pop("by", None)
-    for column in _grouping_columns(experiment, tests["permanova"].index):
-        tests[f"dispersion_{len(tests)}"] = od.dispersion(experiment, column, **options)
+    columns = _grouping_columns(experiment, tests["permanova"].index)
+    for (number, column), (name, test) in product(enumerate(columns, 1), follow_ups.items()):
+        try:
+            tests[f"{name}_{number}"] = test(experiment, column, **options)
+        except ValueError as refusal:
+            warn(f"There is no {name} test of {column!r}. {refusal}")
     if out is not None:
         with atomic.filling(out) as folder:
             for name, test in tests.items():
@@ -204,6 +213,7 @@ COMMANDS = [
             choice(
                 "--by", "Test each term after all others, or in order. [margin]", "margin", "terms"
             ),
+            switch("--pairwise", "Compare each pair of groups too."),
             option("--out", "DIR", "A folder for the tables as CSV.", type=Path),
             *(*PREPARING, *PERMUTING, *READING),
         ],

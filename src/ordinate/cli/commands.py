@@ -23,6 +23,7 @@ _SPELLED = {
     "exp.subset": "--subset",
 }
 _KEYWORD = re.compile(r"\b([a-z_]+)=(?:'([^']*)'|(True|False)\b)?")
+_PAIR = re.compile(r"\('(\w+)', \{'(\w+)': ([^}]+)\}\)")
 
 
 class Summary(NamedTuple):
@@ -110,4 +111,4 @@ def _in_flags(message: str, flags: dict[str, str]) -> str:
 
     for advice, flag in _SPELLED.items():
         message = message.replace(advice, flag) if flag in flags.values() else message
-    return _KEYWORD.sub(as_flag, message)
+    return _KEYWORD.sub(as_flag, _PAIR.sub(r"\1:\2=\3", message))

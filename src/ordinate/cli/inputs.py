@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from ordinate.core.experiment import OrdinationExperiment
 
 
-def read_input(path: Path, options: dict[str, Any]) -> OrdinationExperiment:
-    """Read, subset and aggregate, saying how.
+def read_input(path: Path, options: dict[str, Any], seed: int = 0) -> OrdinationExperiment:
+    """Read and reduce the table, saying how.
 
     The options for that are used up. ``options`` is left with keywords of the library's methods.
     """
@@ -27,12 +27,9 @@ def read_input(path: Path, options: dict[str, Any]) -> OrdinationExperiment:
         experiment, options["distance"] = _read_distances(path, reading)
     else:
         experiment = _read_table(path, reading)
-    if "subset" in options:
-        experiment = experiment.subset(options.pop("subset"))
-        say(f"Kept {experiment.shape[0]:,} samples.")
-    if "aggregate" in options:
-        experiment = od.aggregate(experiment, options.pop("aggregate"), assay=options.get("assay"))
-        say(f"Summed the features into {experiment.shape[1]:,}.")
+    as_read, experiment = experiment.shape, _reduced(experiment, options, seed)
+    if experiment.shape != as_read:
+        say("That leaves {:,} samples x {:,} features.".format(*experiment.shape))
     if "most_variable" in options:
         options["features"] = options.pop("most_variable")
     if "transform" in options:
@@ -47,6 +44,21 @@ def read_input(path: Path, options: dict[str, Any]) -> OrdinationExperiment:
 
 def input_files(path: Path, options: dict[str, Any]) -> list[Path]:
     return [path, *(options[key] for key in ("samples", "features") if key in options)]
+
+
+def _reduced(
+    experiment: OrdinationExperiment, options: dict[str, Any], seed: int
+) -> OrdinationExperiment:
+    assay, drop = options.get("assay"), options.pop("drop", False)
+    if "subset" in options:
+        experiment = experiment.subset(options.pop("subset"))
+    if limits := {key: options.pop(key) for key in list(options) if key.startswith("min_")}:
+        experiment = od.filter(experiment, assay=assay, **limits)
+    if "rarefy" in options:
+        experiment = od.rarefy(experiment, options.pop("rarefy"), drop=drop, assay=assay, seed=seed)
+    if "aggregate" in options:
+        experiment = od.aggregate(experiment, options.pop("aggregate"), assay=assay)
+    return experiment
 
 
 def _read_table(path: Path, options: dict[str, Any]) -> OrdinationExperiment:

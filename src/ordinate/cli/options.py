@@ -42,7 +42,7 @@ def named_with_options(text: str) -> Any:
     for setting in settings:
         key, equals, value = setting.partition("=")
         if not equals:
-            raise ValueError(f"write the option of {name!r} as {name}:KEY=VALUE")
+            raise click.BadParameter(f"write the option of {name!r} as {name}:KEY=VALUE")
         options[key] = names(value) if key == "features" else _literal(value)
     return (name, options) if options else name
 
@@ -86,6 +86,11 @@ READING = [
 
 PREPARING = [
     option("--subset", "CONDITION", 'Keep the samples that meet it, as in "day > 0".'),
+    option("--min-total", "N", "Keep the samples with at least this total.", type=float),
+    option("--min-count", "N", "Keep the features that reach this value. [above 0]", type=float),
+    option("--min-samples", "N", "... in at least this many samples. [1]", type=COUNT),
+    option("--rarefy", "DEPTH", "Draw this many counts from each sample.", type=COUNT),
+    switch("--drop", "Leave out samples that are too shallow for --rarefy."),
     option("--aggregate", "COLUMN", "Sum the features by a rank or other column."),
     option("--assay", "NAME", "The assay, if there are several."),
     option(

@@ -93,7 +93,7 @@ def joined(
             f"by the table's ids: {listing(own.index)}."
         )
     own, metadata = _tidy(own, kind), _tidy(metadata, kind)
-    if join == "inner":
+    if join == "inner" or not own.index.isin(metadata.index).any():
         kept = _common(own.index, metadata.index, kind)
         own = own.iloc[kept]
     remedy = "Correct the ids, or pass join='inner' to keep those in common."

@@ -14,6 +14,7 @@ from anndata import AnnData
 from ordinate.core import display, metadata, slots
 from ordinate.core.assays import Assays
 from ordinate.core.assembly import assemble, check_metadata, joined, orient
+from ordinate.core.conditions import matches
 from ordinate.core.dissimilarities import StoredDistances, as_distances, is_distances
 from ordinate.core.history import History, Step, recordable
 from ordinate.core.ids import as_ids, choose
@@ -195,9 +196,8 @@ class OrdinationExperiment:
     def subset(self, samples: Any = None, features: Any = None) -> OrdinationExperiment:
         """A new experiment with the samples and features that meet conditions on their metadata.
 
-        Each is a condition such as ``"genotype == 'WT'"``, with backticks around names that
-        contain spaces, or else a list of ids or positions, a mask or a slice. Results are sliced,
-        never refitted.
+        Each is a condition such as ``"genotype == 'WT'"``, or else a list of ids or positions, a
+        mask or a slice. Results are sliced, never refitted.
         """
         arguments: dict[str, Any] = {}
         kept: list[Array | None] = []
@@ -206,7 +206,8 @@ class OrdinationExperiment:
             if selector is None:
                 kept.append(None)
             elif isinstance(selector, str):
-                kept.append(choose(metadata.matches(frame, selector, kind), frame.index, kind))
+                met = matches(frame, selector, kind, read_state(self._adata).levels)
+                kept.append(choose(met, frame.index, kind))
                 arguments[f"{kind}s"] = selector
             else:
                 kept.append(positions := choose(selector, frame.index, kind))

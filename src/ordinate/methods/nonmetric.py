@@ -217,7 +217,8 @@ def _warn_of_doubts(
         warn(
             f"The stress is nearly zero ({stress:.1g}). There may be too few samples for the axes, "
             "or groups or outliers so distinct that the rest collapse into points; then ranks do "
-            "not settle the map. Use PCoA (od.pcoa), or fewer axes."
+            "not settle the map. Use PCoA (od.pcoa), a transform that tames the largest "
+            "values (transform='sqrt'), or fewer axes."
         )
     elif not repeats and n_starts > 1:
         warn(

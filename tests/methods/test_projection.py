@@ -1,0 +1,20 @@
+import pytest
+
+import ordinate as od
+
+
+def test_samples_deeper_than_a_rarefied_fit_are_refused():
+    mite = od.datasets.mite()
+    even = od.rarefy(mite, 50, drop=True)
+    pcoa = od.pcoa(even, 2)
+    assert pcoa.project(even[:2]).shape == (2, 2)
+    with pytest.raises(ValueError, match="rarefied to 50.*'1', '2'"):
+        pcoa.project(mite[:2])
+
+
+def test_samples_in_other_units_are_noticed(table):
+    exp = od.transform(table * 100, "log1p")
+    pca = od.pca(exp, assay="log1p")
+    assert pca.project(exp.to_frame("log1p")).shape == (6, 4)
+    with pytest.warns(od.OrdinateWarning, match="units of the assay 'log1p'"):
+        pca.project(table * 100)
