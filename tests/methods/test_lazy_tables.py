@@ -202,3 +202,12 @@ class TestOnACluster:
         values = da.from_array(counts, (60, -1)).map_blocks(read, meta=counts[:0])
         assert_same_fit(od.pca(experiment(values), **OPTIONS), od.pca(eager, **OPTIONS))
         assert died.exists()
+
+
+def test_a_source_that_is_edited_is_checked_again(counts):
+    source = counts.copy()
+    exp = experiment(da.map_blocks(lambda: source, chunks=source.shape, meta=source[:0]))
+    od.pca(exp, transform="sqrt")
+    source[0, 0] = -1
+    with pytest.raises(ValueError, match="1 negative value"):
+        od.pca(exp, transform="sqrt")

@@ -260,3 +260,33 @@ def test_scanpy_takes_the_result_for_its_own():
     for each in (adata, theirs):
         sc.pp.neighbors(each, method="gauss")
     assert abs(adata.obsp["distances"] - theirs.obsp["distances"]).max() < 1e-5
+
+
+@pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array])
+def test_new_samples_are_imputed_as_the_fitted_ones_were(storage):
+    wine = od.datasets.wine().to_frame()
+    gappy = wine.mask(np.random.default_rng(0).random(wine.shape) < 0.1).to_numpy()
+    pca = od.pca(storage(gappy), 3, scale=True, missing="impute")
+    np.testing.assert_allclose(pca.project(storage(gappy[:20])), pca.scores()[:20], atol=1e-3)
+
+
+def test_gaps_in_new_samples_alone_are_imputed_only_on_request():
+    rng = np.random.default_rng(0)
+    whole = rng.normal(size=(40, 2)) @ rng.normal(size=(2, 12)) + 3
+    gappy = np.where(np.eye(3, 12), np.nan, whole[:3])
+    pca = od.pca(whole[3:], missing="impute")
+    np.testing.assert_allclose(pca.project(gappy), pca.project(whole[:3]), atol=1e-3)
+    with pytest.raises(ValueError, match="3 missing values.*missing='impute'"):
+        od.pca(whole[3:]).project(gappy)
+
+
+def test_correlations_are_about_the_means_though_the_fit_is_not(table):
+    pca = od.pca(table, 2, center=False, weights=[2, 1, 1, 1, 1, 1])
+    repeated = table.join(pca.scores()).iloc[[0, *range(6)]]
+    np.testing.assert_allclose(pca.correlations(), repeated.corr().iloc[:4, 4:])
+
+
+@pytest.mark.parametrize("options", [{"features": 2}, {"transform": "presence"}])
+def test_an_infinite_value_is_not_lost_on_the_way(table, options):
+    with pytest.raises(ValueError, match="1 infinite value.*'e'"):
+        od.pca(table.assign(e=[np.inf, 1, 2, 3, 4, 5]), **options)

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from ordinate.numerics import summaries
 from ordinate.numerics.blocks import map_rows, stack_rows, to_dense
-from ordinate.numerics.shifted import unpack
+from ordinate.numerics.shifted import SparseBlock, unpack
 
 VALUES = np.random.default_rng(0).poisson(np.geomspace(0.01, 3, 30), (101, 30)).astype(float)
 STORAGES = {
@@ -45,3 +45,11 @@ def test_the_sparse_cross_product_with_rare_and_common_columns(columns):
     values, weights = VALUES[:, columns], np.arange(101) % 3 / 2
     found = unpack(cross_product(sparse.csr_array(values), weights), values.shape[1])
     np.testing.assert_allclose(found, values.T * weights @ values, rtol=1e-13)
+
+
+@pytest.mark.parametrize("n_full", [0, 1, 20, 101])
+def test_the_sparse_cross_product_with_full_rows(n_full):
+    values, weights = np.eye(101, 30) + np.eye(101, 30, -30), np.arange(101) % 3 / 2
+    values[:n_full] = VALUES[:n_full] + 1
+    found = unpack(SparseBlock(sparse.csr_array(values), weights).cross_product(weights), 30)
+    np.testing.assert_allclose(found, values.T * weights**3 @ values, rtol=1e-13)

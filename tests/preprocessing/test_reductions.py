@@ -92,3 +92,13 @@ def test_aggregate_a_qiime_table():
     genera = od.aggregate(exp, "genus")
     pd.testing.assert_series_equal(genera.to_frame().sum(axis=1), exp.to_frame().sum(axis=1))
     assert genera.features["genus"].dropna().duplicated().any()
+
+
+@pytest.mark.parametrize(("n_groups", "stays_sparse"), [(5, False), (300, True)])
+def test_sums_of_a_large_sparse_table(n_groups, stays_sparse):
+    counts = np.random.default_rng(0).poisson(0.1, (400, 600)).astype(np.uint8) * 50
+    exp = od.OrdinationExperiment(sparse.csr_matrix(counts))
+    exp.features["group"] = np.arange(600) % n_groups
+    sums = od.aggregate(exp, "group")
+    np.testing.assert_array_equal(sums.to_frame(), counts.reshape(400, -1, n_groups).sum(axis=1))
+    assert sparse.issparse(sums.assays["X"]) == stays_sparse

@@ -5,6 +5,7 @@ from scipy import sparse
 from support import reference
 
 import ordinate as od
+from ordinate.numerics import rewriting
 from ordinate.preprocessing.catalogue import TRANSFORMS
 
 OPTIONS = {
@@ -133,3 +134,14 @@ def test_an_unknown_transform_suggests_the_nearest(exp):
 def test_the_source_assay_is_never_overwritten(exp):
     with pytest.raises(ValueError, match="overwrite"):
         od.transform(exp, "sqrt", name="X")
+
+
+@every_transform
+@pytest.mark.parametrize("storage", [np.asarray, sparse.csr_matrix])
+def test_many_blocks_give_what_one_does(monkeypatch, method, storage):
+    options = OPTIONS.get(method, {})
+    whole = transformed(pastures(storage), method, **options)
+    monkeypatch.setattr(rewriting, "_CACHED_VALUES", 20)
+    exp = pastures(storage)
+    pd.testing.assert_frame_equal(transformed(exp, method, **options), whole, check_exact=True)
+    pd.testing.assert_frame_equal(exp.to_frame("X"), pastures().to_frame())

@@ -13,13 +13,19 @@ from ordinate.core.ordination import Ordination
 from ordinate.core.results import axis_names
 from ordinate.core.weights import columns_behind, resolve_weights
 from ordinate.methods.conditioning import condition_scores, remove_condition
-from ordinate.numerics.blocks import Array
-from ordinate.numerics.decomposition import Axes, decompose
+from ordinate.numerics.blocks import Array, to_dense
+from ordinate.numerics.decomposition import decompose
 from ordinate.numerics.imputation import impute
 from ordinate.numerics.summaries import find_cells
 from ordinate.numerics.weighted import WeightedTable, place, weighted_table
 from ordinate.preprocessing.checks import Labelled, refuse_cells, require_finite
-from ordinate.preprocessing.preparation import Prepared, prepare_alike, prepare_unchecked, probe
+from ordinate.preprocessing.preparation import (
+    Prepared,
+    fitted_table,
+    prepare_alike,
+    prepare_unchecked,
+    probe,
+)
 from ordinate.preprocessing.transforming import TransformSpec
 
 
@@ -118,11 +124,8 @@ def pca(
         variables["sample_weights"] = ("sample", shares)
     if column_weights is not None:
         variables["feature_weights"] = ("feature", column_weights)
-        if (weightless := np.flatnonzero(column_weights == 0)).size:
-            variables["correlations"] = (
-                ("feature", "axis"),
-                _correlations(table, axes, weightless),
-            )
+    if not center or (column_weights is not None and not column_weights.all()):
+        variables["correlations"] = (("feature", "axis"), correlations(table, axes.scores))
     params = {
         "n_axes": n_axes,
         "center": center,
@@ -151,11 +154,25 @@ def project(ordination: Ordination, new: Any) -> pd.DataFrame:
     center, scale, loadings = (fit[key].to_numpy() for key in ("center", "scale", "loadings"))
     predicted = condition_scores(ordination, new, table.sample_ids) if "condition" in fit else 0
     scores = place(table.values, center, scale, loadings)
-    if not np.isfinite(scores).all():
-        require_finite(table, allow_missing=True)
-        refuse_cells(table, np.isnan, "missing value", "Fill them in, or fit all samples together.")
+    if (gappy := np.flatnonzero(~np.isfinite(scores).all(axis=1))).size:
+        scores[gappy] = place(_filled_like(ordination, table, gappy), center, scale, loadings)
     scores -= predicted
     return pd.DataFrame(scores, table.sample_ids.rename("sample"), ordination.axes, copy=False)
+
+
+def _filled_like(ordination: Ordination, new: Labelled, rows: Array) -> Array:
+    """Some new samples, imputed beside the fitted ones with no weight of their own."""
+    require_finite(new, allow_missing=True)
+    if ordination.params.get("missing") != "impute":
+        remedy = "Fill them in, or project onto an od.pca that was fitted with missing='impute'."
+        refuse_cells(new, np.isnan, "missing value", remedy)
+        raise ValueError("The new samples' values are too large to multiply.")
+    fitted = fitted_table(ordination, "Projecting samples with missing values")
+    values = np.vstack([to_dense(fitted.values), to_dense(new.values[rows])])
+    both = Labelled(values, fitted.sample_ids.append(new.sample_ids[rows]), new.feature_ids)
+    rank = ordination.dataset.attrs.get("imputed_rank", ordination.params["n_axes"])
+    filled, _ = _imputed(both, np.append(ordination.weights, np.zeros(len(rows))), rank)
+    return filled[-len(rows) :]
 
 
 def _check_options(n_axes: Any, ddof: Any, missing: Any, **flags: Any) -> None:
@@ -191,8 +208,7 @@ def _feature_weights(given: Any, prepared: Prepared) -> Array | None:
 def _imputed(table: Labelled, row_weights: Array, n_axes: int | None) -> tuple[Array, int]:
     """The table with its gaps filled, and how many axes filled them."""
     values, counts = table.values, row_weights > 0
-    in_samples, _ = find_cells(values, np.isnan)
-    _, in_features = find_cells(values if counts.all() else values[counts], np.isnan)
+    in_samples, in_features = find_cells(values, np.isnan, among=counts)
     for kind, empty in (
         ("feature", table.feature_ids[in_features == counts.sum()]),
         ("sample", table.sample_ids[in_samples == values.shape[1]]),
@@ -208,14 +224,18 @@ def _imputed(table: Labelled, row_weights: Array, n_axes: int | None) -> tuple[A
     return imputed.values, imputed.rank
 
 
-def _correlations(table: WeightedTable, axes: Axes, weightless: Array) -> Array:
-    """With those of the features of weight zero, which do not follow from their loadings."""
-    others = weighted_table(table.values[:, weightless], table.row_weights, center=table.is_centred)
-    others = others.without_basis(table.basis)
-    covariances, inertia = axes.loadings * axes.eigenvalues, table.column_inertia.copy()
-    covariances[weightless] = others.transposed_times(axes.scores)
-    inertia[weightless] = others.column_inertia
-    return covariances / np.sqrt(np.outer(np.where(inertia > 0, inertia, np.nan), axes.eigenvalues))
+def correlations(table: WeightedTable, scores: Array) -> Array:
+    """Of each feature with each axis, for fits whose loadings do not give them.
+
+    Those are fits that are sparse, are not centred, or have features of weight zero.
+    """
+    weights = table.row_weights
+    if not (table.is_centred and table.column_factors[~table.constant].all()):
+        table = weighted_table(table.values, weights).without_basis(table.basis)
+    axes = weighted_table(scores, weights)
+    inertias = np.outer(table.column_inertia, axes.column_inertia)
+    covariances = table.transposed_times(scores - axes.center)
+    return covariances / np.sqrt(np.where(inertias > 0, inertias, np.nan))
 
 
 def report_fit(

@@ -12,10 +12,10 @@ import numpy as np
 from ordinate.core.messages import check_count, counted, listing, warn
 from ordinate.core.ordination import Ordination
 from ordinate.core.results import axis_names
-from ordinate.methods.principal_components import project, report_fit
+from ordinate.methods.principal_components import correlations, project, report_fit
 from ordinate.numerics.decomposition import decompose
 from ordinate.numerics.sparse_axes import Shrink, sparse_axes, to_bound, to_count
-from ordinate.numerics.weighted import reciprocal, weighted_table
+from ordinate.numerics.weighted import weighted_table
 from ordinate.preprocessing.preparation import prepare
 from ordinate.preprocessing.transforming import TransformSpec
 
@@ -85,8 +85,6 @@ def sparse_pca(
             f"The loadings of {listing(np.compress(~axes.converged, names))} did not settle: other "
             "features do about as well. Try fewer axes, or another nonzero= or l1=."
         )
-    inertias = np.outer(table.column_inertia, table.row_weights @ axes.scores**2)
-    correlations = table.transposed_times(axes.scores) * reciprocal(np.sqrt(inertias))
     return prepared.store(
         "sparse_pca",
         name,
@@ -94,7 +92,7 @@ def sparse_pca(
             "scores": (("sample", "axis"), axes.scores),
             "loadings": (("feature", "axis"), axes.loadings),
             "eigenvalues": ("axis", axes.added_inertia),
-            "correlations": (("feature", "axis"), np.where(inertias > 0, correlations, np.nan)),
+            "correlations": (("feature", "axis"), correlations(table, axes.scores)),
             "center": ("feature", table.center),
             "scale": ("feature", table.scale),
         },

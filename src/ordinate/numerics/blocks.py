@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial, reduce
@@ -12,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ordinate.numerics.memory import require_memory
+from ordinate.numerics.memory import require_dense
 from ordinate.numerics.threads import parallel_map
 
 Array: TypeAlias = NDArray[Any]
@@ -52,7 +53,7 @@ def map_rows(
     spans = split(table, **blocks)
     if len(spans) == 1:
         return parallel_map(lambda whole: function(whole, about), [table])
-    return parallel_map(lambda rows: function(_block(table, rows), _part(about, rows)), spans)
+    return parallel_map(lambda rows: function(rows_of(table, rows), _part(about, rows)), spans)
 
 
 def reduce_rows(
@@ -123,7 +124,7 @@ def _part(about: Any, rows: slice) -> Any:
     return about[rows]
 
 
-def _block(table: Block, rows: slice) -> Block:
+def rows_of(table: Block, rows: slice) -> Block:
     """Some rows, sharing the table's memory. SciPy's slices and constructors would copy it."""
     if not sparse.issparse(table):
         return table[rows]
@@ -158,12 +159,7 @@ def load(table: Matrix) -> Block:
 def to_dense(table: Matrix, dtype: Any = np.float64) -> Array:
     """The table as an ndarray, which may share its memory."""
     if is_lazy(table) or sparse.issparse(table):
-        n_rows, n_columns = table.shape
-        require_memory(
-            np.dtype(dtype).itemsize * n_rows * n_columns,
-            f"A dense table of {n_rows:,} x {n_columns:,}",
-            "Keep fewer features, with od.filter or od.most_variable.",
-        )
+        require_dense(table.shape, dtype)
     table = load(table)
     if sparse.issparse(table):
         return table.astype(dtype, copy=False).toarray()
@@ -179,7 +175,14 @@ def map_values(function: Callable[[Array], Array], block: Block) -> Block:
     """Apply to each value a function that leaves zero at zero."""
     if not sparse.issparse(block):
         return function(block)
-    return type(block)((function(block.data), block.indices, block.indptr), shape=block.shape)
+    mapped = copy.copy(block)  # shares the indices
+    mapped.data = function(block.data)
+    return mapped
+
+
+def in_float64(block: Block) -> Block:
+    """The block itself if it is float64, or else a copy."""
+    return map_values(lambda values: values.astype(np.float64, copy=False), block)
 
 
 def scale_rows(block: Block, factors: Array) -> Block:
@@ -190,5 +193,5 @@ def scale_rows(block: Block, factors: Array) -> Block:
 
 def scale_columns(block: Block, factors: Array) -> Block:
     """Multiply each column by its factor."""
-    spread = factors[block.indices] if is_sparse(block) else factors
+    spread = factors.take(block.indices) if is_sparse(block) else factors
     return map_values(lambda values: values * spread, block)

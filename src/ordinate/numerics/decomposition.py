@@ -58,10 +58,8 @@ def decompose(table: WeightedTable, n_axes: int | None = None) -> Axes:
             no_loadings = np.empty((table.shape[1], 0))
             return Axes(np.empty(0), no_loadings, *table.scores(no_loadings))
         axes = _in_float32(table, count) or _in_rounds(table, count, 1e-24 * table.whole)
-    signs = axis_signs(axes.loadings)
-    np.multiply(axes.scores, signs, out=axes.scores)
     # Rounding can leave equal eigenvalues out of order.
-    return axes._replace(eigenvalues=-np.sort(-axes.eigenvalues), loadings=axes.loadings * signs)
+    return axes._replace(eigenvalues=-np.sort(-axes.eigenvalues))
 
 
 def _in_rounds(table: WeightedTable, count: int, null: float, careful: bool = False) -> Axes:
@@ -159,6 +157,7 @@ def _in_float32(table: WeightedTable, count: int) -> Axes | None:
     values, turn = leading_eigenpairs(exact, count)
     if of_rows:
         return _axes(table, images @ (turn / np.sqrt(values)))
+    turn = turn * axis_signs(vectors @ turn)
     return Axes(values, vectors @ turn, images @ turn, row_inertia)
 
 
@@ -171,6 +170,7 @@ def _loadings(table: WeightedTable, estimate: _Estimate, count: int) -> Array:
 
 
 def _axes(table: WeightedTable, loadings: Array) -> Axes:
+    loadings = loadings * axis_signs(loadings)
     scores, row_inertia = table.scores(loadings)
     eigenvalues = np.einsum("i,ij,ij->j", table.row_weights, scores, scores)
     return Axes(eigenvalues, loadings, scores, row_inertia)

@@ -31,8 +31,11 @@ def leading_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
     """
     size, is_rough = len(matrix), matrix.dtype == np.float32
     with single_blas_thread():
-        if size < 300 + 10 * count:
-            return _by_lapack(matrix.astype(np.float64, copy=False), count)
+        if size < 300 + (15 if is_rough else 10) * count:
+            values, vectors = _by_lapack(matrix, count)
+            if is_rough:  # whoever refines them needs them orthonormal in float64
+                return values.astype(np.float64), np.linalg.qr(vectors.astype(np.float64))[0]
+            return values, vectors
         width = _NARROW if matrix.nbytes <= _CACHED_BYTES else 8
         residual = _FLOAT32_RESIDUAL if is_rough else RESIDUAL
         return lanczos(partial(_symmetric_product, matrix), size, count, width, residual)

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from typing import Any
+
+import numpy as np
 import psutil
 
 _ALWAYS_FITS = 2**26
@@ -17,3 +20,12 @@ def require_memory(n_bytes: float, what: str, remedy: str) -> None:
             f"{what} needs {n_bytes / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. "
             f"{remedy}"
         )
+
+
+def require_dense(shape: tuple[int, int], dtype: Any) -> None:
+    """The same for a table that is about to be made dense."""
+    require_memory(
+        np.dtype(dtype).itemsize * shape[0] * shape[1],
+        f"A dense table of {shape[0]:,} x {shape[1]:,}",
+        "Keep fewer features, with od.filter or od.most_variable.",
+    )

@@ -31,6 +31,13 @@ def column_sums(block: Block, first: Array, second: Array) -> Array:
     return sums.T
 
 
+def column_tallies(block: Block) -> Array:
+    """Each column's sum, sum of squares, and numbers of values that are not zero and missing."""
+    tallies = _aligned_zeros(block.shape[1])
+    _tally(*arrays_of(block)[1:], tallies)
+    return tallies.T
+
+
 def row_sums(block: Block, weights: Array, squared: bool) -> Array:
     """The weighted sum of each row's values, or of their squares."""
     sums = np.empty(block.shape[0])
@@ -113,25 +120,12 @@ def _add_rows(
 
 
 @kernel
-def summarise_columns(
-    indices: Array, data: Array, n_rows: int, n_columns: int
-) -> tuple[Array, ...]:
-    """Each column's total, squared deviations, and counts of values present and of zeros."""
-    totals, nonzero = np.zeros(n_columns), np.zeros(n_columns)
-    present = np.zeros(n_columns)
-    present[:] = n_rows
+def _tally(indices: Array, data: Array, tallies: Array) -> None:
     for at in range(len(data)):
-        if np.isnan(data[at]):
-            present[indices[at]] -= 1
-        elif data[at]:
-            totals[indices[at]] += data[at]
-            nonzero[indices[at]] += 1
-    zeros, means, squares = np.empty(n_columns), np.empty(n_columns), np.empty(n_columns)
-    for column in range(n_columns):
-        zeros[column] = present[column] - nonzero[column]
-        means[column] = totals[column] / max(present[column], 1)
-        squares[column] = zeros[column] * means[column] ** 2
-    for at in range(len(data)):
-        if data[at] and not np.isnan(data[at]):
-            squares[indices[at]] += (data[at] - means[indices[at]]) ** 2
-    return totals, squares, present, zeros
+        column, value = indices[at], np.float64(data[at])
+        if np.isnan(value):
+            tallies[column, 3] += 1
+        else:
+            tallies[column, 0] += value
+            tallies[column, 1] += value * value
+            tallies[column, 2] += value != 0

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import weakref
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ordinate.numerics.blocks import (
+    BLOCK_VALUES,
     Array,
     Block,
     Matrix,
     add_parts,
-    is_lazy,
+    in_float64,
     is_sparse,
     map_rows,
     map_values,
@@ -23,6 +23,9 @@ from ordinate.numerics.blocks import (
 )
 
 _WORTH_COMPILING = 2**19  # stored values
+_CACHED = BLOCK_VALUES // 4
+# Squares about the mean are found by subtraction, unless the raw ones are so many times larger.
+MOST_CANCELLATION = 1e3
 
 
 class Summary(NamedTuple):
@@ -44,14 +47,22 @@ class Summary(NamedTuple):
 
 def summarise_columns(table: Matrix) -> Summary:
     def of_block(block: Block, _: slice) -> Summary:
-        if not is_sparse(block) or block.nnz < _WORTH_COMPILING:
-            return _summarise(block, axis=0)
-        from ordinate.numerics import sparse_products
-
-        indices, data = sparse_products.arrays_of(block)[1:]
-        return Summary(*sparse_products.summarise_columns(indices, data, *block.shape))
+        is_large = is_sparse(block) and block.nnz >= _WORTH_COMPILING
+        return _summarise_in_one_sweep(block) if is_large else _summarise(block, axis=0)
 
     return reduce_rows(of_block, table, _pool)
+
+
+@np.errstate(invalid="ignore")
+def _summarise_in_one_sweep(block: Block) -> Summary:
+    from ordinate.numerics.sparse_products import column_tallies
+
+    total, raw, nonzero, missing = column_tallies(block)
+    present = block.shape[0] - missing
+    squares = raw - total**2 / np.maximum(present, 1)
+    if (doubtful := np.flatnonzero(raw > MOST_CANCELLATION * squares)).size:
+        squares[doubtful] = _summarise(block[:, doubtful], axis=0).squares
+    return Summary(total, squares, present, present - nonzero)
 
 
 def summarise_rows(table: Matrix) -> Summary:
@@ -59,6 +70,7 @@ def summarise_rows(table: Matrix) -> Summary:
     return Summary(*map(np.concatenate, zip(*parts, strict=True)))
 
 
+@np.errstate(invalid="ignore")
 def _summarise(block: Block, axis: int) -> Summary:
     length = block.shape[axis]
     values = np.asarray(stored_values(block), dtype=np.float64)
@@ -88,6 +100,7 @@ def _along(block: Block, axis: int) -> tuple[Callable[[Array], Array], Callable[
     return lambda values: np.bincount(owners, values, size).astype(float), lambda sums: sums[owners]
 
 
+@np.errstate(invalid="ignore")
 def _pool(first: Summary, second: Summary) -> Summary:
     """Chan's update, which keeps its accuracy where means dwarf the spread."""
     present = first.present + second.present
@@ -98,9 +111,17 @@ def _pool(first: Summary, second: Summary) -> Summary:
 
 
 def row_totals(table: Matrix) -> Array:
-    if is_lazy(table):
-        return _screening(table).row_totals.copy()
-    return product(table, np.ones(table.shape[1]))
+    return stack_rows(lambda block, _: block_totals(block), table)
+
+
+@np.errstate(invalid="ignore", over="ignore")
+def block_totals(block: Block) -> Array:
+    """The row totals of one block."""
+    if not is_sparse(block):
+        return block.sum(axis=1, dtype=np.float64)
+    totals, filled = np.zeros(block.shape[0]), np.flatnonzero(np.diff(block.indptr))
+    totals[filled] = np.add.reduceat(in_float64(block).data, block.indptr[filled])
+    return totals
 
 
 def column_totals(table: Matrix) -> Array:
@@ -126,51 +147,41 @@ def product(table: Matrix, right: Array) -> Array:
 
     def of_block(block: Block, _: slice) -> Array:
         with np.errstate(invalid="ignore"):
-            return map_values(lambda values: values.astype(np.float64, copy=False), block) @ right
+            return in_float64(block) @ right
 
     return stack_rows(of_block, table)
 
 
-def find_cells(table: Matrix, condition: Callable[[Array], Any]) -> tuple[Array, Array]:
-    """How many cells of each row, and of each column, meet a condition that zero does not."""
+def find_cells(
+    table: Matrix, condition: Callable[[Array], Any], among: Array | None = None
+) -> tuple[Array, Array]:
+    """How many cells of each row, and of each column, meet a condition that zero does not.
 
-    is_screened = is_lazy(table) and condition in (np.isnan, np.isinf, is_negative)
-    if is_screened and not condition(_screening(table).witnesses).any():
-        return np.zeros(table.shape[0], int), np.zeros(table.shape[1], int)
+    The columns' counts are over the rows of the mask ``among``, by default all.
+    """
 
-    def of_block(block: Block, _: slice) -> tuple[list[Array], Array]:
-        met = condition(stored_values(block))
-        if not met.any():
-            return [np.zeros(block.shape[0])], np.zeros(block.shape[1])
-        return [_along(block, 1)[0](met)], _along(block, 0)[0](met)
+    def of_block(block: Block, counted: Array) -> tuple[list[Array], Array]:
+        met = map_values(lambda values: condition(values).astype(np.float64), block)
+        return [block_totals(met)], counted.astype(np.float64) @ met
 
-    in_rows, in_columns = reduce_rows(of_block, table, add_parts)
+    among = np.ones(table.shape[0], bool) if among is None else among
+    in_rows, in_columns = reduce_rows(of_block, table, add_parts, among, size=_CACHED)
     return np.concatenate(in_rows).astype(int), in_columns.astype(int)
 
 
-def is_negative(values: Array) -> Array:
-    """A condition for ``find_cells``."""
-    return values < 0
+class Screening(NamedTuple):
+    """What one pass tells of a table's values. Zero counts among the extremes, and NaN does not."""
 
-
-class _Screening(NamedTuple):
     row_totals: Array
-    witnesses: Array  # among them is a negative, infinite or missing value if the table has one
+    lowest: float
+    highest: float
 
 
-_screenings: dict[str, _Screening] = {}
-
-
-def _screening(table: Matrix) -> _Screening:
-    """One pass over a lazy table answers the usual checks, for as long as that array exists."""
-
-    def of_block(block: Block, _: slice) -> tuple[Array, Array]:
+def screen(table: Matrix) -> Screening:
+    def of_block(block: Block, _: slice) -> tuple[Array, float, float]:
         values = stored_values(block)
-        extremes = [it.reduce(values, None, initial=0) for it in (np.fmin, np.fmax, np.minimum)]
-        return row_totals(block), np.array(extremes, dtype=np.float64)
+        lowest, highest = (end.reduce(values, None, initial=0) for end in (np.fmin, np.fmax))
+        return block_totals(block), float(lowest), float(highest)
 
-    if (found := _screenings.get(table.name)) is None:
-        parts = zip(*map_rows(of_block, table), strict=True)
-        found = _screenings[table.name] = _Screening(*map(np.concatenate, parts))
-        weakref.finalize(table, _screenings.pop, table.name, None)
-    return found
+    totals, lowest, highest = zip(*map_rows(of_block, table, size=_CACHED), strict=True)
+    return Screening(np.concatenate(totals), min(lowest), max(highest))

@@ -18,12 +18,12 @@ from ordinate.numerics.blocks import (
     to_dense,
 )
 from ordinate.numerics.shifted import DenseBlock, Rows, shifted
+from ordinate.numerics.summaries import MOST_CANCELLATION
 
 # A sparse table of up to so many cells is visited as dense blocks, and compiles nothing.
 _SMALL = 2**21
 # Each chunk of a lazy table gives a triangle of this side, which must stay small beside a chunk.
 _WIDEST_LAZY_CROSS_PRODUCT = 4096
-_MOST_CANCELLATION = 1e3
 
 
 class Survey(NamedTuple):
@@ -80,7 +80,7 @@ def _about_the_mean(
     """Means and squares about them. Columns where that cancels too many digits are read again."""
     mass = rows.weights.sum()
     means, squares = origin + sums / mass, raw - sums**2 / mass
-    if (doubtful := np.flatnonzero(raw > _MOST_CANCELLATION * squares)).size:
+    if (doubtful := np.flatnonzero(raw > MOST_CANCELLATION * squares)).size:
         nearer = means[doubtful]
 
         def of_block(block: Block, rows: Rows) -> Array:

@@ -138,8 +138,8 @@ class WeightedTable:
         def of_block(block: Block, rows: Rows) -> Array:
             part, design = shifted(block, rows, shift), _with_ones(rows.matrix)
             uncorrected = part.times(scaled)
-            product = uncorrected - design @ offset
-            overlap = (design * (uncorrected + product)[:, count:]).sum(axis=1)
+            product = uncorrected - np.dot(design, offset)  # faster than @ for a single column
+            overlap = np.einsum("ij,ij->i", design, uncorrected[:, count:] + product[:, count:])
             product[:, count] = np.maximum(part.row_sums(factors**2, squared=True) - overlap, 0)
             return product[:, : count + 1]
 
@@ -255,7 +255,8 @@ def _times(values: Matrix, rows: Rows, columns: Columns, right: Array) -> Array:
 
     def of_block(block: Block, rows: Rows) -> Array:
         with np.errstate(invalid="ignore"):
-            return shifted(block, rows, shift).times(scaled) - _with_ones(rows.matrix) @ offset
+            product = shifted(block, rows, shift).times(scaled)
+            return product - np.dot(_with_ones(rows.matrix), offset)
 
     return stack_rows(of_block, values, rows, **_blocks(columns, right.shape[1]))
 

@@ -11,7 +11,8 @@ from scipy import sparse
 
 from ordinate.core import metadata
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
-from ordinate.numerics.blocks import Block, map_values, rewrite_rows
+from ordinate.numerics.blocks import Array, Block, Matrix, map_values
+from ordinate.numerics.rewriting import rewrite_in_blocks
 
 RANKS = ("domain", "kingdom", "phylum", "class", "order", "family", "genus", "species", "strain")
 _UNASSIGNED = "Unassigned"
@@ -42,17 +43,29 @@ def aggregate(data: Any, by: str, *, assay: str | None = None) -> OrdinationExpe
     features = lineages.iloc[firsts].infer_objects()
     features = features.set_axis(_names(lineages.iloc[firsts])).assign(n_features=sizes)
 
-    values = experiment.assays[assay]
-    wide = np.float64 if values.dtype.kind == "f" else np.int64  # narrow counts would overflow
-    membership = sparse.csr_array((np.ones(len(groups), wide), groups, np.arange(len(groups) + 1)))
-
-    def summed(block: Block) -> Block:
-        return map_values(lambda cells: cells.astype(wide, copy=False), block) @ membership
-
-    sums = experiment.derive({assay: rewrite_rows(summed, values)}, experiment.samples, features)
+    values = _sum_columns(experiment.assays[assay], groups)
+    sums = experiment.derive({assay: values}, experiment.samples, features)
     unassigned = int(lineages[by].isna().sum())
     sums.record("aggregate", {"by": by, "assay": assay}, groups=len(sizes), unassigned=unassigned)
     return sums
+
+
+def _sum_columns(values: Matrix, groups: Array) -> Matrix:
+    """A sparse table's sums are sparse too, unless they have fewer cells than it stores."""
+    wide = np.float64 if values.dtype.kind == "f" else np.int64  # narrow counts would overflow
+    groups, starts = groups.astype(np.int32), np.arange(len(groups) + 1, dtype=np.int32)
+    membership = sparse.csr_array((np.ones(len(groups), wide), groups, starts))
+    n_groups = membership.shape[1]
+    fills_up = sparse.issparse(values) and values.shape[0] * n_groups < values.nnz
+
+    def summed(block: Block) -> Block:
+        block = map_values(lambda cells: cells.astype(wide, copy=False), block)
+        if not fills_up:
+            return block @ membership
+        regrouped = (block.data, groups.take(block.indices), block.indptr)
+        return sparse.csr_array(regrouped, (block.shape[0], n_groups)).toarray()  # adds repeats
+
+    return rewrite_in_blocks(summed, values)
 
 
 def _lineage_columns(features: pd.DataFrame, by: str) -> list[str]:

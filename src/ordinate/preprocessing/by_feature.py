@@ -17,8 +17,8 @@ from ordinate.numerics.blocks import (
     to_dense,
 )
 from ordinate.numerics.summaries import column_extremes, summarise_columns
+from ordinate.numerics.weighted import reciprocal
 from ordinate.preprocessing.checks import Labelled
-from ordinate.preprocessing.definition import reciprocal
 
 # A spread below this share of the mean is rounding error, which scaling would blow up.
 _ROUNDING = 64 * np.finfo(np.float64).eps

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,13 +18,17 @@ from ordinate.numerics.blocks import (
     scale_rows,
     to_dense,
 )
-from ordinate.numerics.summaries import column_totals, find_cells, row_totals
+from ordinate.numerics.summaries import block_totals, column_totals, find_cells
+from ordinate.numerics.weighted import reciprocal
 from ordinate.preprocessing.checks import Labelled, require_finite, require_no_empty_samples
-from ordinate.preprocessing.definition import reciprocal
 
 
 def total(block: Block) -> Block:
-    return scale_rows(block, reciprocal(row_totals(block)))
+    return scale_rows(block, reciprocal(block_totals(block)))
+
+
+def per_million(block: Block) -> Block:
+    return scale_rows(block, 1e6 * reciprocal(block_totals(block)))
 
 
 def hellinger(block: Block) -> Block:
@@ -44,18 +49,19 @@ def fit_chi_square(table: Labelled) -> dict[str, Any]:
 
 
 def chord(block: Block) -> Block:
-    return scale_rows(block, reciprocal(np.sqrt(row_totals(map_values(np.square, block)))))
+    return scale_rows(block, reciprocal(np.sqrt(block_totals(map_values(np.square, block)))))
 
 
 def check_lengths(table: Labelled, name: str, options: dict[str, Any]) -> None:
     require_finite(table)
-    sizes = rewrite_rows(lambda block: map_values(np.abs, block), table.values)
-    require_no_empty_samples(table._replace(values=sizes), f"The transform {name!r}")
+    if table.screening.lowest < 0:
+        table = table._replace(values=rewrite_rows(partial(map_values, np.abs), table.values))
+    require_no_empty_samples(table, f"The transform {name!r}")
 
 
 def rank(block: Block) -> Block:
     """Ranks among each sample's values other than zero, which stays zero. Ties share their mean."""
-    ranked = block.copy()
+    ranked = map_values(np.copy, block)
     for row in np.split(ranked.data, ranked.indptr[1:-1]) if is_sparse(block) else ranked:
         present = np.flatnonzero(row)
         _, level, counts = np.unique(row[present], return_inverse=True, return_counts=True)

@@ -19,7 +19,7 @@ TRANSFORMS: dict[str, Transform] = {
     "presence": Transform(partial(map_values, np.sign), check=non_negative),
     # Within each sample
     "total": Transform(by_sample.total, check=composition),
-    "cpm": Transform(lambda block: by_sample.total(block) * 1e6, check=composition),
+    "cpm": Transform(by_sample.per_million, check=composition),
     "hellinger": Transform(by_sample.hellinger, check=composition),
     "chord": Transform(by_sample.chord, check=by_sample.check_lengths),
     "rank": Transform(by_sample.rank, check=complete),

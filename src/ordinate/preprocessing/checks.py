@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cached_property
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,15 +13,22 @@ import pandas as pd
 from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.messages import counted, listing
 from ordinate.numerics.blocks import Array, Matrix
-from ordinate.numerics.summaries import find_cells, is_negative, row_totals
+from ordinate.numerics.summaries import Screening, find_cells, screen
 
 
-class Labelled(NamedTuple):
-    """A table with the ids that messages name."""
-
+class _Parts(NamedTuple):
     values: Matrix
     sample_ids: pd.Index
     feature_ids: pd.Index
+
+
+class Labelled(_Parts):
+    """A table with the ids that messages name. Keep it no longer than one public call."""
+
+    @cached_property
+    def screening(self) -> Screening:
+        """One pass serves all the checks, and only a table that fails is searched."""
+        return screen(self.values)
 
 
 def labelled(experiment: OrdinationExperiment, assay: str) -> Labelled:
@@ -41,22 +50,29 @@ def refuse_cells(
 
 
 def require_finite(table: Labelled, *, allow_missing: bool = False) -> None:
-    refuse_cells(table, np.isinf, "infinite value", "Replace them, or leave them out.")
-    if not allow_missing:
+    totals, *extremes = table.screening
+    if np.isinf(extremes).any():
+        refuse_cells(table, np.isinf, "infinite value", "Replace them, or leave them out.")
+    if not allow_missing and np.isnan(totals).any():
         remedy = "Fill them in or leave them out. od.pca can estimate them, with missing='impute'."
         refuse_cells(table, np.isnan, "missing value", remedy)
 
 
 def require_non_negative(table: Labelled, who: str, remedy: str = "") -> None:
-    if table.values.dtype.kind != "u":
+    if table.screening.lowest < 0:
         needs = f"{who} needs values of zero or more. {remedy}".strip()
-        refuse_cells(table, is_negative, "negative value", needs)
+        refuse_cells(table, lambda values: values < 0, "negative value", needs)
 
 
 def require_no_empty_samples(table: Labelled, who: str) -> None:
     """Refuse samples of a non-negative table that are all zero."""
-    if (empty := table.sample_ids[row_totals(table.values) == 0]).size:
+    if (empty := table.sample_ids[table.screening.row_totals == 0]).size:
         raise ValueError(
             f"{who} is not defined for samples that are all zero, and the table has "
             f"{empty.size:,}: {listing(empty)}. Leave them out, as with exp.subset."
         )
+
+
+def check_positive(option: str, value: Any) -> None:
+    if not isinstance(value, Real) or not 0 < float(value) < np.inf:
+        raise ValueError(f"{option}= must be a number above zero, not {value!r}.")

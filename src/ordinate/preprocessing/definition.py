@@ -6,9 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from ordinate.numerics.blocks import Array, Block
+from ordinate.numerics.blocks import Block
 from ordinate.preprocessing.checks import (
     Labelled,
     require_finite,
@@ -48,8 +46,3 @@ class Transform:
     apply: Callable[..., Block]
     fit: Callable[..., dict[str, Any]] | None = None
     check: Callable[[Labelled, str, dict[str, Any]], None] = anything
-
-
-def reciprocal(values: Array) -> Array:
-    """1 / values, with zero for zero."""
-    return np.divide(1.0, values, out=np.zeros_like(values), where=values != 0)

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from ordinate.core.assembly import take
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
 from ordinate.core.messages import check_count
-from ordinate.numerics.blocks import Array, Matrix
+from ordinate.numerics.blocks import Array
 from ordinate.numerics.summaries import find_cells, row_totals, summarise_columns, summarise_rows
-from ordinate.preprocessing.checks import labelled, require_finite
+from ordinate.preprocessing.checks import Labelled, check_positive, labelled, require_finite
 from ordinate.preprocessing.transforming import TransformSpec, fit_transform, parse
 
 
@@ -29,17 +29,20 @@ def most_variable(
     """
     experiment = as_experiment(data)
     assay = experiment.assays.resolve(assay)
+    n_features = check_count("n_features", n_features)
     table = labelled(experiment, assay)
-    require_finite(table, allow_missing=True)
-    kept = most_variable_columns(fit_transform(table, parse(transform))[0], n_features)
+    table = table._replace(values=fit_transform(table, parse(transform))[0])
+    kept = most_variable_columns(table, n_features)
     arguments = {"n_features": n_features, "assay": assay, "transform": transform}
     return experiment.keep(None, kept, "most_variable", arguments)
 
 
-def most_variable_columns(values: Matrix, count: int) -> Array:
+def most_variable_columns(table: Labelled, count: int) -> Array:
     """The positions of the ``count`` columns of greatest variance, or all if there are fewer."""
-    count = check_count("features", count)
-    variances = np.nan_to_num(summarise_columns(values).variance, nan=-1)
+    summary = summarise_columns(table.values)
+    if not np.isfinite(summary.total).all():
+        require_finite(table, allow_missing=True)
+    variances = np.nan_to_num(summary.variance, nan=-1)
     # Rounding must not decide between equal variances, or dense and sparse tables would differ.
     mantissas, exponents = np.frexp(variances)
     return np.sort(np.argsort(-np.ldexp(mantissas.round(11), exponents), kind="stable")[:count])
@@ -70,19 +73,23 @@ def filter(
     """
     if min_total is None and min_count is None and min_samples is None:
         raise ValueError("Give min_total= for samples, or min_count= or min_samples= for features.")
-    if min_count is not None and not min_count > 0:
-        raise ValueError(f"min_count= must be above zero, not {min_count!r}.")
+    if min_total is not None and not isinstance(min_total, Real):
+        raise ValueError(f"min_total= must be a number, not {min_total!r}.")
+    if min_count is not None:
+        check_positive("min_count", min_count)
     experiment = as_experiment(data)
     assay = experiment.assays.resolve(assay)
-    values, samples, features = experiment.assays[assay], None, None
+    values, is_deep, samples, features = experiment.assays[assay], None, None, None
     if min_total is not None:
         totals = row_totals(values)
         totals = summarise_rows(values).total if np.isnan(totals).any() else totals
-        samples = np.flatnonzero(totals >= min_total)
-        values = take(values, samples, None)
-    if (min_count, min_samples) != (None, None) and values.shape[0]:
+        is_deep = totals >= min_total
+        samples = np.flatnonzero(is_deep)
+    if (min_count, min_samples) != (None, None):
         needed = 1 if min_samples is None else check_count("min_samples", min_samples, minimum=0)
-        _, found = find_cells(values, lambda it: it > 0 if min_count is None else it >= min_count)
+        _, found = find_cells(
+            values, lambda it: it > 0 if min_count is None else it >= min_count, is_deep
+        )
         features = np.flatnonzero(found >= needed)
     limits = {"min_total": min_total, "min_count": min_count, "min_samples": min_samples}
     arguments = {option: limit for option, limit in limits.items() if limit is not None}

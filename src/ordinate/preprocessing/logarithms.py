@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from ordinate.core.messages import counted, listing
 from ordinate.numerics.blocks import Array, Block, map_values, scale_rows, to_dense
-from ordinate.numerics.summaries import column_extremes, find_cells, row_totals
-from ordinate.preprocessing.checks import Labelled
-from ordinate.preprocessing.definition import composition, non_negative, reciprocal
+from ordinate.numerics.summaries import block_totals, find_cells
+from ordinate.numerics.weighted import reciprocal
+from ordinate.preprocessing.checks import Labelled, check_positive
+from ordinate.preprocessing.definition import composition, non_negative
 
 _LARGEST_FOR_PROPORTIONS = 0.1
 
@@ -23,7 +23,7 @@ def log2(block: Block, pseudocount: float = 0) -> Block:
 
 
 def asinh(block: Block, cofactor: float = 1) -> Block:
-    _check_number("cofactor", cofactor)
+    check_positive("cofactor", cofactor)
     return map_values(lambda values: np.arcsinh(values / cofactor), block)
 
 
@@ -39,28 +39,27 @@ def robust_clr(block: Block) -> Block:
     def log_of_positive(values: Array) -> Array:
         return np.log(values, out=np.zeros_like(values), where=values > 0)
 
-    mean_logs = row_totals(map_values(log_of_positive, block)) / row_totals(
-        map_values(np.sign, block)
-    )
+    n_positive = block_totals(map_values(np.sign, block))
+    mean_logs = block_totals(map_values(log_of_positive, block)) / n_positive
     return map_values(log_of_positive, scale_rows(block, np.exp(-mean_logs)))
 
 
 def log_normalize(block: Block, target: float) -> Block:
-    scaled = scale_rows(block, target * reciprocal(row_totals(block)))
+    scaled = scale_rows(block, target * reciprocal(block_totals(block)))
     return map_values(lambda values: np.log1p(values, out=values), scaled)
 
 
 def fit_target(table: Labelled, target: float | None = None) -> dict[str, Any]:
     if target is None:
-        return {"target": np.median(row_totals(table.values))}
-    _check_number("target", target)
+        return {"target": np.median(table.screening.row_totals)}
+    check_positive("target", target)
     return {"target": target}
 
 
 def check_zeros(table: Labelled, name: str, options: dict[str, Any]) -> None:
     non_negative(table, name, options)
     if options.get("pseudocount", 0) != 0:
-        return _check_number("pseudocount", options["pseudocount"])
+        return check_positive("pseudocount", options["pseudocount"])
     nonzero = find_cells(table.values, lambda values: values != 0)[1]
     if n_zeros := int((len(table.sample_ids) - nonzero).sum()):
         features = listing(table.feature_ids[nonzero < len(table.sample_ids)])
@@ -84,11 +83,6 @@ def check_clr(table: Labelled, name: str, options: dict[str, Any]) -> None:
 
 
 def _holds_proportions(table: Labelled) -> bool:
-    if table.values.dtype.kind != "f" or column_extremes(table.values, np.fmax).max() > 1:
+    if table.values.dtype.kind != "f" or table.screening.highest > 1:
         return False
     return bool(find_cells(table.values, lambda values: values % 1 != 0)[0].any())
-
-
-def _check_number(option: str, value: Any) -> None:
-    if not isinstance(value, Real) or not 0 < float(value) < np.inf:
-        raise ValueError(f"{option}= must be a number above zero, not {value!r}.")

@@ -15,11 +15,11 @@ from ordinate.core import metadata, results
 from ordinate.core.assembly import take
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
 from ordinate.core.ids import as_text, choose, locate
-from ordinate.core.messages import counted, listing
+from ordinate.core.messages import check_count, counted, listing
 from ordinate.core.ordination import Ordination
 from ordinate.core.state import read_state
 from ordinate.core.tables import as_table
-from ordinate.numerics.blocks import Array, Matrix, map_values, rewrite_rows
+from ordinate.numerics.blocks import Array, map_values, rewrite_rows
 from ordinate.numerics.summaries import product
 from ordinate.preprocessing.checks import Labelled, labelled, require_finite
 from ordinate.preprocessing.filtering import most_variable_columns
@@ -112,23 +112,20 @@ def prepare_unchecked(
     experiment = as_experiment(data)
     assay = experiment.assays.resolve(assay)
     table = labelled(experiment, assay)
-    steps: Steps = []
-    fitted: Fitted = []
-    if asked := parse(transform):
-        values, steps, fitted = fit_transform(table, asked)
-        table = table._replace(values=values)
+    values, steps, fitted = fit_transform(table, parse(transform))
+    table = table._replace(values=values)
     if features is not None:
-        kept = _chosen_features(features, table.values, experiment.features)
+        kept = _chosen_features(features, table, experiment.features)
         table = Labelled(take(table.values, None, kept), table.sample_ids, table.feature_ids[kept])
         features = features if isinstance(features, str | Integral) else table.feature_ids
     params = {"assay": assay, "transform": transform, "features": features}
     return Prepared(experiment, table, params, steps, fitted, None)
 
 
-def prepare_new(ordination: Ordination, new: Any, *, allow_missing: bool = False) -> Labelled:
+def prepare_new(ordination: Ordination, new: Any) -> Labelled:
     """New samples after the fit's assay, transform and features, in the fit's order of features."""
     table = prepare_alike(ordination, new, "Projection")
-    _checksums(table, allow_missing)
+    require_finite(table)
     return table
 
 
@@ -187,31 +184,42 @@ def prepare_alike(ordination: Ordination, data: Any, purpose: str) -> Labelled:
 
 def _new_table(data: Any, ordination: Ordination, needed: pd.Index) -> Labelled:
     """The fit's assay of other data, with just the needed features."""
-    if isinstance(data, pd.Series):
-        data = data.to_frame().T
     if isinstance(data, OrdinationExperiment | AnnData):
         experiment = as_experiment(data)
-        assay = ordination.dataset.attrs["assay"]
-        if assay == read_state(ordination.experiment.adata).first_assay:
-            assay = assay if assay in experiment.assays else next(iter(experiment.assays), assay)
-        if assay not in experiment.assays:
-            raise ValueError(
-                f"{ordination.name!r} was fitted to the assay {assay!r}, but the new samples have "
-                f"only {listing(experiment.assays)}. Give them that assay too."
-            )
+        table = labelled(experiment, _matching_assay(experiment, ordination))
     else:
-        table, every = as_table(data), ordination.experiment.features[[]]
-        labels = None
-        if table.columns is None:
-            labels = every if table.values.shape[1] != len(needed) else every.loc[needed]
-        is_turned = table.rows is not None and needed.isin(table.rows.index).all()
-        is_turned = (
-            is_turned and table.columns is not None and not needed.isin(table.columns.index).all()
-        )
-        rows: Any = "features" if is_turned else "samples"
-        experiment, assay = OrdinationExperiment(table, None, labels, rows=rows, copy=False), "X"
-    columns = locate(needed, experiment.features.index, "feature", "the new samples")
-    return Labelled(take(experiment.assays[assay], None, columns), experiment.samples.index, needed)
+        table = _bare_table(data, ordination, needed)
+    columns = locate(needed, table.feature_ids, "feature", "the new samples")
+    return Labelled(take(table.values, None, columns), table.sample_ids, needed)
+
+
+def _matching_assay(experiment: OrdinationExperiment, ordination: Ordination) -> str:
+    """The assay of the fit's name. First assays stand for each other, whatever their names."""
+    assay, names = ordination.dataset.attrs["assay"], list(experiment.assays)
+    if assay in names:
+        return assay
+    if names and assay == read_state(ordination.experiment.adata).first_assay:
+        return names[0]
+    raise ValueError(
+        f"{ordination.name!r} was fitted to the assay {assay!r}, but the new samples have "
+        f"only {listing(names)}. Give them that assay too."
+    )
+
+
+def _bare_table(data: Any, ordination: Ordination, needed: pd.Index) -> Labelled:
+    """Labels say which side has the features. Without any, it has the needed ones or them all."""
+    table = as_table(data.to_frame().T if isinstance(data, pd.Series) else data)
+
+    def has_features(side: pd.DataFrame | None) -> bool:
+        return side is not None and bool(needed.isin(side.index).all())
+
+    features = None
+    if table.columns is None:
+        fits = table.values.shape[1] == len(needed)
+        features = pd.DataFrame(index=needed if fits else ordination.experiment.features.index)
+    elif has_features(table.rows) and not has_features(table.columns):
+        table = table.transposed
+    return labelled(OrdinationExperiment(table, None, features, rows="samples", copy=False), "X")
 
 
 def _fitted_parts(dataset: xr.Dataset) -> Fitted:
@@ -223,9 +231,9 @@ def _fitted_parts(dataset: xr.Dataset) -> Fitted:
     return fitted
 
 
-def _chosen_features(features: Any, values: Matrix, every: pd.DataFrame) -> Array:
+def _chosen_features(features: Any, table: Labelled, every: pd.DataFrame) -> Array:
     if isinstance(features, Integral):
-        return most_variable_columns(values, features)  # type: ignore[arg-type]
+        return most_variable_columns(table, check_count("features", features))
     if isinstance(features, str):
         name, features = features, metadata.column(every, features, "feature")
         if pd.api.types.infer_dtype(features) != "boolean":

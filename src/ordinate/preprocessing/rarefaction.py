@@ -10,7 +10,6 @@ import pandas as pd
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
 from ordinate.core.messages import check_count, counted, listing, log
 from ordinate.numerics.blocks import by_rows, is_sparse, load
-from ordinate.numerics.summaries import row_totals
 from ordinate.numerics.threads import parallel_map
 from ordinate.preprocessing.checks import (
     labelled,
@@ -45,7 +44,7 @@ def rarefy(
     require_non_negative(table, "Rarefaction")
     if table.values.dtype.kind == "f":
         refuse_cells(table, lambda it: it % 1 != 0, "fractional value", "Rarefaction needs counts.")
-    totals = row_totals(table.values)
+    totals = table.screening.row_totals
     if totals.max() >= _DEEPEST:
         raise ValueError(f"Rarefaction takes samples of fewer than {_DEEPEST:,} counts.")
     shallow = table.sample_ids[totals < depth]

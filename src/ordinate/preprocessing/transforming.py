@@ -7,13 +7,11 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
 from ordinate.core.messages import listing, unknown
 from ordinate.core.state import check_name, edit_state
-from ordinate.numerics.blocks import Block, Matrix, map_values, rewrite_rows
-from ordinate.numerics.summaries import column_extremes
+from ordinate.numerics.blocks import Matrix, in_float64
+from ordinate.numerics.rewriting import rewrite_in_blocks
 from ordinate.preprocessing.catalogue import TRANSFORMS
 from ordinate.preprocessing.checks import Labelled, labelled, require_finite
 
@@ -65,7 +63,6 @@ def transform(
     if name in (assay, next(iter(experiment.assays))):
         raise ValueError(f"The result would overwrite the assay {name!r}. Choose another name=.")
     table = labelled(experiment, assay)
-    require_finite(table, allow_missing=True)
     values, steps, _ = fit_transform(table, asked)
     experiment.assays.put(name, values.copy() if values is table.values else _unshared(values))
     with edit_state(experiment.adata) as state:
@@ -96,6 +93,8 @@ def parse(spec: TransformSpec) -> Steps:
 
 def fit_transform(table: Labelled, asked: Steps) -> tuple[Matrix, Steps, Fitted]:
     """The transformed table, the steps that were applied, and what each of them fitted."""
+    if asked:
+        require_finite(table, allow_missing=True)
     steps: Steps = []
     fitted: Fitted = []
     for step in asked:
@@ -111,6 +110,7 @@ def fit_transform(table: Labelled, asked: Steps) -> tuple[Matrix, Steps, Fitted]
 
 def repeat_transform(table: Labelled, steps: Steps, fitted: Fitted) -> Matrix:
     """Transform other samples just as the fitted ones were."""
+    require_finite(table, allow_missing=True)
     for (name, options), parts in zip(steps, fitted, strict=True):
         TRANSFORMS[name].check(table, name, options)
         table = _apply(table, name, options, parts)
@@ -120,19 +120,15 @@ def repeat_transform(table: Labelled, steps: Steps, fitted: Fitted) -> Matrix:
 def _apply(table: Labelled, name: str, options: dict[str, Any], parts: dict[str, Any]) -> Labelled:
     definition = TRANSFORMS[name]
     function = partial(definition.apply, **(parts if definition.fit else options))
-
-    def in_float64(block: Block) -> Block:
-        return function(map_values(lambda values: values.astype(np.float64, copy=False), block))
-
-    return table._replace(values=rewrite_rows(in_float64, table.values))
+    values = rewrite_in_blocks(lambda block: function(in_float64(block)), table.values)
+    return table._replace(values=values)
 
 
 def _automatic(table: Labelled) -> Steps:
     """The rule of vegan's metaMDS, which leaves tables with negative values alone."""
-    if np.nanmin(column_extremes(table.values, np.fmin)) < 0:
-        return []
-    largest = np.nanmax(column_extremes(table.values, np.fmax))
-    return [(name, {}) for name, limit in (("sqrt", 50), ("wisconsin", 9)) if largest > limit]
+    _, lowest, highest = table.screening
+    limits = {} if lowest < 0 else {"sqrt": 50, "wisconsin": 9}
+    return [(name, {}) for name, limit in limits.items() if highest > limit]
 
 
 def _options_of(name: str) -> list[str]:
