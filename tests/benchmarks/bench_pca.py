@@ -38,7 +38,8 @@ def measurements(n_samples, n_features, dtype=np.float64, order="C"):
 def atlas():
     """A million cells in a file: ten times the same 100,000."""
     folder = tempfile.TemporaryDirectory()
-    path, part = Path(folder.name) / "atlas.h5ad", cells(100_000, 2000, 0.11).copy()
+    path, part = Path(folder.name) / "atlas.h5ad", cells(100_000, 2000, 0.11)
+    cells.cache_clear()  # or it would count towards the process's memory
     obs, var = (pd.DataFrame(index=np.arange(size).astype(str)) for size in (10**6, 2000))
     anndata.AnnData(obs=obs, var=var).write_h5ad(path)
     with h5py.File(path, "a") as file:
@@ -46,7 +47,7 @@ def atlas():
         anndata.io.write_elem(file, "X", part)
         for _ in range(9):
             anndata.io.sparse_dataset(file["X"]).append(part)
-    return folder, od.read(path, lazy=True).adata
+    return folder, path
 
 
 def by_scanpy(adata, n_axes):
@@ -56,7 +57,11 @@ def by_scanpy(adata, n_axes):
     return adata.uns["pca"]["variance"]
 
 
-def by_scanpy_lazily(adata):
+def by_scanpy_lazily(path):
+    """Opened by anndata's own lazy reader."""
+    with h5py.File(path) as file:
+        adata = anndata.AnnData(**{key: anndata.io.read_elem(file[key]) for key in ("obs", "var")})
+        adata.X = anndata.experimental.read_elem_lazy(file["X"], chunks=(50_000, 2000))
     variances = by_scanpy(adata, 50)
     adata.obsm["X_pca"].compute()  # scanpy leaves the scores for later
     return variances
@@ -152,7 +157,7 @@ WORKLOADS = [
     Workload(
         "PCA from disk, sparse 1,000,000 x 2,000, 11%, 50 axes",
         atlas,
-        lambda data: od.pca(data[1], 50, name="ours").eigenvalues,
+        lambda data: od.pca(od.read(data[1], lazy=True), 50).eigenvalues,
         lambda data: by_scanpy_lazily(data[1]),
         "scanpy on Dask",
         relative_error,

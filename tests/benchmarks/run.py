@@ -2,27 +2,34 @@
 
 import argparse
 import importlib
+import multiprocessing
 import sys
+import threading
 import time
 import tracemalloc
 import warnings
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+import psutil
 from harness import PeerMissing, Timed
 
 ENOUGH_SECONDS = 3
 MOST_REPEATS = 7
+LONG_SECONDS = 60  # a first run that is shorter may have been mostly imports and compiling
 
 
-def best_time(function, data):
+def best_time(function, data, *, is_warm):
     """The answer and the best of a few runs; of one, if that takes long."""
     times = []
-    while len(times) < MOST_REPEATS and sum(times) < ENOUGH_SECONDS:
+    while len(times) < MOST_REPEATS and sum(times[0 if is_warm else 1 :]) < ENOUGH_SECONDS:
         start = time.perf_counter()
         answer = function(data)
         if isinstance(answer, Timed):
             return answer
         times.append(time.perf_counter() - start)
+        if times[-1] > LONG_SECONDS:
+            break
     return Timed(answer, min(times))
 
 
@@ -36,22 +43,48 @@ def peak_megabytes(function, data):
     return peak / 1e6
 
 
-def measure(workload):
+def process_megabytes(function, data):
+    """The most that the whole process holds during a call, with its input and its libraries."""
+    process, done, sizes = psutil.Process(), threading.Event(), []
+
+    def watch():
+        while not done.is_set():
+            sizes.append(process.memory_info().rss)
+            done.wait(0.005)
+
+    threading.Thread(target=watch, daemon=True).start()
+    function(data)
+    done.set()
+    return max(sizes) / 1e6
+
+
+def measure(module, number):
+    warnings.simplefilter("ignore")
+    workload = importlib.import_module(module).WORKLOADS[number]
     data = workload.make()
-    peak = peak_megabytes(workload.ours, data)
-    ours = best_time(workload.ours, data)
+    if workload.tier == "scale":
+        memory = f"{process_megabytes(workload.ours, data):,.0f} (process)"
+    else:
+        memory = f"{peak_megabytes(workload.ours, data):,.0f}"
+    ours = best_time(workload.ours, data, is_warm=True)
     peer_time = ratio = accuracy = ""
     try:
         if workload.peer:
-            peer = best_time(workload.peer, data)
+            peer = best_time(workload.peer, data, is_warm=False)
             peer_time, speedup = f"{peer.seconds:.3g}", peer.seconds / ours.seconds
             ratio = f"{speedup:.1f}x" + (" (short)" if speedup < workload.goal else "")
             accuracy = workload.accuracy(ours.answer, peer.answer) if workload.accuracy else ""
     except (PeerMissing, ImportError) as error:
         peer_time = f"not run: {error}"
     goal = f"{workload.goal:g}x" if workload.peer else ""
-    ours_time, memory = f"{ours.seconds:.3g}", f"{peak:,.0f}"
+    ours_time = f"{ours.seconds:.3g}"
     return workload.name, ours_time, workload.peer_name, peer_time, ratio, goal, accuracy, memory
+
+
+def measure_alone(module, number):
+    """In a new process, which holds nothing from other workloads."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(measure, module, number).result()
 
 
 def main():
@@ -64,10 +97,11 @@ def main():
     print("| Work | Ordinate (s) | Peer | Peer (s) | Speed-up | Goal | Accuracy | Peak (MB) |")
     print("|---" * 8 + "|")
     for path in sorted(Path(__file__).parent.glob(f"bench_{arguments.module}.py")):
-        for workload in importlib.import_module(path.stem).WORKLOADS:
+        for number, workload in enumerate(importlib.import_module(path.stem).WORKLOADS):
             named = all(word.lower() in workload.name.lower() for word in arguments.words)
             if named and arguments.tier in (workload.tier, "all"):
-                print("| " + " | ".join(measure(workload)) + " |", flush=True)
+                how = measure_alone if workload.tier == "scale" else measure
+                print("| " + " | ".join(how(path.stem, number)) + " |", flush=True)
 
 
 if __name__ == "__main__":
