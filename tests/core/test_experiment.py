@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 from scipy import sparse
+from support import ROOT
 
 import ordinate as od
 
@@ -48,6 +49,30 @@ def test_ids_in_a_column_of_the_metadata_are_found(table, metadata):
     assert exp.samples["x"].tolist() == metadata["x"].tolist()
     with pytest.raises(ValueError, match="never matched by position"):
         Experiment(table, metadata.reset_index(drop=True))
+
+
+def test_numbered_ids_are_never_matched_by_chance(table, metadata):
+    numbered = table.set_axis(range(1, 7))
+    for join in ("strict", "inner"):
+        with pytest.raises(ValueError, match="never matched by position"):
+            Experiment(numbered, metadata[["x"]].reset_index(drop=True), join=join)
+
+
+def test_an_id_column_is_no_feature(table):
+    assert_holds(Experiment(table.rename_axis("Sample ID").reset_index()), table)
+    assert Experiment(pd.read_csv(ROOT / "datasets" / "dune.csv")).shape == (20, 30)
+
+
+def test_metadata_sorted_in_place_never_parts_from_the_table(exp, table, metadata):
+    exp.samples.sort_values("x", ascending=False, inplace=True)
+    with pytest.warns(od.OrdinateWarning, match="back in the table's order"):
+        assert_holds(exp, table)
+    pd.testing.assert_frame_equal(exp.samples, metadata)
+    exp.samples.rename(index={"s1": "first"}, inplace=True)
+    assert_holds(exp, table.rename(index={"s1": "first"}))
+    exp.samples.drop("s2", inplace=True)
+    with pytest.raises(ValueError, match="exp.subset"):
+        od.pca(exp)
 
 
 def test_only_unlabelled_tables_are_matched_by_position(table, metadata):

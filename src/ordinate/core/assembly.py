@@ -87,7 +87,7 @@ def joined(
     if metadata is None:
         return _tidy(own, kind), kept
     metadata = indexed_by_id(metadata, own.index)
-    if is_numbered(metadata.index) and own.index.dtype.kind not in "iu":
+    if is_numbered(metadata.index) and not own.index.isin(metadata.index).all():
         raise ValueError(
             f"The {kind} metadata has no ids, and rows are never matched by position. Index it "
             f"by the table's ids: {listing(own.index)}."
@@ -139,6 +139,6 @@ def _tidy(metadata: pd.DataFrame, kind: str) -> pd.DataFrame:
         raise ValueError(f"The {kind} metadata repeats {listing(names[names.duplicated()])}.")
     # AnnData cannot write an index whose name is not text, or is also a column's.
     keeps_name = isinstance(ids.name, str) and ids.name not in names
-    tidy = metadata.copy()
+    tidy = metadata.infer_objects().copy()
     tidy.index, tidy.columns = ids.rename(ids.name if keeps_name else None), names.rename(None)
     return tidy

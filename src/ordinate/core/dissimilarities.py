@@ -111,6 +111,9 @@ class Distances:
         require_memory(8 * n_samples**2, what, "Use .condensed, or fewer samples.")
         return squareform(self.condensed)
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.asarray(self.to_square(), dtype)
+
     def to_frame(self) -> pd.DataFrame:
         """A new square DataFrame, labelled by id."""
         return pd.DataFrame(self.to_square(), index=self.ids, columns=self.ids, copy=False)

@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from ordinate.core import display, metadata, slots
+from ordinate.core import display, metadata, seals, slots
 from ordinate.core.assays import Assays
 from ordinate.core.assembly import assemble, check_metadata, joined, orient
 from ordinate.core.conditions import matches
 from ordinate.core.dissimilarities import StoredDistances, as_distances, is_distances
 from ordinate.core.history import History, Step, recordable
 from ordinate.core.ids import as_ids, choose
-from ordinate.core.messages import check_choice
+from ordinate.core.messages import check_choice, warn
 from ordinate.core.ordination import Ordination, Side
 from ordinate.core.orientation import Rows
 from ordinate.core.results import Ordinations
@@ -71,7 +71,7 @@ class OrdinationExperiment:
         samples, features = check_metadata(samples, "sample"), check_metadata(features, "feature")
         if isinstance(table, AnnData):
             check_choice("rows", rows, ("samples", None))
-            self._adata = _with_metadata(table, samples, features, join)
+            self._hold(_with_metadata(table, samples, features, join))
             return
         assays = dict(table) if isinstance(table, Mapping) else {"X": table}
         if not assays:
@@ -81,8 +81,8 @@ class OrdinationExperiment:
         tables = {name: as_table(data) for name, data in assays.items()}
         if orient(tables[first], samples, features, rows) == "features":
             tables = {name: each.transposed for name, each in tables.items()}
-        self._adata = assemble(tables[first], samples, features, join=join, copy=copy)
-        with edit_state(self._adata) as state:
+        self._hold(assemble(tables[first], samples, features, join=join, copy=copy))
+        with edit_state(self.adata) as state:
             state.first_assay = state.default_assay = first
         for name in others:
             self.assays[name] = tables[name]
@@ -90,35 +90,48 @@ class OrdinationExperiment:
     @property
     def adata(self) -> AnnData:
         """The AnnData underneath, live: what scanpy does to it shows here."""
+        for kind, frame in (("sample", self._adata.obs), ("feature", self._adata.var)):
+            known_frame, known_ids = self._known[kind]
+            if frame is known_frame and frame.index is not known_ids:
+                _check_rows_stayed(known_ids, frame, kind)
+            self._known[kind] = frame, frame.index
         return self._adata
+
+    def _hold(self, adata: AnnData) -> None:
+        # AnnData does not notice when its metadata is sorted in place, so remember the ids.
+        self._adata = adata
+        self._known = {
+            "sample": (adata.obs, adata.obs.index),
+            "feature": (adata.var, adata.var.index),
+        }
 
     @property
     def shape(self) -> tuple[int, int]:
         """The numbers of samples and features."""
-        return self._adata.shape
+        return self.adata.shape
 
     @property
     def samples(self) -> pd.DataFrame:
         """The sample metadata. Edit it in place, or assign a frame, which is aligned by id."""
-        return self._adata.obs
+        return self.adata.obs
 
     @samples.setter
     def samples(self, frame: pd.DataFrame) -> None:
-        self._adata.obs = _replacement(self.samples, frame, "sample")
+        self.adata.obs = _replacement(self.samples, frame, "sample")
 
     @property
     def features(self) -> pd.DataFrame:
         """The feature metadata. Edit it in place, or assign a frame, which is aligned by id."""
-        return self._adata.var
+        return self.adata.var
 
     @features.setter
     def features(self, frame: pd.DataFrame) -> None:
-        self._adata.var = _replacement(self.features, frame, "feature")
+        self.adata.var = _replacement(self.features, frame, "feature")
 
     @property
     def assays(self) -> Assays:
         """The tables by name."""
-        return Assays(self._adata)
+        return Assays(self.adata)
 
     @property
     def ordinations(self) -> Ordinations:
@@ -128,26 +141,26 @@ class OrdinationExperiment:
     @property
     def distances(self) -> StoredDistances:
         """The distances that were assigned here, by name."""
-        return StoredDistances(self._adata)
+        return StoredDistances(self.adata)
 
     @property
     def history(self) -> History:
         """The reads, subsets, transforms and fits that led here."""
-        lines = self._adata.uns.get(HISTORY_KEY, "").splitlines()
+        lines = self.adata.uns.get(HISTORY_KEY, "").splitlines()
         return History(Step(**json.loads(line)) for line in lines)
 
     def record(self, call: str, arguments: Mapping[str, Any], **details: Any) -> None:
         """Add a step to the history: a call's name, its keyword arguments and what came of it."""
         line = json.dumps(vars(Step(call, recordable(arguments), recordable(details))))
-        self._adata.uns[HISTORY_KEY] = f"{self._adata.uns.get(HISTORY_KEY, '')}{line}\n"
+        self.adata.uns[HISTORY_KEY] = f"{self.adata.uns.get(HISTORY_KEY, '')}{line}\n"
         if call == "read" or call.startswith("datasets."):
-            with edit_state(self._adata) as state:
-                parts = ("samples", "features", "assays", "ordinations")
-                state.loaded = {part: list(map(str, getattr(self, part))) for part in parts}
+            seals.seal(self)
+        elif call == "transform" and arguments.get("name") in self.assays:
+            seals.seal_assay(self, arguments["name"])
 
     def use(self, name: str) -> OrdinationExperiment:
         """Make an assay the default, and return this experiment."""
-        with edit_state(self._adata) as state:
+        with edit_state(self.adata) as state:
             state.default_assay = self.assays.resolve(name)
         self.record("use", {"name": name})
         return self
@@ -178,11 +191,11 @@ class OrdinationExperiment:
     def levels(self, column: str) -> list[str]:
         """A sample column's groups as text, in order, with any that subsetting has removed."""
         present = map(str, metadata.levels(metadata.column(self.samples, column)))
-        return list(dict.fromkeys([*read_state(self._adata).levels.get(column, []), *present]))
+        return list(dict.fromkeys([*read_state(self.adata).levels.get(column, []), *present]))
 
     def copy(self) -> OrdinationExperiment:
         """An experiment that shares nothing with this one."""
-        return OrdinationExperiment(self._adata.copy())
+        return OrdinationExperiment(self.adata.copy())
 
     def write(self, path: str | PathLike[str]) -> None:
         """Save as ``.h5ad``, ``.zarr``, ``.xlsx`` or, with no suffix, a folder of CSV files.
@@ -206,7 +219,7 @@ class OrdinationExperiment:
             if selector is None:
                 kept.append(None)
             elif isinstance(selector, str):
-                met = matches(frame, selector, kind, read_state(self._adata).levels)
+                met = matches(frame, selector, kind, read_state(self.adata).levels)
                 kept.append(choose(met, frame.index, kind))
                 arguments[f"{kind}s"] = selector
             else:
@@ -244,10 +257,11 @@ class OrdinationExperiment:
             slice(None) if each is None or np.array_equal(each, np.arange(size)) else each
             for each, size in zip((samples, features), self.shape, strict=True)
         )
-        subset = OrdinationExperiment(self._adata[index].copy())
-        slots.note_subsetting(subset.adata, self._adata)
+        subset = OrdinationExperiment(self.adata[index].copy())
+        slots.note_subsetting(subset.adata, self.adata)
         if samples is not None:
             subset._remember_levels(self)
+        seals.pass_on(self, subset)
         subset.record(call, arguments, **details)
         return subset
 
@@ -256,19 +270,20 @@ class OrdinationExperiment:
     ) -> OrdinationExperiment:
         """A new experiment of other numbers, which carries this one's history on."""
         derived = OrdinationExperiment(assays, samples, features, rows="samples", copy=False)
-        with edit_state(derived.adata) as state:
-            state.loaded = read_state(self._adata).loaded
-        derived.adata.uns[HISTORY_KEY] = self._adata.uns.get(HISTORY_KEY, "")
+        seals.pass_on(self, derived)
+        derived.adata.uns[HISTORY_KEY] = self.adata.uns.get(HISTORY_KEY, "")
         derived._remember_levels(self)
         return derived
 
     def _remember_levels(self, parent: OrdinationExperiment) -> None:
         """Keep the groups that subsetting removes, so that plots can keep each group's colour."""
-        with edit_state(self._adata) as state:
+        with edit_state(self.adata) as state:
             for name, values in parent.samples.items():
                 is_groups = isinstance(name, str) and not metadata.is_quantity(values)
                 if is_groups and values.nunique() <= _MOST_REMEMBERED_LEVELS:
                     state.levels[name] = parent.levels(name)
+
+    __iter__ = None  # or Python would iterate by __getitem__, and `in` would always be False
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -312,6 +327,25 @@ def as_ordination(ordination: Any, name: str | None = None) -> Ordination:
 def _check_ids(adata: AnnData) -> None:
     as_ids(adata.obs_names, "sample")
     as_ids(adata.var_names, "feature")
+
+
+def _check_rows_stayed(ids: pd.Index, metadata: pd.DataFrame, kind: str) -> None:
+    """Ids may be renamed in place. Rows that moved are put back, since the table's have not."""
+    now = metadata.index
+    if len(now) == len(ids) and now.inferred_type == "string":
+        if now.equals(ids) or not now.isin(ids).all():
+            return
+        if now.is_unique:
+            metadata.sort_index(key=ids.get_indexer, inplace=True)
+            warn(
+                f"The {kind} metadata was reordered in place, and is now back in the table's "
+                f"order. To reorder both, select the {kind}s with exp[...]."
+            )
+            return
+    raise ValueError(
+        f"Rows or ids of the {kind} metadata were removed or repeated in place, so it no longer "
+        f"fits the table. Make the experiment again, and choose {kind}s with exp.subset."
+    )
 
 
 def _with_metadata(

@@ -309,6 +309,9 @@ class Ordination:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Ordination) and self._dataset.identical(other._dataset)
 
+    def __hash__(self) -> int:
+        return hash((self.method, *self.axes))
+
     def __repr__(self) -> str:
         return display.as_text(*display.describe_ordination(self))
 

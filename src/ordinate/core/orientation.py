@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from ordinate.core.ids import as_text
-from ordinate.core.tables import Table
+
+if TYPE_CHECKING:
+    from ordinate.core.tables import Table
 
 Rows: TypeAlias = Literal["samples", "features"]
 
@@ -76,13 +78,17 @@ def indexed_by_id(metadata: pd.DataFrame, ids: pd.Index) -> pd.DataFrame:
     """Metadata that pandas numbered by default, indexed by the column that holds the ids."""
     if not is_numbered(metadata.index):
         return metadata
-    for position, (name, values) in enumerate(metadata.items()):
-        may_be_ids = values.dtype.kind == "O" or named_by(name) or str(name).lower() == "id"
-        if position == 0 and not is_numbered(ids):
-            may_be_ids = True
+    for name, values in metadata.items():
+        # A column of small numbers can match numbered ids by chance, so its header must agree.
+        may_be_ids = values.dtype.kind == "O" or heads_ids(name)
         if may_be_ids and values.is_unique and as_text(ids).isin(as_text(values)).mean() > 0.5:
             return metadata.set_index(name)
     return metadata
+
+
+def heads_ids(header: Any) -> bool:
+    """Whether a header says that its column holds ids, as pandas's name for an empty one does."""
+    return bool(named_by(header)) or letters(header) in ("id", "unnamed0")
 
 
 def is_numbered(labels: pd.Index) -> bool:

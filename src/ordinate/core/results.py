@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, MutableMapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from ordinate.core import slots
@@ -94,6 +95,11 @@ def store(
     ``attrs`` other JSON values.
     """
     name = method if name is None else name
+    params = dict(params)
+    for option, size in zip(("weights", "feature_weights"), experiment.shape, strict=True):
+        # Weights that were worked out before a subset are not what their call would give now.
+        if isinstance(params.get(option), pd.Series) and len(params[option]) != size:
+            params[option] = params[option].to_numpy()
     labels = {"sample": experiment.samples.index, **coords}
     labels = {dim: it.rename(dim) if hasattr(it, "rename") else it for dim, it in labels.items()}
     scores = variables["scores"][1]

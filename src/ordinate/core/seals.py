@@ -59,6 +59,7 @@ def _seal(experiment: OrdinationExperiment) -> list[str]:
         rows = frame.iloc[:: len(frame) // _MOST_ROWS + 1]
         parts.append(f"{_of_labels(rows.index)}+{len(frame)} the {kind} ids")
         parts += [f"{_of_labels(it)} the {kind} column {name!r}" for name, it in rows.items()]
+    parts += [f"0 the distances {name!r}" for name in experiment.distances]
     return parts + [_of_assay(name, table) for name, table in experiment.assays.items()]
 
 

@@ -129,7 +129,7 @@ def _lay_out(
             continue
         values = _spread(values, rows[dims[0]], 0 if slot == "varm" else np.nan)
         if slot == "obsp":
-            values = _spread(values.T, rows["sample"], np.nan)
+            values = _spread(values.T, rows["sample"], np.nan).T
         slots[slot, key] = values[:, None] if values.ndim == 1 else values
     for slot, dim in (("obsm", "sample"), ("varm", "feature")):
         if dim in rows and (rows[dim] < 0).any():
@@ -147,7 +147,7 @@ def _rows_of(ids: pd.Index, fitted: pd.Index) -> Array:
 def _spread(values: Array, rows: Array, absent: float) -> Array:
     found = rows >= 0
     if found.all():
-        return values[rows]
+        return values.copy("K") if np.array_equal(rows, np.arange(len(values))) else values[rows]
     spread = np.full((len(rows), *values.shape[1:]), absent, np.result_type(values, absent))
     spread[found] = values[rows[found]]
     return spread

@@ -23,7 +23,7 @@ class State:
     ordination_order: list[str] = field(default_factory=list)
     distances: dict[str, dict[str, Any]] = field(default_factory=dict)
     levels: dict[str, list[str]] = field(default_factory=dict)  # of columns, before subsetting
-    loaded: dict[str, list[str]] = field(default_factory=dict)  # what is not added by hand
+    loaded: dict[str, list[str]] = field(default_factory=dict)  # see seals.py
 
 
 def encode(content: dict[str, Any]) -> str:

@@ -11,6 +11,7 @@ import xarray as xr
 from scipy import sparse
 
 from ordinate.core.ids import as_text
+from ordinate.core.orientation import heads_ids, is_numbered
 from ordinate.numerics.blocks import Matrix, is_lazy, to_dense
 
 
@@ -82,6 +83,10 @@ def _coordinates(array: xr.DataArray, dim: str) -> pd.DataFrame | None:
 
 
 def _from_frame(frame: pd.DataFrame) -> Table:
+    if is_numbered(frame.index) and frame.columns.size and heads_ids(frame.columns[0]):
+        first = frame.iloc[:, 0]  # as pandas.read_csv leaves it
+        if first.is_unique and first.dtype.kind in "Oiu":
+            frame = frame.iloc[:, 1:].set_axis(pd.Index(first))
     dtypes = frame.dtypes.to_numpy()
     kinds = np.array([dtype.kind for dtype in dtypes], dtype=str)
     numeric = np.isin(kinds, ["i", "u", "f"])
