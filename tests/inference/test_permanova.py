@@ -184,6 +184,24 @@ def test_a_perfect_fit(metadata, formula):
     assert od.permanova(exp, formula).iloc[0][["F", "p"]].tolist() == [np.inf, 0.1]
 
 
+def test_a_negative_residual_is_refused():
+    """A point at distance 1 from three that are 2 apart lies on a negative axis."""
+    square = np.array([[0, 2, 2, 1], [2, 0, 2, 1], [2, 2, 0, 1], [1, 1, 1, 0]])
+    star = od.Distances(square, pd.DataFrame({"x": [1, -1, 0, 0], "y": [1, 1, -2, 0]}))
+    with pytest.raises(ValueError, match=r"negative sum of squares \(-0.25\)"):
+        od.permanova(star, "x + y")
+    with pytest.warns(od.OrdinateWarning, match="more than the total"):
+        dbrda = od.dbrda(star, "x + y")
+    with pytest.raises(ValueError, match="negative sum of squares"):
+        od.anova(dbrda)
+
+
+def test_a_p_of_one_is_not_called_the_smallest(metadata):
+    equal = od.Distances(1 - np.eye(6), metadata)
+    assert od.permanova(equal, "g")["p"].item() == 1
+    assert "smallest" not in repr(od.permanova(equal, "g"))
+
+
 def test_each_pair_is_a_permanova_of_its_own_samples():
     dune = od.datasets.dune()
     pairs = od.pairwise_permanova(dune, "Management")

@@ -92,6 +92,8 @@ def test_several_series_need_their_units():
     exp = trial([4] * 3)
     with pytest.raises(ValueError, match="share a value.*units="):
         od.permanova(exp, "visit", series="visit")
+    with pytest.raises(ValueError, match="share a value.*name those with blocks=. Average"):
+        od.permanova(exp, "visit", series="visit", units="arm")
     assert "all 64 enumerated" in repr(od.permanova(exp, "visit", series="visit", units="subject"))
 
 
@@ -109,6 +111,20 @@ def test_groups_that_an_ordination_looks_past_are_its_blocks(test):
     assert result.table["p"].item() > 0.05
 
 
+def test_a_condition_spends_degrees_of_freedom():
+    exp = trial([2] * 4)
+    result = od.permanova(od.pca(exp, condition="subject"), "C(visit)")
+    whole = od.permanova(exp, "subject + C(visit)", distance="euclidean", blocks="subject")
+    assert result.loc["C(visit)", "F"] == pytest.approx(whole.loc["C(visit)", "F"])
+    assert result.about.facts["residual"].startswith("df 3,")
+
+
+def test_terms_that_are_permuted_alone_say_so():
+    exp = trial([3] * 6)
+    assert "permuted alone" in repr(od.permanova(exp, "arm + visit", units="subject"))
+    assert "permuted alone" not in repr(od.permanova(exp, "subject + visit", blocks="subject"))
+
+
 def test_conditions_as_blocks():
     exp = trial([4] * 6)
     exp.samples["late"], exp.samples["x"] = exp.samples["visit"] > 1, np.arange(24.0) ** 2 % 7
@@ -121,6 +137,8 @@ def test_conditions_as_blocks():
         assert "within blocks (subject, late)" in repr(result)
     assert "free" in repr(od.permanova(od.rda(exp, "arm", condition="x"), "visit"))
     with pytest.raises(ValueError, match="'arm' is constant within.*Test the experiment"):
+        od.anosim(rda, "arm")
+    with pytest.raises(ValueError, match="Nothing can be tested.*condition="):
         od.permanova(rda, "arm")
     assert "condition=" in od.project_covariates(rda, ["arm"]).untested["arm"]
 

@@ -58,6 +58,12 @@ class Design:
             terms.append(Term(name, kind, tuple(sources), slice(start, len(names))))
         return cls(matrix, names, terms, coding)
 
+    @classmethod
+    def of_numbers(cls, matrix: Array, name: str) -> Design:
+        """Ready-made columns, each a term of this name."""
+        part = {"name": name, "column": name, "levels": None, "baseline": False}
+        return cls.of([[part]] * matrix.shape[1], matrix)
+
     @property
     def sources(self) -> list[str]:
         """The metadata columns of all terms."""

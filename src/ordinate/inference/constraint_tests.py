@@ -18,9 +18,10 @@ from ordinate.inference.term_tests import (
     TERM_KINDS,
     Tests,
     require_residual,
+    residual_of,
+    term_notes,
     term_schemes,
     term_tests,
-    untested_notes,
 )
 from ordinate.methods.constrained import variances
 from ordinate.methods.constraints import Model
@@ -88,6 +89,7 @@ def anova(
     )
     count = sampling.asked if isinstance(sampling.asked, int) else len(sampling.asked)
     cloud = _cloud(ordination, count * model.constraints.shape[1])
+    residual = residual_of(cloud, model)
     if by == "axis":
         tests, schemes = _test_axes(cloud, model, sampling, ordination)
     elif by is None:
@@ -96,17 +98,19 @@ def anova(
         tests, schemes = term_tests(cloud, model, sampling, by)
 
     attrs = ordination.dataset.attrs
-    residual = max(1 - attrs["r2"] - attrs["condition_r2"], 0)
     facts = {
         "formula": str(attrs["params"]["formula"]),
         "condition": str(attrs["params"]["condition"] or ""),
         "correction": attrs["params"].get("correction") or "",
         "test": _KINDS[by],
-        "residual": f"df {model.residual_df:,}, inertia {residual * cloud.total:.6g}, "
-        f"r2 {residual:.6g}",
+        "residual": f"df {model.residual_df:,}, inertia {residual:.6g}, "
+        f"r2 {residual / cloud.total:.6g}",
     }
     source = {key: attrs[key] for key in ("assay", "transform", "distance") if key in attrs}
-    notes = [*untested_notes(tests, schemes), smallest_of(tests)]
+    notes = [
+        *(term_notes(tests, schemes, sampling) if by in TERM_KINDS else ()),
+        smallest_of(tests),
+    ]
     if by == "axis" and len(tests) > 1 and _may_be_wide(ordination):
         notes.append(
             "With so few samples for their features, the p of the second and later axes can be "

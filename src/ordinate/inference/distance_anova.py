@@ -9,10 +9,17 @@ import pandas as pd
 
 from ordinate.core.formulas import Design, Term, design
 from ordinate.core.messages import check_choice
+from ordinate.core.ordination import Ordination
 from ordinate.core.permuting import Untestable
 from ordinate.inference.outcomes import ResultTable, f_rows, smallest_of, with_schemes
 from ordinate.inference.studies import Study, adjusted_pairs, pair_index
-from ordinate.inference.term_tests import TERM_KINDS, require_residual, term_tests, untested_notes
+from ordinate.inference.term_tests import (
+    TERM_KINDS,
+    require_residual,
+    residual_of,
+    term_notes,
+    term_tests,
+)
 from ordinate.methods.constraints import Model
 from ordinate.numerics.blocks import Array
 from ordinate.numerics.explained_inertia import Cloud
@@ -83,25 +90,27 @@ def permanova(
     study = Study.read(locals(), copies=2)
     squares, n_samples = study.distances.condensed**2, len(study.distances.ids)
     terms, total = design(formula, study.distances.samples), squares.sum() / n_samples
-    if (codes := _only_groups(terms)) is not None:
+    conditions = _conditions_of(data, study.distances.ids)
+    if conditions is None and (codes := _only_groups(terms)) is not None:
         require_residual(n_samples, rank := codes.max())
         name = terms.terms[0].name
         scheme = study.sampling.scheme(name, pd.Series(codes, dtype="category"))
         tests, schemes = {name: one_way_test(squares, codes, scheme.permutations)}, {name: scheme}
         residual = total - tests[name].ss
     else:
-        model = Model(terms, 0, np.full(n_samples, 1 / n_samples))
+        model = Model.joining(conditions, terms)
         require_residual(n_samples, rank := model.directions.shape[1])
         cloud = Cloud.of_distances(squares, n_samples)
+        residual = residual_of(cloud, model)
         tests, schemes = term_tests(cloud, model, study.sampling, by)
-        residual = total - cloud.inertia(model.directions)
 
     facts = {
+        "condition": "" if conditions is None else str(data.params["condition"]),
         "test": TERM_KINDS[by],
         "terms": ", ".join(map(_described, terms.terms)),
         "residual": f"df {n_samples - rank - 1:,}, ss {residual:.6g}, r2 {residual / total:.6g}",
     }
-    notes = [*untested_notes(tests, schemes), smallest_of(tests)]
+    notes = [*term_notes(tests, schemes, study.sampling), smallest_of(tests)]
     about = study.about("PERMANOVA", "permanova", schemes.values(), facts, notes)
     rows = f_rows(tests.values(), total, pd.Index(list(tests), name="term"))
     return ResultTable.of(with_schemes(rows, study.sampling, schemes), about)
@@ -169,6 +178,14 @@ def pairwise_permanova(
     facts = {"test": f"each pair of groups of {column}", "p_adjusted": "Benjamini-Hochberg"}
     about = study.about("Pairwise PERMANOVA", "pairwise_permanova", schemes.values(), facts, notes)
     return ResultTable.of(with_schemes(rows, study.sampling, schemes), about)
+
+
+def _conditions_of(data: Any, ids: pd.Index) -> Design | None:
+    """What an ordination took out of its distances. Those degrees of freedom are spent."""
+    if not isinstance(data, Ordination) or "condition_design" not in data.dataset:
+        return None
+    removed = data.dataset["condition_design"].sel(sample=ids.to_numpy())
+    return Design.of_numbers(removed.to_numpy(), "condition=")
 
 
 def _only_groups(model: Design) -> Array | None:

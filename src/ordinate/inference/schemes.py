@@ -183,9 +183,11 @@ class Sampling:
             return None
         moments = pd.Index(self._strata("blocks", "units", "series"))
         if (tied := self.ids[moments.duplicated(keep=False)]).size:
+            free = " or ".join(f"{it}=" for it in ("units", "blocks") if it not in self.codes)
+            remedy = f"If they are separate series, name those with {free}. " if free else ""
             raise ValueError(
-                f"series= must put the samples in order, but these share a value: {listing(tied)}. "
-                "If there are several series, name them with units= or blocks=."
+                f"series= must put the samples of each series in order, but these share a value: "
+                f"{listing(tied)}. {remedy}Average any that are repeats."
             )
         return times
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sized
 
 import numpy as np
 
@@ -18,6 +18,7 @@ TERM_KINDS = {
     "margin": "marginal (each term after all others that do not contain it)",
     "terms": "sequential (each term after those before it)",
 }
+_ROUNDING = 1e-10
 _UNTESTED = FTest(0, 0.0, np.nan, np.nan, False)
 
 # By row of the result. A row without a scheme has no p.
@@ -32,8 +33,7 @@ def term_tests(cloud: Cloud, model: Model, sampling: Sampling, by: str) -> Tests
     unpermuted = Permutations.free(len(sampling.ids), 0, 0)
     chosen = {it: schemes[it].permutations if it in schemes else unpermuted for it in testable}
     tests = dict.fromkeys(effects, _UNTESTED)
-    if "units" in sampling.codes and len(effects) > 1:
-        # Left in the data, an effect within units would spoil the test of one between them.
+    if _goes_one_by_one(sampling, effects):
         for name in testable:
             tests[name] = _test_alone(cloud, model, effects[name], chosen[name])
         return tests, schemes
@@ -62,13 +62,34 @@ def require_residual(n_samples: int, rank: int) -> None:
         )
 
 
-def untested_notes(tests: Mapping[str, FTest], schemes: Mapping[str, Scheme]) -> Iterable[str]:
-    """Why some rows have no p."""
+def residual_of(cloud: Cloud, model: Model) -> float:
+    """The inertia that the whole model leaves, or a refusal if F would have no meaning."""
+    residual = cloud.total - cloud.inertia(model.directions)
+    if residual < -_ROUNDING * cloud.total:
+        raise ValueError(
+            f"The formula leaves a negative sum of squares ({residual:.3g}), so F has no meaning. "
+            "The distances are too far from Euclidean for so many terms. Use a Euclidean one "
+            "('euclidean' suits logarithms, 'hellinger' counts), or od.dbrda with correction=."
+        )
+    return max(residual, 0.0)
+
+
+def term_notes(
+    tests: Mapping[str, FTest], schemes: Mapping[str, Scheme], sampling: Sampling
+) -> Iterable[str]:
+    """How the terms were permuted, if not together, and why some have no p."""
+    if _goes_one_by_one(sampling, tests):
+        yield "Each term is permuted alone, with the others as conditions (ter Braak and te Beest)."
     for name, test in tests.items():
         if not test.df:
             yield f"No p for {name!r}. It is constant, or adds nothing to the other terms."
         elif name not in schemes:
             yield f"No p for {name!r}. It defines the scheme."
+
+
+def _goes_one_by_one(sampling: Sampling, terms: Sized) -> bool:
+    """Left in the data, an effect within units would spoil the test of one between them."""
+    return "units" in sampling.codes and len(terms) > 1
 
 
 def _effects(model: Model, by: str) -> dict[str, Effect]:
@@ -87,7 +108,7 @@ def _effects(model: Model, by: str) -> dict[str, Effect]:
     if not any(effect.df for effect in effects.values()):
         raise ValueError(
             f"Nothing can be tested: each of {listing(effects)} is constant, or says only what the "
-            "other terms say. Leave out such terms."
+            f"other terms{' and condition=' * bool(model.first)} say. Leave out such terms."
         )
     return effects
 

@@ -7,12 +7,12 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from ordinate.core.messages import check_count
+from ordinate.core.messages import check_count, warn
 from ordinate.core.ordination import Ordination
 from ordinate.methods import correspondence, principal_coordinates
 from ordinate.methods.complete_cases import complete_distances, complete_table, samples_of
 from ordinate.methods.constraints import Model, chance_of, less_predicted
-from ordinate.methods.principal_components import report_fit
+from ordinate.methods.principal_components import check_fit
 from ordinate.numerics.blocks import Matrix
 from ordinate.numerics.constraining import Fit, constrain_products, constrain_table
 from ordinate.numerics.decomposition import MOST_AXES
@@ -22,6 +22,8 @@ from ordinate.numerics.weighted import WeightedTable, place, weighted_table
 from ordinate.preprocessing.checks import Labelled
 from ordinate.preprocessing.preparation import prepare, prepare_new
 from ordinate.preprocessing.transforming import TransformSpec
+
+_ROUNDING = 1e-10
 
 
 def rda(
@@ -184,6 +186,11 @@ def dbrda(
     products, constant = principal_coordinates.inner_products(source.distances, correction)
     count = _residual_count(n_residual_axes)
     fit, negative = constrain_products(products, model.directions, model.n_conditions, count)
+    if fit.inertia.sum() > fit.total * (1 + _ROUNDING):
+        warn(
+            "The model explains more than the total, since the distances are far from Euclidean. "
+            "Pass correction='lingoes', or use a Euclidean distance such as 'hellinger'."
+        )
     fit = fit.flipped(axis_signs(fit.scores, samples.index))
     variables = {"negative_eigenvalues": ("negative_axis", negative)}
     params = {"formula": formula, "condition": condition, "correction": correction}
@@ -221,7 +228,7 @@ def checked_variances(labelled: Labelled, scale: bool) -> WeightedTable:
     """The same, with PCA's refusal of a constant table and its warning of constant features."""
     table = variances(labelled.values, scale)
     most_axes = int(np.count_nonzero(table.column_inertia))
-    report_fit(table, most_axes, None, labelled.feature_ids, scale)
+    check_fit(table, most_axes, None, labelled.feature_ids, scale)
     return table
 
 

@@ -42,14 +42,23 @@ class Model:
         cls, samples: pd.DataFrame, formula: Any, condition: Any, weights: Array | None = None
     ) -> Model:
         """From a call's arguments. It names the aliased columns."""
-        weights = np.full(len(samples), 1 / len(samples)) if weights is None else weights
-        parts = [] if condition is None else [design(condition, samples, "condition")]
-        parts.append(design(formula, samples))
-        coding = [term for part in parts for term in part.coding]
-        joined = Design.of(coding, np.hstack([part.matrix for part in parts]))
-        model = cls(joined, len(coding) - len(parts[-1].terms), weights)
+        conditions = None if condition is None else design(condition, samples, "condition")
+        model = cls.joining(conditions, design(formula, samples), weights)
         model._check()
         return model
+
+    @classmethod
+    def joining(
+        cls, conditions: Design | None, formula: Design, weights: Array | None = None
+    ) -> Model:
+        """From its two parts. By default the samples count equally."""
+        n_samples = len(formula.matrix)
+        weights = np.full(n_samples, 1 / n_samples) if weights is None else weights
+        if conditions is None:
+            return cls(formula, 0, weights)
+        matrix = np.hstack([conditions.matrix, formula.matrix])
+        joined = Design.of([*conditions.coding, *formula.coding], matrix)
+        return cls(joined, len(conditions.terms), weights)
 
     @classmethod
     def of(cls, ordination: Ordination) -> Model:

@@ -203,7 +203,7 @@ class Outcome(NamedTuple):
 
     statistic: Array
     p: Array
-    is_smallest: Array  # every permutation was tried, and none gave more
+    is_smallest: Array  # every permutation was tried: none gave more, and some less
 
 
 def permutation_test(
@@ -232,7 +232,7 @@ def permutation_test(
     assert observed is not None
     tested = ~np.isnan(observed) & (permutations.count > 0)
     p = np.where(tested, (as_large + 1) / (permutations.count + 1), np.nan)
-    return Outcome(observed, p, tested & permutations.complete & (larger == 0))
+    return Outcome(observed, p, permutations.complete & (larger == 0) & (p < 1))
 
 
 def inverted(permutations: Array) -> Array:
