@@ -139,6 +139,6 @@ def _tidy(metadata: pd.DataFrame, kind: str) -> pd.DataFrame:
         raise ValueError(f"The {kind} metadata repeats {listing(names[names.duplicated()])}.")
     # AnnData cannot write an index whose name is not text, or is also a column's.
     keeps_name = isinstance(ids.name, str) and ids.name not in names
-    tidy = metadata.infer_objects().copy()
+    tidy = metadata.infer_objects().copy() if names.size else metadata.copy()
     tidy.index, tidy.columns = ids.rename(ids.name if keeps_name else None), names.rename(None)
     return tidy

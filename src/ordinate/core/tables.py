@@ -87,9 +87,8 @@ def _from_frame(frame: pd.DataFrame) -> Table:
         first = frame.iloc[:, 0]  # as pandas.read_csv leaves it
         if first.is_unique and first.dtype.kind in "Oiu":
             frame = frame.iloc[:, 1:].set_axis(pd.Index(first))
-    dtypes = frame.dtypes.to_numpy()
-    kinds = np.array([dtype.kind for dtype in dtypes], dtype=str)
-    numeric = np.isin(kinds, ["i", "u", "f"])
+    kinds = np.array([dtype.kind for dtype in frame.dtypes.to_numpy()], dtype=str)
+    numeric = (kinds == "i") | (kinds == "u") | (kinds == "f")
     for position in np.flatnonzero(kinds == "O"):
         if (numbers := _as_numbers(frame.iloc[:, position])) is not None:
             frame = frame.copy(deep=False)
@@ -99,8 +98,11 @@ def _from_frame(frame: pd.DataFrame) -> Table:
         numeric = kinds == "b"  # a presence/absence table; beside numbers, flags are metadata
     if not numeric.any():
         raise ValueError("The table has no column of numbers.")
-    data = frame if numeric.all() else frame.iloc[:, numeric]
-    return Table(_frame_values(data), frame.iloc[:, ~numeric], pd.DataFrame(index=data.columns))
+    if numeric.all():
+        data, annotations = frame, pd.DataFrame(index=frame.index)
+    else:
+        data, annotations = frame.iloc[:, numeric], frame.iloc[:, ~numeric]
+    return Table(_frame_values(data), annotations, pd.DataFrame(index=data.columns))
 
 
 def _frame_values(frame: pd.DataFrame) -> Matrix:

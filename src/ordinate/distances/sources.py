@@ -205,7 +205,10 @@ def _as_decomposed(ordination: Ordination, table: Labelled) -> Labelled:
     arrays: dict[Any, Array] = {key: it.to_numpy() for key, it in ordination.dataset.items()}
     remedy = f"{ordination.name!r} estimated them, but distances need a complete table."
     refuse_cells(table, np.isnan, "missing value", remedy)
-    values, scale = by_rows(load(table.values)), arrays["scale"]
+    values, scale = (
+        by_rows(load(table.values)),
+        arrays.get("scale", np.ones(len(table.feature_ids))),
+    )
     values = scale_columns(values, 1 / np.where(scale > 0, scale, np.inf))
     if "sample_totals" in arrays:
         values = scale_rows(values, 1 / arrays["sample_totals"])
