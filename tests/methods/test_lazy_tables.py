@@ -108,6 +108,7 @@ def test_subsetting_and_writing(lazy, eager, tmp_path, suffix):
         (lambda exp: od.pca(exp, transform="hellinger", features=10), 4),
         (lambda exp: od.pca(exp).project(exp), 3),
         (lambda exp: exp.describe(), 1),
+        (lambda exp: od.most_variable(exp, 5), 1),
         (lambda exp: od.transform(exp, "cpm"), 1),
         (lambda exp: exp[10:, :5], 0),
     ],

@@ -102,3 +102,16 @@ def test_sums_of_a_large_sparse_table(n_groups, stays_sparse):
     sums = od.aggregate(exp, "group")
     np.testing.assert_array_equal(sums.to_frame(), counts.reshape(400, -1, n_groups).sum(axis=1))
     assert sparse.issparse(sums.assays["X"]) == stays_sparse
+
+
+def test_log_ratios_are_not_summed(exp):
+    exp.features["genus"] = list("xxyy")
+    with pytest.raises(ValueError, match="negative values.*Aggregate the counts"):
+        od.aggregate(od.transform(exp, "rclr"), "genus", assay="rclr")
+
+
+@pytest.mark.parametrize(("share", "count"), [(0.07, 7), (0.071, 8), (0.5, 50)])
+def test_min_samples_as_a_share(share, count):
+    kept = od.filter(np.tri(100), min_samples=share)
+    assert kept.shape == (100, 101 - count)
+    assert kept.history[-1].arguments["min_samples"] == count

@@ -9,12 +9,14 @@ from ordinate.numerics import rewriting
 from ordinate.preprocessing.catalogue import TRANSFORMS
 
 OPTIONS = {
+    "log": {"pseudocount": 0.5},
     "log2": {"pseudocount": 0.5},
+    "log10": {"pseudocount": 1},
     "asinh": {"cofactor": 5},
     "clr": {"pseudocount": 1},
     "negate": {"features": ["Callvulg", "Vaccviti"]},
 }
-DENSIFYING = {"log2", "clr", "range", "standardize", "pareto", "half_minimum"}
+DENSIFYING = {"log", "log2", "clr", "range", "standardize", "pareto", "half_minimum"}
 every_transform = pytest.mark.parametrize("method", TRANSFORMS)
 
 

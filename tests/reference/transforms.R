@@ -7,11 +7,15 @@ plain <- function(values) matrix(as.numeric(values), nrow(x))
 smallest <- apply(x, 2, function(column) min(column[column > 0]))
 log_means <- colMeans(log(x))
 size_factors <- apply(x, 1, function(row) exp(median((log(row) - log_means)[is.finite(log_means)])))
+medians <- apply(x, 2, median)
+dilutions <- apply(x, 1, function(row) median((row / medians)[row > 0 & medians > 0]))
 
 transforms <- list(
   sqrt = sqrt(x),
   log1p = log1p(x),
+  log = log(x + 0.5),
   log2 = log2(x + 0.5),
+  log10 = log10(x + 1),
   asinh = asinh(x / 5),
   presence = decostand(x, "pa"),
   total = decostand(x, "total"),
@@ -30,7 +34,8 @@ transforms <- list(
   wisconsin = wisconsin(x),
   chi_square = decostand(x, "chi.square"),
   log_normalize = log1p(x / rowSums(x) * median(rowSums(x))),
-  median_of_ratios = x / size_factors
+  median_of_ratios = x / size_factors,
+  pqn = x / dilutions
 )
 data(mite)
 richness <- as.numeric(rarefy(mite[1:3, ], 20))

@@ -109,7 +109,7 @@ def pca(
         table, variables, coords, recorded = remove_condition(table, design)
         attrs |= {**recorded, "shaped_by": sorted({*attrs["shaped_by"], *design.sources})}
     axes = decompose(table, n_axes)
-    report_fit(table, len(axes.eigenvalues), n_axes, prepared.table.feature_ids, scale)
+    check_fit(table, len(axes.eigenvalues), n_axes, prepared.table.feature_ids, scale)
 
     variables |= {
         "scores": (("sample", "axis"), axes.scores),
@@ -238,7 +238,7 @@ def correlations(table: WeightedTable, scores: Array) -> Array:
     return covariances / np.sqrt(np.where(inertias > 0, inertias, np.nan))
 
 
-def report_fit(
+def check_fit(
     table: WeightedTable, n_found: int, n_axes: int | None, feature_ids: pd.Index, scale: bool
 ) -> None:
     """Refuse a fit without axes, and say what was left out of any other."""

@@ -12,7 +12,7 @@ import numpy as np
 from ordinate.core.messages import check_count, counted, listing, warn
 from ordinate.core.ordination import Ordination
 from ordinate.core.results import axis_names
-from ordinate.methods.principal_components import correlations, project, report_fit
+from ordinate.methods.principal_components import check_fit, correlations, project
 from ordinate.numerics.decomposition import decompose
 from ordinate.numerics.sparse_axes import Shrink, sparse_axes, to_bound, to_count
 from ordinate.numerics.weighted import weighted_table
@@ -76,7 +76,7 @@ def sparse_pca(
     divisor = len(sample_ids) - 1
     table = weighted_table(values, np.full(len(sample_ids), 1 / max(divisor, 1)), scale=scale)
     starts = decompose(table, n_axes).loadings
-    report_fit(table, starts.shape[1], n_axes, feature_ids, scale)
+    check_fit(table, starts.shape[1], n_axes, feature_ids, scale)
 
     axes = sparse_axes(table, starts, shrinks)
     names = axis_names("PC", len(axes.converged))

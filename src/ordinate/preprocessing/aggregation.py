@@ -13,6 +13,7 @@ from ordinate.core import metadata
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
 from ordinate.numerics.blocks import Array, Block, Matrix, map_values
 from ordinate.numerics.rewriting import rewrite_in_blocks
+from ordinate.preprocessing.checks import labelled, require_non_negative
 
 RANKS = ("domain", "kingdom", "phylum", "class", "order", "family", "genus", "species", "strain")
 _UNASSIGNED = "Unassigned"
@@ -43,7 +44,9 @@ def aggregate(data: Any, by: str, *, assay: str | None = None) -> OrdinationExpe
     features = lineages.iloc[firsts].infer_objects()
     features = features.set_axis(_names(lineages.iloc[firsts])).assign(n_features=sizes)
 
-    values = _sum_columns(experiment.assays[assay], groups)
+    table = labelled(experiment, assay)
+    require_non_negative(table, "Summing features", "Aggregate the counts, then transform them.")
+    values = _sum_columns(table.values, groups)
     sums = experiment.derive({assay: values}, experiment.samples, features)
     unassigned = int(lineages[by].isna().sum())
     sums.record("aggregate", {"by": by, "assay": assay}, groups=len(sizes), unassigned=unassigned)

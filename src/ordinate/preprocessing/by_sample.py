@@ -71,12 +71,30 @@ def rank(block: Block) -> Block:
 
 def median_of_ratios(block: Block, geometric_means: Array) -> Block:
     """Divide each sample by its size factor (Anders and Huber 2010)."""
-    used = np.flatnonzero(geometric_means)
-    ratios = to_dense(block[:, used]) / geometric_means[used]
+    ratios = _ratios(block, geometric_means, "median_of_ratios")
+    return scale_rows(block, np.exp([-np.median(np.log(row)) for row in ratios]))
+
+
+def probabilistic_quotient(block: Block, medians: Array) -> Block:
+    """Divide each sample by its median ratio to the median sample (Dieterle and others 2006)."""
+    ratios = _ratios(block, medians, "pqn")
+    return scale_rows(block, 1 / np.array([np.median(row) for row in ratios]))
+
+
+def _ratios(block: Block, reference: Array, name: str) -> list[Array]:
+    """Each sample over the reference, in the features that are above zero in both."""
+    used = np.flatnonzero(reference)
+    ratios = to_dense(block[:, used]) / reference[used]
     if not ratios.any(axis=1).all():
-        raise ValueError("A sample has none of the features that 'median_of_ratios' was fitted to.")
-    sizes = [np.exp(np.median(np.log(row[row > 0]))) for row in ratios]
-    return scale_rows(block, 1 / np.array(sizes))
+        raise ValueError(
+            f"{name!r} compares samples in the features that most of them have, and a sample has "
+            "none of those. For so sparse a table, use 'cpm', 'log_normalize' or 'rclr'."
+        )
+    return [row[row > 0] for row in ratios]
+
+
+def fit_medians(table: Labelled) -> dict[str, Any]:
+    return {"medians": np.median(to_dense(table.values), axis=0)}
 
 
 def fit_geometric_means(table: Labelled) -> dict[str, Any]:

@@ -14,7 +14,9 @@ TRANSFORMS: dict[str, Transform] = {
     # Value by value
     "sqrt": Transform(partial(map_values, np.sqrt), check=non_negative),
     "log1p": Transform(partial(map_values, np.log1p), check=non_negative),
-    "log2": Transform(logarithms.log2, check=logarithms.check_zeros),
+    "log": Transform(logarithms.logarithm(np.log), check=logarithms.check_zeros),
+    "log2": Transform(logarithms.logarithm(np.log2), check=logarithms.check_zeros),
+    "log10": Transform(logarithms.logarithm(np.log10), check=logarithms.check_zeros),
     "asinh": Transform(logarithms.asinh),
     "presence": Transform(partial(map_values, np.sign), check=non_negative),
     # Within each sample
@@ -38,4 +40,5 @@ TRANSFORMS: dict[str, Transform] = {
     "median_of_ratios": Transform(
         by_sample.median_of_ratios, by_sample.fit_geometric_means, composition
     ),
+    "pqn": Transform(by_sample.probabilistic_quotient, by_sample.fit_medians, composition),
 }

@@ -21,6 +21,8 @@ def most_variable(
     """A new experiment with the features of greatest variance, in their original order.
 
     The variances are those after ``transform``; the new experiment's assays are untransformed.
+    To ordinate those features, pass a method ``features=500`` instead: its transform then sees
+    whole samples, as sizes and totals need.
 
     Examples
     --------
@@ -53,7 +55,7 @@ def filter(
     *,
     min_total: float | None = None,
     min_count: float | None = None,
-    min_samples: int | None = None,
+    min_samples: float | None = None,
     assay: str | None = None,
 ) -> OrdinationExperiment:
     """A new experiment without shallow samples and rare features. Samples go first.
@@ -64,7 +66,7 @@ def filter(
         Keep the samples whose total is at least this.
     min_count, min_samples
         Keep the features that reach ``min_count`` (by default, any value above zero) in at least
-        ``min_samples`` (by default 1) of the kept samples.
+        ``min_samples`` (by default 1) of the kept samples. Below 1, it is a share of them.
 
     Examples
     --------
@@ -86,11 +88,18 @@ def filter(
         is_deep = totals >= min_total
         samples = np.flatnonzero(is_deep)
     if (min_count, min_samples) != (None, None):
-        needed = 1 if min_samples is None else check_count("min_samples", min_samples, minimum=0)
+        if min_samples is not None:
+            min_samples = _as_count(min_samples, len(experiment if samples is None else samples))
         _, found = find_cells(
             values, lambda it: it > 0 if min_count is None else it >= min_count, is_deep
         )
-        features = np.flatnonzero(found >= needed)
+        features = np.flatnonzero(found >= (1 if min_samples is None else min_samples))
     limits = {"min_total": min_total, "min_count": min_count, "min_samples": min_samples}
     arguments = {option: limit for option, limit in limits.items() if limit is not None}
     return experiment.keep(samples, features, "filter", {**arguments, "assay": assay})
+
+
+def _as_count(min_samples: Any, n_samples: int) -> int:
+    if isinstance(min_samples, float | np.floating) and 0 < min_samples < 1:
+        return int(np.ceil(np.round(float(min_samples) * n_samples, 6)))  # 0.07 * 100 exceeds 7
+    return check_count("min_samples", min_samples, minimum=0)

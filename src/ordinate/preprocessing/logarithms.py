@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,10 +17,16 @@ from ordinate.preprocessing.definition import composition, non_negative
 _LARGEST_FOR_PROPORTIONS = 0.1
 
 
-def log2(block: Block, pseudocount: float = 0) -> Block:
-    if pseudocount == 1:
-        return map_values(lambda values: np.log1p(values) / np.log(2), block)
-    return np.log2(to_dense(block) + pseudocount)
+def logarithm(log: np.ufunc) -> Callable[..., Block]:
+    """The transform by ``np.log``, ``np.log2`` or ``np.log10``."""
+    natural_log_of_base = 1 / log(np.e)
+
+    def apply(block: Block, pseudocount: float = 0) -> Block:
+        if pseudocount == 1:
+            return map_values(lambda values: np.log1p(values) / natural_log_of_base, block)
+        return log(to_dense(block) + pseudocount)
+
+    return apply
 
 
 def asinh(block: Block, cofactor: float = 1) -> Block:
