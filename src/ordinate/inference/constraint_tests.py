@@ -153,9 +153,10 @@ def _cloud(ordination: Ordination, n_directions: int) -> Cloud:
         constant = ordination.dataset.attrs["constant"]
         squares = corrected_squares(distances.condensed, params["correction"], constant)
         return Cloud.of_distances(squares, n_samples)
-    values = fitted_table(ordination, "od.anova").values
-    table = profiles(values) if ordination.method == "cca" else variances(values, params["scale"])
-    return Cloud.of_table(table, n_directions)
+    table = fitted_table(ordination, "od.anova")
+    if ordination.method == "cca":
+        return Cloud.of_table(profiles(table), n_directions)
+    return Cloud.of_table(variances(table.values, params["scale"]), n_directions)
 
 
 def _test_model(cloud: Cloud, model: Model, sampling: Sampling) -> Tests:

@@ -132,7 +132,7 @@ def cca(
     prepared = prepare(data, assay=assay, transform=transform, features=features)
     prepared = complete_table(prepared, missing, formula=formula, condition=condition)
     prepared = correspondence.as_counts(prepared)
-    samples, table = samples_of(prepared), correspondence.profiles(prepared.table.values)
+    samples, table = samples_of(prepared), correspondence.profiles(prepared.table)
     model = Model.read(samples, formula, condition, table.row_weights)
     fit, variables = _constrain(table, model, n_residual_axes)
     models = [model.conditions, model.directions]

@@ -12,9 +12,9 @@ from ordinate.core.assembly import take
 from ordinate.core.messages import check_count, counted, listing, warn
 from ordinate.core.ordination import Ordination
 from ordinate.core.results import axis_names
-from ordinate.numerics.blocks import Array, Matrix
+from ordinate.numerics.blocks import Array
 from ordinate.numerics.decomposition import decompose
-from ordinate.numerics.summaries import column_totals, row_totals
+from ordinate.numerics.summaries import column_totals
 from ordinate.numerics.weighted import WeightedTable, place, weighted_table
 from ordinate.preprocessing.checks import Labelled, require_no_empty_samples, require_non_negative
 from ordinate.preprocessing.preparation import Prepared, prepare, prepare_new
@@ -59,7 +59,7 @@ def ca(
     if n_axes is not None:
         check_count("n_axes", n_axes)
     prepared = as_counts(prepare(data, assay=assay, transform=transform, features=features))
-    table = profiles(prepared.table.values)
+    table = profiles(prepared.table)
     axes = decompose(table, n_axes)
     if not axes.eigenvalues.size:
         raise ValueError(
@@ -98,12 +98,12 @@ def as_counts(prepared: Prepared) -> Prepared:
     return replace(prepared, table=table)
 
 
-def profiles(counts: Matrix) -> WeightedTable:
+def profiles(counts: Labelled) -> WeightedTable:
     """Each sample's proportions, under the weights that give chi-square distances."""
-    totals = row_totals(counts)
-    rarity = totals.sum() / column_totals(counts)
+    totals = counts.screening.row_totals
+    rarity = totals.sum() / column_totals(counts.values)
     return weighted_table(
-        counts, totals / totals.sum(), row_factors=1 / totals, column_weights=rarity
+        counts.values, totals / totals.sum(), row_factors=1 / totals, column_weights=rarity
     )
 
 
@@ -130,7 +130,7 @@ def project(ordination: Ordination, new: Any) -> pd.DataFrame:
     table, fit = prepare_new(ordination, new), ordination.dataset
     _require_profiles(table)
     center, scale, loadings = (fit[key].to_numpy() for key in ("center", "scale", "loadings"))
-    scores = place(table.values, center, scale, loadings, 1 / row_totals(table.values))
+    scores = place(table.values, center, scale, loadings, 1 / table.screening.row_totals)
     return pd.DataFrame(scores, table.sample_ids.rename("sample"), ordination.axes)
 
 

@@ -104,7 +104,7 @@ def partition(
     else:
         prepared = complete_table(prepare(data, **options), missing, **checked)
         if method == "cca":
-            table = correspondence.profiles(correspondence.as_counts(prepared).table.values)
+            table = correspondence.profiles(correspondence.as_counts(prepared).table)
         else:
             table = checked_variances(prepared.table, scale)
         samples, cloud = samples_of(prepared), Cloud.of_table(table)
