@@ -66,7 +66,7 @@ def test_formulas_stay_text(table, tmp_path):
 def test_a_workbook_has_a_sheet_for_each_table(fitted, tmp_path):
     od.pca(fitted, name="a very long name: with [brackets] too")
     fitted.write(tmp_path / "out.xlsx")
-    sheets = pd.read_excel(tmp_path / "out.xlsx", sheet_name=None, index_col=0)
+    sheets = pd.read_excel(tmp_path / "out.xlsx", sheet_name=None, index_col=0, engine="openpyxl")
     assert len(sheets) == 9
     np.testing.assert_allclose(sheets["pca_scores"], fitted.ordinations["pca"].scores())
     back = od.read(tmp_path / "out.xlsx", sheet="assay_X")

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import xlsxwriter
 
 import ordinate as od
 
@@ -22,6 +23,8 @@ NUMBERED = PLAIN.replace("\ns", "\n")
         '"","sample","a","b"\n"7","s1",1,2\n"2","s2",3,4\n"4","s3",5,9\n',
         "No.,sample,a,b\n1,s1,1,2\n2,s2,3,4\n3,s3,5,9\n",
         "sample,Mouse ID,sex,a,b\ns1,1001,1,1,2\ns2,1007,2,3,4\ns3,1003,1,5,9\n",
+        "gene,baseMean,lfcSE,stat,FDR,s1,s2,s3\na,3,1,2,0.1,1,3,5\nb,5,1,2,0.2,2,4,9\n",
+        "peak,mz,npeaks,KO,WT,s1,s2,s3\na,200.1,3,2,1,1,3,5\nb,205.1,1,0,1,2,4,9\n",
         "group,A,A,B\nsample,s1,s2,s3\ngene,,,\na,1,3,5\nb,2,4,9\n",
         "sample,s1,s2,s3\ngroup,A,A,B\ngene,,,\na,1,3,5\nb,2,4,9\n",
     ],
@@ -85,6 +88,7 @@ def test_a_sorted_frame_is_joined_by_its_ids(save, tmp_path):
     ("table", "samples", "message"),
     [
         (NUMBERED, "p,q,g\n1,3,C\n2,1,A\n3,2,B\n", "'p', 'q' matches .*id_column="),
+        ("sample,a\n2,1\n3,4\n7,2\n", "No,Pot,g\n1,2,A\n2,3,B\n3,7,C\n", "'Pot', 'No' matches"),
         (PLAIN, "s1,A\ns2,B\ns3,C\n", "no header"),
     ],
 )
@@ -137,3 +141,29 @@ def test_an_export_of_several_assays_needs_a_choice(tmp_path, table):
     with pytest.raises(ValueError, match="'double', 'raw'.*assay="):
         od.read(tmp_path / "out")
     np.testing.assert_array_equal(od.read(tmp_path / "out", assay="raw").assays["raw"], table)
+
+
+def test_metadata_of_the_wrong_side_is_pointed_out(save):
+    table = save("gene,s1,s2\ng1,1,2\ng2,3,4\n")
+    with pytest.raises(ValueError, match="belong in features=.*rows='samples'"):
+        od.read(table, samples=table)
+    with pytest.raises(ValueError, match="Pass it as samples="):
+        od.read(table, features=save("id,g\ns1,A\ns2,B\n", "samples.csv"), rows="features")
+    with pytest.raises(ValueError, match="goes in samples="):
+        od.read(table, metadata="samples.csv")
+
+
+def test_a_slip_in_the_ids_is_not_covered_by_a_column_that_happens_to_match(save):
+    samples = save("id,order,g\n1,3,A\n2,1,B\n33,2,C\n", "samples.csv")
+    with pytest.raises(ValueError, match="missing from the metadata: '3'"):
+        od.read(save(NUMBERED), samples=samples)
+
+
+def test_a_merged_label_belongs_to_each_of_its_rows(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "samples.xlsx") as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.write_column("A1", ["sample", "s1", "s2", "s3", "s4"])
+        sheet.write("B1", "group")
+        sheet.merge_range("B2:B3", "A")
+        sheet.merge_range("B4:B5", "B")
+    assert od.read_metadata(path)["group"].tolist() == ["A", "A", "B", "B"]

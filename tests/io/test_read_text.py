@@ -270,6 +270,7 @@ def test_inspection_says_how_a_file_was_read(save):
     assert facts["orientation"] == "features in rows, because the ids are headed 'gene'"
     assert facts["feature columns"] == "Length: numbers from 70 to 90"
     assert facts["zeros"] == facts["gaps"] == "1 (25.0%)"
+    assert facts["sample totals"] == "from 0 to 3.5, median 1.75"
     assert "sep=';'" in facts["dialect"]
     assert facts["set aside"] == "1 line above the header\n'Length', as feature metadata"
 

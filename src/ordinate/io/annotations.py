@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from itertools import takewhile
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from ordinate.core.ids import as_text
 from ordinate.core.messages import listing, unknown
 from ordinate.core.orientation import letters
 from ordinate.core.tables import Table
-from ordinate.io.cells import ids_matching, whole_if_possible
+from ordinate.io.cells import ids_matching, is_whole, whole_if_possible
 from ordinate.io.frames import sides
 from ordinate.io.lineages import RANKS, after_lineages
 from ordinate.io.source import Source
@@ -25,7 +26,8 @@ FEATURE_ANNOTATIONS = re.compile(
     "|start|end|stop|strand|width|gc|gccontent|(ncbi)?tax(on|onomy)?id|entrez(gene)?(id)?|geneid"
     "|(row|average)?(mz|rt|retentiontime|rettime|retentionindex)(med|min|max|s|sec)?|npeaks|rowid"
     "|(exact|neutral|monoisotopic)?mass|mw|mol(ecular)?weight(kda)?|charge|confidence"
-    "|taxonomy|description|symbol|genename|genesymbol|basemean|logfc|log2foldchange|pvalue|padj"
+    "|taxonomy|description|symbol|genename|genesymbol"
+    "|basemean|logfc|log2foldchange|lfcse|stat|logcpm|aveexpr|pvalue|padj|adjpval|qvalue|fdr"
     f"|{'|'.join(RANKS)}|notes?|comments?|remarks?"
 )
 # Among the ids of features, these are annotations of the samples.
@@ -44,6 +46,7 @@ _POSITION = re.compile("lat|long?")  # one without the other is a gene
 # Alone, these may well be ids: room temperature, the start of a trial, a viral gene.
 _DOUBTFUL = {"rt", "rts", "gc", "mw", "len", "start", "end", "stop", "rep"}
 _COUNTERS = re.compile(r"X(\.1)?|\.\.\.1|#|(?i:index|level_0|row|(s\.? ?)?no\.?|nr\.?|num|number)")
+_XCMS_COLUMNS = 50
 _FEW_WORDS = r"[ -/:-~]{1,30}|log2.*"  # most ids have a digit, and need no closer look
 
 
@@ -80,7 +83,7 @@ def _guess(
     ]
     trailing = after_lineages(feature_side.index)
     of_samples += [*_counters(table), *trailing]
-    of_features += _counters(table.transposed)
+    of_features += [*_counters(table.transposed), *_class_counts(table)]
     if doubtful := [name for name in doubtful if name not in trailing]:
         sure = [name for name in (*of_samples, *of_features) if name not in doubtful]
         raise source.error(
@@ -114,6 +117,17 @@ def _counters(table: Table) -> list[str]:
             if values[0] in (0, 1) and np.array_equal(values, values[0] + np.arange(len(values))):
                 found.append(name)
     return found
+
+
+def _class_counts(table: Table) -> list[str]:
+    """After ``npeaks``, xcms says for each class of samples how many of them have the peak."""
+    ids = sides(table)[0].index
+    if "npeaks" not in ids[:_XCMS_COLUMNS]:
+        return []
+    start = ids[:_XCMS_COLUMNS].tolist().index("npeaks")
+    n_peaks, *following = to_dense(table.values[start : start + _XCMS_COLUMNS])
+    counts = takewhile(lambda row: is_whole(row) and (row <= n_peaks).all(), following)
+    return ids[start + 1 :][: len(list(counts))].tolist()
 
 
 def _move_columns(source: Source, table: Table, names: list[str], kind: str) -> Table:

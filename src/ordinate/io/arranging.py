@@ -8,8 +8,9 @@ from dataclasses import replace
 import pandas as pd
 from anndata import AnnData
 
+from ordinate.core.ids import as_text
 from ordinate.core.messages import counted, listing
-from ordinate.core.orientation import Rows, explain_rows, is_numbered, named_by
+from ordinate.core.orientation import Rows, explain_rows, is_numbered, letters, named_by
 from ordinate.core.tables import Table, looks_like_distances
 from ordinate.io.annotations import without_annotations
 from ordinate.io.formats import Content
@@ -45,7 +46,30 @@ def orientation(
     if looks_like_distances(table):
         return "samples", "it is symmetric"
     unheaded = Table(table.values, *(side.rename_axis(None) for side in sides(table)))
-    return explain_rows(unheaded, samples, features) or _by_labels(source, table, samples, features)
+    if (settled := explain_rows(unheaded, samples, features)) is None:
+        return _by_labels(source, table, samples, features)
+    for kind, frame in (("samples", samples), ("features", features)):
+        header = None if frame is None else frame.index.name
+        if named_by(header) not in (None, kind) and letters(header) != "species":
+            raise source.error(
+                f"The metadata in {kind}= has its ids under {header!r}, so it seems to belong in "
+                f"{named_by(header)}=. If it does describe the {kind}, pass rows={settled[0]!r}."
+            )
+    return settled
+
+
+def check_sides(source: Source, ids: list[pd.Index], metadata: list[pd.DataFrame | None]) -> None:
+    """Refuse metadata that describes the other side. Both lists have the samples first."""
+    kinds = ("samples", "features")
+    for side, frame in enumerate(metadata):
+        if frame is None or is_numbered(frame.index):
+            continue
+        known = as_text(frame.index)
+        if not ids[side].isin(known).any() and ids[1 - side].isin(known).mean() > 0.5:
+            raise source.error(
+                f"The metadata in {kinds[side]}= has the ids of the {kinds[1 - side]}: "
+                f"{listing(known, 3)}. Pass it as {kinds[1 - side]}=."
+            )
 
 
 def _by_labels(source: Source, table: Table, *metadata: pd.DataFrame | None) -> tuple[Rows, str]:

@@ -43,7 +43,8 @@ class Inspection:
             }
         else:
             facts["orientation"] = self.question
-        facts |= _content(experiment) | {"set aside": "\n".join(reading.set_aside)}
+        facts |= _content(experiment, is_oriented=self.question is None)
+        facts |= {"set aside": "\n".join(reading.set_aside)}
         return {topic: text for topic, text in facts.items() if text}
 
     def __str__(self) -> str:
@@ -69,17 +70,23 @@ def inspect(path: PathName, **arguments: Any) -> Inspection:
         return Inspection(str(path), read_explained(path, **alone), question)
 
 
-def _content(experiment: OrdinationExperiment) -> dict[str, str]:
-    """The assays, and the zeros and gaps in the first."""
+def _content(experiment: OrdinationExperiment, *, is_oriented: bool) -> dict[str, str]:
+    """The assays, and the zeros, gaps and totals of the first."""
     kinds = {
         name: f"{name} ({'sparse' if sparse.issparse(values) else 'dense'}, {values.dtype})"
         for name, values in experiment.assays.items()
     }
     if not kinds or 0 in experiment.shape:
         return {}
-    counts = experiment.describe("samples", assay=next(iter(kinds)))[["zeros", "missing"]].sum()
+    summary = experiment.describe("samples", assay=next(iter(kinds)))
+    counts, totals = summary[["zeros", "missing"]].sum(), summary["total"]
     zeros, gaps = (f"{count:,} ({count / math.prod(experiment.shape):.1%})" for count in counts)
-    return {"assays": ", ".join(kinds.values()), "zeros": zeros, "gaps": gaps}
+    facts = {"assays": ", ".join(kinds.values()), "zeros": zeros, "gaps": gaps}
+    if is_oriented:
+        facts["sample totals"] = (
+            f"from {totals.min():,.8g} to {totals.max():,.8g}, median {totals.median():,.8g}"
+        )
+    return facts
 
 
 def _columns(metadata: pd.DataFrame) -> str:

@@ -12,6 +12,7 @@ from typing import Any, Literal, TypeAlias
 import pandas as pd
 from anndata import AnnData
 
+from ordinate.core.assembly import check_metadata
 from ordinate.core.dissimilarities import Distances
 from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.messages import check_choice
@@ -81,13 +82,14 @@ def read(
     id_column : str or False
         The column of ids, or ``False`` to number the rows.
     annotations : list
-        The columns and rows that are metadata, though they hold numbers.
+        The columns and rows that are metadata, though they hold numbers, or ``False`` for none.
     totals : list or False
         The columns and rows to leave out, or ``False`` to keep them all.
     long : tuple
         The columns of a long table that hold the sample, the feature and the value.
-    sheet, object, label, rank : str
-        Which part to read: Excel's sheet, R's object, mothur's label, MetaPhlAn's rank.
+    sheet, object, label, rank, assay : str
+        Which part to read: Excel's sheet, R's object, mothur's label, MetaPhlAn's rank, or an
+        assay of the folder or workbook that ``write`` made.
 
     Examples
     --------
@@ -195,7 +197,7 @@ def read_distances(
     with open_source(path, options) as source:
         name, square = read_with_format(source, "read_distances")
         check_options_used(source, name)
-        metadata = _matched(_opened(samples, source), [square.index])
+        metadata = _matched(_opened(samples, "sample", source), [square.index])
     try:
         return Distances(square, metadata, join=join)
     except ValueError as error:
@@ -205,7 +207,7 @@ def read_distances(
 def _read(
     source: Source, samples: Metadata, features: Metadata, rows: Rows | None, join: Join
 ) -> Reading:
-    metadata = [_opened(each, source) for each in (samples, features)]
+    metadata = [_opened(samples, "sample", source), _opened(features, "feature", source)]
     for each in metadata:
         if isinstance(each, Records):
             source.metadata_ids += each.keys.values()
@@ -219,6 +221,9 @@ def _read(
         ids = [side.index for side in sides(next(iter(assays.values())))]
     sample_frame, feature_frame = (_matched(each, ids) for each in metadata)
     rows, reason = arranging.orientation(source, name, content, rows, sample_frame, feature_frame)
+    arranging.check_sides(
+        source, ids if rows == "samples" else ids[::-1], [sample_frame, feature_frame]
+    )
     if not isinstance(assays, AnnData):
         assays = arranging.samples_in_rows(source, content, rows, sample_frame)
     check_options_used(source, name)
@@ -237,10 +242,10 @@ def _records(source: Source) -> Records:
     return records
 
 
-def _opened(given: Metadata, table: Source) -> Records | pd.DataFrame | None:
+def _opened(given: Metadata, kind: str, table: Source) -> Records | pd.DataFrame | None:
     """A metadata file, which stays open as long as its table's."""
     if not isinstance(given, str | PathLike):
-        return given
+        return check_metadata(given, kind)
     options = {"missing_values": table.options.get("missing_values")}
     with _pointing_to_read_metadata():
         return _records(table.cleanup.enter_context(open_source(given, options)))

@@ -10,8 +10,9 @@ import pandas as pd
 from ordinate.core.messages import listing
 from ordinate.core.orientation import letters, named_by
 from ordinate.io.headers import is_number, names_ids
-from ordinate.io.identifiers import is_unnamed
 from ordinate.io.source import Source
+
+_COUNTERS = ("", "unnamed0", "no", "nr", "index")
 
 
 @dataclass(frozen=True)
@@ -29,15 +30,14 @@ class Records:
             at: max(int(ids.isin(side).sum()) for side in table_ids)
             for at, ids in self.keys.items()
         }
-        if self.usual is not None and found.get(self.usual):
-            found = {
-                at: count
-                for at, count in found.items()
-                if count <= found[self.usual] or not _matches_by_chance(self.keys[at])
-            }
         if not (most := max(found.values(), default=0)):
             return self.usual
-        chosen = self._best_named([at for at in found if found[at] == most], table_ids)
+        rivals = [at for at in found if found[at] == most]
+        # A column of small numbers can match by chance, and better than ids with a slip in them.
+        is_numeric = all(_are_numbers(self.keys[at]) for at in rivals)
+        if is_numeric and self.usual is not None and 0 < found[self.usual] < most:
+            rivals.append(self.usual)
+        chosen = self._best_named(rivals, table_ids)
         ids = self.keys[chosen]
         if ids.name not in ids and any(ids.name in it and ids[-1] in it for it in table_ids):
             raise self.source.error(
@@ -51,9 +51,10 @@ class Records:
         headers = {letters(side.name) for side in table_ids if side.name}
 
         def merit(at: int) -> tuple[bool, ...]:
-            name = self.keys[at].name or ""
-            is_named = names_ids(name) and not is_unnamed(name)
-            return letters(name) in headers, bool(named_by(name)), is_named
+            ids = self.keys[at]
+            name = ids.name or ""
+            is_named = names_ids(name) and letters(name) not in _COUNTERS
+            return not _are_numbers(ids), letters(name) in headers, bool(named_by(name)), is_named
 
         highest = max(map(merit, rivals))
         best = [at for at in rivals if merit(at) == highest]
@@ -66,6 +67,5 @@ class Records:
         return best[0]
 
 
-def _matches_by_chance(ids: pd.Index) -> bool:
-    """Whether these may be measurements, some of which equal numbered ids."""
-    return not names_ids(ids.name or "") and all(map(is_number, ids))
+def _are_numbers(ids: pd.Index) -> bool:
+    return all(map(is_number, ids))

@@ -154,13 +154,19 @@ def _without_spare_columns(sheet: Sheet, body: Body, ids: int | None) -> tuple[A
         values = body.numbers[:, at]
         if np.isnan(values).all():
             spare.append(at)
-        elif positions[at] == sheet.left and (ids is not None or (np.diff(values) == 1).all()):
+        elif positions[at] == sheet.left and _are_row_numbers(values, in_order=ids is None):
             sheet.source.note("the row numbers in the first column")
             spare.append(at)
     if not spare:
         return body.numbers, positions
     numbers = np.delete(body.numbers, spare, axis=1)
     return cells.whole_if_possible(numbers), np.delete(positions, spare).tolist()
+
+
+def _are_row_numbers(values: Array, *, in_order: bool) -> bool:
+    if in_order:
+        return bool((values[1:] == values[:-1] + 1).all())
+    return cells.is_whole(values) and len(np.unique(values)) == len(values)
 
 
 def _check_header(sheet: Sheet, ids: int | None, positions: list[int]) -> None:

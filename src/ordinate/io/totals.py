@@ -73,6 +73,7 @@ def _find(source: Source, values: Array, ids: pd.Index) -> Array:
         _check_ends(source, values[:, :_SAMPLED], ids, names)
     left_out[_subtotals(values, names)] = True
     left_out[[at for at, name in names.items() if _UNCOUNTED.fullmatch(name)]] = True
+    # Statistics stand at the table's edge, past the last row that is surely data.
     last = next((at for at in reversed(range(len(ids))) if at not in names), len(ids))
     suspects = [
         at
@@ -110,12 +111,12 @@ def _summarises(name: str, stated: Array, others: Array) -> bool:
         return _agree(stated, _column_sums(others), _ROUNDING)
     if len(others) < 2 or not np.nan_to_num(stated).any():
         return False
-    frame = pd.DataFrame(others[:, :_SAMPLED])
-    stated = stated[:_SAMPLED]
+    frame, stated = pd.DataFrame(others[:, :_SAMPLED]), stated[:_SAMPLED]
     with np.errstate(all="ignore"):
         exact = [frame.sum(), frame.min(), frame.max(), frame.count(), (frame > 0).sum()]
         rounded = [frame.mean(), frame.median(), frame.std(), frame.std(ddof=0)]
         rounded += [frame.var(), frame.sem()]
+    # These are often shown with few decimals, and so are further off than a sum is.
     digits = next((it for it in range(6) if _agree(stated, stated.round(it), 0)), 6)
     slack = 0.5 * 10.0**-digits if digits or _MEANS.fullmatch(name) else 0
     return any(_agree(stated, it.to_numpy(), _ROUNDING) for it in exact) or any(

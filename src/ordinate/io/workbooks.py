@@ -18,7 +18,8 @@ from ordinate.io.cells import Block, strings
 from ordinate.io.source import Source
 
 _XLS_MAGIC = b"\xd0\xcf\x11\xe0"
-_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+_XLSX = "xl/workbook.xml"
+_MEMBERS = {_XLSX, "xl/workbook.bin", "content.xml"}
 _CORNER = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,9})"')
 _BYTES_PER_CELL = 64
 _PIECE_CELLS = 2**18
@@ -38,6 +39,11 @@ def pieces(source: Source) -> list[Callable[[], Block]]:
     with _opened(source) as workbook:
         sheet = _choose_sheet(source, workbook)
         rows = sheet.to_python(skip_empty_area=False)
+        # Looking for merged cells reads the sheet again, and only these two formats allow it.
+        is_excel = source.start.startswith(_XLS_MAGIC) or _XLSX in archives.members(source)
+        if is_excel and any("" in row for row in rows):
+            merged = workbook.get_sheet_by_name(sheet.name, load_merged_cells=True)
+            _fill_down(rows, merged.merged_cell_ranges)
     source.dialect["sheet"] = sheet.name
     step = max(1, _PIECE_CELLS // len(rows[0])) if rows else 1
     blocks = [_block(rows[at : at + step], at + 1) for at in range(0, len(rows), step)]
@@ -82,6 +88,14 @@ def _choose_sheet(source: Source, workbook: Any) -> Any:
         found = listing((sheet.name for sheet in tables), 25)
         raise source.error(f"It has the sheets {found}. Choose one with sheet=.")
     return tables[0]
+
+
+def _fill_down(rows: list[list[Any]], merged: list[Any]) -> None:
+    """A label that is merged over several rows belongs to each of them."""
+    for (top, left), (bottom, right) in merged:
+        if left == right and top < len(rows) and left < len(rows[top]):
+            for row in rows[top + 1 : bottom + 1]:
+                row[left] = rows[top][left]
 
 
 def _block(rows: list[list[Any]], first_line: int) -> Block:
