@@ -270,3 +270,18 @@ def test_refusals_leave_no_figure_open(exp, options, error, message):
 def test_limits(crowd, options, message):
     with pytest.raises(ValueError, match=message):
         od.plot.samples(crowd(1200, 1200), **options)
+
+
+def test_several_columns_can_say_which_samples_to_join(dune):
+    dune.samples.loc["1", "Use"] = None
+    ax = od.plot.samples(od.pca(dune), join=["Management", "Use"])
+    n_units = len(dune.samples[["Management", "Use"]].dropna().drop_duplicates())
+    assert len(ax.collections[0].get_segments()) == 19 - n_units
+    assert "same Management and Use" in ax.texts[-1].get_text()
+
+
+def test_shares_after_a_condition_say_what_they_are_of(dune):
+    pca = od.pca(dune, condition="Use")
+    for ax in (od.plot.samples(pca), od.plot.scree(pca)):
+        caption = " ".join(ax.texts[-1].get_text().split())
+        assert f"condition has taken {pca.dataset.attrs['condition_r2']:.1%}" in caption

@@ -1,5 +1,7 @@
 """Each rule finds what is planted, and nothing in clean data."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -66,6 +68,39 @@ def test_depth_is_found_until_it_is_transformed_away():
     assert [each.claim[:18] for each in findings(exp)["Depth"]] == ["PC1 follows sequen"]
     od.pca(exp, transform="hellinger")
     assert findings(exp) == {}
+
+
+@pytest.mark.parametrize(("unit", "cause"), [(1, "sequencing depth"), (0.37, "the total amount")])
+def test_depth_is_found_in_eight_samples_and_in_intensities(unit, cause):
+    rng = np.random.default_rng(0)
+    values = rng.poisson(np.outer(np.arange(10, 18), rng.uniform(20, 200, 60)))
+    values[[0, 5], 0] += 15_000  # a rank correlation of 0.86, which has p = 0.007
+    exp = od.OrdinationExperiment(values * unit)
+    od.pca(exp, scale=True)
+    (found,) = findings(exp)["Depth"]
+    assert found.claim.startswith(f"PC1 follows {cause}")
+
+
+def test_close_residual_axes_are_no_finding():
+    rng = np.random.default_rng(0)
+    exp = od.OrdinationExperiment(rng.normal(size=(100, 4)), pd.DataFrame({"x": rng.random(100)}))
+    od.rda(exp, "x")
+    assert findings(exp) == {}
+
+
+def test_two_wrong_labels_in_a_small_group_do_not_hide_each_other():
+    points = np.random.default_rng(0).normal(size=(17, 2)) + 15 * (np.arange(17) >= 7)[:, None]
+    assert misfits.strays(points, np.repeat([0, 1], [9, 8]))[0].tolist() == [7, 8]
+
+
+def test_tested_covariates_come_first_and_two_groups_are_no_units():
+    exp = clean()
+    exp.samples["year"] = 2008 + (exp.samples["group"] == "a")
+    exp.samples["weight"] = exp.samples["mass"] + exp.samples["age"] / 3
+    ((found,),) = (
+        it.findings for it in examine(Contents(exp, [], ("mass", "weight"))) if it.findings
+    )
+    assert re.match(r"They are mass and weight .*; group and year \(η = 1.00\)", found.advice)
 
 
 @pytest.mark.parametrize(

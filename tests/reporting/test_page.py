@@ -21,6 +21,7 @@ import ordinate as od
 from ordinate.numerics.census import take_census
 from ordinate.reporting import explorer, figures
 from ordinate.reporting.contents import Contents
+from ordinate.reporting.prose import methods_paragraph
 from ordinate.reporting.tested import trace
 from ordinate.reporting.wording import as_table, number, percent
 
@@ -72,7 +73,8 @@ def test_methods_parameters_and_versions(dune):
         "21 starts (seed 7)",
         "(RDA) of the table after Hellinger transformation",
         "the first 2 axes of the NMDS and the RDA (999 permutations; seed 0;",
-        "PERMANOVA tested Management + A1 on Bray-Curtis dissimilarities (marginal tests; 999",
+        "tested Management + A1 on the Bray-Curtis dissimilarities of the NMDS (marginal tests; 99",
+        "The methods follow Kruskal (1964) for NMDS, Rao (1964) for RDA, Anderson (2001) for",
         "A Procrustes test compared the NMDS with the RDA",
         f"Ordinate {od.__version__}",
     ):
@@ -80,6 +82,47 @@ def test_methods_parameters_and_versions(dune):
     assert re.search(r"nmds\(n_axes=2, starts=20,.*seed=7", record)
     assert '<meta name="generator" content="Ordinate ' in dune[2].source[:1000]
     assert f"numpy {np.__version__}" in record
+
+
+def test_the_findings_state_what_the_tests_found(dune):
+    row = dune[1][0].loc["Management"]
+    stated = f"Management holds {row['r2']:.1%} of the variation (p = {row['p']:.2g})"
+    assert stated in dune[2].text("findings")
+
+
+def test_the_methods_are_true_of_conditions_transforms_and_subsets(tmp_path):
+    od.datasets.dune().write(tmp_path / "saved.h5ad")
+    exp = od.read(tmp_path / "saved.h5ad")
+    pca = od.pca(exp, transform=["half_minimum", "log2", "pareto"], condition="Use")
+    rda = od.rda(exp, "A1", condition="Use")
+    options = {"distance": ("aitchison", {"pseudocount": 1}), "features": 25, "permutations": 19}
+    tests = traced(exp, od.permanova(exp, "A1", **options))
+    methods = methods_paragraph(Contents(exp, [pca, rda]), tests)
+    assert "saved.h5ad" not in methods
+    for phrase in (
+        "half-minimum, log2 and then Pareto transformation, with features centred and not scaled f",
+        f"The condition accounted for {pca.dataset.attrs['condition_r2']:.1%} of the total",
+        f"{pca.explained['PC2']:.1%} of the remaining variation",
+        f"explained a further {rda.r2:.1%}, and added {rda.adjusted_r2:.3g} to the adjusted R²",
+        "on Aitchison distances (pseudocount=1) of the 25 most variable features",
+    ):
+        assert phrase in methods
+    part = exp[:15]
+    methods = methods_paragraph(Contents(part, [part.ordinations["pca"]]), [])
+    assert "The data shown had 15 samples" in methods
+    assert "fitted before subsetting, and only 15 of 20 fitted samples" in methods
+
+
+@pytest.mark.filterwarnings("ignore::ordinate.OrdinateWarning")
+def test_a_collapsed_nmds_gets_no_directions(write):
+    values = np.random.default_rng(0).random((20, 6)) + 9 * np.kron(np.eye(2), np.ones((10, 3)))
+    exp = od.OrdinationExperiment(values, pd.DataFrame({"x": values[:, 0], "g": list("ab") * 10}))
+    text = write(od.nmds(exp), shape="g").text("ordination-1")
+    assert "collapsed onto a few spots" in text
+    assert not re.search("What drives|Covariates|Features on", text)
+    drawn = figures.figures(exp.ordinations["nmds"], shape="g")["samples"].axes[0]
+    assert "20 samples lie on 2 spots" in drawn.texts[-1].get_text()
+    assert drawn.get_legend().get_title().get_text() == "g"
 
 
 def test_the_same_input_gives_the_same_bytes_in_another_process_and_style(tmp_path):
@@ -191,6 +234,8 @@ def test_dispersion_uses_the_distances_and_scheme_of_its_permanova():
     assert test.dispersions[0].result.equals(od.dispersion(exp, "Use"))
     (test,) = traced(exp, own, od.permanova(exp, "Use"))
     assert test.dispersions[0].result is own
+    both = traced(exp, od.permanova(exp, "Use"), od.pairwise_permanova(exp, "Use"))
+    assert [len(each.dispersions) for each in both] == [1, 0]
 
 
 def test_remarks_on_spreads_that_differ_or_cannot_be_compared():

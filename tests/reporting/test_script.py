@@ -1,6 +1,8 @@
 """The script gives the report's results again, and says when it cannot."""
 
 import ast
+import html
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -8,8 +10,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 
 import ordinate as od
+from ordinate.cli import main
+from ordinate.core.results import store
 from ordinate.reporting import calls
 from ordinate.reporting.contents import Contents
 from ordinate.reporting.prose import methods_paragraph
@@ -101,9 +106,14 @@ def test_every_kind_of_step_and_test_is_told_and_replayed():
         assert phrase in methods
 
 
-def with_column_by_hand(exp):
-    exp.samples["wet land"] = exp.samples["Moisture"] > "2"
-    od.rda(exp, "wet land + A1")
+def with_feature_column_by_hand(exp):
+    exp.features["early"] = exp.features.index < "M"
+    od.pca(exp, features="early")
+
+
+def with_value_by_hand(exp):
+    exp.adata.X[0, 0] += 3
+    od.pca(exp)
 
 
 def with_assay_by_hand(exp):
@@ -119,9 +129,10 @@ def with_stored_distances(exp):
 @pytest.mark.parametrize(
     ("analyse", "reason"),
     [
-        (with_column_by_hand, "uses 'wet land', which no step of the history made"),
-        (with_assay_by_hand, "uses 'squared'"),
-        (with_stored_distances, "uses 'mine'"),
+        (with_feature_column_by_hand, "the feature column 'early' changed outside the recorded"),
+        (with_value_by_hand, "the assay 'X' changed"),
+        (with_assay_by_hand, "the assay 'squared' changed"),
+        (with_stored_distances, "the distances 'mine' changed"),
         (
             lambda exp: od.pca(exp, weights=np.arange(20), feature_weights=np.arange(30) + 1),
             "'pca'",
@@ -155,16 +166,129 @@ def test_results_that_came_in_a_file_are_refitted():
     run(script, dune)
 
 
-def test_values_edited_by_hand_stop_the_script():
-    exp = od.datasets.dune()
-    exp.adata.X[0, 0] += 3
-    od.pca(exp)
-    with pytest.raises(SystemExit, match="pca differs from the report"):
-        exec(script_of(exp), {})
-    exp = od.datasets.dune()
-    exp.samples.loc["1", "Management"] = "NM"
+def test_other_input_stops_the_script():
+    (dune := od.datasets.dune()).write("dune.h5ad")
+    od.pca(exp := od.read("dune.h5ad"))
+    script = script_of(exp, od.anosim(exp, "Management"))
+    dune.samples.loc["1", "Management"] = "NM"
+    dune.write("dune.h5ad")
     with pytest.raises(SystemExit, match="test_1 differs from the report"):
-        exec(script_of(exp, od.anosim(exp, "Management")), {})
+        exec(script, {})
+    dune.adata.X[0, 0] += 3
+    dune.write("dune.h5ad")
+    with pytest.raises(SystemExit, match="pca differs from the report"):
+        exec(script, {})
+
+
+def test_sample_columns_set_by_hand_are_set_by_the_script():
+    exp = od.datasets.dune()[1:]
+    exp.samples["wet land"] = exp.samples["Moisture"] > "2"
+    exp.samples["A1"] = np.log(exp.samples["A1"]).mask(exp.samples.index == "3")
+    exp.samples.loc["2", "Management"] = "NM"
+    exp.samples["plot"] = pd.Categorical(np.arange(19) % 3, [2, 0, 1], ordered=True)
+    exp.samples["note"] = ["it's"] * 18 + [None]
+    od.rda(exp, "wet land + A1 + plot", missing="drop")
+    script = script_of(exp, od.anosim(exp, "Management", permutations=19))
+    assert prose_of(script) == "It starts from od.datasets.dune()."
+    pd.testing.assert_frame_equal(run(script, exp)["exp"].samples, exp.samples)
+
+
+def subset_by_a_column_now_gone(exp):
+    exp.samples["deep"] = exp.samples["A1"] > 4
+    exp = exp.subset("deep")
+    del exp.samples["deep"]
+    od.pca(exp)
+    return exp
+
+
+def subset_through_anndata(exp):
+    return od.pca(exp.adata[3:].copy()).experiment
+
+
+def weighted_before_a_subset(exp):
+    return od.pca(exp[4:], weights=od.weighting.balanced(exp, "Management")).experiment
+
+
+def edited_after_the_fit(exp):
+    od.rda(exp, "A1")
+    exp.samples["A1"] **= 2
+    return exp
+
+
+def flipped_and_subset(exp):
+    exp.ordinations["pca"] = od.pca(exp).flip(1)
+    return exp[2:]
+
+
+def joined_again(exp):
+    return od.pca(od.concat([exp[:10], exp[10:]])).experiment
+
+
+@pytest.mark.parametrize(
+    ("analyse", "reason"),
+    [
+        (subset_by_a_column_now_gone, "the data changed outside the recorded steps"),
+        (subset_through_anndata, "the sample ids changed"),
+        (weighted_before_a_subset, "the step 'pca' cannot be replayed"),
+        (edited_after_the_fit, "as it is now gives another fit"),
+        (flipped_and_subset, "'pca' cannot be fitted again"),
+        (joined_again, "joined from several experiments"),
+        (lambda exp: od.pcoa(od.distance(exp)).experiment, "it holds no table"),
+    ],
+)
+def test_routes_that_leave_the_history_start_from_the_saved_experiment(analyse, reason):
+    script = script_of(exp := analyse(od.datasets.dune()))
+    assert reason in prose_of(script)
+    run(script, exp)
+
+
+def test_the_user_is_told_when_the_script_needs_the_saved_experiment(caplog):
+    with_assay_by_hand(exp := od.datasets.dune())
+    script_of(exp)
+    assert "exp.write('experiment.h5ad')" in caplog.text
+
+
+def test_flipped_axes_are_flipped_again():
+    exp = od.datasets.dune()
+    exp.ordinations["pca"] = od.pca(exp).flip(1, 3)
+    exp.ordinations["turned"] = od.cca(exp, "A1").flip(2)
+    script = script_of(exp)
+    assert prose_of(script) == "It starts from od.datasets.dune()."
+    run(script, exp)
+    exp.write("flipped.h5ad")
+    run(script_of(od.read("flipped.h5ad")), exp)
+    unstored = od.pcoa(exp).flip(1)
+    exec(write_script(Contents(exp, [unstored]), []).text, names := {})
+    np.testing.assert_allclose(names["exp"].ordinations["pcoa"].scores(), unstored.scores())
+
+
+def test_covariates_that_were_edited_after_their_test_are_left_out():
+    exp = od.datasets.dune()
+    fit = od.project_covariates(od.pca(exp), ["A1"], permutations=19)
+    exp.samples["A1"] **= 2
+    assert "is left out" in prose_of(script_of(exp, fit))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "pca cover.csv --subset A1>3 --transform sqrt --most-variable 9 --balance Use --test Use",
+        "pcoa bray.csv --distances --subset A1>3 --test Management",
+    ],
+)
+def test_the_commands_script_runs_beside_its_inputs_and_outputs(options):
+    dune = od.datasets.dune()
+    dune.to_frame().to_csv("cover.csv", index_label="site")
+    dune.samples.to_csv("sites.csv", index_label="site")
+    od.distance(dune).to_frame().to_csv("bray.csv")
+    words = [*options.split(), "--samples", "sites.csv", "--out", "out"]
+    assert CliRunner().invoke(main, words).exit_code == 0
+    page = Path("out/report.html").read_text(encoding="utf-8")
+    assert f"{words[1]}</td><td>SHA-256" in page
+    script = html.unescape(page.split('<code id="script">')[1].split("</code>")[0])
+    assert "left out" not in script
+    shutil.copy("out/experiment.h5ad", ".")
+    run(script, od.read("out/experiment.h5ad"))
 
 
 def test_a_test_of_other_data_is_left_out():
@@ -211,6 +335,15 @@ def test_values_are_written_as_literals():
     assert np.isnan(eval(calls.literal(float("nan"))))
 
 
-def test_the_list_of_calls_has_every_dataset_and_weighting():
-    assert set(calls.DATASETS) == {f"datasets.{name}" for name in od.datasets.__all__}
-    assert set(calls.WEIGHTINGS) == {f"weighting.{name}" for name in od.weighting.__all__}
+def test_a_new_method_needs_no_entry_in_the_report(monkeypatch):
+    def rough(data, *, name=None):
+        scores = {"scores": (("sample", "axis"), data.to_frame().to_numpy(float)[:, :2])}
+        return store(data, "rough", name, variables=scores, coords={"axis": ["a", "b"]}, params={})
+
+    rough.__annotations__["return"] = "Ordination"
+    monkeypatch.setattr(od, "rough", rough, raising=False)
+    monkeypatch.setattr(od, "__all__", [*od.__all__, "rough"])
+    rough(exp := od.datasets.dune())
+    assert "od.rough(exp, name='rough')" in script_of(exp)
+    run(script_of(exp), exp)
+    assert "ordinated by ROUGH" in od.report(exp, "rough.html").read_text(encoding="utf-8")

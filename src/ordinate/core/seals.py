@@ -6,6 +6,7 @@ Reading seals the data with a checksum of each part. A recorded step passes a wh
 from __future__ import annotations
 
 import zlib
+from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -52,13 +53,18 @@ def edited_parts(experiment: OrdinationExperiment) -> list[str]:
     return ["the sample ids"] if "the sample ids" in parts else parts
 
 
+def column_part(kind: str, name: Hashable) -> str:
+    """What ``edited_parts`` calls a column."""
+    return f"the {kind} column {name!r}"
+
+
 def _seal(experiment: OrdinationExperiment) -> list[str]:
     """Each part as its checksum, a space and its name."""
     parts = []
     for kind, frame in (("sample", experiment.samples), ("feature", experiment.features)):
         rows = frame.iloc[:: len(frame) // _MOST_ROWS + 1]
         parts.append(f"{_of_labels(rows.index)}+{len(frame)} the {kind} ids")
-        parts += [f"{_of_labels(it)} the {kind} column {name!r}" for name, it in rows.items()]
+        parts += [f"{_of_labels(it)} {column_part(kind, name)}" for name, it in rows.items()]
     parts += [f"0 the distances {name!r}" for name in experiment.distances]
     return parts + [_of_assay(name, table) for name, table in experiment.assays.items()]
 

@@ -15,7 +15,7 @@ FEW = 5  # over the number of samples: the allowance for error in that radius
 NEIGHBOURS = 5
 CROSSED = 0.75  # of the way from the own group's centre to the other's
 CHANCE, APART = 0.001, 0.01
-MOST_STRAYS = 0.1  # of a group, and one more; beyond that it is a group of two kinds
+MOST_STRAYS = 0.1  # of a group, and one more, or two; beyond that it is a group of two kinds
 
 _ENOUGH = 2000  # members, to tell a group's centre and spread
 
@@ -74,7 +74,7 @@ def _inside(points: Array, line: Array, limit: float, own: Array, other: Array) 
 
 def _are_apart(own: Array, other: Array) -> bool:
     """Whether, by masks of those past halfway, two groups keep to their sides beyond chance."""
-    if any(it.sum() > MOST_STRAYS * len(it) + 1 for it in (own, other)):
+    if any(it.sum() > max(2, MOST_STRAYS * len(it) + 1) for it in (own, other)):
         return False
     # Fisher's exact test: the ways to share out the far side with no more of the own group.
     strayed, far = np.arange(own.sum() + 1), own.sum() + (~other).sum()

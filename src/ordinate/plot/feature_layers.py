@@ -35,7 +35,7 @@ def choose_features(
 
 def has_feature_points(ordination: Ordination) -> bool:
     """Whether features have places among the samples, rather than directions."""
-    return "feature_averages" in ordination.dataset or ordination.method in ("ca", "cca")
+    return "feature_averages" in ordination.dataset or "sample_totals" in ordination.dataset
 
 
 def selection_note(chosen: int, every: int, features: Any) -> str:

@@ -47,7 +47,7 @@ def draw_arrows(panel: Panel, tips: Array, names: Iterable[Any], color: str, **f
 
 def draw_steps(panel: Panel, starts: Array, ends: Array) -> None:
     """Lines with a head halfway along, where no point hides it."""
-    _quiver(panel, starts, (ends - starts) * 0.58, color=MUTED, width=0.009, zorder=1.5)
+    _quiver(panel, starts, (ends - starts) * 0.58, color=MUTED, width=0.009, zorder=1.5, head=10)
     _quiver(panel, starts, ends - starts, color=MUTED, width=0.009, zorder=1.5, head=0)
 
 

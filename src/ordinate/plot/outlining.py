@@ -80,8 +80,11 @@ def join_samples(panel: Panel, xy: Array, lookup: Lookup, join: Any, order: Any)
     """Connect the samples that share a value of ``join``: by arrows if they have an ``order``."""
     steps = pd.DataFrame({"unit": 0, "time": np.arange(len(xy))})
     if not isinstance(join, bool | None):
-        steps["unit"] = (units := lookup.values(join, "join")).array
-        panel.notes.append(f"Lines join samples of the same {units.name or 'group'}")
+        is_columns = isinstance(join, list | tuple) and 0 < len(join) < len(xy)
+        keys = [lookup.values(each, "join") for each in (join if is_columns else [join])]
+        steps["unit"] = steps.groupby([each.array for each in keys], observed=True).ngroup()
+        names = " and ".join(str(each.name or "group") for each in keys)
+        panel.notes.append(f"Lines join samples of the same {names}")
     if order is not None:
         steps["time"] = (times := lookup.values(order, "order")).array
         panel.notes.append(f"Arrows follow {times.name or 'the order given'}")

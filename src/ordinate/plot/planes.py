@@ -17,6 +17,7 @@ from ordinate.plot.panels import Panel
 AxisChoice: TypeAlias = int | str | Sequence[int | str] | None
 
 _GOLDEN = (5**0.5 - 1) / 2
+_FINEST = 10_000  # places along a map
 
 
 def chosen_axes(ordination: Ordination, axes: AxisChoice, default: int) -> list[str]:
@@ -50,7 +51,21 @@ def fit_notes(ordination: Ordination) -> list[str]:
     stress = f"Stress {ordination.stress:.3f}" if hasattr(ordination, "stress") else ""
     if stress and len(ordination.axes) > 2:
         stress += f" on {len(ordination.axes)} axes"
-    return [stress, ordination.subset_note]
+    remainder = ""
+    if (removed := removed_share(ordination)) is not None:
+        remainder = f"Shares are of what is left once the condition has taken {removed:.1%}"
+    return [stress, remainder, ordination.subset_note]
+
+
+def removed_share(ordination: Ordination) -> float | None:
+    """What a condition took before the total was reckoned. A constrained fit's total keeps it."""
+    return None if hasattr(ordination, "r2") else ordination.dataset.attrs.get("condition_r2")
+
+
+def count_spots(scores: Array) -> int:
+    """How many places the samples take, if those that no eye could tell apart count as one."""
+    cell = np.ptp(scores, axis=0).max() / _FINEST or 1.0
+    return len(pd.DataFrame(((scores - scores.min(axis=0)) / cell).round()).drop_duplicates())
 
 
 def scatter_heights(count: int) -> Array:

@@ -88,7 +88,7 @@ class Points:
                 s=shrink * (self.area[rows] if np.ndim(self.area) else self.area),
                 c=self._rgba[codes],
                 marker=_marker(self._marker_codes[rows[0]]),
-                edgecolors="face" if len(xy) > 1000 else "white",
+                edgecolors="none" if len(xy) > 1000 else "white",
                 linewidths=0 if len(xy) > 1000 else 0.4,
                 alpha=0.6 if is_crowd else 0.9,
                 rasterized=is_crowd,

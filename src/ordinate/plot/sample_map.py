@@ -8,12 +8,14 @@ from typing import Any, Literal
 from matplotlib.axes import Axes
 
 from ordinate.core.experiment import as_ordination
+from ordinate.core.messages import counted
 from ordinate.core.ordination import Scaling
 from ordinate.plot.lookup import Lookup
+from ordinate.plot.marks import MOST_AS_VECTORS
 from ordinate.plot.outlining import Outlines, join_samples
 from ordinate.plot.overlays import draw_covariates, draw_new
 from ordinate.plot.panels import Panel, panel_on
-from ordinate.plot.planes import AxisChoice, Plane
+from ordinate.plot.planes import AxisChoice, Plane, count_spots
 from ordinate.plot.points import Points
 
 
@@ -65,8 +67,8 @@ def samples(
     group
         The column that ellipses, hulls and spiders follow, if not ``color``.
     join, order
-        Join samples that share a value of ``join``, such as a pair or a subject; ``True`` joins
-        them all. With ``order``, a column such as time, the lines are arrows that follow it.
+        Join samples that agree in the column or columns of ``join``, such as a subject; ``True``
+        joins them all. With ``order``, a column such as time, the lines are arrows that follow it.
     covariates
         A result of ``od.project_covariates``, or the columns to project.
     new
@@ -123,6 +125,9 @@ class SampleLayers:
         if _is_given(self.covariates):
             draw_covariates(panel, plane, self.covariates, points)
         points.draw(panel, plane.samples, self.labels)
+        n_samples = len(plane.samples)
+        if n_samples <= MOST_AS_VECTORS and (spots := count_spots(plane.samples)) < 0.8 * n_samples:
+            panel.notes.append(f"{n_samples:,} samples lie on {counted(spots, 'spot')}")
         if self.new is not None:
             draw_new(panel, plane, self.new, points, self.labels)
 

@@ -20,7 +20,7 @@ from ordinate.inference.axis_choice import AxisChoice
 from ordinate.methods.nonmetric import nmds
 from ordinate.plot.legends import symbol
 from ordinate.plot.panels import Panel, panel_on
-from ordinate.plot.planes import residual_axes
+from ordinate.plot.planes import fit_notes, residual_axes
 from ordinate.plot.styles import COLORS, INK, SMALL
 
 _USUAL_BARS, _MOST_NUMBERED, _MOST_NAMED, _USUAL_NMDS_AXES = 10, 12, 25, 5
@@ -71,8 +71,8 @@ def scree(
             n_axes = n_axes or max(_USUAL_BARS, 0 if choice is None else choice.recommended + 3)
             _draw_shares(panel, rows, n_axes)
             panel.name_axes("", f"Share of {_total_name(ordination)}")
+            panel.notes += fit_notes(ordination)
         panel.rule_values("y")
-        panel.notes.append(ordination.subset_note)
     return panel.ax
 
 
@@ -93,8 +93,9 @@ def _rows(
 
 
 def _total_name(ordination: Ordination) -> str:
-    names = {"ca": "inertia", "cca": "inertia", "pcoa": "sum of squares", "dbrda": "sum of squares"}
-    return names.get(ordination.method, "variance")
+    if "sample_totals" in ordination.dataset:
+        return "inertia"
+    return "sum of squares" if "distance" in ordination.dataset.attrs else "variance"
 
 
 def _draw_shares(panel: Panel, every: pd.DataFrame, n_axes: int) -> None:

@@ -1,7 +1,7 @@
 """Recorded steps as Python source.
 
-A history may come from somebody else's file. So a function must be on a fixed list, an argument's
-name must be a plain identifier, and a value is only ever written as a literal.
+A history may come from somebody else's file. So a function must be one of our public analyses, an
+argument's name must be a plain identifier, and a value is only ever written as a literal.
 """
 
 from __future__ import annotations
@@ -14,35 +14,26 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any
 
+import pandas as pd
+
 import ordinate
 from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.history import Step
 
-DATASETS = tuple(
-    f"datasets.{name}"
-    for name in (
-        *("airway", "dune", "global_patterns", "hiiragi", "hiiragi_qpcr", "iris", "metabolites"),
-        *("mite", "mouse_metabolites", "olympic", "tcell", "turtles", "varespec", "wine"),
-    )
-)
+DATASETS = tuple(f"datasets.{name}" for name in ordinate.datasets.__all__)
+WEIGHTINGS = tuple(f"weighting.{name}" for name in ordinate.weighting.__all__)
 ORIGINS = ("read", *DATASETS)
-REDUCTIONS = ("filter", "most_variable", "rarefy", "aggregate")
-METHODS = ("pca", "sparse_pca", "ca", "pcoa", "nmds", "rda", "cca", "dbrda")
 DISTANCE_TESTS = ("permanova", "pairwise_permanova", "dispersion", "anosim")
 COMPARISONS = ("mantel", "procrustes")
 AXIS_TESTS = ("project_covariates", "choose_axes", "stability")
-WEIGHTINGS = tuple(f"weighting.{it}" for it in ("balanced", "blocks", "by_total", "precision"))
 
 _OF_EXPERIMENT = ("subset", "use")
-_OF_PACKAGE = (
-    *(*ORIGINS, "transform", *REDUCTIONS, *METHODS, *WEIGHTINGS),
-    *(*DISTANCE_TESTS, *COMPARISONS, *AXIS_TESTS, "anova"),
-)
+_LISTED = (*ORIGINS, *WEIGHTINGS, *DISTANCE_TESTS, *COMPARISONS, *AXIS_TESTS, "anova")
 _WIDTH, _INDENT = 88, " " * 4
 
 
 class Unwritable(ValueError):
-    """A step cannot be written as a call."""
+    """Something cannot be written as a call. The message says what, or why."""
 
 
 @dataclass(frozen=True)
@@ -60,13 +51,28 @@ def stored(name: str, suffix: str = "") -> Code:
     return Code(f"exp.ordinations[{literal(name)}]{suffix}")
 
 
+def is_method(call: str) -> bool:
+    """Whether it is a public function that fits an ordination."""
+    return _returned_by(call) == "Ordination"
+
+
+def gives_experiment(call: str) -> bool:
+    """Whether it is a public function that returns an experiment, as ``filter`` does."""
+    return _returned_by(call) == "OrdinationExperiment"
+
+
 def function(call: str) -> Callable[..., Any]:
-    """The function that a step names, if it is on the list."""
+    """The function that a step names, if a script may call it."""
     if call in _OF_EXPERIMENT:
         return getattr(OrdinationExperiment, call)
-    if call not in _OF_PACKAGE:
+    if not (call in _LISTED or is_method(call) or gives_experiment(call)):
         raise Unwritable(call)
     return attrgetter(call)(ordinate)
+
+
+def _returned_by(call: str) -> Any:
+    public = getattr(ordinate, call) if call in ordinate.__all__ else None
+    return public.__annotations__.get("return") if inspect.isfunction(public) else None
 
 
 def statement(step: Step, data: Iterable[Any] = (EXPERIMENT,), target: str = "") -> str:
@@ -76,8 +82,8 @@ def statement(step: Step, data: Iterable[Any] = (EXPERIMENT,), target: str = "")
         signature.bind(*data, **step.arguments)
     except TypeError:
         raise Unwritable(step.call) from None
-    is_method = step.call in _OF_EXPERIMENT
-    parts = [[literal(each)] for each in data[is_method:]]
+    is_attribute = step.call in _OF_EXPERIMENT
+    parts = [[literal(each)] for each in data[is_attribute:]]
     for name, value in step.arguments.items():
         if not (name.isascii() and name.isidentifier()) or keyword.iskeyword(name):
             raise Unwritable(step.call)
@@ -85,8 +91,19 @@ def statement(step: Step, data: Iterable[Any] = (EXPERIMENT,), target: str = "")
         if name == "seed" or type(value) is not type(default) or value != default:
             first, *others = _pieces(value)
             parts.append([f"{name}={first}", *others])
-    head = f"{target and f'{target} = '}{'exp' if is_method else 'od'}.{step.call}"
+    head = f"{target and f'{target} = '}{'exp' if is_attribute else 'od'}.{step.call}"
     return laid_out(head, parts)
+
+
+def assignment(column: pd.Series) -> str:
+    """The statement that sets a sample column to these values."""
+    parts = [_pieces(column.astype(object).where(column.notna(), None).tolist())]
+    head = f"exp.samples[{literal(column.name)}] = pd."
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        order = [_pieces(column.cat.categories.tolist()), [f"ordered={column.cat.ordered}"]]
+        return laid_out(f"{head}Categorical", parts + order)
+    kind = [f"dtype={literal(str(column.dtype))}"]
+    return laid_out(f"{head}Series", [*parts, ["exp.samples.index"], kind])
 
 
 def laid_out(head: str, parts: list[list[str]]) -> str:

@@ -12,7 +12,7 @@ from ordinate.core.display import method_title
 from ordinate.core.ordination import Ordination
 from ordinate.inference.covariates import CovariateFit
 from ordinate.plot.lookup import Lookup
-from ordinate.plot.planes import axis_title
+from ordinate.plot.planes import axis_title, removed_share
 from ordinate.reporting import figures, prose
 from ordinate.reporting.contents import Map
 from ordinate.reporting.tested import Tested
@@ -38,6 +38,7 @@ class Chapter:
     color: Any
     figures: dict[str, Figure]
     lacks_shepard: bool
+    is_collapsed: bool
     driven_by: str  # "loadings" or "correlations"
     drivers: dict[str, list[Driver]]
     covariates: list[Tested]
@@ -47,8 +48,7 @@ class Chapter:
 def chapter(
     map_: Map,
     tests: list[Tested],
-    color: str | None,
-    feature_labels: str | None,
+    look: figures.Look,
     singled_out: list[str],
 ) -> Chapter:
     """``tests`` are all of the report's, with its fits of covariates."""
@@ -56,8 +56,8 @@ def chapter(
     tests = [test for test in tests if test.ordination == ordination.name]
     covariates = [test for test in tests if isinstance(test.result, CovariateFit)]
     fit = covariates[0].result if covariates else None
-    color = figures.default_color(map_, fit, results) if color is None else color
-    drawn = figures.draw(map_, fit, color, feature_labels, singled_out)
+    look = look.for_map(map_, fit, results)
+    drawn = figures.draw(map_, fit, look, singled_out)
     title = capitalised(method_title(ordination.method)).replace("Db", "db")
     fitted = f"{capitalised(prose.what_was_fitted(ordination))}."
     driven_by = "loadings" if "loadings" in ordination.dataset else "correlations"
@@ -66,11 +66,12 @@ def chapter(
         title=title if ordination.name == ordination.method else f"{title}: {ordination.name}",
         headline=_headline(ordination),
         summary=" ".join([fitted, *prose.how_it_went(ordination)]),
-        color=color,
+        color=look.color,
         figures=drawn,
         lacks_shepard=hasattr(ordination, "stress") and "shepard" not in drawn,
+        is_collapsed=map_.is_collapsed,
         driven_by=driven_by,
-        drivers=_drivers(ordination, driven_by, feature_labels),
+        drivers={} if map_.is_collapsed else _drivers(ordination, driven_by, look.feature_labels),
         covariates=covariates,
         tests=[test for test in tests if test not in covariates],
     )
@@ -83,7 +84,8 @@ def _headline(ordination: Ordination) -> tuple[str, str]:
         return percent(ordination.r2), "constrained"
     if hasattr(ordination, "explained"):
         shares = ordination.explained.iloc[:2]
-        return percent(shares.sum()), f"on {joined(shares.index)}"
+        whole = "" if removed_share(ordination) is None else "of the remainder "
+        return percent(shares.sum()), f"{whole}on {joined(shares.index)}"
     return str(len(ordination.axes)), "axes"
 
 

@@ -16,6 +16,7 @@ from ordinate.inference.covariate_columns import Covariate, Unusable, read_covar
 from ordinate.inference.covariates import CovariateFit, project_covariates
 from ordinate.numerics.blocks import Array
 from ordinate.numerics.census import Census, take_census
+from ordinate.plot.planes import count_spots
 from ordinate.preprocessing.preparation import fitted_table
 
 MOST_COLUMNS = 50  # that are examined without being asked for
@@ -23,10 +24,11 @@ MOST_COLUMNS = 50  # that are examined without being asked for
 
 @dataclass(frozen=True, eq=False)
 class Contents:
-    """An experiment, and the ordinations to report."""
+    """An experiment, the ordinations to report, and the sample columns that are tested."""
 
     experiment: OrdinationExperiment
     ordinations: list[Ordination]
+    terms: tuple[str, ...] = ()
 
     @cached_property
     def sample_keys(self) -> Array:
@@ -83,14 +85,24 @@ class Map:
         columns, has_weight = self.columns, self.ordination.weights.to_numpy() > 0
         if not has_weight.all():
             columns = _usable_columns(self.ordination.samples, has_weight)
-        names = [each.name for each in columns]
+        names = [] if self.is_collapsed else [each.name for each in columns]
         return project_covariates(self.ordination, names, permutations=0) if names else None
+
+    @cached_property
+    def is_collapsed(self) -> bool:
+        """Whether an NMDS has put its samples on a few spots, so that directions mean nothing."""
+        return hasattr(self.ordination, "stress") and 2 * count_spots(self.scores) <= len(self.ids)
 
     @cached_property
     def is_whole(self) -> bool:
         """Whether the experiment still has every sample and feature that the fit saw."""
         dataset = self.ordination.dataset
         return all(dataset.sizes[dim] == size for dim, size in dataset.attrs["fitted"].items())
+
+    @cached_property
+    def is_stored(self) -> bool:
+        """Whether the experiment holds it, and not another fit or flip of the same name."""
+        return self.contents.experiment.ordinations.get(self.ordination.name) == self.ordination
 
     @cached_property
     def is_current(self) -> bool | None:

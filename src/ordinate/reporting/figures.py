@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import style
@@ -30,11 +30,25 @@ _HALF, _STRIP = (4.3, 3.3), (_WIDE, 2.4)
 _DPI = 200
 _MOST_COLORS, _MOST_ARROWS, _MOST_ROWS = 20, 6, 15
 _SCREE_AXES, _HEAT_AXES = 8, 4
-_WEAKEST_ARROW = 0.1
+_WEAKEST_ARROW, _SIGNIFICANT = 0.3, 0.05
 _ALL_LABELLED, _MOST_LABELS, _NAMED_FEATURES = 30, 10, 12
 _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 # Matplotlib's settings are global.
 _settings = threading.RLock()
+
+
+class Look(NamedTuple):
+    """The columns that give samples their colour and shape, and features their names."""
+
+    color: Any
+    shape: str | None
+    feature_labels: str | None
+
+    def for_map(self, map_: Map, fit: CovariateFit | None, results: Iterable[Any]) -> Look:
+        """With a colour chosen, if none was asked for."""
+        if self.color is not None:
+            return self
+        return self._replace(color=_default_color(map_, fit, results))
 
 
 def figures(
@@ -43,6 +57,7 @@ def figures(
     covariates: CovariateFit | None = None,
     tests: Iterable[Any] = (),
     color: str | None = None,
+    shape: str | None = None,
     feature_labels: str | None = None,
 ) -> dict[str, Figure]:
     """Those of ``samples``, ``scree``, ``shepard``, ``features`` and ``covariates`` that apply.
@@ -52,35 +67,36 @@ def figures(
     contents = Contents(ordination.experiment, [ordination])
     (map_,), checks = contents.maps, findings.examine(contents, findings.SAMPLE_RULES)
     fit = covariates or map_.covariates
-    color = default_color(map_, fit, tests) if color is None else color
-    return draw(map_, fit, color, feature_labels, findings.singled_out(checks, ordination.name))
+    look = Look(color, shape, feature_labels).for_map(map_, fit, tests)
+    return draw(map_, fit, look, findings.singled_out(checks, ordination.name))
 
 
 def draw(
     map_: Map,
     covariates: CovariateFit | None,
-    color: str | None,
-    feature_labels: str | None,
+    look: Look,
     labels: Sequence[str],
 ) -> dict[str, Figure]:
     """``labels`` are the ids to point out. Without any, a small map names all its samples."""
     ordination, dataset = map_.ordination, map_.ordination.dataset
     is_plane = len(ordination.axes) > 1
-    chart: Callable[..., Any] = partial(_sample_map, map_, covariates, color, labels)
+    chart: Callable[..., Any] = partial(_sample_map, map_, covariates, look, labels)
     drawn = {"samples": _figure(chart, _map_size(map_.scores) if is_plane else _STRIP)}
     if "eigenvalues" in dataset:
         drawn["scree"] = _figure(partial(plot.scree, ordination, n_axes=_SCREE_AXES), _HALF)
     elif _has_distances(map_) and len(map_.ids) <= MOST_FOR_SHEPARD:
         drawn["shepard"] = _figure(partial(plot.shepard, ordination), _HALF)
-    if dataset.sizes.get("feature") and is_plane:
+    if dataset.sizes.get("feature") and is_plane and not map_.is_collapsed:
         scaling = "features" if "loadings" in dataset and "eigenvalues" in dataset else "samples"
-        options: dict[str, Any] = {"scaling": scaling, "feature_labels": feature_labels}
+        options: dict[str, Any] = {"scaling": scaling, "feature_labels": look.feature_labels}
         chart = partial(plot.features, ordination, top=_NAMED_FEATURES, **options)
         drawn["features"] = _figure(chart, _HALF)
     if covariates is not None:
         shown = list(covariates.table["r2"].fillna(0).nlargest(_MOST_ROWS).index)
         chart = partial(plot.covariates, covariates, shown, axes=ordination.axes[:_HEAT_AXES])
-        drawn["covariates"] = _figure(chart, (_HALF[0], max(1.6, 0.9 + 0.26 * len(shown))))
+        longest = max(map(len, styles.shortened(shown)))
+        size = max(_HALF[0], 3.7 + 0.065 * longest), max(1.6, 0.9 + 0.26 * len(shown))
+        drawn["covariates"] = _figure(chart, size)
     return drawn
 
 
@@ -101,7 +117,7 @@ def totals_figure(totals: Array) -> Figure:
     return _figure(chart, (_HALF[0], 1.9))
 
 
-def default_color(map_: Map, fit: CovariateFit | None, results: Iterable[Any]) -> Any:
+def _default_color(map_: Map, fit: CovariateFit | None, results: Iterable[Any]) -> Any:
     """The first groups that were tested, else those that the map parts best, else a number."""
     few = [
         it.name for it in map_.columns if it.groups is not None and len(it.groups) <= _MOST_COLORS
@@ -138,23 +154,26 @@ def _map_size(scores: Array) -> tuple[float, float]:
 def _sample_map(
     map_: Map,
     fit: CovariateFit | None,
-    color: str | None,
+    look: Look,
     labels: Sequence[str],
     ax: Any,
 ) -> None:
     ordination, dataset = map_.ordination, map_.ordination.dataset
     is_plane, named = len(ordination.axes) > 1, list(labels[:_MOST_LABELS])
-    options: dict[str, Any] = {"color": color, "labels": named or len(map_.ids) <= _ALL_LABELLED}
+    options: dict[str, Any] = {"color": look.color, "shape": look.shape}
+    options["labels"] = named or len(map_.ids) <= _ALL_LABELLED
     if is_plane and "constrained" in dataset and dataset.sizes.get("feature"):
         plot.biplot(ordination, features=[], ax=ax, **options)  # for its constraints
     else:
-        arrows = _strongest_numbers(fit) if is_plane and fit is not None else None
+        has_directions = is_plane and not map_.is_collapsed
+        arrows = _strongest_numbers(fit) if has_directions and fit is not None else None
         plot.samples(ordination, covariates=arrows, ax=ax, **options)
 
 
 def _strongest_numbers(fit: CovariateFit) -> CovariateFit | None:
     table = fit.table.query("kind == 'numeric'")
-    names = table["r2"][table["r2"] >= _WEAKEST_ARROW].nlargest(_MOST_ARROWS).index
+    is_worth_it = (table["r2"] >= _WEAKEST_ARROW) | (table["p"] <= _SIGNIFICANT)
+    names = table["r2"][is_worth_it].nlargest(_MOST_ARROWS).index
     names = [name for name in names if name in fit.ordination.experiment.samples]
     return project_covariates(fit.ordination, names, permutations=0) if names else None
 

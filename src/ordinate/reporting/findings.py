@@ -42,9 +42,10 @@ RULES = (
     ),
     Rule(
         "Depth",
-        f"In counts of at least {rules.DEPTH_FEATURES} features whose totals vary over "
-        f"{rules.DEPTH_RANGE}-fold, one of the first {rules.DEPTH_AXES} axes has a rank "
-        f"correlation of at least {rules.DEPTH_CORRELATION} with the totals (p < {rules.CHANCE}).",
+        f"In counts of at least {rules.COUNTED_FEATURES} features, or amounts of at least "
+        f"{rules.MEASURED_FEATURES}, whose totals vary over {rules.DEPTH_RANGE}-fold, one of the "
+        f"first {rules.DEPTH_AXES} axes has a rank correlation of at least "
+        f"{rules.DEPTH_CORRELATION} with the totals (p < {rules.DEPTH_CHANCE}).",
         rules.depth,
     ),
     Rule(
@@ -55,8 +56,9 @@ RULES = (
     ),
     Rule(
         "Close axes",
-        "The first or second axis has an eigenvalue within a factor of two of its neighbour's, "
-        "and so near that sampling error turns the two by about 12° or more.",
+        "The first or second axis, unless it is a residual one, has an eigenvalue within a factor "
+        "of two of its neighbour's, and so near that sampling error turns the two by about 12° "
+        "or more.",
         rules.close_axes,
     ),
     Rule(

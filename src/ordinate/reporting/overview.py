@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 import numpy as np
@@ -47,6 +48,8 @@ def _column(values: pd.Series) -> dict[str, Any]:
         kind, summary = "empty", ""
     elif is_quantity(values):
         kind, summary = "numbers", _range(present.to_numpy(np.float64))
+        if present.between(1000, 9999).all():  # as years are
+            summary = re.sub(r"(?<=\d),(?=\d)", "", summary)
     elif values.dtype.kind in "mM":
         kind, summary = "times", " to ".join(present.agg(["min", "max"]).astype(str))
     else:

@@ -41,6 +41,7 @@ def report(
     covariates: Any = None,
     tests: Any = (),
     color: str | None = None,
+    shape: str | None = None,
     feature_labels: str | None = None,
     title: str | None = None,
 ) -> Path:
@@ -65,6 +66,8 @@ def report(
         a test of their dispersion beside it.
     color
         The sample column that colours the maps. By default, the one that each separates best.
+    shape
+        The sample column that gives the maps' points their shapes.
     feature_labels
         The feature column that names features, such as a gene symbol.
     title
@@ -83,23 +86,28 @@ def report(
     path = Path(path).expanduser()
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
         raise ValueError(f"Cannot write a report to {str(path)!r}. Name a file that ends in .html.")
-    contents = _contents(data)
-    if color is not None:
-        metadata.column(contents.experiment.samples, color)
+    results = tested.as_results(tests, "tests")
+    contents = _contents(data, results)
+    for name in (color, shape):
+        if name is not None:
+            metadata.column(contents.experiment.samples, name)
     if feature_labels is not None:
         metadata.column(contents.experiment.features, feature_labels, "feature")
-    results = _with_covariates(tested.as_results(tests, "tests"), covariates, contents)
-    page = _render(contents, tested.trace(results, contents), color, feature_labels, title)
+    results = _with_covariates(results, covariates, contents)
+    look = figures.Look(color, shape, feature_labels)
+    page = _render(contents, tested.trace(results, contents), look, title)
     with atomic.replacing(path) as draft:
         draft.write_bytes(page.encode("utf-8", "replace"))
     return path
 
 
-def _contents(data: Any) -> Contents:
-    if isinstance(data, Ordination):
-        return Contents(as_experiment(data.experiment), [data])
-    experiment = as_experiment(data)
-    return Contents(experiment, list(experiment.ordinations.values()))
+def _contents(data: Any, results: list[Any]) -> Contents:
+    is_one = isinstance(data, Ordination)
+    experiment = as_experiment(data.experiment if is_one else data)
+    ordinations = [data] if is_one else list(experiment.ordinations.values())
+    terms = [name for result in results for name in tested.tested_columns(result)]
+    terms += [name for each in ordinations for name in each.dataset.attrs.get("shaped_by", ())]
+    return Contents(experiment, ordinations, tuple(terms))
 
 
 def _with_covariates(results: list[Any], covariates: Any, contents: Contents) -> list[Any]:
@@ -120,17 +128,13 @@ def _with_covariates(results: list[Any], covariates: Any, contents: Contents) ->
 def _render(
     contents: Contents,
     tests: list[tested.Tested],
-    color: str | None,
-    feature_labels: str | None,
+    look: figures.Look,
     title: str | None,
 ) -> str:
     experiment, checks = contents.experiment, examine(contents)
     history = provenance.public_history(experiment)
     marked = {each.name: singled_out(checks, each.name) for each in contents.ordinations}
-    chapters = [
-        chapter(map_, tests, color, feature_labels, marked[map_.ordination.name])
-        for map_ in contents.maps
-    ]
+    chapters = [chapter(map_, tests, look, marked[map_.ordination.name]) for map_ in contents.maps]
     every_test = tested.flattened(tests)
     colors, ids = {it.name: it.color for it in chapters}, [i for it in marked.values() for i in it]
     totals = next((it.totals for it in contents.censuses.values()), None)
@@ -139,6 +143,7 @@ def _render(
         title=_title(history) if title is None else title,
         experiment=experiment,
         checks=checks,
+        outcomes=[text for test in tests for text in tested.outcomes(test)],
         steps=list(prose.preparation(history)),
         assays=overview.assay_table(contents),
         totals=figures.totals_figure(totals) if totals is not None and varies else None,
@@ -158,7 +163,7 @@ def _render(
 
 def _title(history: list[Step]) -> str:
     for step in history[:1]:
-        if step.call in calls.ORIGINS:
+        if "path" in step.arguments or step.call in calls.DATASETS:
             return f"Ordination of {step.arguments.get('path', step.call.split('.')[-1])}"
     return "Ordination report"
 
@@ -181,6 +186,8 @@ def _template() -> jinja2.Template:
 
 def _table(frame: pd.DataFrame) -> wording.Table:
     most = _MOST_AXES if frame.index.name == "axis" else wording.MOST_ROWS
+    if "scheme" in frame and len(set(frame["scheme"]) - {"not tested"}) < 2:
+        frame = frame.drop(columns="scheme")  # the small print states it
     return wording.as_table(frame.dropna(axis=1, how="all"), most=most)
 
 

@@ -10,12 +10,14 @@ from ordinate.core.history import Step
 from ordinate.core.messages import counted
 from ordinate.core.ordination import Ordination
 from ordinate.inference.covariates import CovariateFit
+from ordinate.plot.planes import removed_share
 from ordinate.reporting import calls, provenance
 from ordinate.reporting.contents import Contents
 from ordinate.reporting.tested import Tested
 from ordinate.reporting.wording import capitalised, joined, number, percent
 
-METHOD_NAMES = {
+# These tables only improve the wording: whatever is not in them goes by its own name.
+_METHODS = {
     "pca": "principal component analysis",
     "sparse_pca": "sparse principal component analysis",
     "ca": "correspondence analysis",
@@ -51,8 +53,27 @@ _TRANSFORMS = {
     "rclr": "robust centred log-ratio",
     "log_normalize": "library-size and log(1 + x)",
     "standardize": "z-score",
+    "half_minimum": "half-minimum",
+    "median_of_ratios": "median-of-ratios",
     **{name: name.title() for name in ("hellinger", "wisconsin", "pareto")},
 }
+_SOURCES = {
+    "pca": "Hotelling (1933) for PCA",
+    "sparse_pca": "Witten, Tibshirani and Hastie (2009) for sparse PCA",
+    "ca": "Hill (1974) for CA",
+    "pcoa": "Gower (1966) for PCoA",
+    "nmds": "Kruskal (1964) for NMDS",
+    "rda": "Rao (1964) for RDA",
+    "cca": "ter Braak (1986) for CCA",
+    "dbrda": "McArdle and Anderson (2001) for db-RDA",
+    "permanova": "Anderson (2001) for PERMANOVA",
+    "pairwise_permanova": "Anderson (2001) for PERMANOVA",
+    "dispersion": "Anderson (2006) for dispersion",
+    "anosim": "Clarke (1993) for ANOSIM",
+    "mantel": "Mantel (1967) for the Mantel test",
+    "procrustes": "Jackson (1995) for the Procrustes test",
+}
+_LEAVE_THE_DATA = ("use", "store_ordination", "delete_ordination")
 _TESTS = {
     "permanova": "PERMANOVA tested {formula}",
     "pairwise_permanova": "PERMANOVA compared each pair of groups of {column}",
@@ -73,13 +94,17 @@ def methods_paragraph(contents: Contents, tests: list[Tested]) -> str:
     sentences = list(preparation(provenance.public_history(experiment)))
     n_samples, n_features = experiment.shape
     features = f" and {counted(n_features, 'feature')}" if n_features else ""
-    sentences.append(f"The data analysed had {counted(n_samples, 'sample')}{features}.")
+    role = "shown" if any(each.subset_note for each in contents.ordinations) else "analysed"
+    sentences.append(f"The data {role} had {counted(n_samples, 'sample')}{features}.")
     for place, ordination in enumerate(contents.ordinations):
         label = _label(ordination).removeprefix("the ")
         fitted = what_was_fitted(ordination).replace(" of ", f" ({label}) of ", 1)
         sentences.append(f"Samples were {'also ' * bool(place)}ordinated by {fitted}.")
         sentences += how_it_went(ordination)
     sentences += _tests(tests, {each.name: _label(each) for each in contents.ordinations})
+    used = [*(it.method for it in contents.ordinations), *(it.call for it in tests)]
+    if sources := dict.fromkeys(_SOURCES[call] for call in used if call in _SOURCES):
+        sentences.append(f"The methods follow {joined(sources, len(sources))}.")
     versions = provenance.versions()
     software = f"Ordinate {versions['ordinate']} under Python {versions['Python']}"
     return " ".join([*sentences, f"Analyses used {software}."])
@@ -87,8 +112,9 @@ def methods_paragraph(contents: Contents, tests: list[Tested]) -> str:
 
 def preparation(history: list[Step]) -> Iterator[str]:
     """A sentence for each step that brought in or changed the data."""
-    for step in history:
-        if step.call not in (*calls.METHODS, "use", "store_ordination", "delete_ordination"):
+    for place, step in enumerate(history):
+        is_reopening = place and step.call == "read" and len(provenance.files_of(step)) == 1
+        if not (is_reopening or calls.is_method(step.call) or step.call in _LEAVE_THE_DATA):
             try:
                 yield " ".join(filter(None, [_done(step), _losses(step.details)]))
             except (LookupError, TypeError, ValueError):  # another program or version wrote it
@@ -98,20 +124,21 @@ def preparation(history: list[Step]) -> Iterator[str]:
 def what_was_fitted(ordination: Ordination) -> str:
     """``principal component analysis of the features, centred and scaled to unit variance``."""
     attrs, params = ordination.dataset.attrs, ordination.params
-    name = METHOD_NAMES.get(ordination.method, ordination.method)
+    assays = ordination.experiment.assays
+    name = _METHODS.get(ordination.method, method_title(ordination.method))
     if "fitted_by" in attrs:
         return f"{name}, as computed by scanpy"
-    is_named = "assay" in attrs and len(ordination.experiment.assays) > 1
+    is_named = "assay" in attrs and len(assays) > 1
     table = f"the assay “{attrs['assay']}”" if is_named else "the table"
     if params.get("features") is not None:
-        kind = "most variable" if isinstance(params["features"], int) else "selected"
-        table = f"{attrs['fitted']['feature']:,} {kind} features of {table}"
+        table = f"{attrs['fitted']['feature']:,} {_chosen(params['features'])} of {table}"
     if attrs.get("transform"):
         table += f" after {_transformation(attrs['transform'])}"
     if "distance" in attrs:
         is_plain = table == "the table" or "assay" not in attrs
         table = _distances(attrs["distance"]) + ("" if is_plain else f" of {table}")
-    return ", ".join([f"{name} of {table}", *_options(ordination.method, params)])
+    is_raw = not attrs.get("transform") and attrs.get("assay") in list(assays)[:1]
+    return ", ".join([f"{name} of {table}", *_options(ordination.method, params, is_raw)])
 
 
 def how_it_went(ordination: Ordination) -> Iterator[str]:
@@ -123,23 +150,34 @@ def how_it_went(ordination: Ordination) -> Iterator[str]:
             f"{counted(len(ordination.axes), 'dimension')}, and "
             f"{ordination.repeats or 'none'} of the others reached it."
         )
+    total = "inertia" if "sample_totals" in ordination.dataset else "variation"
+    if is_conditioned := bool(ordination.params.get("condition")):
+        removed = ordination.dataset.attrs["condition_r2"]
+        yield f"The condition accounted for {percent(removed)} of the total {total}."
     if hasattr(ordination, "r2"):
+        share, adjusted = percent(ordination.r2), number(ordination.adjusted_r2)
         yield (
-            f"The constraints explained {percent(ordination.r2)} of the total (adjusted R² "
-            f"{number(ordination.adjusted_r2)})."
+            f"The constraints explained a further {share}, and added {adjusted} to the adjusted R²."
+            if is_conditioned
+            else f"The constraints explained {share} of the total (adjusted R² {adjusted})."
         )
     if hasattr(ordination, "explained"):
         shares = ordination.explained.iloc[:2]
-        total = "inertia" if ordination.method in ("ca", "cca") else "variation"
-        yield f"{joined(shares.index)} held {joined(map(percent, shares))} of the total {total}."
+        whole = "total" if removed_share(ordination) is None else "remaining"
+        yield f"{joined(shares.index)} held {joined(map(percent, shares))} of the {whole} {total}."
     if ordination.subset_note:
-        yield f"Only {ordination.subset_note} are shown."
+        yield f"It was fitted before subsetting, and only {ordination.subset_note} are shown."
 
 
-def _options(method: str, params: dict[str, Any]) -> Iterator[str]:
+def _chosen(features: Any) -> str:
+    return "most variable features" if isinstance(features, int) else "selected features"
+
+
+def _options(method: str, params: dict[str, Any], is_raw: bool) -> Iterator[str]:
     if "scale" in params:
         centred = "centred" if params.get("center", True) else "not centred"
-        scaled = "scaled to unit variance" if params["scale"] else "not scaled"
+        unscaled = "not scaled" if is_raw else "not scaled further"
+        scaled = "scaled to unit variance" if params["scale"] else unscaled
         yield f"with features {centred} and {scaled}"
     for option, noun in (("weights", "samples"), ("feature_weights", "features")):
         if params.get(option) is not None:
@@ -174,12 +212,13 @@ def _weighting(weights: Any) -> str:
 def _done(step: Step) -> str:
     given, details = step.arguments, step.details
     match step.call:
-        case "read":
+        case "read" | "read_distances":
             files = provenance.files_of(step)
             table = files.pop("path", "a file")
             metadata = f", with metadata from {joined(files.values())}" if files else ""
             aside = joined(details.get("set_aside", []))
-            return f"Data were read from {table}{metadata}." + f" Set aside: {aside}." * bool(aside)
+            read = f"{'Data' if step.call == 'read' else 'Distances'} were read from {table}"
+            return f"{read}{metadata}." + f" Set aside: {aside}." * bool(aside)
         case "subset":
             conditions = [f"{side} with {it}" for side, it in given.items() if isinstance(it, str)]
             return (
@@ -254,9 +293,7 @@ def _tested(test: Tested, ordinations: str, labels: dict[str, str]) -> str:
         words["covariates"] = joined(test.result.table.index, most=8)
     sentence = _TESTS.get(test.call, "{title}").format(**words, title=test.about.title)
     if test.call in calls.DISTANCE_TESTS:
-        sentence += f" on {_distances(details['distance'])}"
-        if details.get("transform"):
-            sentence += f" after {_transformation(details['transform'])}"
+        sentence += f" on {_tested_distances(test, ordinations)}"
     notes = [_order(given.get("by"))] if test.call in ("permanova", "anova") else []
     if test.call in ("choose_axes", "stability"):
         count = given.get("permutations") or given["resamples"]
@@ -267,13 +304,27 @@ def _tested(test: Tested, ordinations: str, labels: dict[str, str]) -> str:
     return f"{sentence} ({'; '.join(notes)})." if notes else f"{sentence}."
 
 
+def _tested_distances(test: Tested, ordinations: str) -> str:
+    given, details = test.about.call.arguments, test.about.call.details
+    text = _distances(details["distance"])
+    if details.get("data") == "ordination":  # whose own sentence says how they were made
+        return f"the {text} of {ordinations}"
+    if (features := given.get("features")) is not None:
+        count = f"the {features:,} " if isinstance(features, int) else ""
+        text += f" of {count}{_chosen(features)}"
+    if details.get("transform"):
+        text += f" after {_transformation(details['transform'])}"
+    return text
+
+
 def _order(by: str | None) -> str:
     orders = {"margin": "marginal tests", "terms": "sequential tests", "axis": "axis by axis"}
     return orders.get(str(by), "as a whole")
 
 
 def _distances(metric: str) -> str:
-    return _DISTANCES.get(metric, f"{metric} distances")
+    name, bracket, options = metric.partition("(")
+    return f"{_DISTANCES.get(name, f'{name} distances')} {bracket}{options}".strip()
 
 
 def _transformation(steps: list[Any]) -> str:
@@ -281,7 +332,8 @@ def _transformation(steps: list[Any]) -> str:
         transform_title([(_TRANSFORMS.get(name, name.replace("_", " ")) + " " * bool(it), it)])
         for name, it in steps
     ]
-    return f"{' and then '.join(titles) or 'no'} transformation"
+    in_turn = " and then ".join(filter(None, [", ".join(titles[:-1]), *titles[-1:]]))
+    return f"{in_turn or 'no'} transformation"
 
 
 def _terms(formula: Any) -> str:

@@ -12,8 +12,8 @@ from ordinate.core.history import Step
 from ordinate.core.ordination import Ordination
 from ordinate.reporting.tested import Tested
 
-FILE_ARGUMENTS = ("path", "samples", "features")
-
+_READS = ("read", "read_distances")
+_FILE_ARGUMENTS = ("path", "samples", "features")
 _PACKAGES = ("ordinate", "numpy", "scipy", "pandas", "anndata", "numba", "matplotlib", "plotly")
 
 
@@ -24,13 +24,13 @@ def file_name(path: Any) -> str:
 
 def public_history(experiment: OrdinationExperiment) -> list[Step]:
     """The history, with each file that was read known only by its name."""
-    return [_without_folders(step) if step.call == "read" else step for step in experiment.history]
+    return [_without_folders(it) if it.call in _READS else it for it in experiment.history]
 
 
 def input_files(history: list[Step]) -> list[tuple[str, str]]:
     """The name and SHA-256 of each file that was read. A table left on disk has none."""
     files = []
-    for step in (step for step in history if step.call == "read"):
+    for step in (step for step in history if step.call in _READS):
         digests = step.details["sha256"]
         files += [(name, digests.get(argument, "")) for argument, name in files_of(step).items()]
     return list(dict.fromkeys(files))
@@ -39,7 +39,7 @@ def input_files(history: list[Step]) -> list[tuple[str, str]]:
 def files_of(read: Step) -> dict[str, str]:
     """The arguments of a read that name files."""
     given = read.arguments
-    return {key: given[key] for key in FILE_ARGUMENTS if isinstance(given.get(key), str)}
+    return {key: given[key] for key in _FILE_ARGUMENTS if isinstance(given.get(key), str)}
 
 
 def parameters(ordinations: list[Ordination], tests: list[Tested]) -> list[tuple[str, str]]:
@@ -60,4 +60,4 @@ def _without_folders(read: Step) -> Step:
         "sha256": {argument: digests.get(path) or "" for argument, path in paths.items()},
         "names_clash": len(set(names.values())) < len(set(paths.values())),
     }
-    return Step("read", read.arguments | names, read.details | details)
+    return Step(read.call, read.arguments | names, read.details | details)

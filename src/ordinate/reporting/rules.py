@@ -15,15 +15,19 @@ from ordinate.inference.covariate_columns import Covariate
 from ordinate.numerics import associations, misfits
 from ordinate.numerics.associations import Association
 from ordinate.numerics.blocks import Array
+from ordinate.numerics.census import Census
+from ordinate.plot.planes import residual_axes
 from ordinate.reporting.contents import Contents, Map
 from ordinate.reporting.wording import joined, number, percent
 
 CHANCE = 0.001
-DEPTH_AXES, DEPTH_CORRELATION, DEPTH_RANGE, DEPTH_FEATURES = 3, 0.7, 1.5, 10
+DEPTH_AXES, DEPTH_CORRELATION, DEPTH_RANGE, DEPTH_CHANCE = 3, 0.7, 1.5, 0.01
+COUNTED_FEATURES, MEASURED_FEATURES = 10, 50
 HIGH_STRESS, DEGENERATE_STRESS = 0.2, 0.001
 MISFIT_AXES, FEWEST_SAMPLES = 5, 10
 MOST_GROUPS = 50
 CONFOUNDED, PAIRS_CHANCE, MOST_PAIRS = 0.8, 0.01, 5
+FEWEST_UNITS = 4
 UNEQUAL, GAIN, SMALLEST_GROUP = 3, 1.1, 3
 
 
@@ -44,24 +48,36 @@ def changed_table(map_: Map) -> list[Found] | None:
 
 
 def depth(map_: Map) -> list[Found] | None:
-    censuses, own = map_.contents.censuses, map_.ordination.dataset.attrs.get("assay")
-    counts = [name for name in (own, *censuses) if name in censuses and censuses[name].holds_counts]
-    if not counts or map_.contents.experiment.shape[1] < DEPTH_FEATURES:
+    if (census := _amounts(map_)) is None:
         return None
-    totals = censuses[counts[0]].totals[map_.rows]
+    totals = census.totals[map_.rows]
     if totals.max() <= DEPTH_RANGE * totals.min():
         return []
+    cause, remedy = "the total amount in each sample", "normalise the samples"
+    if census.holds_counts:
+        cause, remedy = "sequencing depth or sampling effort", "transform or rarefy the counts"
     ranks, found = _ranks(totals), []
     for axis, scores in zip(map_.ordination.axes[:DEPTH_AXES], map_.scores.T, strict=False):
         strength, p = associations.of_numbers(ranks, _ranks(scores))
-        if strength >= DEPTH_CORRELATION and p < CHANCE:
+        if strength >= DEPTH_CORRELATION and p < DEPTH_CHANCE:
             advice = (
                 f"Its rank correlation with the sample totals, which run from "
                 f"{number(totals.min())} to {number(totals.max())}, has a size of {strength:.2f}. "
-                "Unless the totals are themselves of interest, transform or rarefy the counts."
+                f"Unless the totals are themselves of interest, {remedy}."
             )
-            found.append(Found(f"{axis} follows sequencing depth or sampling effort.", advice))
+            found.append(Found(f"{axis} follows {cause}.", advice))
     return found
+
+
+def _amounts(map_: Map) -> Census | None:
+    """The assay whose totals mean depth: counts, or else the first if it has many intensities."""
+    censuses, n_features = map_.contents.censuses, map_.contents.experiment.shape[1]
+    names = (map_.ordination.dataset.attrs.get("assay"), *censuses)
+    counts = [censuses[it] for it in names if it in censuses and censuses[it].holds_counts]
+    if counts:
+        return counts[0] if n_features >= COUNTED_FEATURES else None
+    first = next(iter(censuses.values()), None)
+    return first if first and first.smallest >= 0 and n_features >= MEASURED_FEATURES else None
 
 
 def close_axes(map_: Map) -> list[Found] | None:
@@ -70,7 +86,7 @@ def close_axes(map_: Map) -> list[Found] | None:
         return None
     found = []
     for run in subspaces(axis_groups(ordination)):
-        if run[0] not in ordination.axes[:2]:
+        if run[0] not in ordination.axes[:2] or residual_axes(ordination)[run[0]]:
             continue
         axes = [axis for axis in run if axis in ordination.axes[:3]]
         shares = joined(map(percent, ordination.explained[axes]))
@@ -177,11 +193,12 @@ def confounding(contents: Contents) -> list[Found] | None:
         is_same = is_fixed and _n_groups(fine) == _n_groups(coarse)
         if not is_same and (strength < CONFOUNDED or p >= PAIRS_CHANCE / len(pairs)):
             continue
-        if is_fixed and not is_same:
+        if is_fixed and not is_same and _n_groups(fine) >= FEWEST_UNITS:
             nested.append(f"{coarse.name} is constant within each {fine.name}")
         else:
             names = f"{pair[0].name} and {pair[1].name}"
-            close.append((-round(strength, 6), f"{names} ({measure} = {strength:.2f})"))
+            rank = -sum(each.name in contents.terms for each in pair), -round(strength, 6)
+            close.append((rank, f"{names} ({measure} = {strength:.2f})"))
     confounded = [text for _, text in sorted(close, key=lambda each: each[0])]
     return [*_confounded(confounded), *_nested(nested)]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,6 +12,7 @@ import pandas as pd
 
 from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.history import Step
+from ordinate.core.messages import OrdinateWarning
 from ordinate.core.metadata import is_quantity
 from ordinate.core.ordination import Ordination
 from ordinate.inference.group_spread import dispersion
@@ -19,6 +21,7 @@ from ordinate.inference.studies import DISTANCE_OPTIONS, SAMPLING_OPTIONS
 from ordinate.methods.variance_parts import Partition
 from ordinate.reporting import calls
 from ordinate.reporting.contents import Contents
+from ordinate.reporting.wording import joined, percent
 
 Data = tuple[Ordination | OrdinationExperiment, ...]
 
@@ -35,6 +38,7 @@ class Tested:
     arguments: dict[str, Any] = field(default_factory=dict)
     ordination: str | None = None  # beside which it is shown
     dispersions: list[Tested] = field(default_factory=list)
+    uneven: list[str] = field(default_factory=list)  # columns whose groups differ in spread
     remarks: list[str] = field(default_factory=list)
 
     @property
@@ -74,6 +78,23 @@ def flattened(tests: list[Tested]) -> list[Tested]:
     return list(dict.fromkeys(each for test in tests for each in (test, *test.dispersions)))
 
 
+def outcomes(test: Tested) -> Iterator[str]:
+    """What a PERMANOVA, or a test of constraints, says about its terms."""
+    if test.call not in ("permanova", "anova"):
+        return
+    rows = test.result.table.dropna(subset="p")
+    terms = [
+        f"{term} holds {percent(row['r2'])} of the variation (p = {row['p']:.2g})"
+        for term, row in rows.iterrows()
+    ]
+    text = f"{test.about.title}{f' of {test.ordination}' if test.ordination else ''}: "
+    text += f"{joined(terms)}."
+    if test.uneven:
+        text += f" The groups of {joined(test.uneven)} differ in spread, which can lower p."
+    if terms:
+        yield text
+
+
 def _traced(result: Any, contents: Contents) -> Tested:
     """A result knows only the name of what it tested, so its statistics are worked out again."""
     if isinstance(result, Partition):
@@ -111,7 +132,10 @@ def _candidates(step: Step, contents: Contents) -> Iterator[tuple[Data, dict[str
 
 def _gives(result: Described, data: Data, arguments: dict[str, Any]) -> bool:
     if result.call.call in calls.AXIS_TESTS:
-        return getattr(result, "ordination", None) == data[0]
+        is_same = getattr(result, "ordination", None) == data[0]
+        # Only covariates can have been edited since, and untested ones are the report's own.
+        if not (is_same and "covariates" in arguments and arguments["permutations"]):
+            return is_same
     arguments = {key: it for key, it in arguments.items() if key not in SAMPLING_OPTIONS}
     if not Step("", arguments).replayable:
         return False
@@ -120,7 +144,7 @@ def _gives(result: Described, data: Data, arguments: dict[str, Any]) -> bool:
     except (ValueError, KeyError):
         return False
     given = result.table
-    columns = given.columns.intersection(["df", "ss", "inertia", "F", "statistic"])
+    columns = given.columns.intersection(["df", "ss", "inertia", "r2", "F", "statistic"])
     return again.index.equals(given.index) and np.allclose(
         again[columns], given[columns], rtol=1e-7, atol=0, equal_nan=True
     )
@@ -167,8 +191,11 @@ def _add_dispersion(test: Tested, column: str, tests: list[Tested]) -> None:
     except ValueError as refusal:
         test.remarks.append(f"The spreads of the groups of {column} were not compared. {refusal}")
         return
-    test.dispersions.append(spread)
+    shown = (it.about.call for each in tests for it in each.dispersions if it.data == spread.data)
+    if spread.about.call not in shown:
+        test.dispersions.append(spread)
     if (spread.result["p"] <= _SPREADS_DIFFER).any():
+        test.uneven.append(column)
         test.remarks.append(
             f"The groups of {column} differ in spread, which by itself can make a PERMANOVA "
             "significant. See on the map whether their centres differ too."
@@ -187,5 +214,6 @@ def _dispersion(test: Tested, column: str) -> Tested:
     arguments: dict[str, Any] = {"column": column} | own
     if not test.data or not Step("", arguments).replayable:
         raise ValueError("That needs the same distances and scheme: add od.dispersion to tests=.")
-    result = dispersion(test.data[0], **arguments)
+    with warnings.catch_warnings(action="ignore", category=OrdinateWarning):  # its notes repeat it
+        result = dispersion(test.data[0], **arguments)
     return Tested(result, result.about, test.data, arguments)
