@@ -290,3 +290,14 @@ def test_correlations_are_about_the_means_though_the_fit_is_not(table):
 def test_an_infinite_value_is_not_lost_on_the_way(table, options):
     with pytest.raises(ValueError, match="1 infinite value.*'e'"):
         od.pca(table.assign(e=[np.inf, 1, 2, 3, 4, 5]), **options)
+
+
+def test_unlabelled_new_samples_need_the_fits_features(table):
+    with pytest.raises(ValueError, match="3 features and no ids.*needs 4"):
+        od.pca(table).project(table.to_numpy()[:, :3])
+
+
+@pytest.mark.parametrize("method", [od.pca, od.sparse_pca])
+def test_text_is_not_a_flag(table, method):
+    with pytest.raises(ValueError, match="scale= must be True or False"):
+        method(table, scale="no")

@@ -115,3 +115,8 @@ def test_min_samples_as_a_share(share, count):
     kept = od.filter(np.tri(100), min_samples=share)
     assert kept.shape == (100, 101 - count)
     assert kept.history[-1].arguments["min_samples"] == count
+
+
+def test_rarefy_to_the_smallest_total(exp):
+    smallest = exp.describe("samples")["total"].min()
+    assert set(od.rarefy(exp, smallest).describe("samples")["total"]) == {smallest}

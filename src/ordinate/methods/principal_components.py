@@ -18,7 +18,7 @@ from ordinate.numerics.decomposition import decompose
 from ordinate.numerics.imputation import impute
 from ordinate.numerics.summaries import find_cells
 from ordinate.numerics.weighted import WeightedTable, place, weighted_table
-from ordinate.preprocessing.checks import Labelled, refuse_cells, require_finite
+from ordinate.preprocessing.checks import Labelled, check_flags, refuse_cells, require_finite
 from ordinate.preprocessing.preparation import (
     Prepared,
     fitted_table,
@@ -86,7 +86,11 @@ def pca(
     >>> pca.eigenvalues.round(4).to_dict()
     {'PC1': 2.9185, 'PC2': 0.914}
     """
-    _check_options(n_axes, ddof, missing, center=center, scale=scale)
+    if n_axes is not None:
+        check_count("n_axes", n_axes)
+    check_count("ddof", ddof, minimum=0)
+    check_choice("missing", missing, ("raise", "impute"))
+    check_flags(center=center, scale=scale)
     prepared = prepare_unchecked(data, assay=assay, transform=transform, features=features)
     samples = prepared.experiment.samples
     shares, divisor = _shares(weights, samples, ddof)
@@ -173,16 +177,6 @@ def _filled_like(ordination: Ordination, new: Labelled, rows: Array) -> Array:
     rank = ordination.dataset.attrs.get("imputed_rank", ordination.params["n_axes"])
     filled, _ = _imputed(both, np.append(ordination.weights, np.zeros(len(rows))), rank)
     return filled[-len(rows) :]
-
-
-def _check_options(n_axes: Any, ddof: Any, missing: Any, **flags: Any) -> None:
-    if n_axes is not None:
-        check_count("n_axes", n_axes)
-    check_count("ddof", ddof, minimum=0)
-    check_choice("missing", missing, ("raise", "impute"))
-    for option, flag in flags.items():
-        if not isinstance(flag, bool | np.bool_):
-            raise ValueError(f"{option}= must be True or False, not {flag!r}.")
 
 
 def _shares(weights: Any, samples: pd.DataFrame, ddof: int) -> tuple[Array, int]:

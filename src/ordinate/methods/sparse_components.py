@@ -16,6 +16,7 @@ from ordinate.methods.principal_components import check_fit, correlations, proje
 from ordinate.numerics.decomposition import decompose
 from ordinate.numerics.sparse_axes import Shrink, sparse_axes, to_bound, to_count
 from ordinate.numerics.weighted import weighted_table
+from ordinate.preprocessing.checks import check_flags
 from ordinate.preprocessing.preparation import prepare
 from ordinate.preprocessing.transforming import TransformSpec
 
@@ -66,6 +67,7 @@ def sparse_pca(
     [4, 3]
     """
     n_axes = check_count("n_axes", n_axes)
+    check_flags(scale=scale)
     if nonzero is not None and l1 is not None:
         raise ValueError("nonzero= and l1= both set how sparse the axes are. Give one of them.")
     prepared = prepare(data, assay=assay, transform=transform, features=features)

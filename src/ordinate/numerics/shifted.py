@@ -11,7 +11,7 @@ from scipy.linalg import lapack
 
 from ordinate.numerics.blocks import Array, Block, to_dense
 
-# Above this share of a row's cells, BLAS on all of them is faster than pairing the stored ones.
+# Above this share of stored cells, BLAS on all of them is faster than pairing the stored ones.
 DENSE_ENOUGH = 0.23
 
 
@@ -95,16 +95,11 @@ class SparseBlock:
         return self.kernels.row_sums(self.block, weights, squared) * self.factors ** (1 + squared)
 
     def cross_product(self, weights: Array) -> Array:
+        if self.block.nnz > DENSE_ENOUGH * self.block.shape[0] * self.block.shape[1]:
+            return DenseBlock(self.block, self.factors).cross_product(weights)
         from ordinate.numerics.sparse_pairs import cross_product
 
-        stored = np.diff(self.block.indptr).astype(np.float64)
-        is_full, weights = stored > DENSE_ENOUGH * self.block.shape[1], weights * self.factors**2
-        if 2 * (stored**2 @ is_full) <= stored @ stored:  # too few of the pairs to be worth parting
-            return cross_product(self.block, weights)
-        triangle = DenseBlock(self.block[is_full], None).cross_product(weights[is_full])
-        if not is_full.all():
-            triangle += cross_product(self.block[~is_full], weights[~is_full])
-        return triangle
+        return cross_product(self.block, weights * self.factors**2)
 
 
 def shifted(block: Block, rows: Rows, shift: Array | None) -> DenseBlock | SparseBlock:

@@ -6,6 +6,7 @@ import numpy as np
 
 from ordinate.numerics.blocks import Array, Block
 from ordinate.numerics.jit import kernel, vector_kernel
+from ordinate.numerics.prefetching import prefetch
 from ordinate.numerics.sparse_products import FOUR, ONE, THREE, TWO, arrays_of
 
 _CACHED_VALUES = 2**17
@@ -103,7 +104,15 @@ def _add_pairs(
     n_columns = len(firsts) - 3
     for column in range(n_columns):
         sums = triangle[column * n_columns - column * (column + 1) // 2 :]
+        ahead = n_columns
         for cell in range(firsts[column], firsts[column + 1]):
+            # Neither a coming cell's row nor the next row of the result is likely to be cached.
+            coming = cells[min(cell + 2, len(cells) - 1), 0]
+            prefetch(values, coming)
+            prefetch(columns, coming)
+            if ahead < 2 * n_columns - column:
+                prefetch(sums, ahead)
+                ahead += 32
             at, row = np.uint64(cells[cell, 0]), cells[cell, 1]
             end, factor = starts[row + 1], values[at]
             # Four loads before four stores: the processor cannot know that the columns differ.

@@ -34,6 +34,8 @@ def aggregate(data: Any, by: str, *, assay: str | None = None) -> OrdinationExpe
     >>> od.aggregate(dune, "genus").shape
     (20, 27)
     """
+    if not isinstance(by, str):
+        raise ValueError(f"by= is the name of one feature column, not {by!r}.")
     experiment = as_experiment(data)
     assay = experiment.assays.resolve(assay)
     metadata.column(experiment.features, by, "feature")

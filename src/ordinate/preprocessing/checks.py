@@ -1,4 +1,4 @@
-"""Refusing values that a method cannot use, with their whereabouts."""
+"""Refusing values that a method cannot use, with their whereabouts, and unusable options."""
 
 from __future__ import annotations
 
@@ -71,6 +71,12 @@ def require_no_empty_samples(table: Labelled, who: str) -> None:
             f"{who} is not defined for samples that are all zero, and the table has "
             f"{empty.size:,}: {listing(empty)}. Leave them out, as with exp.subset."
         )
+
+
+def check_flags(**flags: Any) -> None:
+    for option, flag in flags.items():
+        if not isinstance(flag, bool | np.bool_):
+            raise ValueError(f"{option}= must be True or False, not {flag!r}.")
 
 
 def check_positive(option: str, value: Any) -> None:

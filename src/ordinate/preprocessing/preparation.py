@@ -215,8 +215,13 @@ def _bare_table(data: Any, ordination: Ordination, needed: pd.Index) -> Labelled
 
     features = None
     if table.columns is None:
-        fits = table.values.shape[1] == len(needed)
-        features = pd.DataFrame(index=needed if fits else ordination.experiment.features.index)
+        width, every = table.values.shape[1], ordination.experiment.features.index
+        if width not in (len(needed), len(every)):
+            raise ValueError(
+                f"The new samples have {counted(width, 'feature')} and no ids to match them by, "
+                f"and {ordination.name!r} needs {len(needed):,}. Pass a labelled table."
+            )
+        features = pd.DataFrame(index=needed if width == len(needed) else every)
     elif has_features(table.rows) and not has_features(table.columns):
         table = table.transposed
     return labelled(OrdinationExperiment(table, None, features, rows="samples", copy=False), "X")

@@ -12,6 +12,7 @@ from ordinate.core.messages import check_count, counted, listing, log
 from ordinate.numerics.blocks import by_rows, is_sparse, load
 from ordinate.numerics.threads import parallel_map
 from ordinate.preprocessing.checks import (
+    check_flags,
     labelled,
     refuse_cells,
     require_finite,
@@ -22,7 +23,7 @@ _DEEPEST = 10**9  # numpy's limit for the multivariate hypergeometric distributi
 
 
 def rarefy(
-    data: Any, depth: int, *, drop: bool = False, assay: str | None = None, seed: int = 0
+    data: Any, depth: float, *, drop: bool = False, assay: str | None = None, seed: int = 0
 ) -> OrdinationExperiment:
     """A new experiment in which each sample is ``depth`` of its counts, drawn without replacement.
 
@@ -36,6 +37,9 @@ def rarefy(
     >>> even.shape, set(even.describe("samples")["total"])
     ((66, 35), {50.0})
     """
+    if isinstance(depth, float | np.floating) and depth.is_integer():  # as a sample's total is
+        depth = int(depth)
+    check_flags(drop=drop)
     depth, seed = check_count("depth", depth), check_count("seed", seed, minimum=0)
     experiment = as_experiment(data)
     assay = experiment.assays.resolve(assay)
