@@ -167,3 +167,20 @@ def test_a_merged_label_belongs_to_each_of_its_rows(tmp_path):
         sheet.merge_range("B2:B3", "A")
         sheet.merge_range("B4:B5", "B")
     assert od.read_metadata(path)["group"].tolist() == ["A", "A", "B", "B"]
+
+
+def test_quotes_as_write_table_escapes_them(tmp_path):
+    (tmp_path / "table.txt").write_text('"a" "b"\n"s \\"1\\"" 1 2\n"C:\\" 3 4\n')
+    assert od.read(tmp_path / "table.txt", rows="samples").samples.index.tolist() == [
+        's "1"',
+        "C:\\",
+    ]
+
+
+def test_two_tables_side_by_side_must_agree_in_their_ids(tmp_path):
+    path = tmp_path / "table.csv"
+    path.write_text("sample,a,b,,site,c\ns1,1,2,,s1,5\ns2,3,4,,s2,6\n")
+    assert od.read(path).to_frame().loc["s2"].tolist() == [3, 4, 6]
+    path.write_text("sample,a,b,,site,c\ns1,1,2,,s2,5\ns2,3,4,,s1,6\n")
+    with pytest.raises(ValueError, match="line 1, column 5: A second table"):
+        od.read(path)

@@ -143,6 +143,8 @@ def _block(source: Source, separator: bytes, offset: int, size: int, first_line:
         raise source.error("There are bytes here that are not text. The file is damaged.", line)
     if b'"' in data and separator != b" " and b' "' in data:  # Arrow would take the quote for text
         data = re.sub(b'(?m)(^|%s) +"' % re.escape(separator), rb'\1"', data)
+    if b'\\"' in data:  # how R's write.table spells a quote; at a cell's end it closes a path
+        data = re.sub(rb'\\"(?!%s|\n|\Z)' % re.escape(separator), b'""', data)
     data = (data.removesuffix(b"\n") + b"\n").replace(b"\n", _LINE_BREAK.encode())
     data = data.translate(bytes.maketrans(separator, b"\n"))
     try:

@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ordinate.core.messages import listing
 from ordinate.core.orientation import letters, named_by
@@ -70,6 +71,8 @@ def table_of_sheet(
             "separator or the header is wrong, pass sep= or header=. For metadata, use samples=."
         )
     _check_header(sheet, ids, positions)
+    if ids is not None:
+        _check_is_one_table(sheet, body, ids, described)
     names = pd.Index([sheet.names[at] for at in positions])
     if described or not names.is_unique or "" in names:
         columns.check_names(sheet, sorted([*positions, *described]))
@@ -167,6 +170,17 @@ def _are_row_numbers(values: Array, *, in_order: bool) -> bool:
     if in_order:
         return bool((values[1:] == values[:-1] + 1).all())
     return cells.is_whole(values) and len(np.unique(values)) == len(values)
+
+
+def _check_is_one_table(sheet: Sheet, body: Body, ids: int, described: list[int]) -> None:
+    """Refuse a second table, beyond an empty column, whose rows come in another order."""
+    own = body.text[ids]
+    for at in described:
+        stands_apart = at > ids + 1 and not sheet.names[at - 1] and not body.text[at].equals(own)
+        if stands_apart and 2 * pc.is_in(body.text[at], own).true_count > len(own):
+            problem = "A second table starts here, with its ids in another order."
+            remedy = "Give each table a file or a sheet of its own."
+            raise sheet.source.error(f"{problem} {remedy}", sheet.header.line, at)
 
 
 def _check_header(sheet: Sheet, ids: int | None, positions: list[int]) -> None:
