@@ -285,3 +285,23 @@ def test_shares_after_a_condition_say_what_they_are_of(dune):
     for ax in (od.plot.samples(pca), od.plot.scree(pca)):
         caption = " ".join(ax.texts[-1].get_text().split())
         assert f"condition has taken {pca.dataset.attrs['condition_r2']:.1%}" in caption
+
+
+def test_arrows_do_not_follow_the_alphabet(dune):
+    visits = pd.Series(["pre", "post"] * 10, dune.samples.index, name="visit")
+    pairs = pd.Series(np.arange(20) // 2, dune.samples.index)
+    for text in (visits, visits.astype("category")):
+        with pytest.raises(ValueError, match="'visit' holds text"):
+            od.plot.samples(od.pca(dune), join=pairs, order=text)
+    ordered = visits.astype(pd.CategoricalDtype(["pre", "post"]))
+    arrows = od.plot.samples(pca := od.pca(dune), join=pairs, order=ordered).collections[0]
+    np.testing.assert_allclose(arrows.get_offsets(), pca.scores().iloc[::2, :2])
+
+
+def test_slips_in_options_are_named(iris):
+    with pytest.raises(KeyError, match="Did you mean 'color'"):
+        od.plot.biplot(iris, colour="species")
+    with pytest.raises(ValueError, match="positive area"):
+        od.plot.samples(iris, size=-3)
+    with pytest.raises(ValueError, match="no feature to show"):
+        od.plot.loadings(iris, top=0)

@@ -183,14 +183,16 @@ def test_other_methods_partial_fits_and_odd_columns(write):
     exp.samples["mixed"] = pd.Series([1, "a", 2.5, None] * 5, exp.samples.index, object)
     exp.samples["count"] = pd.array([1, None, 3, 7] * 5, "Int64")
     exp.samples["dose"] = pd.Categorical([1, None, 3, 3] * 5)
+    exp.samples[7] = np.arange(20) % 2
     exp.samples[["empty", "endless", "same"]] = [np.nan, np.inf, "x"]
     od.dbrda(exp, "A1", missing="drop"), od.sparse_pca(exp, nonzero=3), od.ca(exp, 1)
+    assert 7 not in [each.name for each in Contents(exp, []).columns]
     page = write(exp, covariates=False)
     assert "Covariates on" not in page.markup
     data = explored(page)
     assert [it["scores"][0][2] is None for it in data["maps"]] == [True, False, False]
     columns = {it["name"]: it for it in data["columns"]}
-    assert list(columns) == list(exp.samples)
+    assert list(columns) == list(map(str, exp.samples))
     assert (columns["dose"]["levels"], columns["dose"]["codes"][:3]) == (["1", "3"], [0, -1, 1])
     assert columns["count"]["numbers"][:3] == [1, None, 3]
 

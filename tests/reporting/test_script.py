@@ -193,6 +193,15 @@ def test_sample_columns_set_by_hand_are_set_by_the_script():
     pd.testing.assert_frame_equal(run(script, exp)["exp"].samples, exp.samples)
 
 
+def test_a_column_that_was_dropped_is_not_named():
+    exp = od.datasets.dune()
+    del exp.samples["Manure"]
+    script = script_of(exp := od.pca(exp[2:]).experiment)
+    assert "Manure" not in script
+    assert prose_of(script) == "It starts from od.datasets.dune()."
+    run(script, exp)
+
+
 def subset_by_a_column_now_gone(exp):
     exp.samples["deep"] = exp.samples["A1"] > 4
     exp = exp.subset("deep")

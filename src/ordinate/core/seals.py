@@ -49,7 +49,10 @@ def edited_parts(experiment: OrdinationExperiment) -> list[str]:
     """What was added, changed or removed by hand, such as ``the sample column 'diet'``."""
     if (then := read_state(experiment.adata).loaded.get("seal")) is None:
         return ["the data"]
-    parts = sorted({part.partition(" ")[2] for part in set(then) ^ set(_seal(experiment))})
+    now = set(_seal(experiment))
+    # A sample column that is merely gone does no harm: a replay has one more than it needs.
+    lost = {it for it in set(then) - now if not it.partition(" ")[2].startswith("the sample col")}
+    parts = sorted({part.partition(" ")[2] for part in lost | (now - set(then))})
     return ["the sample ids"] if "the sample ids" in parts else parts
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Circle
 
 from ordinate.core.experiment import as_ordination
-from ordinate.core.messages import check_choice
+from ordinate.core.messages import check_choice, unknown
 from ordinate.core.ordination import Scaling
 from ordinate.plot.feature_layers import FeatureLayer, has_feature_points
 from ordinate.plot.lookup import Lookup
@@ -100,6 +100,9 @@ def biplot(
     >>> pca = od.pca(od.datasets.wine(), scale=True)
     >>> ax = od.plot.biplot(pca, color="cultivar", ellipses="spread", level=0.69)
     """
+    known = [field.name for field in fields(SampleLayers)]
+    for option in options.keys() - known:
+        raise unknown("option", option, known)
     check_choice("arrows", arrows, ("scores", "correlations"))
     plane = Plane.of(as_ordination(ordination, name), axes, scaling)
     lookup, layers = Lookup.of(plane.ordination, feature_labels), SampleLayers(**options)

@@ -48,6 +48,8 @@ def loadings(
     has_loadings = "loadings" in ordination.dataset
     values = (ordination.loadings() if has_loadings else ordination.correlations())[names]
     chosen = choose_features(values.abs().max(axis=1), lookup, features, top, 20)
+    if not len(chosen):
+        raise ValueError("There is no feature to show. Change top= or features=.")
     shown = values.iloc[chosen].sort_values(names[0], ascending=False, kind="stable")
     titles = [axis_title(ordination, axis) for axis in names]
     colors = list(group_colors(names).values())

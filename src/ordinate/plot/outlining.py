@@ -82,11 +82,14 @@ def join_samples(panel: Panel, xy: Array, lookup: Lookup, join: Any, order: Any)
     if not isinstance(join, bool | None):
         is_columns = isinstance(join, list | tuple) and 0 < len(join) < len(xy)
         keys = [lookup.values(each, "join") for each in (join if is_columns else [join])]
-        steps["unit"] = steps.groupby([each.array for each in keys], observed=True).ngroup()
+        steps["unit"] = steps.groupby(
+            [each.reset_index(drop=True) for each in keys], observed=True
+        ).ngroup()
         names = " and ".join(str(each.name or "group") for each in keys)
         panel.notes.append(f"Lines join samples of the same {names}")
     if order is not None:
-        steps["time"] = (times := lookup.values(order, "order")).array
+        _require_an_order(times := lookup.values(order, "order"))
+        steps["time"] = times.array
         panel.notes.append(f"Arrows follow {times.name or 'the order given'}")
     steps = steps.dropna().sort_values(["unit", "time"], kind="stable")
     rows, linked = steps.index.to_numpy(), steps["unit"].duplicated().to_numpy()[1:]
@@ -95,3 +98,15 @@ def join_samples(panel: Panel, xy: Array, lookup: Lookup, join: Any, order: Any)
         draw_segments(panel.ax, starts, ends, MUTED, linewidths=0.7, alpha=0.7)
     else:
         draw_steps(panel, starts, ends)
+
+
+def _require_an_order(times: pd.Series) -> None:
+    """The alphabet would put post before pre, and day 10 before day 2."""
+    known = pd.Categorical(times)
+    is_text = pd.api.types.is_string_dtype(known.categories)
+    if is_text and not known.ordered and known.categories.is_monotonic_increasing:
+        raise ValueError(
+            f"order= needs numbers, dates or ordered categories, but {times.name or 'it'!r} holds "
+            f"text: {listing(known.categories)}. Give its order, as with "
+            "pd.Categorical(values, ['before', 'after'], ordered=True)."
+        )

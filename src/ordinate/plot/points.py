@@ -159,6 +159,8 @@ class Points:
     def _size_by(self, size: Any) -> None:
         if isinstance(size, Real):
             self.area = float(size)
+            if not self.area > 0:
+                raise ValueError(f"size= must be a positive area, or a column, not {size!r}.")
             return
         values = self._lookup.values(size, "size")
         if (numbers := as_numbers(values)) is None or not is_quantity(values):

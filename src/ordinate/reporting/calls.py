@@ -20,7 +20,7 @@ import ordinate
 from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.history import Step
 
-DATASETS = tuple(f"datasets.{name}" for name in ordinate.datasets.__all__)
+DATASETS = tuple(f"datasets.{name}" for name in vars(ordinate.datasets)["__all__"])
 WEIGHTINGS = tuple(f"weighting.{name}" for name in ordinate.weighting.__all__)
 ORIGINS = ("read", *DATASETS)
 DISTANCE_TESTS = ("permanova", "pairwise_permanova", "dispersion", "anosim")
@@ -71,7 +71,7 @@ def function(call: str) -> Callable[..., Any]:
 
 
 def _returned_by(call: str) -> Any:
-    public = getattr(ordinate, call) if call in ordinate.__all__ else None
+    public = getattr(ordinate, call) if call in vars(ordinate)["__all__"] else None
     return public.__annotations__.get("return") if inspect.isfunction(public) else None
 
 

@@ -124,9 +124,10 @@ def _usable_columns(samples: pd.DataFrame, has_weight: Array | None = None) -> l
     """The first ``MOST_COLUMNS`` columns that can be covariates."""
     has_weight = np.ones(len(samples), bool) if has_weight is None else has_weight
     usable: list[Covariate] = []
-    for _, values in samples.items():
+    for name, values in samples.items():
         with suppress(Unusable):
-            usable.append(read_covariate(values, has_weight, n_axes=2))
+            if isinstance(name, str):  # no other can be asked for by name
+                usable.append(read_covariate(values, has_weight, n_axes=2))
         if len(usable) == MOST_COLUMNS:
             break
     return usable

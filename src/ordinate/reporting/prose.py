@@ -5,74 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ordinate.core.display import method_title, transform_title
+from ordinate.core.display import method_title
 from ordinate.core.history import Step
 from ordinate.core.messages import counted
 from ordinate.core.ordination import Ordination
 from ordinate.inference.covariates import CovariateFit
 from ordinate.plot.planes import removed_share
-from ordinate.reporting import calls, provenance
+from ordinate.reporting import calls, provenance, vocabulary
 from ordinate.reporting.contents import Contents
 from ordinate.reporting.tested import Tested
 from ordinate.reporting.wording import capitalised, joined, number, percent
 
-# These tables only improve the wording: whatever is not in them goes by its own name.
-_METHODS = {
-    "pca": "principal component analysis",
-    "sparse_pca": "sparse principal component analysis",
-    "ca": "correspondence analysis",
-    "pcoa": "principal coordinates analysis",
-    "nmds": "non-metric multidimensional scaling",
-    "rda": "redundancy analysis",
-    "cca": "canonical correspondence analysis",
-    "dbrda": "distance-based redundancy analysis",
-}
-_DISTANCES = {
-    "bray": "Bray-Curtis dissimilarities",
-    "ruzicka": "Ružička dissimilarities",
-    "kulczynski": "Kulczynski dissimilarities",
-    "sorensen": "Sørensen dissimilarities",
-    "jaccard": "Jaccard dissimilarities (presence/absence)",
-    "horn": "Morisita-Horn dissimilarities",
-    "jensen_shannon": "Jensen-Shannon distances",
-    "robust_aitchison": "robust Aitchison distances",
-    "chi_square": "chi-square distances",
-    "given": "ready-made distances",
-    **{
-        name: f"{name.title()} distances"
-        for name in ("aitchison", "canberra", "euclidean", "gower", "hellinger", "manhattan")
-    },
-}
-_TRANSFORMS = {
-    "sqrt": "square-root",
-    "log1p": "log(1 + x)",
-    "presence": "presence/absence",
-    "total": "relative-abundance",
-    "cpm": "counts-per-million",
-    "clr": "centred log-ratio",
-    "rclr": "robust centred log-ratio",
-    "log_normalize": "library-size and log(1 + x)",
-    "standardize": "z-score",
-    "half_minimum": "half-minimum",
-    "median_of_ratios": "median-of-ratios",
-    **{name: name.title() for name in ("hellinger", "wisconsin", "pareto")},
-}
-_SOURCES = {
-    "pca": "Hotelling (1933) for PCA",
-    "sparse_pca": "Witten, Tibshirani and Hastie (2009) for sparse PCA",
-    "ca": "Hill (1974) for CA",
-    "pcoa": "Gower (1966) for PCoA",
-    "nmds": "Kruskal (1964) for NMDS",
-    "rda": "Rao (1964) for RDA",
-    "cca": "ter Braak (1986) for CCA",
-    "dbrda": "McArdle and Anderson (2001) for db-RDA",
-    "permanova": "Anderson (2001) for PERMANOVA",
-    "pairwise_permanova": "Anderson (2001) for PERMANOVA",
-    "dispersion": "Anderson (2006) for dispersion",
-    "anosim": "Clarke (1993) for ANOSIM",
-    "mantel": "Mantel (1967) for the Mantel test",
-    "procrustes": "Jackson (1995) for the Procrustes test",
-}
 _LEAVE_THE_DATA = ("use", "store_ordination", "delete_ordination")
 _TESTS = {
     "permanova": "PERMANOVA tested {formula}",
@@ -103,7 +46,9 @@ def methods_paragraph(contents: Contents, tests: list[Tested]) -> str:
         sentences += how_it_went(ordination)
     sentences += _tests(tests, {each.name: _label(each) for each in contents.ordinations})
     used = [*(it.method for it in contents.ordinations), *(it.call for it in tests)]
-    if sources := dict.fromkeys(_SOURCES[call] for call in used if call in _SOURCES):
+    if sources := dict.fromkeys(
+        vocabulary.SOURCES[call] for call in used if call in vocabulary.SOURCES
+    ):
         sentences.append(f"The methods follow {joined(sources, len(sources))}.")
     versions = provenance.versions()
     software = f"Ordinate {versions['ordinate']} under Python {versions['Python']}"
@@ -125,7 +70,7 @@ def what_was_fitted(ordination: Ordination) -> str:
     """``principal component analysis of the features, centred and scaled to unit variance``."""
     attrs, params = ordination.dataset.attrs, ordination.params
     assays = ordination.experiment.assays
-    name = _METHODS.get(ordination.method, method_title(ordination.method))
+    name = vocabulary.METHODS.get(ordination.method, method_title(ordination.method))
     if "fitted_by" in attrs:
         return f"{name}, as computed by scanpy"
     is_named = "assay" in attrs and len(assays) > 1
@@ -133,10 +78,10 @@ def what_was_fitted(ordination: Ordination) -> str:
     if params.get("features") is not None:
         table = f"{attrs['fitted']['feature']:,} {_chosen(params['features'])} of {table}"
     if attrs.get("transform"):
-        table += f" after {_transformation(attrs['transform'])}"
+        table += f" after {vocabulary.transformation(attrs['transform'])}"
     if "distance" in attrs:
         is_plain = table == "the table" or "assay" not in attrs
-        table = _distances(attrs["distance"]) + ("" if is_plain else f" of {table}")
+        table = vocabulary.distances(attrs["distance"]) + ("" if is_plain else f" of {table}")
     is_raw = not attrs.get("transform") and attrs.get("assay") in list(assays)[:1]
     return ", ".join([f"{name} of {table}", *_options(ordination.method, params, is_raw)])
 
@@ -234,7 +179,8 @@ def _done(step: Step) -> str:
         case "aggregate":
             return f"Features were summed by {given['by']} into {details['groups']:,} groups."
         case "transform":
-            return f"The assay “{given['name']}” was made by {_transformation(details['applied'])}."
+            applied = vocabulary.transformation(details["applied"])
+            return f"The assay “{given['name']}” was made by {applied}."
         case "concat":
             return f"The samples of {len(details['parts'])} experiments were joined."
         case call if call in calls.DATASETS:
@@ -281,7 +227,7 @@ def _subject(test: Tested, source: dict[str, Any], labels: dict[str, str]) -> st
     on = [each.name for each in test.data if isinstance(each, Ordination)]
     if "ordination" in source:
         return labels[source["ordination"]] if source["ordination"] in on else "another ordination"
-    return _distances(source["distance"]) if "distance" in source else "other coordinates"
+    return vocabulary.distances(source["distance"]) if "distance" in source else "other coordinates"
 
 
 def _tested(test: Tested, ordinations: str, labels: dict[str, str]) -> str:
@@ -306,34 +252,20 @@ def _tested(test: Tested, ordinations: str, labels: dict[str, str]) -> str:
 
 def _tested_distances(test: Tested, ordinations: str) -> str:
     given, details = test.about.call.arguments, test.about.call.details
-    text = _distances(details["distance"])
+    text = vocabulary.distances(details["distance"])
     if details.get("data") == "ordination":  # whose own sentence says how they were made
         return f"the {text} of {ordinations}"
     if (features := given.get("features")) is not None:
         count = f"the {features:,} " if isinstance(features, int) else ""
         text += f" of {count}{_chosen(features)}"
     if details.get("transform"):
-        text += f" after {_transformation(details['transform'])}"
+        text += f" after {vocabulary.transformation(details['transform'])}"
     return text
 
 
 def _order(by: str | None) -> str:
     orders = {"margin": "marginal tests", "terms": "sequential tests", "axis": "axis by axis"}
     return orders.get(str(by), "as a whole")
-
-
-def _distances(metric: str) -> str:
-    name, bracket, options = metric.partition("(")
-    return f"{_DISTANCES.get(name, f'{name} distances')} {bracket}{options}".strip()
-
-
-def _transformation(steps: list[Any]) -> str:
-    titles = [
-        transform_title([(_TRANSFORMS.get(name, name.replace("_", " ")) + " " * bool(it), it)])
-        for name, it in steps
-    ]
-    in_turn = " and then ".join(filter(None, [", ".join(titles[:-1]), *titles[-1:]]))
-    return f"{in_turn or 'no'} transformation"
 
 
 def _terms(formula: Any) -> str:

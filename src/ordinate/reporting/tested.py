@@ -87,7 +87,7 @@ def outcomes(test: Tested) -> Iterator[str]:
         f"{term} holds {percent(row['r2'])} of the variation (p = {row['p']:.2g})"
         for term, row in rows.iterrows()
     ]
-    text = f"{test.about.title}{f' of {test.ordination}' if test.ordination else ''}: "
+    text = f"{test.about.title}{f' ({test.ordination})' if test.ordination else ''}: "
     text += f"{joined(terms)}."
     if test.uneven:
         text += f" The groups of {joined(test.uneven)} differ in spread, which can lower p."
