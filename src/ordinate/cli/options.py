@@ -88,7 +88,7 @@ PREPARING = [
     option("--subset", "CONDITION", 'Keep the samples that meet it, as in "day > 0".'),
     option("--min-total", "N", "Keep the samples with at least this total.", type=float),
     option("--min-count", "N", "Keep the features that reach this value. [above 0]", type=float),
-    option("--min-samples", "N", "... in at least this many samples. [1]", type=COUNT),
+    option("--min-samples", "N", "... in this many samples, or this share. [1]", type=_literal),
     option("--rarefy", "DEPTH", "Draw this many counts from each sample.", type=COUNT),
     switch("--drop", "Leave out samples that are too shallow for --rarefy."),
     option("--aggregate", "COLUMN", "Sum the features by a rank or other column."),
