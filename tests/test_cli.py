@@ -69,7 +69,7 @@ def contents(folder):
             "--distance aitchison:pseudocount=1 --subset A1<6",
             lambda it: od.pcoa(it.subset("A1<6"), distance=("aitchison", {"pseudocount": 1})),
         ),
-        ("ca", "--color Use", od.ca),
+        ("ca", "--color Use --shape Management", od.ca),
         (
             "rda",
             "--formula Management --condition A1 --transform sqrt --transform total",

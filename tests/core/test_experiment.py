@@ -170,6 +170,11 @@ def test_slicing(exp, table, selector, kept):
     assert_holds(exp[selector, ["d", "a"]], table.iloc[kept, [3, 0]])
 
 
+def test_slicing_carries_any_metadata(exp):
+    exp.samples["reads"] = [[number] for number in range(6)]
+    assert exp[4:].samples["reads"].tolist() == [[4], [5]]
+
+
 def test_integers_are_positions_even_where_ids_are_numbers():
     dune = od.datasets.dune()
     assert (dune[1].samples.index[0], dune["1"].samples.index[0]) == ("2", "1")

@@ -106,7 +106,7 @@ def _check_columns(
     """A mistyped name should not have to wait for the fit."""
     from ordinate.core.metadata import column
 
-    named = [showing.get("color"), *showing.get("covariates", [])]
+    named = [showing.get("color"), showing.get("shape"), *showing.get("covariates", [])]
     for name in filter(None, [*named, *map(permuting.get, ("blocks", "units", "series"))]):
         column(experiment.samples, name)
     if "feature_labels" in showing:

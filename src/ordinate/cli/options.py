@@ -124,6 +124,7 @@ PERMUTING = [
 
 SHOWING = [
     option("--color", "COLUMN", "The column that colours the maps. [the best separated]"),
+    option("--shape", "COLUMN", "The column that gives the points their shapes."),
     option("--feature-labels", "COLUMN", "The feature column that names features."),
     option("--covariates", "A,B", "Columns to project on the map and test.", type=names),
     option("--test", "FORMULA", "Add a PERMANOVA of these terms, such as 'diet + sex'."),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from os import PathLike
 from typing import Any, Literal
 
@@ -280,8 +281,9 @@ class OrdinationExperiment:
         with edit_state(self.adata) as state:
             for name, values in parent.samples.items():
                 is_groups = isinstance(name, str) and not metadata.is_quantity(values)
-                if is_groups and values.nunique() <= _MOST_REMEMBERED_LEVELS:
-                    state.levels[name] = parent.levels(name)
+                with suppress(TypeError):  # lists, say, which cannot be groups
+                    if is_groups and values.nunique() <= _MOST_REMEMBERED_LEVELS:
+                        state.levels[name] = parent.levels(name)
 
     __iter__ = None  # or Python would iterate by __getitem__, and `in` would always be False
 
