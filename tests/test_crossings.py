@@ -198,9 +198,11 @@ def outcome(call):
         try:
             return call()
         except ValueError as error:
-            innermost = pytest.ExceptionInfo.from_exception(error).traceback[-1]
-            assert "raise" in str(innermost.statement) and "ordinate" in innermost.path.parts, error  # noqa: PT018
-            return None
+            refusal = pytest.ExceptionInfo.from_exception(error)
+    innermost = refusal.traceback[-1]
+    assert "ordinate" in innermost.path.parts, refusal
+    assert "raise" in str(innermost.statement), refusal
+    return None
 
 
 @every_method

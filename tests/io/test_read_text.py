@@ -25,7 +25,7 @@ EXPECTED = [[1.5, 2], [3, 4000], [0, -6]]
         CLEAN.replace("\n", "\r"),
         CLEAN.replace(",", "\t").encode("utf-16"),
         CLEAN.encode("utf-8-sig"),
-        gzip.compress(CLEAN.encode()),
+        gzip.compress(CLEAN.encode(), mtime=0),
         bz2.compress(CLEAN.encode()),
         lzma.compress(CLEAN.encode()),
         CLEAN.replace(",", ";"),
@@ -98,7 +98,7 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(save, content):
         ("where,what,n\nx,a,1\nx,b,2\ny,a,3\n", r"long=\('where', 'what', 'n'\)"),
         (",a,b,c\na,0,1,2\nb,1,0,3\nc,2,3,0\n", "read_distances"),
         ("sample,a,b\ns1,1,2\n" + "\0" * 40, "none of the formats"),
-        (gzip.compress(CLEAN.encode())[:-9], "cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "cut short"),
     ],
 )
 def test_what_is_wrong_or_ambiguous_is_named_with_its_place(save, content, message):

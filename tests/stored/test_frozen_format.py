@@ -50,7 +50,7 @@ def test_each_result_is_whole_and_still_works(saved, name):
     assert repr(ordination).splitlines()[0] == HELD[name]["repr"]
     assert (ordination.samples.index.tolist(), ordination.axes) == (held.index.tolist(), list(held))
     np.testing.assert_allclose(ordination.scores(), held, atol=1e-5 if name == "nmds" else 1e-9)
-    assert np.isfinite(od.permanova(ordination, "A1", permutations=0)["F"]).all()
+    assert np.isfinite(od.permanova(ordination, "Use", permutations=0)["F"]).all()
     if hasattr(ordination, "r2"):
         assert (od.anova(ordination, by="margin", permutations=9)["F"] > 0).all()
     if name not in ("given", "corrected"):
