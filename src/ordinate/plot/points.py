@@ -80,6 +80,8 @@ class Points:
     def scatter(self, ax: Axes, xy: Array, shrink: float = 1.0) -> None:
         """Draw the points alone: missing values underneath, and no group on top of the others."""
         is_crowd = len(xy) > MOST_AS_VECTORS
+        # Matplotlib stamps a marker only if it has one edge colour, and "none" counts as no colour.
+        edge = "face" if self._is_stamped else "none" if len(xy) > 1000 else "white"
         for rows in self._batches:
             codes = self.color_codes[rows[:1] if self._is_stamped else rows]
             draw_dots(
@@ -88,7 +90,7 @@ class Points:
                 s=shrink * (self.area[rows] if np.ndim(self.area) else self.area),
                 c=self._rgba[codes],
                 marker=_marker(self._marker_codes[rows[0]]),
-                edgecolors="none" if len(xy) > 1000 else "white",
+                edgecolors=edge,
                 linewidths=0 if len(xy) > 1000 else 0.4,
                 alpha=0.6 if is_crowd else 0.9,
                 rasterized=is_crowd,
