@@ -17,7 +17,7 @@ demo: $(VENV)/.installed-base
 	@echo "Open demo/dune/report.html and demo/wine/report.html in a browser."
 
 test: $(READY)
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto --dist loadfile
 
 lint: $(READY)
 	$(BIN)/ruff check .
