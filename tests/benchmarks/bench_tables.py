@@ -84,6 +84,16 @@ def pandas_describe(exp):
     return frame.sum(), frame.mean(), frame.std(), (frame == 0).sum(), frame.isna().sum()
 
 
+def every_weighting(exp):
+    exp.samples["batch"] = np.arange(len(exp)) % 7
+    return [
+        od.weighting.balanced(exp, "batch"),
+        od.weighting.by_total(exp),
+        od.weighting.blocks(exp, "pathway"),
+        od.weighting.precision(exp, np.ones(exp.shape[1])),
+    ]
+
+
 def python(*arguments):
     return lambda _: subprocess.run(
         [sys.executable, *arguments], check=True, capture_output=True, cwd=FOLDER
@@ -205,6 +215,7 @@ WORKLOADS = [
         "import anndata",
         goal=0.8,
     ),
+    sweep("Weights of every kind, sparse 50,000 x 2,000", cells(50_000), every_weighting),
     sweep("Command: --help", dict, python("-m", "ordinate", "--help")),
     *(
         sweep(

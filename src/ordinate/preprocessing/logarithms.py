@@ -19,7 +19,7 @@ _LARGEST_FOR_PROPORTIONS = 0.1
 
 def logarithm(log: np.ufunc) -> Callable[..., Block]:
     """The transform by ``np.log``, ``np.log2`` or ``np.log10``."""
-    natural_log_of_base = 1 / log(np.e)
+    natural_log_of_base = np.log(2) / log(2)
 
     def apply(block: Block, pseudocount: float = 0) -> Block:
         if pseudocount == 1:
