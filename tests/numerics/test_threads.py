@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_info
 
 import ordinate as od
 from ordinate.numerics.blocks import map_rows
-from ordinate.numerics.threads import SETTING, parallel_map, thread_count
+from ordinate.numerics.threads import SETTING, parallel_map, single_blas_thread, thread_count
 
 DENSE = np.random.default_rng(0).poisson(np.linspace(0.01, 0.2, 450), (5000, 450)).astype(float)
 TABLES = {
@@ -56,6 +56,17 @@ def test_one_thread_gives_the_same_bits_and_holds_blas_too(monkeypatch, kind):
     np.testing.assert_array_equal(scores(kind), expected)
     seen = set(map_rows(lambda *_: (threading.get_ident(), *blas_threads()), TABLES[kind]))
     assert seen == {(threading.get_ident(), 1)}
+    assert blas_threads() == before
+
+
+def test_the_last_caller_lifts_the_limit_that_another_thread_set():
+    scores("dense")
+    before, first, second = blas_threads(), single_blas_thread(), single_blas_thread()
+    with ThreadPoolExecutor(1) as other:
+        other.submit(first.__enter__).result()
+        with second:
+            other.submit(first.__exit__, None, None, None).result()
+            assert blas_threads() == {1}
     assert blas_threads() == before
 
 

@@ -103,6 +103,7 @@ class _BlasHold:
         self.lock = threading.RLock()
         self.holders = 0
         self.limit = ExitStack()
+        self.setter = 0  # the thread that set the limit
         self.pools: dict[int, ThreadPoolExecutor] = {}
 
 
@@ -117,6 +118,7 @@ def single_blas_thread() -> Iterator[None]:
     with _hold.lock:
         if not _hold.holders:
             _hold.limit.enter_context(_blas().limit(limits=1, user_api="blas"))
+            _hold.setter = threading.get_ident()
         _hold.holders += 1
     try:
         yield
@@ -125,7 +127,16 @@ def single_blas_thread() -> Iterator[None]:
             _hold.holders -= 1
             pools = [] if _hold.holders else list(_hold.pools.values())
             if not _hold.holders:
-                _hold.limit.close()
+                _lift_limit()
                 _hold.pools.clear()
         for pool in pools:
             pool.shutdown(cancel_futures=True)
+
+
+def _lift_limit() -> None:
+    # Recent threadpoolctl ignores every thread but the one that set the limit, until told not to.
+    if _hold.setter != threading.get_ident():
+        for library in _blas().lib_controllers:
+            if hasattr(library, "clear_controlling_thread"):
+                library.clear_controlling_thread(force=True)
+    _hold.limit.close()
