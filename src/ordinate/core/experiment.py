@@ -156,8 +156,6 @@ class OrdinationExperiment:
         self.adata.uns[HISTORY_KEY] = f"{self.adata.uns.get(HISTORY_KEY, '')}{line}\n"
         if call == "read" or call.startswith("datasets."):
             seals.seal(self)
-        elif call == "transform" and arguments.get("name") in self.assays:
-            seals.seal_assay(self, arguments["name"])
 
     def use(self, name: str) -> OrdinationExperiment:
         """Make an assay the default, and return this experiment."""

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
 from ordinate.core.messages import listing, unknown
+from ordinate.core.seals import seal_assay
 from ordinate.core.state import check_name, edit_state
 from ordinate.numerics.blocks import Matrix, in_float64
 from ordinate.numerics.rewriting import rewrite_in_blocks
@@ -68,6 +69,7 @@ def transform(
     with edit_state(experiment.adata) as state:
         state.default_assay = None
     arguments = {"method": method, "name": name, "assay": assay, **options}
+    seal_assay(experiment, name)
     experiment.record("transform", arguments, applied=steps)
     return experiment
 
