@@ -75,7 +75,7 @@ class Source:
 
 def resolve_distances(
     data: Any,
-    distance: Any = _DEFAULT,
+    distance: Any = None,
     *,
     assay: str | None = None,
     transform: TransformSpec = None,
@@ -87,17 +87,17 @@ def resolve_distances(
     ``check_size`` can refuse the number of samples before a table's distances are worked out.
     """
     options = {"assay": assay, "transform": transform, "features": features}
-    distance = _DEFAULT if distance is None else distance
     if isinstance(data, Ordination) or is_distances(data):
         _refuse_table_options(options)
         source = _carried_by(data)
-        if not isinstance(distance, str) or distance not in (_DEFAULT, source.distances.metric):
+        if distance is not None and not _is_named(source.distances, distance):
             raise ValueError(
                 f"The data already has its distances ({source.distances.metric}), so distance= "
                 "cannot choose others. Leave it out, or pass the table or experiment."
             )
         check_size(len(source.experiment))
         return source
+    distance = _DEFAULT if distance is None else distance
     experiment = as_experiment(data)
     check_size(len(experiment))
     if (given := _ready_made(experiment, distance)) is not None:
@@ -154,6 +154,10 @@ def _carried_by(data: Any) -> Source:
         distances = as_distances(data)
         experiment = as_experiment(distances)
     return Source(distances.aligned_to(experiment.samples), experiment, None, distances)
+
+
+def _is_named(distances: Distances, distance: Any) -> bool:
+    return isinstance(distance, str) and (metric_name(distance) or distance) == distances.metric
 
 
 def _ready_made(experiment: OrdinationExperiment, distance: Any) -> Distances | None:

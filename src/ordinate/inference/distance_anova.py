@@ -32,7 +32,7 @@ def permanova(
     data: Any,
     formula: Any,
     *,
-    distance: Any = "bray",
+    distance: Any = None,
     by: Literal["margin", "terms"] = "margin",
     assay: str | None = None,
     transform: TransformSpec = None,
@@ -53,7 +53,7 @@ def permanova(
     formula
         Sample columns, as a list or as text such as ``"Management * A1"``.
     distance
-        A metric's name, or ready-made distances.
+        A metric's name, or ready-made distances. By default, Bray-Curtis.
     by
         ``"margin"`` tests each term after all others that do not contain it, so their order does
         not matter. ``"terms"`` tests each after those before it.
@@ -120,7 +120,7 @@ def pairwise_permanova(
     data: Any,
     column: str,
     *,
-    distance: Any = "bray",
+    distance: Any = None,
     assay: str | None = None,
     transform: TransformSpec = None,
     features: Any = None,

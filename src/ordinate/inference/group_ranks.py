@@ -19,7 +19,7 @@ def anosim(
     data: Any,
     column: str,
     *,
-    distance: Any = "bray",
+    distance: Any = None,
     assay: str | None = None,
     transform: TransformSpec = None,
     features: Any = None,

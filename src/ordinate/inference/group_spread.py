@@ -42,7 +42,7 @@ def dispersion(
     center: Literal["median", "centroid"] = "median",
     pairwise: bool = False,
     bias_adjust: bool = False,
-    distance: Any = "bray",
+    distance: Any = None,
     assay: str | None = None,
     transform: TransformSpec = None,
     features: Any = None,

@@ -47,6 +47,8 @@ class Study:
         distances, origin = measured(data, copies, **pick(arguments, DISTANCE_OPTIONS))
         if has_distances(data):
             del arguments["distance"]
+        elif arguments["distance"] is None:
+            arguments["distance"] = distances.metric
         kept = complete_samples(distances.samples, arguments["missing"], **_formula(arguments))
         dropped = distances.ids[~kept]
         if dropped.size:
@@ -106,7 +108,7 @@ def has_distances(data: Any) -> bool:
 
 
 def measured(
-    data: Any, copies: int, distance: Any = "bray", **options: Any
+    data: Any, copies: int, distance: Any = None, **options: Any
 ) -> tuple[Distances, dict[str, Any]]:
     """The distances that the arguments mean, and where they came from."""
 
@@ -115,8 +117,7 @@ def measured(
         what = f"Testing the distances of {counted(n_samples, 'sample')}"
         require_memory(n_bytes, what, "Test a subset, or averages.")
 
-    is_plain = isinstance(distance, str | None) and distance in ("bray", None)
-    if isinstance(data, Distances) and is_plain and all(it is None for it in options.values()):
+    if isinstance(data, Distances) and all(it is None for it in (distance, *options.values())):
         distances, prepared = data, None  # building their experiment would outlast a small test
         check_size(len(data.ids))
     else:

@@ -152,7 +152,7 @@ def dbrda(
     data: Any,
     formula: Any,
     *,
-    distance: Any = "bray",
+    distance: Any = None,
     condition: Any = None,
     correction: principal_coordinates.Correction = None,
     n_residual_axes: int | None = None,

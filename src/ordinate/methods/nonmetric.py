@@ -40,7 +40,7 @@ def nmds(
     data: Any,
     n_axes: int = 2,
     *,
-    distance: Any = "bray",
+    distance: Any = None,
     starts: int = 20,
     max_starts: int | None = None,
     ties: Literal["weak", "strong"] = "weak",

@@ -29,7 +29,7 @@ def pcoa(
     data: Any,
     n_axes: int | None = None,
     *,
-    distance: Any = "bray",
+    distance: Any = None,
     correction: Correction = None,
     weights: Any = None,
     assay: str | None = None,
