@@ -1,0 +1,70 @@
+"""Fingerprints, which tell whether data are still what a result was made from.
+
+They depend on values and ids, and not on order, storage or dtype. Files hold them, so the way they
+are worked out is part of the format.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordinate.core import metadata
+from ordinate.numerics.blocks import Array, Matrix
+from ordinate.numerics.hashing import digest, row_hashes, value_bits
+
+
+def column_fingerprints(frame: pd.DataFrame, columns: Iterable[str]) -> dict[str, str]:
+    """One fingerprint for each of these metadata columns, of which id has which value.
+
+    Text is the same as categories, and 1 as 1.0. Numbers that become groups have changed.
+    """
+    ids = id_keys(frame.index)
+    return {name: digest(_value_hashes(metadata.column(frame, name)), ids) for name in columns}
+
+
+def table_fingerprint(table: Matrix, sample_ids: pd.Index, feature_ids: pd.Index) -> str:
+    """One fingerprint for a whole table, from one pass over it."""
+    return digest(row_hashes(table, id_keys(feature_ids)), id_keys(sample_ids))
+
+
+def sample_fingerprints(table: Matrix, feature_ids: pd.Index) -> Array:
+    """A number for each sample, of which feature has which value, to be kept beside its scores."""
+    return storable(row_hashes(table, id_keys(feature_ids)))
+
+
+def value_fingerprints(values: pd.Series) -> Array:
+    """A number for each value of a metadata column, to be kept likewise."""
+    return storable(_value_hashes(values))
+
+
+def id_keys(ids: Iterable[Any]) -> Array:
+    """A uint64 for each label, from its text."""
+    labels = ids if isinstance(ids, pd.Index) else pd.Index(list(ids), dtype=object)
+    return pd.util.hash_array(labels.to_numpy(object), categorize=False)
+
+
+def storable(hashes: Array) -> Array:
+    """The 53 leading bits as floats, which stay exact where AnnData pads an array with NaN."""
+    return (hashes >> np.uint64(11)).astype(np.float64)
+
+
+def _value_hashes(values: pd.Series) -> Array:
+    values = values.infer_objects()
+    if metadata.is_quantity(values):
+        bits = value_bits(values.to_numpy(np.float64, na_value=np.nan))
+    else:
+        if values.dtype == object and pd.api.types.infer_dtype(values) != "string":
+            values = values.map(_as_label, na_action="ignore")  # lists cannot be factorised
+        codes, levels = pd.factorize(values)
+        missing = value_bits(np.array([np.nan]))
+        bits = np.append(id_keys(map(_as_label, levels)), missing)[codes]
+    return bits * np.uint64(0x9E3779B97F4A7C15)  # carries the last digits into the leading bits
+
+
+def _as_label(value: Any) -> str:
+    # A group 1 becomes 1.0 once its column has a missing value.
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)

@@ -1,0 +1,55 @@
+"""A hash of each row of a table, in whole-number arithmetic, so that nothing is rounded.
+
+A row's hash is the sum of each value's bits times its column's key, modulo 2^64. Zeros add nothing
+and the order of a sum does not matter, so storage, blocks and the order of columns do not either.
+"""
+
+from __future__ import annotations
+
+import hashlib
+
+import numpy as np
+
+from ordinate.numerics.blocks import BLOCK_VALUES, Array, Block, Matrix, map_values, stack_rows
+
+_WORTH_COMPILING = 2**22  # cells
+NAN_BITS = np.uint64(0x7FF8000000000000)
+HALF = np.uint64(32)
+
+
+class RowHasher:
+    """Hashes the blocks of one table. ``keys`` holds a random uint64 for each column."""
+
+    def __init__(self, keys: Array, n_rows: int) -> None:
+        self.keys = keys | np.uint64(1)  # an odd factor loses no bits
+        self.compiled = n_rows * len(keys) > _WORTH_COMPILING
+
+    def __call__(self, block: Block) -> Array:
+        if self.compiled and block.dtype.char not in "eg":  # numba lacks half and long floats
+            from ordinate.numerics.hashing_kernels import hash_rows
+
+            return hash_rows(block, self.keys)
+        return map_values(value_bits, block) @ self.keys
+
+
+def row_hashes(table: Matrix, keys: Array) -> Array:
+    """A uint64 for each row, from one pass."""
+    hasher = RowHasher(keys, table.shape[0])
+    size = BLOCK_VALUES if hasher.compiled else BLOCK_VALUES // 4
+    return stack_rows(lambda block, _: hasher(block), table, size=size)
+
+
+@np.errstate(invalid="ignore")
+def value_bits(values: Array) -> Array:
+    """A uint64 of its own for each float64 value: 0 for zero, and the same for every NaN."""
+    values = np.add(values, 0.0, dtype=np.float64)  # -0 becomes 0
+    bits = values.view(np.uint64)
+    bits[np.isnan(values)] = NAN_BITS
+    # Round numbers differ in their high bits alone, which a product would push out.
+    bits ^= bits >> HALF
+    return bits
+
+
+def digest(hashes: Array, keys: Array) -> str:
+    """Sixteen hexadecimal digits for pairs of a hash and a key, in whatever order they come."""
+    return hashlib.sha256(np.sort(hashes ^ keys).astype("<u8").tobytes()).hexdigest()[:16]
