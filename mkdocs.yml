@@ -42,6 +42,7 @@ nav:
       - covariates.md
       - axes.md
       - tests.md
+      - calibration.md
   - Output:
       - plots.md
       - reports.md

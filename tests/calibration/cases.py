@@ -1,0 +1,140 @@
+"""Each test of significance, and the designs on which it must hold its level.
+
+To add a test, add a line to ``TESTS``. Its function takes a ``Simulation`` and returns one p.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from calibration.designs import (
+    BATCHES,
+    BLOCKS,
+    EQUAL,
+    PAIRS,
+    SKEWED,
+    TINY,
+    UNEQUAL_VISITS,
+    VISITS,
+    WIDE,
+    Simulation,
+)
+
+import ordinate as od
+
+
+@dataclass(frozen=True)
+class Calibrated:
+    """A test, the designs that it is run on, and what it should find."""
+
+    title: str
+    p: Callable
+    designs: tuple
+    finds: str | None = "shift"  # or "spread": the design's effect that it should detect
+    despite: str | None = None  # the design's effect that is there under the null too
+    rival: Callable | None = None  # a valid test whose power it must nearly match
+
+    def effect(self, design, present):
+        names = [self.despite, self.finds if present else None]
+        return {name: getattr(design, name) for name in names if name}
+
+
+def permanova(s):
+    return od.permanova(s.distances, s.formula, **s.options).loc["g", "p"]
+
+
+def pairwise_permanova(s):
+    return od.pairwise_permanova(s.distances, "g", **s.options)["p"].iloc[0]
+
+
+def anosim(s):
+    return od.anosim(s.distances, "g", **s.options).p
+
+
+def dispersion(row=0, **options):
+    return lambda s: od.dispersion(s.distances, "g", **options, **s.options)["p"].iloc[row]
+
+
+def mantel(s):
+    return od.mantel(s.distances, s.other_distances, **s.options).p
+
+
+def partial_mantel(s):
+    """Both tables depend on the batches, whose distances are held constant."""
+    batch = s.data.samples["batch"].to_numpy()
+    apart = (batch != batch[:, None]).astype(float)
+    return od.mantel(s.distances, s.other_distances, partial=apart, **s.options).p
+
+
+def procrustes(s):
+    return od.procrustes(s.pca, s.pca_of(s.other), **s.options).p
+
+
+def covariates(s):
+    return od.project_covariates(s.pca, ["g"], **s.options).table.loc["g", "p"]
+
+
+def anova(method, by=None):
+    return lambda s: od.anova(s.fit(method), by=by, **s.options)["p"].iloc[0]
+
+
+def second_axis(method):
+    """Two groups differ along one axis, so the second, from ``x``, is noise."""
+    return lambda s: od.anova(s.fit(method), by="axis", **s.options)["p"].iloc[1]
+
+
+def choose_axes(s):
+    return od.choose_axes(s.pca, permutations=19, seed=s.options["seed"]).table["p"].iloc[0]
+
+
+INDEPENDENT = (EQUAL, WIDE, SKEWED)
+GROUPED = (PAIRS, BLOCKS, VISITS, UNEQUAL_VISITS)
+
+TESTS = [
+    Calibrated("permanova", permanova, (*INDEPENDENT, *GROUPED, BATCHES)),
+    Calibrated("pairwise_permanova", pairwise_permanova, (SKEWED, PAIRS, UNEQUAL_VISITS)),
+    Calibrated("anosim", anosim, (WIDE, SKEWED, *GROUPED)),
+    Calibrated("dispersion", dispersion(), (*INDEPENDENT, TINY, *GROUPED), "spread"),
+    Calibrated("dispersion, shifted groups", dispersion(), (WIDE, PAIRS), "spread", "shift"),
+    Calibrated(
+        "dispersion, centroids",
+        dispersion(center="centroid"),
+        (TINY, WIDE, SKEWED, PAIRS, VISITS),
+        "spread",
+    ),
+    Calibrated("dispersion, pairwise", dispersion(pairwise=True), (TINY, SKEWED), "spread"),
+    Calibrated("mantel", mantel, (SKEWED, PAIRS, VISITS, UNEQUAL_VISITS)),
+    Calibrated("mantel, partial", partial_mantel, (BATCHES,)),
+    Calibrated("procrustes", procrustes, (SKEWED, PAIRS, BATCHES)),
+    Calibrated("project_covariates", covariates, (WIDE, PAIRS, BATCHES, UNEQUAL_VISITS)),
+    Calibrated("choose_axes", choose_axes, (WIDE, BATCHES)),
+    Calibrated("anova of RDA", anova("rda"), (WIDE, BATCHES)),
+    Calibrated("anova of RDA, terms", anova("rda", "terms"), (WIDE, VISITS)),
+    Calibrated("anova of RDA, margin", anova("rda", "margin"), (BATCHES, VISITS)),
+    Calibrated("anova of RDA, first axis", anova("rda", "axis"), (WIDE, BATCHES)),
+    Calibrated("anova of RDA, second axis", second_axis("rda"), (WIDE,), None, "shift"),
+    Calibrated("anova of CCA", anova("cca"), (SKEWED,)),
+    Calibrated("anova of CCA, terms", anova("cca", "terms"), (SKEWED,)),
+    Calibrated("anova of CCA, margin", anova("cca", "margin"), (BLOCKS,)),
+    Calibrated("anova of CCA, first axis", anova("cca", "axis"), (SKEWED,)),
+    Calibrated("anova of db-RDA", anova("dbrda"), (SKEWED,)),
+    Calibrated("anova of db-RDA, terms", anova("dbrda", "terms"), (SKEWED,)),
+    Calibrated("anova of db-RDA, margin", anova("dbrda", "margin"), (UNEQUAL_VISITS,)),
+    Calibrated("anova of db-RDA, first axis", anova("dbrda", "axis"), (SKEWED,)),
+]
+
+CASES = {(test.title, design.title): (test, design) for test in TESTS for design in test.designs}
+
+
+def simulate(keys, runs, present=False):
+    """For each of these cases, the p of each run; with an effect, also the rival's."""
+    found = {key: [] for key in keys}
+    for run in runs:
+        shared = {}
+        for key in keys:
+            test, design = CASES[key]
+            effect = test.effect(design, present)
+            if (kind := (design, *effect)) not in shared:
+                shared[kind] = Simulation(design, run, **effect)
+            calls = [test.p, test.rival] if present and test.rival else [test.p]
+            found[key].append([call(shared[kind]) for call in calls])
+    return found

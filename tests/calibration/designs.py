@@ -1,0 +1,157 @@
+"""Studies to simulate. The column ``g`` is the one that is tested."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+import ordinate as od
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Samples, and how their values come about when ``g`` has no effect."""
+
+    title: str
+    samples: pd.DataFrame
+    n_features: int = 10
+    counts: bool = False  # skewed counts for Bray-Curtis, or normal noise for Euclidean distances
+    effects: dict = field(default_factory=dict)  # column: the sd of its groups' real effects
+    scheme: dict = field(default_factory=dict)  # what a user would pass to a test
+    condition: str | None = None  # what a user would partial out
+    shift: float = 0.8  # for power: the sd of the effects of g
+    spread: float = 1.8  # for power: how many times wider the first group is
+
+    def draw(self, rng, shift=0.0, spread=1.0):
+        """An experiment in which the groups of ``g`` are shifted, and the first is wider."""
+        values = rng.normal(size=(len(self.samples), self.n_features))
+        for column, size in self.effects.items():
+            values += size * self._effects_of(column, rng)
+        values[self.samples["g"] == "a"] *= spread
+        values += shift * self._effects_of("g", rng)
+        if self.counts:
+            means = np.geomspace(40, 0.5, self.n_features)
+            values = rng.poisson(means * np.exp(values))
+            values[:, 0] += 1  # no sample is empty
+            values = values[:, values.any(axis=0)]
+        return od.OrdinationExperiment(values, self.samples.copy())
+
+    def _effects_of(self, column, rng):
+        codes, groups = pd.factorize(self.samples[column])
+        return rng.normal(size=(len(groups), self.n_features))[codes]
+
+
+class Simulation:
+    """One simulated study. What several tests need is computed once."""
+
+    def __init__(self, design, run, **effect):
+        self.design, self._effect, self._run = design, effect, run
+        self.options = {"permutations": 99, "seed": run, **design.scheme}
+        self.metric = "bray" if design.counts else "euclidean"
+        self.formula = f"{design.condition} + g" if design.condition else "g"
+        self.data = self._draw(0)
+        self._fits = {}
+
+    def _draw(self, table):
+        return self.design.draw(np.random.default_rng([self._run, table]), **self._effect)
+
+    @cached_property
+    def distances(self):
+        return od.distance(self.data, self.metric)
+
+    @cached_property
+    def other(self):
+        """A second table of the same samples, which shares only the effect of ``g``."""
+        return self._draw(1)
+
+    @cached_property
+    def other_distances(self):
+        return od.distance(self.other, self.metric)
+
+    @cached_property
+    def pca(self):
+        return self.pca_of(self.data)
+
+    def pca_of(self, data):
+        transform = "hellinger" if self.design.counts else None
+        return od.pca(data, transform=transform, condition=self.design.condition)
+
+    def fit(self, method):
+        """An RDA, CCA or db-RDA of ``g`` and then ``x``, a number with no effect."""
+        if method not in self._fits:
+            options = {"distance": self.metric} if method == "dbrda" else {}
+            condition = self.design.condition
+            self._fits[method] = getattr(od, method)(
+                self.data, "g + x", condition=condition, **options
+            )
+        return self._fits[method]
+
+
+def table(g, **columns):
+    """Sample metadata, with groups ``a``, ``b`` ... for the codes in ``g``."""
+    columns = {name: np.asarray(codes).astype(str) for name, codes in columns.items()}
+    x = np.random.default_rng(0).normal(size=len(g))
+    return pd.DataFrame({"g": np.array(list("abcdefgh"))[g], "x": x, **columns}).rename(index=str)
+
+
+def groups(*sizes):
+    return table(np.repeat(np.arange(len(sizes)), sizes))
+
+
+def crossed(column, *counts):
+    """Each of ``counts`` is a block: its number of samples in each group."""
+    block, g = np.divmod(np.repeat(np.arange(np.size(counts)), np.ravel(counts)), len(counts[0]))
+    return table(g, **{column: block})
+
+
+def subjects(*visits):
+    """Each of ``visits`` is a group: the number of samples of each of its subjects."""
+    each = np.concatenate(visits)
+    g = np.repeat(np.arange(len(visits)), [sum(it) for it in visits])
+    visit = np.concatenate([np.arange(it) for it in each])
+    return table(g, subject=np.repeat(np.arange(len(each)), each), visit=visit)
+
+
+REPEATED = {"effects": {"subject": 1, "visit": 0.5}, "scheme": {"units": "subject"}}
+
+EQUAL = Design("3 groups of 8", groups(8, 8, 8), shift=0.5)
+TINY = Design("3 groups of 3, 200 features", groups(3, 3, 3), 200, shift=0.4, spread=1.3)
+WIDE = Design("groups of 4 and 20, 200 features", groups(4, 20), 200, shift=0.3, spread=1.15)
+SKEWED = Design("groups of 4, 8 and 16, counts", groups(4, 8, 16), 30, counts=True, spread=2.5)
+PAIRS = Design(
+    "6 pairs, 50 features",
+    crossed("pair", *[(1, 1)] * 6),
+    50,
+    effects={"pair": 1},
+    scheme={"blocks": "pair"},
+    spread=1.4,
+)
+BLOCKS = Design(
+    "3 uneven blocks, counts",
+    crossed("site", (6, 2), (4, 4), (2, 8)),
+    30,
+    counts=True,
+    effects={"site": 1},
+    scheme={"blocks": "site"},
+)
+BATCHES = Design(
+    "3 uneven batches as condition, 50 features",
+    crossed("batch", (6, 2), (4, 4), (2, 6)),
+    50,
+    effects={"batch": 1},
+    condition="batch",
+    shift=0.5,
+)
+VISITS = Design(
+    "4 and 10 subjects of 3 visits, 50 features", subjects([3] * 4, [3] * 10), 50, **REPEATED
+)
+UNEQUAL_VISITS = Design(
+    "12 subjects of 1 to 6 visits, counts",
+    subjects([1, 2, 2, 3, 3, 5], [2, 3, 4, 4, 5, 6]),
+    30,
+    counts=True,
+    shift=1.2,
+    spread=2.5,
+    **REPEATED,
+)
