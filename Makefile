@@ -4,7 +4,7 @@ EXTRA ?= dev
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed-$(EXTRA)
 
-.PHONY: demo test lint docs figures bench
+.PHONY: demo test quick lint docs figures bench
 
 $(VENV)/.installed-%: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
@@ -18,6 +18,9 @@ demo: $(VENV)/.installed-base
 
 test: $(READY)
 	$(BIN)/python -m pytest --numprocesses auto --dist loadfile
+
+quick: $(READY)
+	$(BIN)/python -m pytest --numprocesses auto --dist loadfile -m "not slow"
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -28,11 +28,18 @@ def test_the_example_runs(name, tmp_path, monkeypatch, no_downloads):
         and not Path(os.environ.get("ORDINATE_DATA", ""), "x.rda").exists()
     ):
         pytest.skip("x.rda is not in a folder named by ORDINATE_DATA")
-    runner = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS)
-    examples = doctest.DocTestFinder().find(public, name, globs={"od": od})
     assert ">>>" in inspect.getdoc(public)
-    assert sum(runner.run(each).failed for each in examples) == 0
-    plt.close("all")
+    # Unlike the plain runner, this one hands on what an example raises, such as a skip.
+    runner = doctest.DebugRunner(optionflags=doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS)
+    try:
+        for examples in doctest.DocTestFinder().find(public, name, globs={"od": od}):
+            runner.run(examples)
+    except doctest.UnexpectedException as unexpected:
+        raise unexpected.exc_info[1] from None
+    except doctest.DocTestFailure as failure:
+        pytest.fail(f"{failure.example.source}gave {failure.got}not {failure.example.want}")
+    finally:
+        plt.close("all")
 
 
 def test_no_module_shares_its_name_with_a_public_function():
