@@ -1,7 +1,6 @@
 """Every method with every kind of input and every later step: each works, or refuses clearly."""
 
 import io
-import warnings
 from functools import partial
 
 import anndata
@@ -9,6 +8,7 @@ import dask.array
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import promises
 import pytest
 import xarray as xr
 from scipy import sparse
@@ -111,51 +111,43 @@ def test_fitted_samples_project_onto_themselves(dune, method):
         dune.ordinations[method].project(new[:, :-1])
 
 
-def drawn(plot, *arguments, **options):
-    def draw(ordination):
-        figure = plot(ordination, *arguments, **options).figure
-        figure.savefig(io.BytesIO(), format="png", dpi=30)
-        return figure.axes
-
-    return draw
-
-
 LINEAR = set(METHODS) - OF_DISTANCES
 # Each step, the methods that it works with, and those whose subsets it also works with.
 STEPS = {
-    "summary": (lambda it: it.summary(), METHODS, METHODS),
-    "feature scores": (lambda it: it.feature_scores(), METHODS, METHODS),
-    "correlations": (lambda it: it.correlations(), METHODS, METHODS),
-    "contributions": (lambda it: it.contributions(), LINEAR, LINEAR),
-    "reconstruct": (lambda it: it.reconstruct(2), LINEAR, LINEAR),
-    "covariates": (lambda it: od.project_covariates(it, "Moisture").table, METHODS, METHODS),
-    "permanova": (lambda it: od.permanova(it, "Use"), METHODS, ()),
-    "anova": (od.anova, CONSTRAINED, ()),
-    "procrustes": (lambda it: od.procrustes(it, it.flip(1)).table, METHODS, METHODS),
-    "choose_axes": (lambda it: od.choose_axes(it).table, {"pca"}, ()),
-    "plot.samples": (drawn(od.plot.samples, color="Use", hulls=True), METHODS, METHODS),
-    "plot.features": (drawn(od.plot.features, top=3), METHODS, METHODS),
-    "plot.biplot": (drawn(od.plot.biplot, top=3), METHODS, METHODS),
-    "plot.circle": (drawn(od.plot.circle, top=3), METHODS, METHODS),
-    "plot.loadings": (drawn(od.plot.loadings, top=3), METHODS, METHODS),
-    "plot.scree": (drawn(od.plot.scree, n_axes=2), METHODS, set(METHODS) - {"nmds"}),
-    "plot.shepard": (drawn(od.plot.shepard), METHODS, ()),
-    "plot.covariates": (drawn(od.plot.covariates, ["Moisture"]), METHODS, METHODS),
-    "plot.against": (drawn(od.plot.against, "A1"), METHODS, METHODS),
-    "plot.pairs": (drawn(od.plot.pairs, axes=(1, 2)), METHODS, METHODS),
+    promises.summary: (METHODS, METHODS),
+    promises.feature_scores: (METHODS, METHODS),
+    promises.correlations: (METHODS, METHODS),
+    promises.contributions: (LINEAR, LINEAR),
+    promises.reconstruct: (LINEAR, LINEAR),
+    promises.covariates: (METHODS, METHODS),
+    promises.permanova: (METHODS, ()),
+    promises.anova: (CONSTRAINED, ()),
+    promises.procrustes: (METHODS, METHODS),
+    promises.choose_axes: ({"pca"}, ()),
+    promises.plot_samples: (METHODS, METHODS),
+    promises.plot_features: (METHODS, METHODS),
+    promises.plot_biplot: (METHODS, METHODS),
+    promises.plot_circle: (METHODS, METHODS),
+    promises.plot_loadings: (METHODS, METHODS),
+    promises.plot_scree: (METHODS, set(METHODS) - {"nmds"}),
+    promises.plot_shepard: (METHODS, ()),
+    promises.plot_covariates: (METHODS, METHODS),
+    promises.plot_against: (METHODS, METHODS),
+    promises.plot_pairs: (METHODS, METHODS),
 }
 
 
 @every_method
-@pytest.mark.parametrize("name", STEPS)
-def test_every_step_works_or_says_why_not(dune, method, name):
-    step, with_whole, with_subsets = STEPS[name]
-    for exp, works in ((dune, with_whole), (dune[:14], with_subsets)):
+@pytest.mark.parametrize("step", STEPS)
+def test_every_step_keeps_its_promise_or_says_why_not(dune, method, step):
+    for exp, works in zip((dune, dune[:14]), STEPS[step], strict=True):
         if method in works:
-            assert len(step(exp.ordinations[method]))
+            step(exp.ordinations[method])
         else:
             with pytest.raises(ValueError, match=f"(?i){method.replace('_', '.')}|db-RDA|refit"):
                 step(exp.ordinations[method])
+    for number in plt.get_fignums():
+        plt.figure(number).savefig(io.BytesIO(), format="png", dpi=30)
 
 
 def test_the_report_has_every_method(dune, tmp_path):
@@ -192,42 +184,57 @@ TESTS = {
 }
 
 
-def outcome(call):
-    """The call's result, or None if the library itself refused it, with a sentence."""
-    with warnings.catch_warnings(action="ignore", category=od.OrdinateWarning):
-        try:
-            return call()
-        except ValueError as error:
-            refusal = pytest.ExceptionInfo.from_exception(error)
+UNUSABLE = {"one sample", "constant", "zeros", "infinite", "missing"}
+NO_REPLICATES = {"two samples", "groups of one", "one group"}
+# The cases that each must refuse, besides those that nothing can use.
+REFUSED = {
+    "nmds": {"two samples"},
+    "ca": {"one feature"},
+    "cca": {"one feature"},
+    "permanova": NO_REPLICATES,
+    "pairwise_permanova": NO_REPLICATES,
+    "anosim": NO_REPLICATES,
+    "dispersion": NO_REPLICATES | {"three samples", "two kinds of sample"},
+}
+
+
+def assert_refused(call):
+    """The library itself refuses the call, with a sentence of its own."""
+    with pytest.raises(ValueError, match=r"\w+ \w+ \w+.*\.") as refusal:
+        call()
     innermost = refusal.traceback[-1]
     assert "ordinate" in innermost.path.parts, refusal
     assert "raise" in str(innermost.statement), refusal
-    return None
 
 
+@pytest.mark.filterwarnings("ignore::ordinate.OrdinateWarning")
 @every_method
 @pytest.mark.parametrize("case", AWKWARD)
 def test_awkward_tables_give_finite_scores_or_a_refusal(method, case):
     exp = AWKWARD[case].copy()
-    ordination = outcome(lambda: METHODS[method](exp))
-    if ordination is None:
+    if case in UNUSABLE | REFUSED.get(method, set()):
+        assert_refused(lambda: METHODS[method](exp))
         assert not exp.ordinations
-        assert case not in ("tiny", "huge", "a group of one")
-    else:
-        assert case not in ("one sample", "constant", "zeros", "infinite", "missing")
-        assert np.isfinite(ordination.scores()).all(axis=None)
-        assert method.replace("_", "") in repr(ordination).replace("_", "")
+        return
+    ordination = METHODS[method](exp)
+    assert ordination.scores().index.equals(exp.samples.index)
+    assert np.isfinite(ordination.scores()).all(axis=None)
+    assert np.ptp(ordination.scores().iloc[:, 0]) > 0
+    assert method.replace("_", "") in repr(ordination).replace("_", "")
 
 
+@pytest.mark.filterwarnings("ignore::ordinate.OrdinateWarning")
 @pytest.mark.parametrize("test", TESTS)
 @pytest.mark.parametrize("case", AWKWARD)
 def test_awkward_tables_give_a_probability_or_a_refusal(test, case):
-    result = outcome(lambda: TESTS[test](AWKWARD[case], "Use"))
-    if result is None:
-        assert case not in ("tiny", "huge")
-    else:
-        assert case not in ("one sample", "zeros", "infinite", "missing", "one group")
-        assert result.table["p"].dropna().between(0, 1).all()
+    if case in UNUSABLE | REFUSED[test]:
+        assert_refused(lambda: TESTS[test](AWKWARD[case], "Use"))
+        return
+    p = TESTS[test](AWKWARD[case], "Use").table["p"]
+    assert len(p)
+    assert p.between(0.001, 1).all()
+    if case in ("tiny", "huge"):
+        assert p.equals(TESTS[test](awkward(COUNTS), "Use").table["p"])
 
 
 @pytest.mark.parametrize("case", ["two samples", "one feature", "groups of one", "huge"])
