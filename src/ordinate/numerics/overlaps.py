@@ -11,8 +11,12 @@ from numba.extending import register_jitable
 
 from ordinate.numerics.blocks import Array, Block, is_sparse
 from ordinate.numerics.jit import vector_kernel
+from ordinate.numerics.threads import give_up_if_stopped
 
 _FEATURES_AT_ONCE = 512
+# Ctrl-C is heard only between calls of a kernel, so each does a fraction of a second's work.
+_DENSE_WORK, _SPARSE_WORK = 2**28, 2**23  # pairs of values
+_OTHERS_AT_ONCE = 2048
 
 
 @register_jitable
@@ -41,17 +45,44 @@ _OVERLAPS = {each.__name__: each for each in (minimum, product, likeness, mixing
 
 def overlaps(table: Block, name: str) -> Callable[[slice, int], Array]:
     """A function that gives the overlaps of some rows with every row from a given one on."""
-    arrays: tuple[Array, ...] = (table,)
-    if is_sparse(table):
-        arrays = (*_parts(table), *_parts(table.tocsc()))
-    add_up = _kernel(_sparse if is_sparse(table) else _dense, name)
+    add = (_sparse_adder if is_sparse(table) else _dense_adder)(table, name)
 
     def strip(rows: slice, start: int) -> Array:
         sums = np.zeros((rows.stop - rows.start, table.shape[0] - start))
-        add_up(*arrays, rows.start, start, sums)
+        add(rows.start, start, sums)
         return sums
 
+    strip(slice(0, 1), table.shape[0])  # compiles here, where Ctrl-C is heard
     return strip
+
+
+def _dense_adder(table: Array, name: str) -> Callable[[int, int, Array], None]:
+    add_up = _kernel(_dense, name)
+
+    def add(first: int, start: int, sums: Array) -> None:
+        height, width = sums.shape
+        work = height * min(width + 1, _OTHERS_AT_ONCE) * _FEATURES_AT_ONCE
+        step = _FEATURES_AT_ONCE * max(_DENSE_WORK // work, 1)
+        for low in range(0, table.shape[1], step):
+            for left in range(0, width or 1, _OTHERS_AT_ONCE):
+                give_up_if_stopped()
+                add_up(table, first, start, sums, (low, low + step), left)
+
+    return add
+
+
+def _sparse_adder(table: Block, name: str) -> Callable[[int, int, Array], None]:
+    add_up, by_columns = _kernel(_sparse, name), table.tocsc()
+    arrays = (*_parts(table), *_parts(by_columns))
+    work_of_row = np.square(np.diff(by_columns.indptr), dtype=np.float64).sum() / table.shape[0]
+    step = 1 + int(_SPARSE_WORK / (work_of_row + 1))
+
+    def add(first: int, start: int, sums: Array) -> None:
+        for top in range(0, len(sums), step):
+            give_up_if_stopped()
+            add_up(*arrays, first + top, start, sums[top : top + step])
+
+    return add
 
 
 def _parts(table: Block) -> tuple[Array, Array, Array]:
@@ -66,13 +97,15 @@ def _kernel(build: Callable[[Any], Any], name: str) -> Any:
 
 
 def _dense(overlap: Callable[[float, float], float]) -> Callable[..., None]:
-    def add_up(table: Array, first: int, start: int, sums: Array) -> None:
+    def add_up(
+        table: Array, first: int, start: int, sums: Array, features: tuple[int, int], left: int
+    ) -> None:
         """Four rows meet two at a time, so each value that is loaded is used several times."""
         height, width = sums.shape
         tile = np.empty((4, 2))
-        for low in range(0, table.shape[1], _FEATURES_AT_ONCE):
+        for low in range(features[0], min(features[1], table.shape[1]), _FEATURES_AT_ONCE):
             high = low + _FEATURES_AT_ONCE
-            for column in range(0, width, 2):
+            for column in range(left, min(left + _OTHERS_AT_ONCE, width), 2):
                 u = table[start + column, low:high]
                 v = table[start + min(column + 1, width - 1), low:high]
                 for row in range(0, height, 4):

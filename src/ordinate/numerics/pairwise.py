@@ -21,7 +21,7 @@ from ordinate.numerics.blocks import (
     stored_values,
     to_dense,
 )
-from ordinate.numerics.threads import parallel_map
+from ordinate.numerics.threads import give_up_if_stopped, parallel_map
 
 # The values of some rows against every row from a given one on.
 Strip: TypeAlias = Callable[[slice, int], Array]
@@ -30,6 +30,7 @@ _MOST_WITHOUT_KERNELS = 2**22  # pairs x features
 _FEWEST_FEATURES = 10  # for which overlaps repay the work around them
 _CANCELLED = 1e-5  # a sum below this share of its parts has lost too many digits
 _STRIP_VALUES = 2**18
+_PRODUCTS_AT_ONCE = 2**32  # Ctrl-C is heard only between calls of BLAS
 
 
 class Difference(NamedTuple):
@@ -149,10 +150,19 @@ def _compressed(table: Array) -> Block:
 
 def _overlaps(table: Block, difference: Difference) -> Strip:
     if difference is SQUARED and not is_sparse(table):
-        return lambda rows, start: table[rows] @ table[start:].T
+        return partial(_products, table)
     from ordinate.numerics.overlaps import overlaps
 
     return overlaps(table, difference.overlap)
+
+
+def _products(table: Array, rows: slice, start: int) -> Array:
+    first, others = table[rows], table[start:]
+    sums, step = np.empty((len(first), len(others))), max(_PRODUCTS_AT_ONCE // first.size, 256)
+    for left in range(0, len(others), step):
+        give_up_if_stopped()
+        np.matmul(first, others[left : left + step].T, out=sums[:, left : left + step])
+    return sums
 
 
 def _mend(
@@ -163,6 +173,7 @@ def _mend(
         np.fill_diagonal(lost, False)
         np.fill_diagonal(sums, 0)
     for row in np.flatnonzero(lost.any(axis=1)):
+        give_up_if_stopped()
         others = np.flatnonzero(lost[row])
         alike = table[np.append(first + row, start + others)]
         alike = alike[:, np.unique(alike.indices)].toarray() if is_sparse(alike) else alike

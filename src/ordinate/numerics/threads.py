@@ -6,7 +6,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import TypeVar
@@ -39,8 +39,9 @@ def parallel_map(
     """Yield ``function(item)`` in order, running only a little ahead of the consumer.
 
     ``stop`` is set when no more results are wanted, as on Ctrl-C, so that long calls can give up.
+    Calling ``give_up_if_stopped`` now and then does that for them.
     """
-    items = list(items)
+    items, stop = list(items), stop or threading.Event()
     n_threads = min(thread_count(), len(items))
     with single_blas_thread():  # on one thread too, since BLAS's rounding depends on its threads
         if n_threads <= 1:
@@ -50,16 +51,29 @@ def parallel_map(
         running: deque[Future[Result]] = deque()
         try:
             for item in items:
-                running.append(pool.submit(function, item))
+                running.append(pool.submit(_run, function, item, stop))
                 if len(running) > 2 * n_threads:
                     yield _take_first(running)
             while running:
                 yield _take_first(running)
         finally:
             begun = [future for future in running if not future.cancel()]
-            if stop is not None:
-                stop.set()
+            stop.set()
             wait(begun)
+
+
+def give_up_if_stopped() -> None:
+    """End this call of a ``parallel_map`` if its result is no longer wanted."""
+    if (stop := getattr(_worker, "stop", None)) is not None and stop.is_set():
+        raise CancelledError
+
+
+def _run(function: Callable[[Item], Result], item: Item, stop: threading.Event) -> Result:
+    _worker.stop = stop
+    try:
+        return function(item)
+    finally:
+        _worker.stop = None
 
 
 def _take_first(running: deque[Future[Result]]) -> Result:
