@@ -13,6 +13,7 @@ from ordinate.core.experiment import as_experiment
 from ordinate.core.history import made_by
 from ordinate.core.messages import counted, listing
 from ordinate.core.weights import resolve_weights
+from ordinate.numerics.blocks import Array
 from ordinate.numerics.summaries import row_totals
 
 __all__ = ["balanced", "blocks", "by_total", "precision"]
@@ -76,7 +77,11 @@ def precision(data: Any, variance: Any) -> pd.Series:
 
 
 def blocks(data: Any, column: str | Sequence[str]) -> pd.Series:
-    """Feature weights of 1 / block size, so that each block of scaled features counts equally.
+    """Feature weights that give each block of features the same inertia in a PCA.
+
+    The numbers are 1 / block size, which is right for scaled features. The Series also remembers
+    the blocks, so ``od.pca`` divides each one's weights by the mean variance that it finds there,
+    after any transform and scaling. Pass the Series itself: an array or a column has no blocks.
 
     Examples
     --------
@@ -86,8 +91,31 @@ def blocks(data: Any, column: str | Sequence[str]) -> pd.Series:
     [1.0, 0.33, 0.33, 0.33]
     """
     columns = [column] if isinstance(column, str) else list(column)
-    weights = 1 / _group_sizes(as_experiment(data).features, columns, "feature")
-    return made_by(weights, "weighting.blocks", column=column)
+    features = as_experiment(data).features
+    weights = made_by(
+        1 / _group_sizes(features, columns, "feature"), "weighting.blocks", column=column
+    )
+    codes = features.groupby(columns, observed=True).ngroup()
+    weights.attrs["blocks"] = codes.to_dict()
+    return weights
+
+
+def levelled_blocks(
+    given: Any, ids: pd.Index, weights: Array | None, inertia: Array
+) -> Array | None:
+    """The weights that ``blocks`` promises, if ``given`` is its Series, or a multiple by block.
+
+    ``inertia`` is that of the features ``ids`` under their ``weights``.
+    """
+    if weights is None or not isinstance(given, pd.Series) or "blocks" not in given.attrs:
+        return None
+    every = pd.Series(given.attrs["blocks"])
+    block = every.reindex(ids).to_numpy()
+    if pd.isna(block).any() or (pd.Series(weights).groupby(block).nunique() > 1).any():
+        return None  # they have become weights of single features
+    wanted, found = weights * np.bincount(every)[block], np.bincount(block, inertia)[block]
+    levelled: Array = weights * wanted / np.where(found > 0, found, np.inf)
+    return None if np.allclose(levelled, weights, rtol=1e-12, atol=0) else levelled
 
 
 def _group_sizes(frame: pd.DataFrame, columns: list[str], kind: str) -> pd.Series:

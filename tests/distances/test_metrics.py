@@ -134,7 +134,7 @@ def test_empty_samples_are_named(table, metric):
     [
         ({"metric": "brey"}, KeyError, "Did you mean 'bray'"),
         ({"metric": len}, ValueError, "A metric is a name"),
-        ({"metric": "aitchison"}, ValueError, "zeros in 'a'.*pseudocount"),
+        ({"metric": "aitchison"}, ValueError, "zeros, in 'a'.*'aitchison', {'pseudocount'"),
         ({"pseudocount": 1}, ValueError, "no option 'pseudocount'"),
         ({"step_across": -1}, ValueError, "step_across= must be"),
         ({"step_across": 0.4}, ValueError, "'s4', 's5', 's6'.*disconnected"),

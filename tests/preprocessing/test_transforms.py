@@ -50,15 +50,13 @@ def test_projection_reuses_what_was_fitted(method):
 
 
 @every_transform
-def test_a_gap_stays_one_gap_or_is_refused(method):
-    exp = pastures()
-    exp.assays["X"][2, 1] = np.nan
-    try:
-        gaps = transformed(exp, method, **OPTIONS.get(method, {})).isna()
-    except ValueError as error:
-        assert "1 missing value" in str(error)  # noqa: PT017
-    else:
-        assert np.argwhere(gaps).tolist() == [[2, 1]]
+@pytest.mark.parametrize("storage", [np.asarray, sparse.csr_matrix])
+def test_a_missing_value_stays_one_unless_it_is_filled(method, storage):
+    values = pastures().assays["X"].copy()
+    values[2, 1] = np.nan
+    exp = od.OrdinationExperiment(storage(values), features=pastures().features)
+    result = transformed(exp, method, **OPTIONS.get(method, {}))
+    assert np.argwhere(result.isna()).tolist() == ([] if method == "half_minimum" else [[2, 1]])
 
 
 def test_log_normalize_agrees_with_scanpy():

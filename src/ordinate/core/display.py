@@ -65,10 +65,11 @@ def describe_ordination(ordination: Ordination) -> Description:
     ]
     rows = {
         "subset": ordination.subset_note,
+        "left out": attrs.get("left_out", ""),
         "assay": attrs.get("assay", ""),
         "transform": transform_title(attrs["transform"]) if "transform" in attrs else "",
         "distance": attrs.get("distance", ""),
-        "options": _options(params),
+        "options": _options(params, attrs),
         "formula": str(params.get("formula") or ""),
         "condition": str(params.get("condition") or ""),
         "aliased": _some(attrs.get("aliased", [])),
@@ -106,13 +107,13 @@ def as_html(title: str, rows: dict[str, str]) -> str:
     return f"<div><strong>{escape(title)}</strong>{table}</div>"
 
 
-def _options(params: dict[str, Any]) -> str:
+def _options(params: dict[str, Any], attrs: dict[str, Any]) -> str:
     shown = {
         "not centred": params.get("center") is False,
         "scaled": params.get("scale"),
         "sample weights": params.get("weights") is not None,
         "feature weights": params.get("feature_weights") is not None,
-        "gaps imputed": params.get("missing") == "impute",
+        "missing values imputed": "imputed_rank" in attrs,
         "strong ties": params.get("ties") == "strong",
         f"{params.get('correction')} correction": params.get("correction"),
     }

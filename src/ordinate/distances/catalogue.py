@@ -6,13 +6,14 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from ordinate.core.dissimilarities import Distances
 from ordinate.core.messages import listing
 from ordinate.numerics import metrics
-from ordinate.numerics.blocks import Block, map_values
+from ordinate.numerics.blocks import Array, Block, map_values
 from ordinate.numerics.pairwise import SQUARED, Strip
 from ordinate.numerics.summaries import summarise_rows
 from ordinate.preprocessing.checks import Labelled, require_no_empty_samples, require_non_negative
@@ -54,6 +55,8 @@ class Metric:
     transform: str | None = None
     check: Callable[[Labelled, str], None] = _abundances
     ceiling: float | None = None  # the value for samples that share nothing
+    # If it has a form for categories and missing values: see ``metrics.mixed_gower``.
+    mixed: Callable[[Array, Array, Array], Strip] | None = None
 
 
 METRICS: dict[str, Metric] = {
@@ -65,7 +68,7 @@ METRICS: dict[str, Metric] = {
     "horn": Metric(partial(metrics.share_of_both, difference=SQUARED), "total", ceiling=1),
     "canberra": Metric(metrics.canberra, check=_not_empty, ceiling=1),
     "manhattan": Metric(metrics.manhattan, check=_any_numbers),
-    "gower": Metric(metrics.gower, "range", _any_numbers),
+    "gower": Metric(metrics.gower, "range", _any_numbers, mixed=metrics.mixed_gower),
     "euclidean": Metric(metrics.root_of, check=_any_numbers),
     "chord": Metric(metrics.root_of, "chord", _not_empty, ceiling=2**0.5),
     "hellinger": Metric(metrics.root_of, "hellinger", ceiling=2**0.5),
@@ -87,6 +90,13 @@ _SPELLINGS = {name.replace("_", ""): name for name in METRICS} | {
     "ružička": "ruzicka",
     "sørensen": "sorensen",
 }
+
+
+def takes_mixed(spec: Any) -> bool:
+    """Whether ``distance=`` names a metric for categories and missing values."""
+    spelling = spec[0] if isinstance(spec, tuple | list) and spec else spec
+    name = metric_name(spelling) if isinstance(spelling, str) else None
+    return name is not None and METRICS[name].mixed is not None
 
 
 def ceiling_of(distances: Distances) -> float | None:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,16 +12,18 @@ from scipy import sparse
 
 from ordinate.core.display import transform_title
 from ordinate.core.dissimilarities import Distances, resolution_of
+from ordinate.core.experiment import OrdinationExperiment, as_experiment
 from ordinate.core.history import recordable
 from ordinate.core.messages import counted, listing, unknown
 from ordinate.distances import step_across
-from ordinate.distances.catalogue import METRICS, Metric, metric_name
+from ordinate.distances.catalogue import METRICS, Metric, metric_name, takes_mixed
 from ordinate.numerics import pairwise
-from ordinate.numerics.blocks import Array, Block, by_rows, is_sparse, load, map_values
+from ordinate.numerics.blocks import Array, Block, by_rows, is_sparse, load, map_values, to_dense
 from ordinate.numerics.memory import require_memory
-from ordinate.numerics.summaries import find_cells
-from ordinate.preprocessing.checks import Labelled
-from ordinate.preprocessing.preparation import prepare
+from ordinate.preprocessing.catalogue import TRANSFORMS
+from ordinate.preprocessing.checks import Labelled, require_finite
+from ordinate.preprocessing.mixed_types import category_types, with_categories
+from ordinate.preprocessing.preparation import Prepared, prepare, unused_columns
 from ordinate.preprocessing.transforming import (
     Steps,
     TransformSpec,
@@ -28,12 +31,13 @@ from ordinate.preprocessing.transforming import (
     repeat_transform,
 )
 
+DEFAULT_METRIC = "bray"
 FEWER_SAMPLES = "Use a subset of the samples, or od.pca or od.ca, which need no distances."
 
 
 def distance(
     data: Any,
-    metric: Any = "bray",
+    metric: Any = None,
     *,
     assay: str | None = None,
     transform: TransformSpec = None,
@@ -45,10 +49,12 @@ def distance(
     Parameters
     ----------
     metric
-        ``"bray"``, ``"ruzicka"``, ``"kulczynski"``, ``"sorensen"``, ``"jaccard"`` (of presence and
+        ``"bray"`` (the default),
+        ``"ruzicka"``, ``"kulczynski"``, ``"sorensen"``, ``"jaccard"`` (of presence and
         absence), ``"horn"``, ``"canberra"``, ``"manhattan"``, ``"gower"``, ``"euclidean"``,
         ``"chord"``, ``"hellinger"``, ``"chi_square"``, ``"aitchison"``, ``"robust_aitchison"``,
-        ``"jensen_shannon"``, ``"cosine"`` or ``"correlation"``.
+        ``"jensen_shannon"``, ``"cosine"`` or ``"correlation"``. Only ``"gower"`` takes missing
+        values, and a DataFrame's columns of text, categories, logicals and dates.
     assay, transform, features
         The table to use, what to do to it, and which features to keep after that.
     **options
@@ -62,44 +68,86 @@ def distance(
     >>> distances.condensed[:3].round(3).tolist()
     [0.467, 0.448, 0.524]
     """
+    metric = DEFAULT_METRIC if metric is None else metric
     if options and not isinstance(metric, str):
         raise ValueError("Give the options either as keywords or in a (name, options) pair.")
-    prepared = prepare(data, assay=assay, transform=transform, features=features)
     spec = (metric, options) if options else metric
-    return measure(prepared.table, spec, prepared.experiment.samples, prepared.params)
+    of_table = {"assay": assay, "transform": transform, "features": features}
+    return prepare_and_measure(data, experiment_for(data, spec), spec, **of_table)[1]
 
 
-def measure(table: Labelled, spec: Any, samples: pd.DataFrame, params: dict[str, Any]) -> Distances:
-    """The distances among a table's samples, for a metric's name or a ``(name, options)`` pair."""
+def experiment_for(data: Any, spec: Any, metadata: Collection[str] = ()) -> OrdinationExperiment:
+    """The experiment that a metric measures. ``metadata`` names columns that are no features."""
+    return with_categories(data, metadata) if takes_mixed(spec) else as_experiment(data)
+
+
+def prepare_and_measure(
+    data: Any,
+    experiment: OrdinationExperiment,
+    spec: Any,
+    metadata: Collection[str] = (),
+    **options: Any,
+) -> tuple[Prepared, Distances]:
+    """The table of ``experiment_for(data)``, with the options of ``prepare``, and its distances."""
+    is_mixed = _parse(spec).metric.mixed is not None
+    prepared = prepare(experiment, allow_missing=is_mixed, allow_categories=is_mixed, **options)
+    prepared = replace(prepared, unused=unused_columns(data, experiment, metadata))
+    params = prepared.params | ({"left_out": list(prepared.unused)} if prepared.unused else {})
+    types = category_types(experiment.features, prepared.table.feature_ids)
+    return prepared, measure(prepared.table, spec, prepared.samples, params, types, again=False)
+
+
+def measure(
+    table: Labelled,
+    spec: Any,
+    samples: pd.DataFrame,
+    params: dict[str, Any],
+    types: Mapping[str, str],
+    *,
+    again: bool = True,
+) -> Distances:
+    """The distances among a table's samples, for a metric's name or a ``(name, options)`` pair.
+
+    ``types`` are those of the features that hold codes. ``again`` is as for ``fit_transform``.
+    """
     asked, n_samples = _parse(spec), len(samples)
     what = f"Holding the distances among {counted(n_samples, 'sample')}"
     require_memory((40 if asked.too_long else 4) * n_samples**2, what, FEWER_SAMPLES)
     given_type, table = table.values.dtype, _checked(table, asked)
-    values = fit_transform(table, asked.steps)[0]
-    condensed = _finite(pairwise.among(asked.metric.measure(values), *values.shape))
+    values = fit_transform(table, asked.steps, again=again, called=asked.name)[0]
+    condensed = pairwise.among(_strip(asked, values, [table], types), *values.shape)
+    if (place := _first_undefined(condensed, asked)) is not None:
+        ends = np.cumsum(np.arange(n_samples - 1, 0, -1))
+        row = np.searchsorted(ends, place, "right")
+        raise _incomparable(table.sample_ids[[row, n_samples - ends[row] + place]])
     if asked.too_long:
         condensed = step_across.among(condensed, table, asked.too_long)
     title = transform_title([(asked.name, asked.options)])
     # Fractions in float32 carry rounding that would split ties. Whole numbers carry none.
     is_rounded = given_type == np.float32 and not pairwise.is_whole(table.values)
     resolution = resolution_of(np.float32 if is_rounded else np.float64)
+    params = params | ({"categories": list(types)} if types else {})
     return Distances.from_condensed(
         condensed, samples.copy(), title, recordable(params), resolution
     )
 
 
-def measure_across(new: Labelled, fitted: Labelled, spec: Any) -> Array:
+def measure_across(new: Labelled, fitted: Labelled, spec: Any, types: Mapping[str, str]) -> Array:
     """The distances of new samples (rows) to fitted ones, with what those set of the metric."""
     asked, n_new, n_fitted = _parse(spec), len(new.sample_ids), len(fitted.sample_ids)
     what = f"Holding the distances of {counted(n_new, 'new sample')}"
     require_memory(24 * n_new * n_fitted, what, "Project fewer at a time.")
+    require_finite(new, allow_missing=asked.metric.mixed is not None)
     new, fitted = _checked(new, asked), _checked(fitted, asked)
-    values, steps, parts = fit_transform(fitted, asked.steps)
+    values, steps, parts = fit_transform(fitted, asked.steps, again=True)
     both = _stacked(repeat_transform(new, steps, parts), values)
-    found = _finite(pairwise.across(asked.metric.measure(both), n_new, *both.shape))
+    found = pairwise.across(_strip(asked, both, [new, fitted], types), n_new, *both.shape)
+    if (place := _first_undefined(found, asked)) is not None:
+        row, column = divmod(place, n_fitted)
+        raise _incomparable([new.sample_ids[row], fitted.sample_ids[column]])
     if not asked.too_long:
         return found
-    paths = measure(fitted, spec, pd.DataFrame(index=fitted.sample_ids), {}).to_square()
+    paths = measure(fitted, spec, pd.DataFrame(index=fitted.sample_ids), {}, types).to_square()
     stacked = new._replace(values=_stacked(new.values, fitted.values))
     return step_across.across(found, paths, stacked, asked.too_long)
 
@@ -121,7 +169,7 @@ def _parse(spec: Any) -> _Asked:
     if name is None:
         raise unknown("metric", spec[0], METRICS)
     metric = METRICS[name]
-    taken = ["step_across"] + ["pseudocount"] * (metric.transform == "clr")
+    taken = ["step_across", *(TRANSFORMS[metric.transform].options if metric.transform else [])]
     if strange := options.keys() - set(taken):
         raise ValueError(f"{name!r} has no option {listing(strange)}. It takes: {listing(taken)}.")
     for_transform = dict(options)
@@ -135,19 +183,26 @@ def _checked(table: Labelled, asked: _Asked) -> Labelled:
     values = by_rows(load(table.values))
     table = table._replace(values=map_values(lambda it: np.asarray(it, np.float64), values))
     asked.metric.check(table, f"The metric {asked.name!r}")
-    if asked.metric.transform == "clr" and not asked.options.get("pseudocount"):
-        _require_no_zeros(table)
     return table
 
 
-def _require_no_zeros(table: Labelled) -> None:
-    has_zeros = find_cells(table.values, lambda values: values != 0)[1] < len(table.sample_ids)
-    if has_zeros.any():
-        raise ValueError(
-            f"The metric 'aitchison' takes logarithms, but there are zeros in "
-            f"{listing(table.feature_ids[has_zeros])}. Use 'robust_aitchison', or a pseudocount: "
-            "('aitchison', {'pseudocount': 1})."
-        )
+def _strip(
+    asked: _Asked, values: Block, tables: list[Labelled], types: Mapping[str, str]
+) -> pairwise.Strip:
+    """``values`` are the rows of the tables after the metric's transform. The last was fitted."""
+    if asked.metric.mixed is None or not (
+        types or any(np.isnan(it.screening.row_totals).any() for it in tables)
+    ):
+        return asked.metric.measure(values)
+    values, fitted = np.array(to_dense(values)), to_dense(tables[-1].values)
+    kinds = np.array([types.get(name, "") for name in tables[-1].feature_ids])
+    nominal, logical = kinds == "nominal", kinds == "logical"
+    coded = np.flatnonzero(nominal | logical)
+    values[:, coded] = np.vstack([to_dense(it.values[:, coded]) for it in tables])
+    # Constant features count as in R's daisy beside categories, and as in vegan without any.
+    varies = np.fmax.reduce(fitted) > np.fmin.reduce(fitted)
+    counts = varies | ~logical if types else varies
+    return asked.metric.mixed(values[:, counts], nominal[counts], logical[counts])
 
 
 def _stacked(upper: Block, lower: Block) -> Block:
@@ -156,7 +211,17 @@ def _stacked(upper: Block, lower: Block) -> Block:
     return np.vstack([upper, lower])
 
 
-def _finite(values: Array) -> Array:
-    if not np.isfinite(values.max(initial=0)):
+def _first_undefined(values: Array, asked: _Asked) -> int | None:
+    """The place of the first pair that has no feature to be compared in, if any."""
+    if np.isfinite(values.max(initial=0)):
+        return None
+    if asked.metric.mixed is None or np.isinf(values).any():
         raise ValueError("The values are too large to be compared. Divide the table by a constant.")
-    return values
+    return int(np.isnan(values).argmax())
+
+
+def _incomparable(ids: Any) -> ValueError:
+    return ValueError(
+        f"The samples {listing(ids)} have no feature to be compared in: each is missing in one of "
+        "them, or False in both. Leave one out, or fill in its values."
+    )

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,15 +16,21 @@ from ordinate.core.ids import as_ids, locate
 from ordinate.core.messages import listing, unknown, warn
 from ordinate.core.ordination import Ordination
 from ordinate.distances.catalogue import METRICS, metric_name
-from ordinate.distances.computing import measure, measure_across
+from ordinate.distances.computing import (
+    DEFAULT_METRIC,
+    experiment_for,
+    measure,
+    measure_across,
+    prepare_and_measure,
+)
 from ordinate.numerics.blocks import Array, by_rows, load, scale_columns, scale_rows, to_dense
 from ordinate.numerics.feature_positions import feature_positions
 from ordinate.numerics.memory import require_memory
+from ordinate.numerics.summaries import summarise_columns
 from ordinate.preprocessing.checks import Labelled, refuse_cells
-from ordinate.preprocessing.preparation import Prepared, fitted_table, prepare, prepare_new
+from ordinate.preprocessing.mixed_types import category_types, coded_like
+from ordinate.preprocessing.preparation import Keep, Prepared, fitted_table, left_out, prepare_alike
 from ordinate.preprocessing.transforming import TransformSpec
-
-_DEFAULT = "bray"
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,13 @@ class Source:
     experiment: OrdinationExperiment
     prepared: Prepared | None
     asked: Any  # what the history records as distance=
+
+    @property
+    def left_out(self) -> str:
+        """What a result must say that it does not cover, if anything."""
+        if self.prepared is not None:
+            return self.prepared.left_out
+        return left_out(self.experiment, self.distances.ids)
 
     def store(
         self,
@@ -53,8 +66,12 @@ class Source:
         """
         params, attrs = {**params, "distance": self.asked}, dict(attrs)
         attrs["distance"] = self.distances.metric
+        if categories := self.distances.params.get("categories"):
+            attrs["shaped_by"] = [*attrs.get("shaped_by", []), *categories]
+        if self.left_out:
+            attrs["left_out"] = self.left_out
         if self.prepared is not None:
-            variables = {**_feature_variables(self.prepared.table, variables, expand), **variables}
+            variables = {**_feature_variables(self.prepared, variables, expand), **variables}
             return self.prepared.store(
                 method, name, variables=variables, coords=coords, params=params, **attrs
             )
@@ -81,10 +98,13 @@ def resolve_distances(
     transform: TransformSpec = None,
     features: Any = None,
     check_size: Callable[[int], object] = lambda n_samples: None,
+    keep: Keep | None = None,
+    metadata: Collection[str] = (),
 ) -> Source:
     """The distances that a method's or a test's arguments mean.
 
     ``check_size`` can refuse the number of samples before a table's distances are worked out.
+    ``keep`` and ``metadata`` are as for ``prepare``.
     """
     options = {"assay": assay, "transform": transform, "features": features}
     if isinstance(data, Ordination) or is_distances(data):
@@ -96,15 +116,17 @@ def resolve_distances(
                 "cannot choose others. Leave it out, or pass the table or experiment."
             )
         check_size(len(source.experiment))
-        return source
-    distance = _DEFAULT if distance is None else distance
-    experiment = as_experiment(data)
+        return _among_kept(source, keep)
+    distance = DEFAULT_METRIC if distance is None else distance
+    experiment = experiment_for(data, distance, metadata)
     check_size(len(experiment))
     if (given := _ready_made(experiment, distance)) is not None:
         _refuse_table_options(options)
-        return Source(given.aligned_to(experiment.samples), experiment, None, distance)
-    prepared = prepare(experiment, assay=assay, transform=transform, features=features)
-    distances = measure(prepared.table, distance, experiment.samples, prepared.params)
+        source = Source(given.aligned_to(experiment.samples), experiment, None, distance)
+        return _among_kept(source, keep)
+    prepared, distances = prepare_and_measure(
+        data, experiment, distance, metadata, keep=keep, **options
+    )
     if isinstance(distance, str) and all(value is None for value in options.values()):
         _warn_of_namesake(experiment, distance, distances)
     return Source(distances, experiment, prepared, distance)
@@ -123,8 +145,9 @@ def fitted_distances(ordination: Ordination, purpose: str) -> Distances:
     table = fitted_table(ordination, purpose)
     params = {key: ordination.params.get(key) for key in ("assay", "transform", "features")}
     if "distance" in dataset.attrs:
-        return measure(table, ordination.params["distance"], samples, params)
-    distances = measure(_as_decomposed(ordination, table), "euclidean", samples, params)
+        types = category_types(ordination.experiment.features, table.feature_ids)
+        return measure(table, ordination.params["distance"], samples, params, types)
+    distances = measure(_as_decomposed(ordination, table), "euclidean", samples, params, {})
     if "sample_totals" in dataset:
         distances.metric = "chi_square"
     return distances
@@ -139,8 +162,10 @@ def distances_to_fitted(ordination: Ordination, new: Any) -> pd.DataFrame:
     ids = ordination.dataset.indexes["sample"]
     if "distances" in ordination.dataset:
         return _given_to_fitted(new, ids, ordination.name)
-    fitted, table = fitted_table(ordination, "Projection"), prepare_new(ordination, new)
-    values = measure_across(table, fitted, ordination.params["distance"])
+    fitted, features = fitted_table(ordination, "Projection"), ordination.experiment.features
+    table = prepare_alike(ordination, coded_like(new, features, fitted.feature_ids), "Projection")
+    types = category_types(features, fitted.feature_ids)
+    values = measure_across(table, fitted, ordination.params["distance"], types)
     return pd.DataFrame(values, table.sample_ids, ids, copy=False)
 
 
@@ -154,6 +179,13 @@ def _carried_by(data: Any) -> Source:
         distances = as_distances(data)
         experiment = as_experiment(distances)
     return Source(distances.aligned_to(experiment.samples), experiment, None, distances)
+
+
+def _among_kept(source: Source, keep: Keep | None) -> Source:
+    samples = source.distances.samples
+    if keep is None or (kept := keep(samples)).all():
+        return source
+    return replace(source, distances=source.distances.aligned_to(samples[kept]))
 
 
 def _is_named(distances: Distances, distance: Any) -> bool:
@@ -183,7 +215,10 @@ def _refuse_table_options(options: dict[str, Any]) -> None:
 
 def _warn_of_namesake(experiment: OrdinationExperiment, name: str, computed: Distances) -> None:
     if name in experiment.distances and not np.allclose(
-        experiment.distances[name].condensed, computed.condensed, rtol=1e-6, atol=0
+        experiment.distances[name].aligned_to(computed.samples).condensed,
+        computed.condensed,
+        rtol=1e-6,
+        atol=0,
     ):
         warn(
             f"{name!r} names a metric, so the distances were computed from the table. They differ "
@@ -191,16 +226,26 @@ def _warn_of_namesake(experiment: OrdinationExperiment, name: str, computed: Dis
         )
 
 
-def _feature_variables(table: Labelled, variables: dict[str, Any], expand: bool) -> dict[str, Any]:
-    scores = variables["scores"][1]
+def _feature_variables(
+    prepared: Prepared, variables: dict[str, Any], expand: bool
+) -> dict[str, Any]:
+    table, scores = prepared.table, variables["scores"][1]
     equal = ("sample", np.full(len(scores), 1 / len(scores)))
     weights = variables.get("sample_weights", equal)[1]
-    positions = feature_positions(table.values, scores, weights, expand)
+    values = table.values
+    if np.isnan(table.screening.row_totals).any():
+        values = to_dense(values)
+        values = np.where(np.isnan(values), summarise_columns(values).mean, values)
+    positions = feature_positions(values, scores, weights, expand)
     found = {"correlations": positions.correlations}
     if positions.averages is None:
         found["feature_scores"] = positions.slopes
     else:
         found["feature_averages"] = positions.averages
+    types = category_types(prepared.experiment.features, table.feature_ids)
+    if nominal := [name for name, kind in types.items() if kind == "nominal"]:
+        for values in found.values():
+            values[table.feature_ids.get_indexer(pd.Index(nominal))] = np.nan  # codes have no order
     return {key: (("feature", "axis"), values) for key, values in found.items()}
 
 

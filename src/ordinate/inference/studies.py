@@ -14,9 +14,9 @@ from ordinate.core.formulas import complete_samples
 from ordinate.core.messages import counted, listing
 from ordinate.core.metadata import column
 from ordinate.core.ordination import Ordination
-from ordinate.distances.sources import resolve_distances
 from ordinate.inference.outcomes import About
 from ordinate.inference.schemes import Sampling, Scheme
+from ordinate.methods.complete_cases import complete_distances, require_independent
 from ordinate.numerics.blocks import Array
 from ordinate.numerics.memory import require_memory
 from ordinate.numerics.permutations import benjamini_hochberg
@@ -44,15 +44,15 @@ class Study:
         """
         arguments = dict(arguments)
         data = arguments.pop("data")
-        distances, origin = measured(data, copies, **pick(arguments, DISTANCE_OPTIONS))
+        design = [arguments.get(option) for option in ("blocks", "units", "series")]
+        cases = (arguments["missing"], _formula(arguments), design)
+        distances, origin, dropped = _measured(
+            data, copies, cases, **pick(arguments, DISTANCE_OPTIONS)
+        )
         if has_distances(data):
             del arguments["distance"]
         elif arguments["distance"] is None:
             arguments["distance"] = distances.metric
-        kept = complete_samples(distances.samples, arguments["missing"], **_formula(arguments))
-        dropped = distances.ids[~kept]
-        if dropped.size:
-            distances = distances.aligned_to(distances.samples[kept])
         require_testable(distances)
         sampling = Sampling.read(distances.samples, **pick(arguments, SAMPLING_OPTIONS))
         sampling = sampling.within_conditions(distances.samples, [data])
@@ -85,6 +85,8 @@ class Study:
         samples = f"{len(self.distances.ids):,}"
         if self.dropped.size:
             samples += f", without {listing(self.dropped)} (missing values)"
+        if unused := self.distances.params.get("left_out"):
+            facts = {"left out": f"columns without numbers: {listing(unused)}", **facts}
         return About.of(
             title,
             call,
@@ -111,18 +113,36 @@ def measured(
     data: Any, copies: int, distance: Any = None, **options: Any
 ) -> tuple[Distances, dict[str, Any]]:
     """The distances that the arguments mean, and where they came from."""
+    return _measured(data, copies, ("raise", {}, []), distance, **options)[:2]
+
+
+def _measured(
+    data: Any,
+    copies: int,
+    cases: tuple[str, dict[str, Any], list[Any]],
+    distance: Any,
+    **options: Any,
+) -> tuple[Distances, dict[str, Any], pd.Index]:
+    """With the samples that were left out. ``cases`` are arguments of ``complete_distances``."""
+    missing, formulas, _ = cases
 
     def check_size(n_samples: int) -> None:
         n_bytes = (copies + (not is_distances(data))) * 4 * n_samples**2
         what = f"Testing the distances of {counted(n_samples, 'sample')}"
         require_memory(n_bytes, what, "Test a subset, or averages.")
 
-    if isinstance(data, Distances) and all(it is None for it in (distance, *options.values())):
+    is_plain = isinstance(data, Distances) and all(
+        it is None for it in (distance, *options.values())
+    )
+    if is_plain and complete_samples(data.samples, missing, **formulas).all():
         distances, prepared = data, None  # building their experiment would outlast a small test
         check_size(len(data.ids))
+        require_independent(data, formulas)
+        dropped = data.ids[:0]
     else:
-        source = resolve_distances(data, distance, check_size=check_size, **options)
+        source = complete_distances(data, distance, *cases, check_size=check_size, **options)
         distances, prepared = source.distances, source.prepared
+        dropped = source.experiment.samples.index.difference(distances.ids, sort=False)
     origin: dict[str, Any]
     if isinstance(data, Ordination):
         attrs = data.dataset.attrs
@@ -135,7 +155,7 @@ def measured(
         origin = {"data": "distances" if is_distances(data) else "table"}
         if params := distances.params:
             origin |= {"assay": params["assay"], "transform": parse(params["transform"])}
-    return distances, {**origin, "distance": distances.metric}
+    return distances, {**origin, "distance": distances.metric}, dropped
 
 
 def require_testable(distances: Distances) -> None:

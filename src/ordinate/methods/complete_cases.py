@@ -1,57 +1,68 @@
-"""The part of a table, or of distances, whose samples have every column of some formulas."""
+"""The samples that have every column of some formulas: the one place where ``missing=`` acts.
+
+Samples go first, so transforms, the choice of features and metrics see only those that stay.
+"""
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from ordinate.core.assembly import take
+from ordinate.core.dissimilarities import Distances
+from ordinate.core.formula_syntax import parse_terms
 from ordinate.core.formulas import complete_samples
-from ordinate.core.messages import counted, listing, log
-from ordinate.distances.computing import measure
-from ordinate.distances.sources import Source
-from ordinate.numerics.blocks import Array
-from ordinate.preprocessing.checks import Labelled
-from ordinate.preprocessing.preparation import Prepared
+from ordinate.core.messages import listing
+from ordinate.distances.sources import Source, resolve_distances
+from ordinate.preprocessing.preparation import Prepared, prepare
 
 
-def complete_table(prepared: Prepared, missing: str, **formulas: Any) -> Prepared:
-    """The table of the samples that have every column of the formulas."""
-    kept = _complete(prepared.experiment.samples, missing, formulas)
-    return prepared if kept.all() else _rows_of(prepared, kept)
+def complete_table(
+    data: Any, missing: str, formulas: Mapping[str, Any], **options: Any
+) -> Prepared:
+    """``prepare`` for the complete samples. ``formulas`` are named by their options."""
+    keep = partial(complete_samples, missing=missing, **formulas)
+    return prepare(data, keep=keep, metadata=named_columns(data, formulas), **options)
 
 
-def complete_distances(source: Source, missing: str, **formulas: Any) -> Source:
-    """The distances among the samples that have every column of the formulas."""
-    kept = _complete(source.distances.samples, missing, formulas)
-    if kept.all():
-        return source
-    samples = source.distances.samples[kept]
-    if source.prepared is None:
-        return replace(source, distances=source.distances.aligned_to(samples))
-    # Some metrics depend on all the samples, and a test of the fit will see only these.
-    prepared = _rows_of(source.prepared, kept)
-    distances = measure(prepared.table, source.asked, samples, prepared.params)
-    return replace(source, distances=distances, prepared=prepared)
+def complete_distances(
+    data: Any,
+    distance: Any,
+    missing: str,
+    formulas: Mapping[str, Any],
+    design: Iterable[Any] = (),
+    **options: Any,
+) -> Source:
+    """``resolve_distances`` for the complete samples. ``design`` holds ``blocks=`` and the like."""
+    keep = partial(complete_samples, missing=missing, **formulas)
+    metadata = named_columns(data, formulas, *design)
+    source = resolve_distances(data, distance, keep=keep, metadata=metadata, **options)
+    require_independent(source.distances, formulas)
+    return source
 
 
-def samples_of(prepared: Prepared) -> pd.DataFrame:
-    """The metadata of a table's samples."""
-    every, ids = prepared.experiment.samples, prepared.table.sample_ids
-    return every if len(every) == len(ids) else every.loc[ids]
+def require_independent(distances: Distances, formulas: Mapping[str, Any]) -> None:
+    """Refuse to explain distances by a column that they were measured on."""
+    if not (measured := distances.params.get("categories")):
+        return
+    if circular := [
+        name for name in named_columns(distances.samples, formulas) if name in measured
+    ]:
+        raise ValueError(
+            f"The distances were measured on {listing(circular)} too, which explains them by "
+            "construction. Pass the DataFrame itself with distance='gower': the columns that a "
+            "call names stay out of its distances."
+        )
 
 
-def _complete(samples: pd.DataFrame, missing: str, formulas: dict[str, Any]) -> Array:
-    kept = complete_samples(samples, missing, **formulas)
-    if (dropped := samples.index[~kept]).size:
-        log.info("Left out %s: %s.", counted(dropped.size, "incomplete sample"), listing(dropped))
-    return kept
-
-
-def _rows_of(prepared: Prepared, kept: Array) -> Prepared:
-    values, sample_ids, feature_ids = prepared.table
-    table = Labelled(take(values, np.flatnonzero(kept), None), sample_ids[kept], feature_ids)
-    return replace(prepared, table=table).checked()
+def named_columns(data: Any, formulas: Mapping[str, Any], *names: Any) -> list[str]:
+    """The columns of a DataFrame that a call uses as metadata. Other data keeps those apart."""
+    if not isinstance(data, pd.DataFrame):
+        return []
+    named = [name for name in names if isinstance(name, str)]
+    for option, formula in formulas.items():
+        terms = [] if formula is None else parse_terms(formula, map(str, data.columns), option)
+        named += [variable.column for term in terms for variable in term]
+    return list(dict.fromkeys(named))

@@ -10,7 +10,7 @@ import pandas as pd
 from ordinate.core.messages import check_count, warn
 from ordinate.core.ordination import Ordination
 from ordinate.methods import correspondence, principal_coordinates
-from ordinate.methods.complete_cases import complete_distances, complete_table, samples_of
+from ordinate.methods.complete_cases import complete_distances, complete_table
 from ordinate.methods.constraints import Model, chance_of, less_predicted
 from ordinate.methods.principal_components import check_fit
 from ordinate.numerics.blocks import Matrix
@@ -20,7 +20,7 @@ from ordinate.numerics.explained_inertia import Cloud
 from ordinate.numerics.signs import axis_signs
 from ordinate.numerics.weighted import WeightedTable, place, weighted_table
 from ordinate.preprocessing.checks import Labelled
-from ordinate.preprocessing.preparation import prepare, prepare_new
+from ordinate.preprocessing.preparation import prepare_new
 from ordinate.preprocessing.transforming import TransformSpec
 
 _ROUNDING = 1e-10
@@ -56,6 +56,7 @@ def rda(
         How many axes to keep after the constrained ones. By default all, up to 50.
     missing
         ``"drop"`` leaves out samples that lack a value of the formulas, otherwise an error.
+        They go first, so the table is transformed without them.
     assay, transform, features
         Which table to analyse, applied in that order.
     name
@@ -76,9 +77,11 @@ def rda(
     >>> round(rda.r2, 3), round(rda.adjusted_r2, 3)
     (0.399, 0.239)
     """
-    prepared = prepare(data, assay=assay, transform=transform, features=features)
-    prepared = complete_table(prepared, missing, formula=formula, condition=condition)
-    samples = samples_of(prepared)
+    options = {"assay": assay, "transform": transform, "features": features}
+    prepared = complete_table(
+        data, missing, {"formula": formula, "condition": condition}, **options
+    )
+    samples = prepared.samples
     model = Model.read(samples, formula, condition)
     table = checked_variances(prepared.table, scale)
     fit, variables = _constrain(table, model, n_residual_axes)
@@ -129,10 +132,12 @@ def cca(
     >>> cca.eigenvalues.head(4).round(4).to_dict()
     {'CCA1': 0.3616, 'CCA2': 0.17, 'CCA3': 0.1126, 'CA1': 0.35}
     """
-    prepared = prepare(data, assay=assay, transform=transform, features=features)
-    prepared = complete_table(prepared, missing, formula=formula, condition=condition)
+    options = {"assay": assay, "transform": transform, "features": features}
+    prepared = complete_table(
+        data, missing, {"formula": formula, "condition": condition}, **options
+    )
     prepared = correspondence.as_counts(prepared)
-    samples, table = samples_of(prepared), correspondence.profiles(prepared.table)
+    samples, table = prepared.samples, correspondence.profiles(prepared.table)
     model = Model.read(samples, formula, condition, table.row_weights)
     fit, variables = _constrain(table, model, n_residual_axes)
     models = [model.conditions, model.directions]
@@ -179,8 +184,9 @@ def dbrda(
     0.3416
     """
     options = {"assay": assay, "transform": transform, "features": features}
-    source = principal_coordinates.distances_to_map(data, distance, correction, **options)
-    source = complete_distances(source, missing, formula=formula, condition=condition)
+    formulas = {"formula": formula, "condition": condition}
+    check_size = principal_coordinates.size_check(correction)
+    source = complete_distances(data, distance, missing, formulas, check_size=check_size, **options)
     samples = source.distances.samples
     model = Model.read(samples, formula, condition)
     products, constant = principal_coordinates.inner_products(source.distances, correction)

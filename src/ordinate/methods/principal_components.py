@@ -12,6 +12,7 @@ from ordinate.core.messages import check_choice, check_count, counted, listing, 
 from ordinate.core.ordination import Ordination
 from ordinate.core.results import axis_names
 from ordinate.core.weights import columns_behind, resolve_weights
+from ordinate.methods.complete_cases import named_columns
 from ordinate.methods.conditioning import condition_scores, remove_condition
 from ordinate.numerics.blocks import Array, to_dense
 from ordinate.numerics.decomposition import decompose
@@ -27,6 +28,7 @@ from ordinate.preprocessing.preparation import (
     probe,
 )
 from ordinate.preprocessing.transforming import TransformSpec
+from ordinate.weighting import levelled_blocks
 
 
 def pca(
@@ -91,7 +93,10 @@ def pca(
     check_count("ddof", ddof, minimum=0)
     check_choice("missing", missing, ("raise", "impute"))
     check_flags(center=center, scale=scale)
-    prepared = prepare_unchecked(data, assay=assay, transform=transform, features=features)
+    named = named_columns(data, {"condition": condition}, *columns_behind(weights))
+    prepared = prepare_unchecked(
+        data, assay=assay, transform=transform, features=features, metadata=named
+    )
     samples = prepared.experiment.samples
     shares, divisor = _shares(weights, samples, ddof)
     row_weights = shares * np.count_nonzero(shares) / divisor
@@ -108,6 +113,12 @@ def pca(
     if missing == "impute" and not np.isfinite(table.total):
         filled, attrs["imputed_rank"] = _imputed(prepared.table, row_weights, n_axes)
         table = weighted_table(filled, row_weights, **options)
+    levelled = levelled_blocks(
+        feature_weights, prepared.table.feature_ids, column_weights, table.column_inertia
+    )
+    if levelled is not None:
+        column_weights = options["column_weights"] = levelled
+        table = weighted_table(table.values, row_weights, **options)
     coords: dict[str, Any] = {}
     if design is not None:
         table, variables, coords, recorded = remove_condition(table, design)

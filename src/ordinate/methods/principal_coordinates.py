@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -12,7 +13,7 @@ from ordinate.core.messages import check_choice, check_count, counted
 from ordinate.core.ordination import Ordination
 from ordinate.core.results import axis_names
 from ordinate.core.weights import columns_behind, resolve_weights
-from ordinate.distances.sources import Source, distances_to_fitted, resolve_distances
+from ordinate.distances.sources import distances_to_fitted, resolve_distances
 from ordinate.numerics import gower
 from ordinate.numerics.blocks import Array
 from ordinate.numerics.decomposition import MOST_AXES
@@ -46,7 +47,8 @@ def pcoa(
     n_axes
         How many axes to keep. By default all with a positive eigenvalue, up to 50.
     distance
-        A metric's name, a ``Distances`` or a square DataFrame labelled by id.
+        A metric's name, a ``Distances`` or a square DataFrame labelled by id. By default,
+        Bray-Curtis. With ready-made distances as ``data``, naming another metric is an error.
     correction
         Add the least constant that leaves no negative eigenvalue: ``"lingoes"`` to the squared
         distances, or ``"cailliez"`` to the distances.
@@ -74,9 +76,9 @@ def pcoa(
     5
     """
     count = MOST_AXES if n_axes is None else check_count("n_axes", n_axes)
-    source = distances_to_map(
-        data, distance, correction, assay=assay, transform=transform, features=features
-    )
+    options: dict[str, Any] = {"assay": assay, "transform": transform, "features": features}
+    metadata, check_size = columns_behind(weights), size_check(correction)
+    source = resolve_distances(data, distance, check_size=check_size, metadata=metadata, **options)
     ids = source.distances.ids
     given = resolve_weights(weights, source.experiment.samples, "sample", "weights")
     shares = np.full(len(ids), 1 / len(ids)) if given is None else given / given.sum()
@@ -104,8 +106,8 @@ def pcoa(
     )
 
 
-def distances_to_map(data: Any, distance: Any, correction: Correction, **options: Any) -> Source:
-    """The distances that a call means, or a refusal if mapping them cannot fit in memory."""
+def size_check(correction: Correction) -> Callable[[int], None]:
+    """The refusal of a number of samples whose ordination cannot fit in memory."""
     check_choice("correction", correction, ("lingoes", "cailliez", None))
 
     def check_size(n_samples: int) -> None:
@@ -113,7 +115,7 @@ def distances_to_map(data: Any, distance: Any, correction: Correction, **options
         remedy = "Use fewer samples, or od.pca or od.rda after a transform such as 'hellinger'."
         require_memory((_BYTES_A_CELL + 16 * bool(correction)) * n_samples**2, what, remedy)
 
-    return resolve_distances(data, distance, check_size=check_size, **options)
+    return check_size
 
 
 def inner_products(

@@ -14,16 +14,15 @@ from ordinate.core import display
 from ordinate.core.dissimilarities import is_distances
 from ordinate.core.formulas import design
 from ordinate.core.messages import check_choice, counted, listing
-from ordinate.distances.sources import resolve_distances
 from ordinate.methods import correspondence
-from ordinate.methods.complete_cases import complete_distances, complete_table, samples_of
+from ordinate.methods.complete_cases import complete_distances, complete_table
 from ordinate.methods.constrained import checked_variances
 from ordinate.methods.constraints import adjusted_r2, chance_of
 from ordinate.numerics.bases import orthonormal_basis
 from ordinate.numerics.blocks import Array
 from ordinate.numerics.explained_inertia import Cloud
 from ordinate.numerics.memory import require_memory
-from ordinate.preprocessing.preparation import Prepared, prepare
+from ordinate.preprocessing.preparation import Prepared
 from ordinate.preprocessing.transforming import TransformSpec
 
 _MOST_SETS = 8
@@ -93,22 +92,29 @@ def partition(
     """
     formulas = _named(sets)
     method = _method(method, data, distance, scale)
+    if method != "cca" and (permutations is not None or seed != 0):
+        raise ValueError(
+            f"permutations= and seed= are for method='cca': {method!r} adjusts r2 by a formula. "
+            "Leave them out. To test a fraction, use od.anova."
+        )
     options = {"assay": assay, "transform": transform, "features": features}
     checked = {f"sets[{name!r}]": formula for name, formula in formulas.items()}
     if method == "dbrda":
-        source = resolve_distances(data, distance, check_size=_require_room, **options)
-        source = complete_distances(source, missing, **checked)
+        source = complete_distances(
+            data, distance, missing, checked, check_size=_require_room, **options
+        )
         samples, condensed = source.distances.samples, source.distances.condensed
         cloud = Cloud.of_distances(condensed**2, len(samples))
         facts = {**_origin(source.prepared), "distance": source.distances.metric}
+        facts["left out"] = source.left_out
     else:
-        prepared = complete_table(prepare(data, **options), missing, **checked)
+        prepared = complete_table(data, missing, checked, **options)
         if method == "cca":
             table = correspondence.profiles(correspondence.as_counts(prepared).table)
         else:
             table = checked_variances(prepared.table, scale)
-        samples, cloud = samples_of(prepared), Cloud.of_table(table)
-        facts = {**_origin(prepared), "options": "scaled" * scale}
+        samples, cloud = prepared.samples, Cloud.of_table(table)
+        facts = {**_origin(prepared), "options": "scaled" * scale, "left out": prepared.left_out}
     if not cloud.total > 0:
         raise ValueError("There is no variation to partition: it takes samples that differ.")
 

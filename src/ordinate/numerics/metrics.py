@@ -16,6 +16,7 @@ from ordinate.numerics.pairwise import (
     sizes,
 )
 from ordinate.numerics.summaries import find_cells, summarise_rows
+from ordinate.numerics.threads import give_up_if_stopped
 
 
 def manhattan(table: Block) -> Strip:
@@ -68,6 +69,26 @@ def gower(ranged: Block) -> Strip:
     n_varying = np.count_nonzero(find_cells(ranged, lambda values: values != 0)[1])
     sums = manhattan(ranged)
     return lambda rows, start: sums(rows, start) / max(n_varying, 1)
+
+
+def mixed_gower(ranged: Array, nominal: Array, asymmetric: Array) -> Strip:
+    """The mean difference among the features that both rows have, or NaN if there is none.
+
+    Nominal features differ by 0 or 1. An asymmetric one does not count where both rows are zero.
+    """
+    columns, known = np.ascontiguousarray(ranged.T), 1.0 * ~np.isnan(ranged)
+    absent = 1.0 * (ranged[:, asymmetric] == 0)
+
+    def strip(rows: slice, start: int) -> Array:
+        counts = known[rows] @ known[start:].T - absent[rows] @ absent[start:].T
+        sums, apart = np.zeros_like(counts), np.empty_like(counts)
+        for column, is_nominal in zip(columns, nominal, strict=True):
+            give_up_if_stopped()
+            np.abs(np.subtract(column[rows, None], column[start:], out=apart), out=apart)
+            sums += apart > 0 if is_nominal else np.fmax(apart, 0, out=apart)
+        return sums / np.where(counts > 0, counts, np.nan)
+
+    return strip
 
 
 def cosine(unit_rows: Block) -> Strip:

@@ -58,9 +58,10 @@ def fit_negate(table: Labelled, features: Any = slice(None)) -> dict[str, Any]:
     return {"factors": signs}
 
 
-def fill_zeros(block: Block, fillers: Array) -> Array:
+def fill_undetected(block: Block, fillers: Array, fills_missing: float = 0) -> Array:
+    """Results stored in format 1 lack ``fills_missing``: they filled only zeros."""
     values = to_dense(block)
-    return np.where(values == 0, fillers, values)
+    return np.where(values > 0 if fills_missing else values != 0, values, fillers)
 
 
 def fit_half_minimum(table: Labelled) -> dict[str, Any]:
@@ -75,4 +76,4 @@ def fit_half_minimum(table: Labelled) -> dict[str, Any]:
             f"table has {undetected.size:,}: {listing(undetected)}. Leave them out with "
             "od.filter(exp, min_samples=1)."
         )
-    return {"fillers": smallest / 2}
+    return {"fillers": smallest / 2, "fills_missing": 1.0}

@@ -18,17 +18,23 @@ from ordinate.numerics.blocks import (
     scale_rows,
     to_dense,
 )
-from ordinate.numerics.summaries import block_totals, column_totals, find_cells
+from ordinate.numerics.summaries import block_totals, column_totals, find_cells, summarise_columns
 from ordinate.numerics.weighted import reciprocal
-from ordinate.preprocessing.checks import Labelled, require_finite, require_no_empty_samples
+from ordinate.preprocessing.checks import Labelled, require_no_empty_samples
+
+
+def present_totals(block: Block) -> Array:
+    """Each row's total of the values that are not missing."""
+    totals = block_totals(block)
+    return block_totals(map_values(np.nan_to_num, block)) if np.isnan(totals).any() else totals
 
 
 def total(block: Block) -> Block:
-    return scale_rows(block, reciprocal(block_totals(block)))
+    return scale_rows(block, reciprocal(present_totals(block)))
 
 
 def per_million(block: Block) -> Block:
-    return scale_rows(block, 1e6 * reciprocal(block_totals(block)))
+    return scale_rows(block, 1e6 * reciprocal(present_totals(block)))
 
 
 def hellinger(block: Block) -> Block:
@@ -45,15 +51,15 @@ def chi_square(block: Block, factors: Array) -> Block:
 
 def fit_chi_square(table: Labelled) -> dict[str, Any]:
     totals = column_totals(table.values)
+    totals = summarise_columns(table.values).total if np.isnan(totals).any() else totals
     return {"factors": np.sqrt(totals.sum() * reciprocal(totals))}
 
 
 def chord(block: Block) -> Block:
-    return scale_rows(block, reciprocal(np.sqrt(block_totals(map_values(np.square, block)))))
+    return scale_rows(block, reciprocal(np.sqrt(present_totals(map_values(np.square, block)))))
 
 
 def check_lengths(table: Labelled, name: str, options: dict[str, Any]) -> None:
-    require_finite(table)
     if table.screening.lowest < 0:
         table = table._replace(values=rewrite_rows(partial(map_values, np.abs), table.values))
     require_no_empty_samples(table, f"The transform {name!r}")
@@ -63,7 +69,7 @@ def rank(block: Block) -> Block:
     """Ranks among each sample's values other than zero, which stays zero. Ties share their mean."""
     ranked = map_values(np.copy, block)
     for row in np.split(ranked.data, ranked.indptr[1:-1]) if is_sparse(block) else ranked:
-        present = np.flatnonzero(row)
+        present = np.flatnonzero(np.abs(row) > 0)
         _, level, counts = np.unique(row[present], return_inverse=True, return_counts=True)
         row[present] = (counts.cumsum() - (counts - 1) / 2)[level]
     return ranked
@@ -85,7 +91,7 @@ def _ratios(block: Block, reference: Array, name: str) -> list[Array]:
     """Each sample over the reference, in the features that are above zero in both."""
     used = np.flatnonzero(reference)
     ratios = to_dense(block[:, used]) / reference[used]
-    if not ratios.any(axis=1).all():
+    if not (ratios > 0).any(axis=1).all():
         raise ValueError(
             f"{name!r} compares samples in the features that most of them have, and a sample has "
             "none of those. For so sparse a table, use 'cpm', 'log_normalize' or 'rclr'."
@@ -94,18 +100,28 @@ def _ratios(block: Block, reference: Array, name: str) -> list[Array]:
 
 
 def fit_medians(table: Labelled) -> dict[str, Any]:
-    return {"medians": np.median(to_dense(table.values), axis=0)}
+    values = to_dense(table.values)
+    medians = np.median(values, axis=0)
+    if (incomplete := np.flatnonzero(np.isnan(medians))).size:
+        medians[incomplete] = np.ma.median(np.ma.masked_invalid(values[:, incomplete]), 0).filled(0)
+    return {"medians": medians}
 
 
 def fit_geometric_means(table: Labelled) -> dict[str, Any]:
-    n_samples = len(table.sample_ids)
-    everywhere = find_cells(table.values, lambda values: values > 0)[1] == n_samples
-    if not everywhere.any():
+    positive = find_cells(table.values, lambda values: values > 0)[1]
+    missing = np.zeros_like(positive)
+    if np.isnan(table.screening.row_totals).any():
+        missing = find_cells(table.values, np.isnan)[1]
+    never_zero = (positive + missing == len(table.sample_ids)) & (positive > 0)
+    if not never_zero.any():
         raise ValueError(
             "'median_of_ratios' needs features that are above zero in every sample, and there are "
             "none. For so sparse a table, use 'cpm', 'log_normalize' or 'rclr'."
         )
-    logs = reduce_rows(lambda block, _: np.log(to_dense(block[:, everywhere])).sum(0), table.values)
-    means = np.zeros(len(everywhere))
-    means[everywhere] = np.exp(logs / n_samples)
+
+    def sum_of_logs(block: Block, _: slice) -> Array:
+        return np.nansum(np.log(to_dense(block[:, never_zero])), axis=0)
+
+    means = np.zeros(len(never_zero))
+    means[never_zero] = np.exp(reduce_rows(sum_of_logs, table.values) / positive[never_zero])
     return {"geometric_means": means}

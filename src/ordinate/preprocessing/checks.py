@@ -13,7 +13,7 @@ import pandas as pd
 from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.messages import counted, listing
 from ordinate.numerics.blocks import Array, Matrix
-from ordinate.numerics.summaries import Screening, find_cells, screen
+from ordinate.numerics.summaries import Screening, find_cells, screen, summarise_rows
 
 
 class _Parts(NamedTuple):
@@ -29,6 +29,12 @@ class Labelled(_Parts):
     def screening(self) -> Screening:
         """One pass serves all the checks, and only a table that fails is searched."""
         return screen(self.values)
+
+    @cached_property
+    def sample_totals(self) -> Array:
+        """Of the values that are not missing."""
+        totals = self.screening.row_totals
+        return summarise_rows(self.values).total if np.isnan(totals).any() else totals
 
 
 def labelled(experiment: OrdinationExperiment, assay: str) -> Labelled:
@@ -54,7 +60,10 @@ def require_finite(table: Labelled, *, allow_missing: bool = False) -> None:
     if np.isinf(extremes).any():
         refuse_cells(table, np.isinf, "infinite value", "Replace them, or leave them out.")
     if not allow_missing and np.isnan(totals).any():
-        remedy = "Fill them in or leave them out. od.pca can estimate them, with missing='impute'."
+        remedy = (
+            "Leave them out, or fill them in: transform='half_minimum' suits values below a "
+            "detection limit, and od.pca can estimate others, with missing='impute'."
+        )
         refuse_cells(table, np.isnan, "missing value", remedy)
 
 
@@ -66,9 +75,9 @@ def require_non_negative(table: Labelled, who: str, remedy: str = "") -> None:
 
 def require_no_empty_samples(table: Labelled, who: str) -> None:
     """Refuse samples of a non-negative table that are all zero."""
-    if (empty := table.sample_ids[table.screening.row_totals == 0]).size:
+    if (empty := table.sample_ids[table.sample_totals == 0]).size:
         raise ValueError(
-            f"{who} is not defined for samples that are all zero, and the table has "
+            f"{who} is not defined for samples that are all zero or missing, and the table has "
             f"{empty.size:,}: {listing(empty)}. Leave them out, as with exp.subset."
         )
 

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 from ordinate.numerics.blocks import Block
-from ordinate.preprocessing.checks import (
-    Labelled,
-    require_finite,
-    require_no_empty_samples,
-    require_non_negative,
-)
+from ordinate.preprocessing.checks import Labelled, require_no_empty_samples, require_non_negative
+
+Check: TypeAlias = Callable[[Labelled, str, dict[str, Any]], None]
 
 
 def anything(table: Labelled, name: str, options: dict[str, Any]) -> None:
@@ -23,13 +21,7 @@ def non_negative(table: Labelled, name: str, options: dict[str, Any]) -> None:
     require_non_negative(table, f"The transform {name!r}")
 
 
-def complete(table: Labelled, name: str, options: dict[str, Any]) -> None:
-    """A transform that compares a sample's values would spread one gap over all of them."""
-    require_finite(table)
-
-
 def composition(table: Labelled, name: str, options: dict[str, Any]) -> None:
-    complete(table, name, options)
     non_negative(table, name, options)
     require_no_empty_samples(table, f"The transform {name!r}")
 
@@ -40,9 +32,20 @@ class Transform:
 
     Whatever depends on all the samples comes from ``fit``, which is given the table and the user's
     options and returns the keyword arguments of ``apply``: numbers, or one for each feature.
-    Without ``fit``, the user's options go to ``apply``.
+    Without ``fit``, the user's options go to ``apply``. Both use the values that are not missing.
+
+    ``check`` refuses values for which the transform is not defined. ``check_choice`` refuses one
+    that is defined but would mislead; it is not asked again when a fit is repeated.
     """
 
     apply: Callable[..., Block]
     fit: Callable[..., dict[str, Any]] | None = None
-    check: Callable[[Labelled, str, dict[str, Any]], None] = anything
+    check: Check = anything
+    check_choice: Check = anything
+    equalises_variances: bool = False
+    also_called: tuple[str, ...] = ()
+
+    @property
+    def options(self) -> list[str]:
+        """The names of the options that a user may give."""
+        return list(inspect.signature(self.fit or self.apply).parameters)[1:]

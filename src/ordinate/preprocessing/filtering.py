@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
-from ordinate.core.messages import check_count
+from ordinate.core.messages import check_count, listing, warn
 from ordinate.numerics.blocks import Array
 from ordinate.numerics.summaries import find_cells, row_totals, summarise_columns, summarise_rows
+from ordinate.preprocessing.catalogue import TRANSFORMS
 from ordinate.preprocessing.checks import Labelled, check_positive, labelled, require_finite
 from ordinate.preprocessing.transforming import TransformSpec, fit_transform, parse
+
+_LEVEL = 1e-4  # variances this close were equalised, perhaps in float32
 
 
 def most_variable(
@@ -33,21 +38,48 @@ def most_variable(
     assay = experiment.assays.resolve(assay)
     n_features = check_count("n_features", n_features)
     table = labelled(experiment, assay)
-    table = table._replace(values=fit_transform(table, parse(transform))[0])
-    kept = most_variable_columns(table, n_features)
+    values, steps, _ = fit_transform(table, parse(transform))
+    kept = most_variable_columns(table._replace(values=values), n_features, steps)
     arguments = {"n_features": n_features, "assay": assay, "transform": transform}
     return experiment.keep(None, kept, "most_variable", arguments)
 
 
-def most_variable_columns(table: Labelled, count: int) -> Array:
-    """The positions of the ``count`` columns of greatest variance, or all if there are fewer."""
+def most_variable_columns(table: Labelled, count: int, steps: Sequence[Any] = ()) -> Array:
+    """The positions of the ``count`` columns of greatest variance, or all if there are fewer.
+
+    ``steps`` are the transforms that made the table.
+    """
     summary = summarise_columns(table.values)
     if not np.isfinite(summary.total).all():
         require_finite(table, allow_missing=True)
     variances = np.nan_to_num(summary.variance, nan=-1)
     # Rounding must not decide between equal variances, or dense and sparse tables would differ.
     mantissas, exponents = np.frexp(variances)
-    return np.sort(np.argsort(-np.ldexp(mantissas.round(11), exponents), kind="stable")[:count])
+    variances = np.ldexp(mantissas.round(11), exponents)
+    order = np.argsort(-variances, kind="stable")
+    if count < np.count_nonzero(variances > 0):
+        _check_ties(variances[order], table.feature_ids[order], count, steps)
+    return np.sort(order[:count])
+
+
+def _check_ties(falling: Array, ids: pd.Index, count: int, steps: Sequence[Any]) -> None:
+    """Refuse a choice that ties would make, and name the features if they make a part of it."""
+    equalising = [name for name, _ in steps if TRANSFORMS[name].equalises_variances]
+    n_level = np.count_nonzero(falling >= falling[0] * (1 - _LEVEL))
+    if equalising or n_level > max(count, np.count_nonzero(falling > 0) / 2):
+        cause = f"After {equalising[0]!r} the" if equalising else f"{n_level:,} of the"
+        raise ValueError(
+            f"{cause} features have the same variance, so none are the {count:,} most variable. "
+            "Choose the features first and scale them afterwards: with od.most_variable, or with "
+            "features= on the unscaled values and scale=True."
+        )
+    if falling[count - 1] == falling[count]:
+        tied = falling == falling[count]
+        warn(
+            f"{tied.sum():,} features tie for the last of the {count:,} most variable, so their "
+            f"order in the table left out {listing(ids[count:][tied[count:]])}. To keep all that "
+            f"tie, ask for {np.flatnonzero(tied)[-1] + 1}."
+        )
 
 
 def filter(

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,7 @@ from ordinate.numerics.blocks import Array, map_values, rewrite_rows
 from ordinate.numerics.summaries import product
 from ordinate.preprocessing.checks import Labelled, labelled, require_finite
 from ordinate.preprocessing.filtering import most_variable_columns
+from ordinate.preprocessing.mixed_types import category_types
 from ordinate.preprocessing.transforming import (
     Fitted,
     Steps,
@@ -33,6 +35,7 @@ from ordinate.preprocessing.transforming import (
 )
 
 _CHECKSUM_TOLERANCE = 1e-11
+Keep: TypeAlias = Callable[[pd.DataFrame], Array]  # from sample metadata to a mask
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,18 @@ class Prepared:
     steps: Steps
     fitted: Fitted
     checksums: Array | None  # None until the values have been checked
+    unused: Collection[str] = ()  # the columns of a DataFrame that play no part
+
+    @property
+    def samples(self) -> pd.DataFrame:
+        """The metadata of the table's samples."""
+        every, ids = self.experiment.samples, self.table.sample_ids
+        return every if len(every) == len(ids) else every.loc[ids]
+
+    @property
+    def left_out(self) -> str:
+        """What a result must say that it does not cover, if anything."""
+        return left_out(self.experiment, self.table.sample_ids, self.unused)
 
     @property
     def features(self) -> pd.DataFrame:
@@ -73,6 +88,8 @@ class Prepared:
         """``results.store``, adding how the table was prepared."""
         variables = {**variables, "checksums": ("sample", self.checksums)}
         coords = {"feature": self.table.feature_ids, **coords}
+        if self.left_out:
+            attrs["left_out"] = self.left_out
         if self.steps:
             # A transform sees every feature, so repeating it needs them all.
             coords["assay_feature"] = self.experiment.features.index
@@ -92,34 +109,80 @@ class Prepared:
         )
 
 
-def prepare(
+def prepare(data: Any, *, allow_missing: bool = False, **options: Any) -> Prepared:
+    """``prepare_unchecked``, and a refusal of values that are not finite."""
+    return prepare_unchecked(data, **options).checked(allow_missing=allow_missing)
+
+
+def prepare_unchecked(
     data: Any,
     *,
     assay: str | None,
     transform: TransformSpec,
     features: Any,
-    allow_missing: bool = False,
+    keep: Keep | None = None,
+    metadata: Collection[str] = (),
+    allow_categories: bool = False,
 ) -> Prepared:
-    """Look the assay up, transform all its features, keep those asked for, and check them."""
-    prepared = prepare_unchecked(data, assay=assay, transform=transform, features=features)
-    return prepared.checked(allow_missing=allow_missing)
+    """Look the assay up, keep some samples, transform all its features and keep those asked for.
 
-
-def prepare_unchecked(
-    data: Any, *, assay: str | None, transform: TransformSpec, features: Any
-) -> Prepared:
-    """For a method whose own first pass over the table gives what ``Prepared.checked`` needs."""
+    ``metadata`` names the columns of a DataFrame that the call uses as such. The values are not
+    checked, for a method whose own first pass gives what ``Prepared.checked`` needs.
+    """
     experiment = as_experiment(data)
     assay = experiment.assays.resolve(assay)
     table = labelled(experiment, assay)
+    if keep is not None and not (rows := keep(experiment.samples)).all():
+        values = take(table.values, np.flatnonzero(rows), None)
+        table = Labelled(values, table.sample_ids[rows], table.feature_ids)
+    if parse(transform) or isinstance(features, Integral):
+        _refuse_categories(experiment, table, "be transformed or ranked by variance")
     values, steps, fitted = fit_transform(table, parse(transform))
     table = table._replace(values=values)
     if features is not None:
-        kept = _chosen_features(features, table, experiment.features)
+        kept = _chosen_features(features, table, experiment.features, steps)
         table = Labelled(take(table.values, None, kept), table.sample_ids, table.feature_ids[kept])
         features = features if isinstance(features, str | Integral) else table.feature_ids
+    if not allow_categories:
+        _refuse_categories(experiment, table, "enter anything but distance='gower'")
     params = {"assay": assay, "transform": transform, "features": features}
-    return Prepared(experiment, table, params, steps, fitted, None)
+    unused = unused_columns(data, experiment, metadata)
+    return Prepared(experiment, table, params, steps, fitted, None, unused)
+
+
+def unused_columns(
+    data: Any, experiment: OrdinationExperiment, metadata: Collection[str]
+) -> list[str]:
+    """The columns of a DataFrame that became annotations, and that the call does not name."""
+    if not isinstance(data, pd.DataFrame):
+        return []
+    annotations = [*experiment.samples, *experiment.features]
+    return [
+        name
+        for name in annotations
+        if name not in metadata
+        and name not in experiment.features.index
+        and name in map(str, data.columns)
+    ]
+
+
+def left_out(experiment: OrdinationExperiment, ids: pd.Index, unused: Collection[str] = ()) -> str:
+    """The samples that are not among ``ids``, and the unused columns, in words."""
+    parts, every = [], experiment.samples.index
+    if len(every) > len(ids):
+        dropped = every[~every.isin(ids)]
+        parts.append(f"{counted(dropped.size, 'sample')} with missing values: {listing(dropped)}")
+    if unused:
+        parts.append(f"{counted(len(unused), 'column')} without numbers: {listing(unused)}")
+    return "; ".join(parts)
+
+
+def _refuse_categories(experiment: OrdinationExperiment, table: Labelled, what: str) -> None:
+    if types := category_types(experiment.features, table.feature_ids):
+        raise ValueError(
+            f"The features {listing(types)} are not numbers, so they cannot {what}. Leave them "
+            "out of the table, or prepare its numeric columns beforehand."
+        )
 
 
 def prepare_new(ordination: Ordination, new: Any) -> Labelled:
@@ -153,18 +216,18 @@ def fitted_table(ordination: Ordination, purpose: str) -> Labelled:
     refusal = f"{purpose} goes back to the data of {ordination.name!r}, which has changed since"
     if "assay" in dataset.attrs and dataset.attrs["assay"] not in experiment.assays:
         raise ValueError(f"{refusal}: the assay {dataset.attrs['assay']!r} is gone. Refit it.")
-    table = prepare_alike(ordination, experiment, purpose)
     ids = dataset.indexes["sample"]
-    rows = locate(ids, table.sample_ids, "sample", "the experiment", "Refit it.")
-    table = Labelled(take(table.values, rows, None), ids, table.feature_ids)
+    table = prepare_alike(ordination, experiment, purpose, ids)
     then, now = dataset["checksums"].to_numpy(), _checksums(table, allow_missing=True)
     if (changed := ids[np.abs(now - then) > _CHECKSUM_TOLERANCE * np.abs(then).max()]).size:
         raise ValueError(f"{refusal}, in {listing(changed)}. Refit it.")
     return table
 
 
-def prepare_alike(ordination: Ordination, data: Any, purpose: str) -> Labelled:
-    """The same as ``prepare_new``, without checking that the values are finite."""
+def prepare_alike(
+    ordination: Ordination, data: Any, purpose: str, ids: pd.Index | None = None
+) -> Labelled:
+    """As ``prepare_new``, for the samples ``ids`` or all, without checking that they are finite."""
     dataset = ordination.dataset
     if "assay" not in dataset.attrs:
         origin = "by scanpy" if "fitted_by" in dataset.attrs else "to ready-made distances"
@@ -176,6 +239,9 @@ def prepare_alike(ordination: Ordination, data: Any, purpose: str) -> Labelled:
     kept, steps = dataset.indexes["feature"], dataset.attrs["transform"]
     needed = dataset.indexes["assay_feature"] if steps else kept
     table = _new_table(data, ordination, needed)
+    if ids is not None:
+        rows = locate(ids, table.sample_ids, "sample", "the experiment", "Refit it.")
+        table = Labelled(take(table.values, rows, None), ids, needed)
     if steps:
         values = repeat_transform(table, steps, _fitted_parts(dataset))
         table = Labelled(take(values, None, needed.get_indexer(kept)), table.sample_ids, kept)
@@ -236,9 +302,9 @@ def _fitted_parts(dataset: xr.Dataset) -> Fitted:
     return fitted
 
 
-def _chosen_features(features: Any, table: Labelled, every: pd.DataFrame) -> Array:
+def _chosen_features(features: Any, table: Labelled, every: pd.DataFrame, steps: Steps) -> Array:
     if isinstance(features, Integral):
-        return most_variable_columns(table, check_count("features", features))
+        return most_variable_columns(table, check_count("features", features), steps)
     if isinstance(features, str):
         name, features = features, metadata.column(every, features, "feature")
         if pd.api.types.infer_dtype(features) != "boolean":

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Mapping
 from functools import partial
 from typing import Any, TypeAlias
@@ -13,7 +12,7 @@ from ordinate.core.seals import seal_assay
 from ordinate.core.state import check_name, edit_state
 from ordinate.numerics.blocks import Matrix, in_float64
 from ordinate.numerics.rewriting import rewrite_in_blocks
-from ordinate.preprocessing.catalogue import TRANSFORMS
+from ordinate.preprocessing.catalogue import TRANSFORMS, transform_name
 from ordinate.preprocessing.checks import Labelled, labelled, require_finite
 
 TransformSpec: TypeAlias = Any  # None, a name, a (name, options) pair, or a list of those
@@ -59,7 +58,8 @@ def transform(
     asked = parse((method, options) if options else method)
     if not asked:
         raise ValueError(f"Name a transform: {listing(TRANSFORMS, 30)}.")
-    name = "_".join(step for step, _ in asked) if name is None else name
+    if name is None:
+        name = method if isinstance(method, str) else "_".join(step for step, _ in asked)
     check_name(name, "an assay")
     if name in (assay, next(iter(experiment.assays))):
         raise ValueError(f"The result would overwrite the assay {name!r}. Choose another name=.")
@@ -84,17 +84,23 @@ def parse(spec: TransformSpec) -> Steps:
         raise ValueError("transform= is a name, a (name, options) pair, or a list of those.")
     if len(spec) != 2 or not isinstance(spec[0], str) or not isinstance(spec[1], Mapping):
         return [step for each in spec for step in parse(each)]
-    name, options = spec[0], dict(spec[1])
+    name, options = transform_name(spec[0]) or spec[0], dict(spec[1])
     if name != "auto" and name not in TRANSFORMS:
         raise unknown("transform", name, [*TRANSFORMS, "auto"])
-    taken = [] if name == "auto" else _options_of(name)
+    taken = [] if name == "auto" else TRANSFORMS[name].options
     if strange := options.keys() - set(taken):
         raise ValueError(f"{name!r} has no option {listing(strange)}. It takes: {listing(taken)}.")
     return [(name, options)]
 
 
-def fit_transform(table: Labelled, asked: Steps) -> tuple[Matrix, Steps, Fitted]:
-    """The transformed table, the steps that were applied, and what each of them fitted."""
+def fit_transform(
+    table: Labelled, asked: Steps, *, again: bool = False, called: str | None = None
+) -> tuple[Matrix, Steps, Fitted]:
+    """The transformed table, the steps that were applied, and what each of them fitted.
+
+    ``again`` says that a result already rests on these steps, so the choice of them stands.
+    ``called`` is the name that errors use, for the step that is part of a metric.
+    """
     if asked:
         require_finite(table, allow_missing=True)
     steps: Steps = []
@@ -102,7 +108,9 @@ def fit_transform(table: Labelled, asked: Steps) -> tuple[Matrix, Steps, Fitted]
     for step in asked:
         for name, options in _automatic(table) if step[0] == "auto" else [step]:
             definition = TRANSFORMS[name]
-            definition.check(table, name, options)
+            definition.check(table, called or name, options)
+            if not again:
+                definition.check_choice(table, called or name, options)
             parts = definition.fit(table, **options) if definition.fit else {}
             table = _apply(table, name, options, parts)
             steps.append((name, options))
@@ -131,11 +139,6 @@ def _automatic(table: Labelled) -> Steps:
     _, lowest, highest = table.screening
     limits = {} if lowest < 0 else {"sqrt": 50, "wisconsin": 9}
     return [(name, {}) for name, limit in limits.items() if highest > limit]
-
-
-def _options_of(name: str) -> list[str]:
-    definition = TRANSFORMS[name]
-    return list(inspect.signature(definition.fit or definition.apply).parameters)[1:]
 
 
 def _unshared(values: Matrix) -> Matrix:

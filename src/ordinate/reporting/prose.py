@@ -83,6 +83,8 @@ def what_was_fitted(ordination: Ordination) -> str:
         is_plain = table == "the table" or "assay" not in attrs
         table = vocabulary.distances(attrs["distance"]) + ("" if is_plain else f" of {table}")
     is_raw = not attrs.get("transform") and attrs.get("assay") in list(assays)[:1]
+    if params.get("missing") == "impute" and "imputed_rank" not in ordination.dataset.attrs:
+        params = {**params, "missing": "raise"}  # nothing was missing
     return ", ".join([f"{name} of {table}", *_options(ordination.method, params, is_raw)])
 
 
