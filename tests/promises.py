@@ -161,9 +161,7 @@ def plot_covariates(ordination):
 
 def plot_against(ordination):
     ax = od.plot.against(ordination, "A1")
-    assert_has_dots(
-        ax, pd.concat([ordination.scores().iloc[:, 0], ordination.samples["A1"]], axis=1).to_numpy()
-    )
+    assert_has_dots(ax, ordination.to_frame()[[ordination.axes[0], "A1"]].to_numpy())
 
 
 def plot_pairs(ordination):
