@@ -50,3 +50,18 @@ def test_blocks_of_scaled_features_have_equal_variance(exp):
 def test_bad_weights(exp, weights, message):
     with pytest.raises(ValueError, match=message):
         od.pca(exp, weights=weights)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"transform": "sqrt"}, {"scale": True, "features": ["a", "b", "c"]}, {"weights": "x"}],
+)
+def test_blocks_have_equal_inertia_whatever_their_units(exp, table, options):
+    features = pd.DataFrame({"block": ["alone", "trio", "trio", "trio"]}, table.columns)
+    exp = od.OrdinationExperiment(table * [1000, 1, 1, 1], exp.samples, features)
+    weights = od.weighting.blocks(exp, "block")
+    for factor in (1, 3):
+        pca = od.pca(exp, feature_weights=weights * [factor, 1, 1, 1], **options)
+        inertia = pca.loadings() ** 2 @ pca.eigenvalues
+        np.testing.assert_allclose(inertia.groupby(features["block"]).sum(), [factor, 1])
+        np.testing.assert_allclose(pca.project(exp), pca.scores(), atol=1e-10)

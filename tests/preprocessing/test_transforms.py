@@ -145,3 +145,74 @@ def test_many_blocks_give_what_one_does(monkeypatch, method, storage):
     exp = pastures(storage)
     pd.testing.assert_frame_equal(transformed(exp, method, **options), whole, check_exact=True)
     pd.testing.assert_frame_equal(exp.to_frame("X"), pastures().to_frame())
+
+
+@pytest.mark.parametrize(
+    "method", ["total", "cpm", "hellinger", "chord", "rank", "clr", "rclr", "log_normalize"]
+)
+def test_a_sample_is_normalised_by_the_values_that_it_has(table, method):
+    table, options = table + 1, {"target": 10} if method == "log_normalize" else {}
+    found = transformed(table.mask(table == 10), method, **options).loc["s1"].dropna()
+    np.testing.assert_allclose(found, transformed(table.iloc[:, 1:], method, **options).loc["s1"])
+
+
+def test_fitted_references_leave_missing_values_out(table):
+    table = (table + 1).mask(table == 9)
+    quotients = (table / table.median()).median(axis=1)
+    np.testing.assert_allclose(transformed(table, "pqn"), table.div(quotients, axis=0))
+    logs = np.log(table)
+    sizes = np.exp((logs - logs.mean()).median(axis=1))
+    np.testing.assert_allclose(transformed(table, "median_of_ratios"), table.div(sizes, axis=0))
+    pca = od.pca(table, 1, transform=["pqn", "log2"], missing="impute")
+    expected = od.pca(np.log2(table.div(quotients, axis=0)), 1, missing="impute")
+    np.testing.assert_allclose(pca.scores(), expected.scores())
+
+
+def test_half_minimum_fills_missing_values_like_zeros(table):
+    filled = transformed(table.mask(table == 0), "half_minimum")
+    np.testing.assert_array_equal(filled, table.mask(table == 0, 0.5))
+
+
+def intensities():
+    rng = np.random.default_rng(0)
+    logs = rng.normal(25, 0.3, (20, 200)) + rng.normal(0, 1, 200)
+    logs[10:, :60] += 1.5
+    return pd.DataFrame(np.where(rng.random(logs.shape) < 0.08, 0, 2**logs))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda it: od.pca(it, transform=("log2", {"pseudocount": 1})),
+        lambda it: od.pca(it, transform=("clr", {"pseudocount": 1})),
+        lambda it: od.pca(it, transform="log1p"),
+        lambda it: od.distance(it, "aitchison", pseudocount=1),
+    ],
+)
+def test_a_pseudocount_far_below_the_values_is_refused(call):
+    with pytest.raises(ValueError, match="zeros.*decide the result.*'half_minimum'"):
+        call(intensities())
+    call(intensities().replace(0, 2**22))  # without zeros it changes next to nothing
+
+
+def test_the_advice_on_zeros_suits_the_table():
+    with pytest.raises(ValueError, match="Use 'half_minimum' first.$"):
+        od.pca(intensities(), transform="log2")
+    scores = od.pca(intensities(), transform=["half_minimum", "log2"]).scores()["PC1"]
+    assert np.corrcoef(scores, np.arange(20) < 10)[0, 1] ** 2 > 0.95
+
+
+@pytest.mark.parametrize("rounded", [False, True])
+def test_a_pseudocount_for_counts_is_refused_on_percentages(table, rounded):
+    percentages = (100 * table.div(table.sum(axis=1), axis=0)).round(1 if rounded else 12)
+    with pytest.raises(ValueError, match="percentages"):
+        transformed(percentages, "clr", pseudocount=1)
+    with pytest.raises(ValueError, match="percentages"):
+        od.distance(percentages, "aitchison", pseudocount=0.5)
+    assert np.isfinite(transformed(percentages, "clr", pseudocount=0.01)).all(axis=None)
+
+
+def test_other_names(table):
+    for name in ("autoscale", "auto_scale", "Z-score"):
+        np.testing.assert_allclose(transformed(table, name), (table - table.mean()) / table.std())
+    assert "standardize" in repr(od.pca(table, transform="autoscale"))
