@@ -55,7 +55,9 @@ def test_ids_and_annotations_are_not_measured():
 @pytest.mark.parametrize("method", [od.pcoa, od.nmds])
 def test_ordinations_measure_it_too(method):
     found, expected = method(plants(), 2, distance="gower"), method(od.Distances(daisy()), 2)
-    np.testing.assert_allclose(*(it.scores().corrwith(expected.scores()) for it in (found, expected)))
+    np.testing.assert_allclose(
+        *(it.scores().corrwith(expected.scores()) for it in (found, expected))
+    )
     positions = found.feature_scores()
     assert positions.index[positions.isna().any(axis=1)].tolist() == ["form"]
 

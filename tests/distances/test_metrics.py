@@ -8,7 +8,7 @@ from support import reference
 
 import ordinate as od
 from ordinate.distances.catalogue import METRICS
-from ordinate.numerics import pairwise
+from ordinate.numerics import overlaps, pairwise
 
 SPECS = {name: name for name in METRICS} | {
     "aitchison": ("aitchison", {"pseudocount": 1}),
@@ -168,3 +168,18 @@ def test_step_across_finds_the_shortest_paths():
     found = od.distance(pd.DataFrame(points), "euclidean", step_across=0.15)
     np.testing.assert_allclose(found.condensed, expected, rtol=1e-12)
     assert "step_across=0.15" in repr(found)
+
+
+@pytest.mark.parametrize("density", [0.05, 0.9])
+@pytest.mark.parametrize("metric", ["bray", "jensen_shannon", "euclidean"])
+def test_kernels_work_in_short_calls_that_a_stop_can_end(kernels, monkeypatch, metric, density):
+    table, asked = random_table(density, (37, 1100)), []
+    expected = od.distance(table, metric).condensed
+    for name, value in {"_DENSE_WORK": 1, "_SPARSE_WORK": 0, "_OTHERS_AT_ONCE": 6}.items():
+        monkeypatch.setattr(overlaps, name, value)
+    monkeypatch.setattr(pairwise, "_PRODUCTS_AT_ONCE", 1)
+    monkeypatch.setattr(pairwise, "_FEWEST_ROWS_AT_ONCE", 2)
+    for module in (overlaps, pairwise):
+        monkeypatch.setattr(module, "give_up_if_stopped", lambda: asked.append(1))
+    np.testing.assert_allclose(od.distance(table, metric).condensed, expected, rtol=1e-12)
+    assert len(asked) >= 30  # the table makes only three strips

@@ -22,7 +22,13 @@ OF_DISTANCES = {
 @pytest.mark.parametrize("made", [od.pca, lambda dune: od.distance(dune, "euclidean")])
 @pytest.mark.parametrize(
     ("option", "value"),
-    [("distance", "bray"), ("distance", "horn"), ("transform", "sqrt"), ("assay", "X"), ("features", 5)],
+    [
+        ("distance", "bray"),
+        ("distance", "horn"),
+        ("transform", "sqrt"),
+        ("assay", "X"),
+        ("features", 5),
+    ],
 )
 def test_options_that_cannot_take_effect_are_refused(call, made, option, value):
     with pytest.raises(ValueError, match=f"{option}="):

@@ -75,7 +75,8 @@ def test_is_stored_and_read_back(wine, tmp_path):
 
 @pytest.mark.parametrize("option", [{"nonzero": 1}, {"l1": 1}, {"l1": 1.2}])
 def test_among_identical_features_the_first_is_taken(table, option):
-    found = od.sparse_pca(table.assign(copy=table["a"]), 1, **option)
+    with pytest.warns(od.OrdinateWarning, match="'copy' tied"):
+        found = od.sparse_pca(table.assign(copy=table["a"]), 1, **option)
     assert found.loadings()["PC1"].tolist() == [1, 0, 0, 0, 0]
 
 

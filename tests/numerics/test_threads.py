@@ -3,7 +3,7 @@
 import multiprocessing
 import os
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 
 import dask.array as da
 import numpy as np
@@ -13,7 +13,13 @@ from threadpoolctl import threadpool_info
 
 import ordinate as od
 from ordinate.numerics.blocks import map_rows
-from ordinate.numerics.threads import SETTING, parallel_map, single_blas_thread, thread_count
+from ordinate.numerics.threads import (
+    SETTING,
+    give_up_if_stopped,
+    parallel_map,
+    single_blas_thread,
+    thread_count,
+)
 
 DENSE = np.random.default_rng(0).poisson(np.linspace(0.01, 0.2, 450), (5000, 450)).astype(float)
 TABLES = {
@@ -100,3 +106,26 @@ def test_an_error_stops_the_other_calls():
         list(parallel_map(work, range(1000), stop))
     assert len(begun) <= 2 * thread_count() + 1
     assert not [thread for thread in threading.enumerate() if thread.name.startswith("ordinate")]
+
+
+@pytest.mark.skipif(thread_count() < 2, reason="needs two threads")
+def test_running_calls_give_up_on_an_interrupt():
+    running, gave_up = threading.Event(), []
+
+    def work(item):
+        if item == 0:
+            running.wait(60)
+            raise KeyboardInterrupt
+        running.set()
+        try:
+            for _ in range(6000):
+                give_up_if_stopped()
+                threading.Event().wait(0.01)
+        except CancelledError:
+            gave_up.append(item)
+            raise
+
+    with pytest.raises(KeyboardInterrupt):
+        list(parallel_map(work, range(2)))
+    assert gave_up == [1]
+    assert list(parallel_map(lambda _: give_up_if_stopped(), range(4))) == [None] * 4

@@ -87,6 +87,11 @@ def sparse_pca(
             f"The loadings of {listing(np.compress(~axes.converged, names))} did not settle: other "
             "features do about as well. Try fewer axes, or another nonzero= or l1=."
         )
+    if axes.passed_over.any():
+        warn(
+            f"{listing(feature_ids[axes.passed_over])} tied with the leading feature of an axis, "
+            "and lost by coming later in the table. To keep all that tie, raise nonzero= or l1=."
+        )
     return prepared.store(
         "sparse_pca",
         name,

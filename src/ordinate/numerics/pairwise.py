@@ -31,6 +31,7 @@ _FEWEST_FEATURES = 10  # for which overlaps repay the work around them
 _CANCELLED = 1e-5  # a sum below this share of its parts has lost too many digits
 _STRIP_VALUES = 2**18
 _PRODUCTS_AT_ONCE = 2**32  # Ctrl-C is heard only between calls of BLAS
+_FEWEST_ROWS_AT_ONCE = 256
 
 
 class Difference(NamedTuple):
@@ -158,7 +159,8 @@ def _overlaps(table: Block, difference: Difference) -> Strip:
 
 def _products(table: Array, rows: slice, start: int) -> Array:
     first, others = table[rows], table[start:]
-    sums, step = np.empty((len(first), len(others))), max(_PRODUCTS_AT_ONCE // first.size, 256)
+    sums = np.empty((len(first), len(others)))
+    step = max(_PRODUCTS_AT_ONCE // first.size, _FEWEST_ROWS_AT_ONCE)
     for left in range(0, len(others), step):
         give_up_if_stopped()
         np.matmul(first, others[left : left + step].T, out=sums[:, left : left + step])

@@ -26,13 +26,14 @@ class SparseAxes(NamedTuple):
     scores: Array
     added_inertia: Array  # what each axis adds to the span of the loadings before it
     converged: Array
+    passed_over: Array  # the features that only their order kept off an axis
 
 
 def sparse_axes(table: WeightedTable, starts: Array, shrinks: Sequence[Shrink]) -> SparseAxes:
     """One axis for each starting column of loadings, each from what those before it leave."""
     multiply = covariance_product(table)
     found: list[Array] = []
-    converged = []
+    converged, passed_over = [], np.zeros(len(starts), bool)
 
     def covariance_times(vector: Array) -> Array:
         # Taking an axis out of the table is projecting its rows off that axis's loadings.
@@ -46,12 +47,15 @@ def sparse_axes(table: WeightedTable, starts: Array, shrinks: Sequence[Shrink]) 
     for start, shrink in zip(starts.T, shrinks, strict=False):
         with single_blas_thread():
             vector, settled = _iterate(covariance_times, shrink, start)
+            sizes = np.abs(covariance_times(vector))
+        passed_over |= (vector == 0) & (sizes > sizes.max() * (1 - _TIED))
         found.append(vector)
         converged.append(settled)
     loadings = np.column_stack(found)
     loadings = loadings * axis_signs(loadings) + 0.0  # no negative zeros
     scores, orthogonal = np.hsplit(table.times(np.hstack([loadings, np.linalg.qr(loadings)[0]])), 2)
-    return SparseAxes(loadings, scores, table.row_weights @ orthogonal**2, np.array(converged))
+    added_inertia = table.row_weights @ orthogonal**2
+    return SparseAxes(loadings, scores, added_inertia, np.array(converged), passed_over)
 
 
 def _iterate(times: Callable[[Array], Array], shrink: Shrink, vector: Array) -> tuple[Array, bool]:

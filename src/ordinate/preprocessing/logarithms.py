@@ -8,7 +8,15 @@ from typing import Any
 import numpy as np
 
 from ordinate.core.messages import counted, listing
-from ordinate.numerics.blocks import Array, Block, Matrix, map_values, scale_rows, to_dense
+from ordinate.numerics.blocks import (
+    Array,
+    Block,
+    load,
+    map_values,
+    scale_rows,
+    stored_values,
+    to_dense,
+)
 from ordinate.numerics.summaries import find_cells
 from ordinate.numerics.weighted import reciprocal
 from ordinate.preprocessing.by_sample import present_totals
@@ -131,14 +139,16 @@ def _zeros(table: Labelled) -> Array:
 def _is_out_of_reach(table: Labelled, pseudocount: float) -> bool:
     limit = _REACH * pseudocount
 
-    def has_small_values(values: Matrix) -> bool:
-        small = find_cells(values, lambda it: (it > 0) & (it <= limit))[0]
-        return bool((small > _FEWEST_WITHIN_REACH * find_cells(values, lambda it: it > 0)[0]).any())
+    def is_small(values: Array) -> Array:
+        return (values > 0) & (values <= limit)
 
-    # For counts the first sample settles it, which saves passes over the table.
-    return table.screening.highest > limit and not (
-        has_small_values(table.values[:1]) or has_small_values(table.values)
-    )
+    if table.screening.highest <= limit:
+        return False
+    first = stored_values(load(table.values[:1]))  # for counts it settles this, and saves passes
+    if is_small(first).sum() > _FEWEST_WITHIN_REACH * (first > 0).sum():
+        return False
+    small, positive = (find_cells(table.values, it)[0] for it in (is_small, lambda it: it > 0))
+    return not (small > _FEWEST_WITHIN_REACH * positive).any()
 
 
 def _shares_in(table: Labelled) -> str | None:
