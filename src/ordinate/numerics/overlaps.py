@@ -66,7 +66,7 @@ def _dense_adder(table: Array, name: str) -> Callable[[int, int, Array], None]:
         for low in range(0, table.shape[1], step):
             for left in range(0, width or 1, _OTHERS_AT_ONCE):
                 give_up_if_stopped()
-                add_up(table, first, start, sums, (low, low + step), left)
+                add_up(table, first, start, sums, (low, low + step), (left, left + _OTHERS_AT_ONCE))
 
     return add
 
@@ -98,14 +98,19 @@ def _kernel(build: Callable[[Any], Any], name: str) -> Any:
 
 def _dense(overlap: Callable[[float, float], float]) -> Callable[..., None]:
     def add_up(
-        table: Array, first: int, start: int, sums: Array, features: tuple[int, int], left: int
+        table: Array,
+        first: int,
+        start: int,
+        sums: Array,
+        features: tuple[int, int],
+        others: tuple[int, int],
     ) -> None:
         """Four rows meet two at a time, so each value that is loaded is used several times."""
         height, width = sums.shape
         tile = np.empty((4, 2))
         for low in range(features[0], min(features[1], table.shape[1]), _FEATURES_AT_ONCE):
             high = low + _FEATURES_AT_ONCE
-            for column in range(left, min(left + _OTHERS_AT_ONCE, width), 2):
+            for column in range(others[0], min(others[1], width), 2):
                 u = table[start + column, low:high]
                 v = table[start + min(column + 1, width - 1), low:high]
                 for row in range(0, height, 4):
