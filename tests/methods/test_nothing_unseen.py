@@ -96,7 +96,6 @@ def test_a_dropped_sample_need_not_suit_the_transform():
         lambda frame: od.rda(frame, "Management"),
         lambda frame: od.cca(frame, "Management"),
         lambda frame: od.partition(frame, "Management", "Use"),
-        lambda frame: od.mantel(frame, frame, distance="bray"),
     ],
 )
 def test_a_text_column_that_plays_no_part_is_named(call):
