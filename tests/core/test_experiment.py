@@ -63,18 +63,6 @@ def test_an_id_column_is_no_feature(table):
     assert Experiment(pd.read_csv(ROOT / "datasets" / "dune.csv")).shape == (20, 30)
 
 
-def test_metadata_sorted_in_place_never_parts_from_the_table(exp, table, metadata):
-    exp.samples.sort_values("x", ascending=False, inplace=True)
-    with pytest.warns(od.OrdinateWarning, match="back in the table's order"):
-        assert_holds(exp, table)
-    pd.testing.assert_frame_equal(exp.samples, metadata)
-    exp.samples.rename(index={"s1": "first"}, inplace=True)
-    assert_holds(exp, table.rename(index={"s1": "first"}))
-    exp.samples.drop("s2", inplace=True)
-    with pytest.raises(ValueError, match="exp.subset"):
-        od.pca(exp)
-
-
 def test_only_unlabelled_tables_are_matched_by_position(table, metadata):
     exp = Experiment(table.to_numpy(), metadata, pd.DataFrame(index=list("abcd")))
     assert_holds(exp, table)

@@ -26,7 +26,7 @@ class Assays(MutableMapping[str, Matrix]):
         has_x = self._adata.isbacked or self._adata.X is not None
         first = [state.first_assay] if has_x else []
         # From anndata 0.13, X is also the layer None.
-        layers = [name for name in self._adata.layers if name is not None and name not in first]
+        layers = [name for name in self._adata.layers if name is not None]
         return iter(first + in_order(layers, state.assay_order))
 
     def __len__(self) -> int:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
 from html import escape
 from typing import TYPE_CHECKING, Any
 
@@ -74,6 +75,9 @@ def describe_ordination(ordination: Ordination) -> Description:
         "condition": str(params.get("condition") or ""),
         "aliased": _some(attrs.get("aliased", [])),
     }
+    with suppress(ValueError):  # its ids are no longer the experiment's
+        if edited := ordination.edited_columns:
+            rows["out of date"] = f"{_some(edited)} changed since the fit; refit it"
     if params.get("transform") == "auto":
         rows["transform"] += " (chosen by 'auto')"
     if "r2" in attrs:

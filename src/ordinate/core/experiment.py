@@ -19,10 +19,11 @@ from ordinate.core.conditions import matches
 from ordinate.core.dissimilarities import StoredDistances, as_distances, is_distances
 from ordinate.core.history import History, Step, recordable
 from ordinate.core.ids import as_ids, choose
-from ordinate.core.messages import check_choice, warn
+from ordinate.core.messages import check_choice
 from ordinate.core.ordination import Ordination, Side
 from ordinate.core.orientation import Rows
 from ordinate.core.results import Ordinations
+from ordinate.core.row_order import RowOrder
 from ordinate.core.state import HISTORY_KEY, check_name, edit_state, read_state
 from ordinate.core.tables import as_table
 from ordinate.numerics.blocks import Array, Matrix, to_dense
@@ -91,20 +92,47 @@ class OrdinationExperiment:
     @property
     def adata(self) -> AnnData:
         """The AnnData underneath, live: what scanpy does to it shows here."""
-        for kind, frame in (("sample", self._adata.obs), ("feature", self._adata.var)):
-            known_frame, known_ids = self._known[kind]
-            if frame is known_frame and frame.index is not known_ids:
-                _check_rows_stayed(known_ids, frame, kind)
-            self._known[kind] = frame, frame.index
+        self._check_rows("sample", self._adata.obs)
+        self._check_rows("feature", self._adata.var)
         return self._adata
 
     def _hold(self, adata: AnnData) -> None:
-        # AnnData does not notice when its metadata is sorted in place, so remember the ids.
-        self._adata = adata
-        self._known = {
-            "sample": (adata.obs, adata.obs.index),
-            "feature": (adata.var, adata.var.index),
+        self._adata, self._uns = adata, adata.uns
+        self._orders = {
+            "sample": RowOrder(adata.obs, "sample", "exp.samples"),
+            "feature": RowOrder(adata.var, "feature", "exp.features"),
         }
+
+    def _check_rows(self, kind: str, frame: pd.DataFrame) -> None:
+        if self._adata.uns is not self._uns:
+            # scanpy's filters move the table with its metadata, and make every slot anew.
+            self._uns = self._adata.uns
+            frames = self._adata.obs, self._adata.var
+            for order, now in zip(self._orders.values(), frames, strict=True):
+                if now is not order.frame:
+                    order.accept(now)
+        self._orders[kind].check(frame)
+
+    def _metadata(self, kind: str, frame: pd.DataFrame) -> pd.DataFrame:
+        """Metadata that is out of line can still be had, so that it can be put right."""
+        with suppress(ValueError):
+            self._check_rows(kind, frame)
+        return frame
+
+    def _replace_metadata(self, kind: str, slot: str, frame: pd.DataFrame) -> None:
+        old = self._metadata(kind, getattr(self._adata, slot))
+        new = self._orders[kind].aligned(frame)
+        if len(old) != len(new):  # AnnData takes its shape from the old frame
+            self._check_rows(kind, old)
+        setattr(self._adata, slot, new)
+        self._orders[kind].accept(getattr(self._adata, slot))
+
+    @property
+    def _id_exchanges(self) -> int:
+        """How often rows were given each other's ids, which outdates the labels of results."""
+        self._metadata("sample", self._adata.obs)
+        self._metadata("feature", self._adata.var)
+        return sum(order.exchanges for order in self._orders.values())
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -114,20 +142,20 @@ class OrdinationExperiment:
     @property
     def samples(self) -> pd.DataFrame:
         """The sample metadata. Edit it in place, or assign a frame, which is aligned by id."""
-        return self.adata.obs
+        return self._metadata("sample", self._adata.obs)
 
     @samples.setter
     def samples(self, frame: pd.DataFrame) -> None:
-        self.adata.obs = _replacement(self.samples, frame, "sample")
+        self._replace_metadata("sample", "obs", frame)
 
     @property
     def features(self) -> pd.DataFrame:
         """The feature metadata. Edit it in place, or assign a frame, which is aligned by id."""
-        return self.adata.var
+        return self._metadata("feature", self._adata.var)
 
     @features.setter
     def features(self, frame: pd.DataFrame) -> None:
-        self.adata.var = _replacement(self.features, frame, "feature")
+        self._replace_metadata("feature", "var", frame)
 
     @property
     def assays(self) -> Assays:
@@ -329,25 +357,6 @@ def _check_ids(adata: AnnData) -> None:
     as_ids(adata.var_names, "feature")
 
 
-def _check_rows_stayed(ids: pd.Index, metadata: pd.DataFrame, kind: str) -> None:
-    """Ids may be renamed in place. Rows that moved are put back, since the table's have not."""
-    now = metadata.index
-    if len(now) == len(ids) and now.inferred_type == "string":
-        if now.equals(ids) or not now.isin(ids).all():
-            return
-        if now.is_unique:
-            metadata.sort_index(key=ids.get_indexer, inplace=True)
-            warn(
-                f"The {kind} metadata was reordered in place, and is now back in the table's "
-                f"order. To reorder both, select the {kind}s with exp[...]."
-            )
-            return
-    raise ValueError(
-        f"Rows or ids of the {kind} metadata were removed or repeated in place, so it no longer "
-        f"fits the table. Make the experiment again, and choose {kind}s with exp.subset."
-    )
-
-
 def _with_metadata(
     adata: AnnData, samples: pd.DataFrame | None, features: pd.DataFrame | None, join: str
 ) -> AnnData:
@@ -361,7 +370,3 @@ def _with_metadata(
     adata = adata[kept_samples, kept_features].copy()
     adata.obs, adata.var = obs, var
     return adata
-
-
-def _replacement(old: pd.DataFrame, new: Any, kind: str) -> pd.DataFrame:
-    return joined(old[[]], len(old), check_metadata(new, kind), kind, "strict")[0]

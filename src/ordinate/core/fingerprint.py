@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ordinate.core import metadata
+from ordinate.core.ids import locate
 from ordinate.numerics.blocks import Array, Matrix
 from ordinate.numerics.hashing import digest, row_hashes, value_bits
 
@@ -39,6 +40,15 @@ def sample_fingerprints(table: Matrix, feature_ids: pd.Index) -> Array:
 def value_fingerprints(values: pd.Series) -> Array:
     """A number for each value of a metadata column, to be kept likewise."""
     return storable(_value_hashes(values))
+
+
+def row_fingerprints(
+    frame: pd.DataFrame, columns: Iterable[str], ids: pd.Index
+) -> dict[str, Array]:
+    """The ``value_fingerprints`` of these ids, in each of these columns that the metadata has."""
+    present = {str(name): name for name in frame.columns}
+    rows = locate(ids, frame.index, "row", "the metadata", "Refit the ordination.")
+    return {it: value_fingerprints(frame[present[it]])[rows] for it in columns if it in present}
 
 
 def id_keys(ids: Iterable[Any]) -> Array:

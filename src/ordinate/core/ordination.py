@@ -10,8 +10,9 @@ import pandas as pd
 import xarray as xr
 
 from ordinate.core import display
+from ordinate.core.fingerprint import row_fingerprints
 from ordinate.core.ids import locate
-from ordinate.core.messages import NotDefined, check_choice, check_count, counted, unknown
+from ordinate.core.messages import NotDefined, check_choice, check_count, counted, listing, unknown
 from ordinate.numerics.blocks import Array
 from ordinate.numerics.memory import require_memory
 
@@ -40,12 +41,13 @@ class Ordination:
     (150, 4)
     """
 
-    __slots__ = ("_dataset", "_experiment", "_name")
+    __slots__ = ("_dataset", "_experiment", "_id_exchanges", "_name")
 
     def __init__(self, dataset: xr.Dataset, experiment: OrdinationExperiment, name: str) -> None:
         for variable in dataset.data_vars:
             dataset.variables[variable].values.flags.writeable = False
         self._dataset, self._experiment, self._name = dataset, experiment, name
+        self._id_exchanges = experiment._id_exchanges
 
     # What it is
 
@@ -74,6 +76,11 @@ class Ordination:
     @property
     def experiment(self) -> OrdinationExperiment:
         """The experiment that it belongs to."""
+        if self._experiment._id_exchanges != self._id_exchanges:
+            raise ValueError(
+                f"Samples or features were given each other's ids since {self._name!r} was "
+                "labelled. Look the result up again in exp.ordinations."
+            )
         return self._experiment
 
     @property
@@ -84,12 +91,13 @@ class Ordination:
     @property
     def samples(self) -> pd.DataFrame:
         """The experiment's present metadata for the samples of ``scores()``."""
-        return self._metadata(self._experiment.samples, "sample")
+        self.require_same_columns("Matching the scores to the metadata")
+        return self._metadata(self.experiment.samples, "sample")
 
     @property
     def features(self) -> pd.DataFrame:
         """The experiment's present metadata for the features of ``feature_scores()``."""
-        return self._metadata(self._experiment.features, "feature")
+        return self._metadata(self.experiment.features, "feature")
 
     # Coordinates
 
@@ -277,7 +285,7 @@ class Ordination:
         for key, variable in self._dataset.data_vars.items():
             if variable.ndim == 2 and variable.dims[1] == "axis":
                 dataset[key] = (variable.dims, variable.values * signs)
-        return Ordination(dataset, self._experiment, self._name)
+        return Ordination(dataset, self.experiment, self._name)
 
     def axis(self, which: str | int) -> str:
         """The name of an axis that is given by name, or by its number counted from 1."""
@@ -289,7 +297,7 @@ class Ordination:
             raise ValueError(f"There is no axis {which}: the last is {self.axes[-1]!r}.")
         return self.axes[which - 1]
 
-    # Subsets
+    # Changes since the fit
 
     @property
     def subset_note(self) -> str:
@@ -298,13 +306,40 @@ class Ordination:
         return ", ".join(filter(None, map(self._shortfall, dims)))
 
     def require_whole(self, purpose: str, dims: tuple[str, ...] = ("sample",)) -> None:
-        """Refuse to go on if any of these dimensions has been subset since the fit."""
+        """Refuse to go on if any of these dimensions has been subset since the fit.
+
+        The samples are whole only with the metadata that shaped the fit.
+        """
         for dim in dims:
             if shortfall := self._shortfall(dim):
                 raise ValueError(
                     f"{purpose} needs the whole fit, but {self._name!r} has {shortfall}. "
                     "Refit it on the subset."
                 )
+        if "sample" in dims:
+            self.require_same_columns(purpose)
+
+    @property
+    def edited_columns(self) -> list[str]:
+        """The columns behind its formula, conditions or weights that have changed or gone since."""
+        edited = []
+        for kind in ("sample", "feature"):
+            if (then := self._dataset.get(f"{kind}_column_fingerprints")) is None:
+                continue
+            names, frame = then.indexes[f"{kind}_column"], getattr(self.experiment, f"{kind}s")
+            now = row_fingerprints(frame, names, self._dataset.indexes[kind])
+            for name, values in zip(names, then.to_numpy().T, strict=True):
+                if name not in now or not np.array_equal(now[name], values):
+                    edited.append(name)
+        return edited
+
+    def require_same_columns(self, purpose: str) -> None:
+        """Refuse to go on if a column that shaped the fit has changed since."""
+        if edited := self.edited_columns:
+            raise ValueError(
+                f"{purpose} needs the columns that shaped {self._name!r} as they were, but "
+                f"{listing(edited)} changed or went since the fit. Refit it."
+            )
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Ordination) and self._dataset.identical(other._dataset)

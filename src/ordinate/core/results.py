@@ -10,11 +10,13 @@ import pandas as pd
 import xarray as xr
 
 from ordinate.core import slots
+from ordinate.core.fingerprint import row_fingerprints
 from ordinate.core.history import recordable
 from ordinate.core.ids import locate
 from ordinate.core.messages import listing, unknown
 from ordinate.core.ordination import Ordination
 from ordinate.core.state import edit_state
+from ordinate.core.weights import columns_behind
 
 if TYPE_CHECKING:
     from ordinate.core.experiment import OrdinationExperiment
@@ -37,6 +39,7 @@ class Ordinations(MutableMapping[str, Ordination]):
 
     def __getitem__(self, name: str) -> Ordination:
         if name not in self:
+            self._refuse_stacked([name])
             raise unknown("ordination", name, self)
         return Ordination(slots.read(self._experiment.adata, name), self._experiment, name)
 
@@ -52,7 +55,7 @@ class Ordinations(MutableMapping[str, Ordination]):
         self._experiment.record("store_ordination", {"name": name, "ordination": ordination})
 
     def __delitem__(self, name: str) -> None:
-        if name not in self:
+        if name not in self and not slots.is_stacked(self._experiment.adata, name):
             raise unknown("ordination", name, self)
         with edit_state(self._experiment.adata) as state:
             state.ordination_order = [each for each in self if each != name]
@@ -66,10 +69,19 @@ class Ordinations(MutableMapping[str, Ordination]):
         """The ordination of that name, or the only one."""
         names = list(self)
         if name is None and not names:
+            self._refuse_stacked([*self._experiment.adata.uns, "pca"])
             raise ValueError("This experiment holds no ordination. Fit one first, as with od.pca.")
         if name is None and len(names) > 1:
             raise ValueError(f"There are several ordinations: {listing(names, 20)}. Pass name=.")
         return self[names[0] if name is None else name]
+
+    def _refuse_stacked(self, names: list[str]) -> None:
+        for name in names:
+            if slots.is_stacked(self._experiment.adata, name):
+                raise ValueError(
+                    f"{name!r} is not one ordination: its rows are not all from the same fit, as "
+                    "after anndata.concat. Refit it."
+                )
 
 
 def axis_names(prefix: str, count: int) -> list[str]:
@@ -106,7 +118,17 @@ def store(
     weights = variables["sample_weights"][1] if "sample_weights" in variables else None
     weights = np.full(len(scores), 1 / len(scores)) if weights is None else weights
     moments = {"score_moments": ("axis", np.einsum("i,ij,ij->j", weights, scores, scores))}
-    dataset = xr.Dataset({**variables, **moments}, labels)
+    variables = {**variables, **moments}
+    shaping = {
+        "sample": (experiment.samples, attrs.get("shaped_by", [])),
+        "feature": (experiment.features, columns_behind(params.get("feature_weights"))),
+    }
+    for kind, (frame, names) in shaping.items():
+        if names and (found := row_fingerprints(frame, names, labels[kind])):
+            dims = (kind, f"{kind}_column")
+            variables[f"{kind}_column_fingerprints"] = (dims, np.column_stack([*found.values()]))
+            labels[dims[1]] = list(found)
+    dataset = xr.Dataset(variables, labels)
     carried = [dim for dim in ("sample", "feature", "assay_feature") if dim in dataset.sizes]
     fitted = {dim: dataset.sizes[dim] for dim in carried}
     dataset.attrs = recordable({"method": method, "params": params, "fitted": fitted, **attrs})

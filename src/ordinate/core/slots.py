@@ -11,6 +11,7 @@ import xarray as xr
 from anndata import AnnData
 
 from ordinate.core import state
+from ordinate.core.fingerprint import table_fingerprint
 from ordinate.core.messages import log
 from ordinate.numerics.blocks import Array
 
@@ -18,12 +19,33 @@ from ordinate.numerics.blocks import Array
 _MASK = "used"
 # What we add to a record of scanpy's when we subset it. Refitting with scanpy removes it.
 _FITTED_SIZES = "fitted_sizes"
+# Says of each row which fit it is from, since anndata.concat stacks the rows of different fits.
+_MARK = "fit"
+_MARKED_ROWS = 1000
 
 
 def stored_names(adata: AnnData) -> list[str]:
     """The names that hold an ordination, ours or scanpy's."""
     names = [name for name in {*adata.uns, "pca"} if _holds_ordination(adata, name)]
+    names = [name for name in names if not is_stacked(adata, name)]
     return state.in_order(names, state.read_state(adata).ordination_order)
+
+
+def is_stacked(adata: AnnData, name: str) -> bool:
+    """Whether the slots of this name hold rows that are not from one fit."""
+    if not _holds_ordination(adata, name) or (name in adata.uns and not _is_ours(adata, name)):
+        return False
+    content = state.decode(adata.uns[name][state.KEY]) if name in adata.uns else {}
+    fitted = content.get("attrs", {}).get("fitted", {})
+    sides = (adata.obsm, "sample", adata.obs_names), (adata.varm, "feature", adata.var_names)
+    for slot, dim, ids in sides:
+        marks = np.ravel(slot.get(f"{name}__{_MARK}", []))
+        if marks.size and (marks != content.get(_MARK, marks[0])).any():
+            return True
+        used = _used(slot, name)
+        if (len(ids) if isinstance(used, slice) else used.sum()) > fitted.get(dim, len(ids)):
+            return True
+    return False
 
 
 def check_free(adata: AnnData, name: str) -> None:
@@ -131,12 +153,17 @@ def _lay_out(
         if slot == "obsp":
             values = _spread(values.T, rows["sample"], np.nan).T
         slots[slot, key] = values[:, None] if values.ndim == 1 else values
+    head = dataset.variables["scores"].values[:_MARKED_ROWS]
+    labels = dataset.indexes["sample"][:_MARKED_ROWS], dataset.indexes["axis"]
+    mark = int(table_fingerprint(head, *labels)[:13], 16)  # as many digits as a float holds
     for slot, dim in (("obsm", "sample"), ("varm", "feature")):
+        if dim in rows:
+            slots[slot, f"{name}__{_MARK}"] = np.full((len(ids[dim]), 1), float(mark))
         if dim in rows and (rows[dim] < 0).any():
             slots[slot, f"{name}__{_MASK}"] = (rows[dim] >= 0)[:, None]
     coords = {str(dim): it.tolist() for dim, it in dataset.indexes.items() if dim not in ids}
-    content = {"attrs": dataset.attrs, "variables": dims_of, "coords": coords}
-    return slots, {**record, **_as_scanpy_writes(dataset), state.KEY: state.encode(content)}
+    content = {"attrs": dataset.attrs, "variables": dims_of, "coords": coords, _MARK: mark}
+    return slots, {**record, **_as_scanpy_writes(adata, dataset), state.KEY: state.encode(content)}
 
 
 def _rows_of(ids: pd.Index, fitted: pd.Index) -> Array:
@@ -166,19 +193,32 @@ def _place(name: str, variable: str, dims: Any, variables: Mapping[str, Any]) ->
     return "uns", "variance" if variable == "eigenvalues" else variable
 
 
-def _as_scanpy_writes(dataset: xr.Dataset) -> dict[str, Any]:
+def _as_scanpy_writes(adata: AnnData, dataset: xr.Dataset) -> dict[str, Any]:
     params = dataset.attrs["params"]
     mask = params.get("features")
     record: dict[str, Any] = {
         "params": {
-            "zero_center": params.get("center", True),
             "use_highly_variable": mask == "highly_variable",
             "mask_var": mask if isinstance(mask, str) else None,
         }
     }
+    # sc.tl.ingest multiplies X by the loadings, and stops if it is not told whether to centre.
+    if _is_product_of_x(adata, dataset):
+        record["params"]["zero_center"] = params["center"]
     if "eigenvalues" in dataset:
         record["variance_ratio"] = dataset.variables["eigenvalues"].values / dataset.attrs["total"]
     return record
+
+
+def _is_product_of_x(adata: AnnData, dataset: xr.Dataset) -> bool:
+    """Whether the scores are just ``X``, less its plain means if centred, times the loadings."""
+    attrs = dataset.attrs
+    return (
+        attrs["method"] == "pca"
+        and attrs.get("assay") == state.read_state(adata).first_assay
+        and not (attrs["transform"] or attrs["params"]["scale"])
+        and not {"sample_weights", "feature_weights", "condition_effects"} & set(dataset.variables)
+    )
 
 
 def _read_scanpy(adata: AnnData, name: str) -> xr.Dataset:

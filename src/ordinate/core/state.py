@@ -43,7 +43,16 @@ def decode(text: str) -> dict[str, Any]:
 
 
 def read_state(adata: AnnData) -> State:
-    return State(**decode(adata.uns[KEY])) if KEY in adata.uns else State()
+    state = State(**decode(adata.uns[KEY])) if KEY in adata.uns else State()
+    # A layer keeps the name that others gave it, so X gives way: scanpy users put "counts" there.
+    if state.first_assay in adata.layers:
+        free = "X"
+        while free in adata.layers:
+            free += "_"
+        if state.default_assay == state.first_assay:
+            state.default_assay = free
+        state.first_assay = free
+    return state
 
 
 @contextmanager

@@ -25,7 +25,6 @@ from ordinate.preprocessing.preparation import (
     fitted_table,
     prepare_alike,
     prepare_unchecked,
-    probe,
 )
 from ordinate.preprocessing.transforming import TransformSpec
 from ordinate.weighting import levelled_blocks
@@ -103,10 +102,8 @@ def pca(
     column_weights = _feature_weights(feature_weights, prepared)
     design = None if condition is None else formulas.design(condition, samples, "condition")
     options: dict[str, Any] = {"center": center, "scale": scale, "column_weights": column_weights}
-    table = weighted_table(
-        prepared.table.values, row_weights, probe=probe(prepared.table), **options
-    )
-    prepared = prepared.checked(table.survey.probed, allow_missing=missing == "impute")
+    table = weighted_table(prepared.table.values, row_weights, hasher=prepared.hasher, **options)
+    prepared = prepared.surveyed(table.survey, allow_missing=missing == "impute")
 
     variables: dict[str, Any] = {}
     attrs: dict[str, Any] = {"shaped_by": columns_behind(weights)}

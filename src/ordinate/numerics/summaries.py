@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +21,7 @@ from ordinate.numerics.blocks import (
     stack_rows,
     stored_values,
 )
+from ordinate.numerics.hashing import RowHasher
 
 _WORTH_COMPILING = 2**19  # stored values
 _CACHED = BLOCK_VALUES // 4
@@ -178,10 +179,22 @@ class Screening(NamedTuple):
 
 
 def screen(table: Matrix) -> Screening:
-    def of_block(block: Block, _: slice) -> tuple[Array, float, float]:
-        values = stored_values(block)
-        lowest, highest = (end.reduce(values, None, initial=0) for end in (np.fmin, np.fmax))
-        return block_totals(block), float(lowest), float(highest)
+    return _joined(map_rows(lambda block, _: _screen(block), table, size=_CACHED))
 
-    totals, lowest, highest = zip(*map_rows(of_block, table, size=_CACHED), strict=True)
+
+def screen_and_hash(table: Matrix, hasher: RowHasher) -> tuple[Screening, Array]:
+    """The screening and the rows' hashes, from the same pass."""
+    parts = map_rows(lambda block, _: (_screen(block), hasher(block)), table, size=_CACHED)
+    screenings, hashes = zip(*parts, strict=True)
+    return _joined(screenings), np.concatenate(hashes)
+
+
+def _screen(block: Block) -> Screening:
+    values = stored_values(block)
+    lowest, highest = (end.reduce(values, None, initial=0) for end in (np.fmin, np.fmax))
+    return Screening(block_totals(block), float(lowest), float(highest))
+
+
+def _joined(parts: Iterable[Screening]) -> Screening:
+    totals, lowest, highest = zip(*parts, strict=True)
     return Screening(np.concatenate(totals), min(lowest), max(highest))

@@ -17,6 +17,7 @@ from ordinate.numerics.blocks import (
     reduce_rows,
     to_dense,
 )
+from ordinate.numerics.hashing import RowHasher
 from ordinate.numerics.shifted import DenseBlock, Rows, shifted
 from ordinate.numerics.summaries import MOST_CANCELLATION
 
@@ -31,14 +32,14 @@ class Survey(NamedTuple):
     squares: Array  # the weighted sum of squares about the centre
     shift: Array | None  # what was subtracted from the rows for the cross-product
     cross_product: Array | None  # packed; of lazy tables only, where it saves a pass over the disk
-    probed: Array | None  # values @ probe
+    hashes: Array | None  # of the rows
 
 
 def is_large_and_sparse(values: Matrix) -> bool:
     return is_sparse(values) and values.shape[0] * values.shape[1] > _SMALL
 
 
-def survey(values: Matrix, rows: Rows, center: bool, probe: Array | None) -> Survey:
+def survey(values: Matrix, rows: Rows, center: bool, hasher: RowHasher | None) -> Survey:
     """Missing and infinite values come through without a warning."""
     n_columns, stays_sparse = values.shape[1], is_large_and_sparse(values)
     shift = None if stays_sparse else _typical_row(values, rows) if center else np.zeros(n_columns)
@@ -48,13 +49,13 @@ def survey(values: Matrix, rows: Rows, center: bool, probe: Array | None) -> Sur
         with np.errstate(invalid="ignore", over="ignore"):
             part = shifted(block, rows, shift)
             return (
-                [] if probe is None else [part.row_sums(probe)],
+                [] if hasher is None else [hasher(block)],
                 part.cross_product(rows.weights) if crossed else 0.0,
                 part.column_sums(rows.weights),
             )
 
     size = max(BLOCK_VALUES, 2 * n_columns**2) if crossed else max(BLOCK_VALUES // 4, 8 * n_columns)
-    probed, cross_product, (sums, squares) = reduce_rows(
+    hashes, cross_product, (sums, squares) = reduce_rows(
         of_block, values, add_parts, rows, size=size, dense=not stays_sparse
     )
     with np.errstate(invalid="ignore", over="ignore"):
@@ -62,8 +63,8 @@ def survey(values: Matrix, rows: Rows, center: bool, probe: Array | None) -> Sur
         moments = (origin, squares)
         if center:
             moments = _about_the_mean(values, rows, origin, sums, squares)
-        probed = None if probe is None else np.concatenate(probed) + origin @ probe
-    return Survey(*moments, shift, cross_product if crossed else None, probed)
+    hashes = np.concatenate(hashes) if hashes else None
+    return Survey(*moments, shift, cross_product if crossed else None, hashes)
 
 
 def _typical_row(values: Matrix, rows: Rows) -> Array:

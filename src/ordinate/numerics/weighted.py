@@ -19,6 +19,7 @@ from ordinate.numerics.blocks import (
     reduce_rows,
     stack_rows,
 )
+from ordinate.numerics.hashing import RowHasher
 from ordinate.numerics.shifted import DenseBlock, Rows, shifted
 from ordinate.numerics.survey import Survey, is_large_and_sparse, survey
 
@@ -195,17 +196,17 @@ def weighted_table(
     scale: bool = False,
     column_weights: Array | None = None,
     row_factors: Array | None = None,
-    probe: Array | None = None,
+    hasher: RowHasher | None = None,
 ) -> WeightedTable:
     """Wrap a dense, sparse or lazy table, reading it once.
 
     ``row_weights`` need not sum to 1: with 1 / (n - 1) each, inertia is variance. ``scale`` gives
-    each column an inertia of 1, which its weight then multiplies. With ``probe``, the same pass
-    leaves ``values @ probe`` in ``.survey.probed``.
+    each column an inertia of 1, which its weight then multiplies. With ``hasher``, the same pass
+    leaves the hashes of the rows in ``.survey.hashes``.
     """
     values = by_rows(values)
     n_rows, n_columns = values.shape
-    found = survey(values, Rows(row_weights, row_factors), center, probe)
+    found = survey(values, Rows(row_weights, row_factors), center, hasher)
     with np.errstate(invalid="ignore", over="ignore"):
         at_center = found.center**2 * row_weights.sum()
         constant = found.squares <= _ROUNDING**2 * at_center

@@ -29,6 +29,7 @@ class Lookup:
 
     @classmethod
     def of(cls, ordination: Ordination, feature_labels: str | None = None) -> Lookup:
+        ordination.require_same_columns("Drawing it")
         dataset = ordination.dataset
         ids, assay = dataset.indexes["sample"], dataset.attrs.get("assay")
         return cls(ordination.experiment, ids, assay, feature_labels)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Integral
 from typing import Any, TypeAlias
 
@@ -15,13 +16,16 @@ from anndata import AnnData
 from ordinate.core import metadata, results
 from ordinate.core.assembly import take
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
+from ordinate.core.fingerprint import id_keys, storable
 from ordinate.core.ids import as_text, choose, locate
 from ordinate.core.messages import check_count, counted, listing
 from ordinate.core.ordination import Ordination
 from ordinate.core.state import read_state
 from ordinate.core.tables import as_table
 from ordinate.numerics.blocks import Array, map_values, rewrite_rows
-from ordinate.numerics.summaries import product
+from ordinate.numerics.hashing import RowHasher
+from ordinate.numerics.summaries import product, screen_and_hash
+from ordinate.numerics.survey import Survey
 from ordinate.preprocessing.checks import Labelled, labelled, require_finite
 from ordinate.preprocessing.filtering import most_variable_columns
 from ordinate.preprocessing.mixed_types import category_types
@@ -34,7 +38,6 @@ from ordinate.preprocessing.transforming import (
     repeat_transform,
 )
 
-_CHECKSUM_TOLERANCE = 1e-11
 Keep: TypeAlias = Callable[[pd.DataFrame], Array]  # from sample metadata to a mask
 
 
@@ -47,7 +50,8 @@ class Prepared:
     params: dict[str, Any]  # assay, transform and features, as asked for
     steps: Steps
     fitted: Fitted
-    checksums: Array | None  # None until the values have been checked
+    # Of the assay's own values, since a transform rounds differently from one machine to the next.
+    fingerprints: Array | None  # None until the table has been read
     unused: Collection[str] = ()  # the columns of a DataFrame that play no part
 
     @property
@@ -71,9 +75,24 @@ class Prepared:
             else every.loc[self.table.feature_ids]
         )
 
-    def checked(self, probed: Array | None = None, *, allow_missing: bool = False) -> Prepared:
-        """Refuse values that are not finite. ``probed`` is ``values @ probe(table)``, if known."""
-        return replace(self, checksums=_checksums(self.table, allow_missing, probed))
+    @property
+    def hasher(self) -> RowHasher | None:
+        """What a method's own first pass must apply, for ``surveyed``."""
+        return _hasher(self.table) if self.fingerprints is None else None
+
+    def surveyed(self, survey: Survey, *, allow_missing: bool = False) -> Prepared:
+        """``checked``, without a pass of its own unless some value is not finite."""
+        if not np.isfinite(survey.squares).all():
+            require_finite(self.table, allow_missing=allow_missing)
+        return (
+            self if survey.hashes is None else replace(self, fingerprints=storable(survey.hashes))
+        )
+
+    def checked(self, *, allow_missing: bool = False) -> Prepared:
+        """Refuse values that are not finite."""
+        fingerprints = _screened(self.table) if self.fingerprints is None else self.fingerprints
+        require_finite(self.table, allow_missing=allow_missing)
+        return replace(self, fingerprints=fingerprints)
 
     def store(
         self,
@@ -86,7 +105,7 @@ class Prepared:
         **attrs: Any,
     ) -> Ordination:
         """``results.store``, adding how the table was prepared."""
-        variables = {**variables, "checksums": ("sample", self.checksums)}
+        variables = {**variables, "checksums": ("sample", self.fingerprints)}
         coords = {"feature": self.table.feature_ids, **coords}
         if self.left_out:
             attrs["left_out"] = self.left_out
@@ -105,6 +124,7 @@ class Prepared:
             params={**params, **self.params},
             assay=self.params["assay"],
             transform=self.steps,
+            exact_checksums=True,
             **attrs,
         )
 
@@ -127,7 +147,7 @@ def prepare_unchecked(
     """Look the assay up, keep some samples, transform all its features and keep those asked for.
 
     ``metadata`` names the columns of a DataFrame that the call uses as such. The values are not
-    checked, for a method whose own first pass gives what ``Prepared.checked`` needs.
+    checked, for a method whose own first pass gives what ``Prepared.surveyed`` needs.
     """
     experiment = as_experiment(data)
     assay = experiment.assays.resolve(assay)
@@ -137,6 +157,7 @@ def prepare_unchecked(
         table = Labelled(values, table.sample_ids[rows], table.feature_ids)
     if parse(transform) or isinstance(features, Integral):
         _refuse_categories(experiment, table, "be transformed or ranked by variance")
+    fingerprints = _screened(table) if parse(transform) else None
     values, steps, fitted = fit_transform(table, parse(transform))
     table = table._replace(values=values)
     if features is not None:
@@ -147,7 +168,9 @@ def prepare_unchecked(
         _refuse_categories(experiment, table, "enter anything but distance='gower'")
     params = {"assay": assay, "transform": transform, "features": features}
     unused = unused_columns(data, experiment, metadata)
-    return Prepared(experiment, table, params, steps, fitted, None, unused)
+    return Prepared(
+        experiment, table, params, steps, fitted, fingerprints if steps else None, unused
+    )
 
 
 def unused_columns(
@@ -217,17 +240,28 @@ def fitted_table(ordination: Ordination, purpose: str) -> Labelled:
     if "assay" in dataset.attrs and dataset.attrs["assay"] not in experiment.assays:
         raise ValueError(f"{refusal}: the assay {dataset.attrs['assay']!r} is gone. Refit it.")
     ids = dataset.indexes["sample"]
-    table = prepare_alike(ordination, experiment, purpose, ids)
-    then, now = dataset["checksums"].to_numpy(), _checksums(table, allow_missing=True)
-    if (changed := ids[np.abs(now - then) > _CHECKSUM_TOLERANCE * np.abs(then).max()]).size:
-        raise ValueError(f"{refusal}, in {listing(changed)}. Refit it.")
+    table = _untransformed(ordination, experiment, purpose, "the experiment")
+    rows = locate(ids, table.sample_ids, "sample", "the experiment", "Refit it.")
+    table = Labelled(take(table.values, rows, None), ids, table.feature_ids)
+    then = dataset["checksums"].to_numpy()
+    if dataset.attrs.get("exact_checksums"):
+        changed = _screened(table) != then
+        table = table if changed.any() else _transformed(ordination, table)
+    else:
+        table = _transformed(ordination, table)
+        changed = _differs_from_rounded_checksums(table, then)
+    if changed.any():
+        raise ValueError(f"{refusal}, in {listing(ids[changed])}. Refit it.")
     return table
 
 
-def prepare_alike(
-    ordination: Ordination, data: Any, purpose: str, ids: pd.Index | None = None
-) -> Labelled:
-    """As ``prepare_new``, for the samples ``ids`` or all, without checking that they are finite."""
+def prepare_alike(ordination: Ordination, data: Any, purpose: str) -> Labelled:
+    """As ``prepare_new``, without checking that the values are finite."""
+    return _transformed(ordination, _untransformed(ordination, data, purpose, "the new samples"))
+
+
+def _untransformed(ordination: Ordination, data: Any, purpose: str, source: str) -> Labelled:
+    """The fit's assay of some data, with the features that the fit or its transform saw."""
     dataset = ordination.dataset
     if "assay" not in dataset.attrs:
         origin = "by scanpy" if "fitted_by" in dataset.attrs else "to ready-made distances"
@@ -236,27 +270,26 @@ def prepare_alike(
             "Refit it on the table."
         )
     ordination.require_whole(purpose, ("feature", "assay_feature"))
-    kept, steps = dataset.indexes["feature"], dataset.attrs["transform"]
-    needed = dataset.indexes["assay_feature"] if steps else kept
-    table = _new_table(data, ordination, needed)
-    if ids is not None:
-        rows = locate(ids, table.sample_ids, "sample", "the experiment", "Refit it.")
-        table = Labelled(take(table.values, rows, None), ids, needed)
-    if steps:
-        values = repeat_transform(table, steps, _fitted_parts(dataset))
-        table = Labelled(take(values, None, needed.get_indexer(kept)), table.sample_ids, kept)
-    return table
-
-
-def _new_table(data: Any, ordination: Ordination, needed: pd.Index) -> Labelled:
-    """The fit's assay of other data, with just the needed features."""
+    needed = dataset.indexes["assay_feature" if dataset.attrs["transform"] else "feature"]
     if isinstance(data, OrdinationExperiment | AnnData):
         experiment = as_experiment(data)
         table = labelled(experiment, _matching_assay(experiment, ordination))
     else:
         table = _bare_table(data, ordination, needed)
-    columns = locate(needed, table.feature_ids, "feature", "the new samples")
+    columns = locate(needed, table.feature_ids, "feature", source)
     return Labelled(take(table.values, None, columns), table.sample_ids, needed)
+
+
+def _transformed(ordination: Ordination, table: Labelled) -> Labelled:
+    """After the fit's transform, with the features that it kept."""
+    dataset = ordination.dataset
+    if not (steps := dataset.attrs["transform"]):
+        return table
+    values, kept = (
+        repeat_transform(table, steps, _fitted_parts(dataset)),
+        dataset.indexes["feature"],
+    )
+    return Labelled(take(values, None, table.feature_ids.get_indexer(kept)), table.sample_ids, kept)
 
 
 def _matching_assay(experiment: OrdinationExperiment, ordination: Ordination) -> str:
@@ -315,16 +348,20 @@ def _chosen_features(features: Any, table: Labelled, every: pd.DataFrame, steps:
     return kept
 
 
-def probe(table: Labelled) -> Array:
-    """The features' weights in a checksum. They follow from the ids, so order does not matter."""
-    return 1 + pd.util.hash_array(table.feature_ids.to_numpy(object), categorize=False) / 2.0**64
+def _hasher(table: Labelled) -> RowHasher:
+    return RowHasher(id_keys(table.feature_ids), len(table.sample_ids))
 
 
-def _checksums(table: Labelled, allow_missing: bool, probed: Array | None = None) -> Array:
-    """A number for each sample that tells later whether its values have changed."""
-    checksums = product(table.values, probe(table)) if probed is None else probed
-    if np.isfinite(checksums).all():
-        return checksums
-    require_finite(table, allow_missing=allow_missing)
-    filled = rewrite_rows(lambda block: map_values(np.nan_to_num, block), table.values)
-    return product(filled, probe(table))
+def _screened(table: Labelled) -> Array:
+    """The table's ``sample_fingerprints``, from the pass that its checks need anyway."""
+    table.screening, hashes = screen_and_hash(table.values, _hasher(table))
+    return storable(hashes)
+
+
+def _differs_from_rounded_checksums(table: Labelled, then: Array) -> Array:
+    """Version 0.1.0 kept a weighted sum of each sample's transformed values, with NaN as 0."""
+    weights = 1 + id_keys(table.feature_ids) / 2.0**64
+    if not np.isfinite(now := product(table.values, weights)).all():
+        require_finite(table, allow_missing=True)
+        now = product(rewrite_rows(partial(map_values, np.nan_to_num), table.values), weights)
+    return np.abs(now - then) > 1e-11 * np.abs(then).max()
