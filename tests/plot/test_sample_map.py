@@ -182,10 +182,10 @@ def test_covariates_are_fitted_to_the_axes_and_scaling_shown(dune, scaling):
     np.testing.assert_allclose(drawing.labels(ax)["NM"].xy, centre)
 
 
-def test_covariates_of_the_whole_fit_go_on_a_subset_but_not_on_another_map(dune):
+def test_covariates_go_on_neither_a_subset_nor_another_map(dune):
     fit = od.project_covariates(pca := od.pca(dune), ["A1"], permutations=0)
-    part = od.plot.samples(dune[:12], covariates=fit)
-    drawing.assert_stretched(drawing.arrows(part)[0], fit.arrows)
+    with pytest.raises(ValueError, match="run on 20 samples"):
+        od.plot.samples(dune[:12], covariates=fit)
     drawing.assert_stretched(drawing.arrows(od.plot.samples(pca, covariates="A1"))[0], fit.arrows)
     with pytest.raises(ValueError, match="Project them on this ordination"):
         od.plot.samples(od.pca(dune, scale=True), covariates=fit)

@@ -12,17 +12,18 @@ import pytest
 import ordinate as od
 from ordinate.plot.styles import group_colors
 
+pytestmark = pytest.mark.slow
+
 TRACE = "document.getElementById('plot').data[0]"
 
 
 @pytest.fixture(scope="module")
 def browser():
-    from playwright.sync_api import sync_playwright
-
     if (chromium := shutil.which("chromium")) is None:
         required = os.environ.get("ORDINATE_REQUIRE_FILES")
         (pytest.fail if required else pytest.skip)("chromium is not on PATH")
-    with sync_playwright() as playwright:
+    driver = pytest.importorskip("playwright.sync_api", reason="playwright is not installed")
+    with driver.sync_playwright() as playwright:
         # Without a graphics card, WebGL has to be allowed to run in software.
         options = ["--enable-unsafe-swiftshader"]
         yield (started := playwright.chromium.launch(executable_path=chromium, args=options))
@@ -94,7 +95,7 @@ def test_the_controls_work(browser, write):
 def test_names_appear_as_typed(browser, write, awkward):
     exp, names = awkward.copy(), awkward.names
     test = od.permanova(od.pca(exp, name=names[3]), [names[0]])
-    page = write(exp, tests=[test], title=names[1])
+    page = write(exp, tests=[test], title=names[1], columns=exp.samples.columns)
     with opened(browser, page) as tab:
         assert tab.title() == tab.inner_text("h1") == names[1]
         assert tab.locator("#color option").all_text_contents() == ["none", *exp.samples]
@@ -109,6 +110,13 @@ def test_names_appear_as_typed(browser, write, awkward):
             tab.click("a[download]")
         assert Path(started.value.path()).read_text(encoding="utf-8") == page.script
         assert tab.evaluate("window.broken") is None
+
+
+def test_the_explorer_works_without_any_column(browser, write):
+    with opened(browser, write(od.pca(od.datasets.dune()), columns=[])) as tab:
+        assert tab.locator("#color option").all_text_contents() == ["none"]
+        tab.mouse.move(*centre(tab.locator("#plot .point").first))
+        assert tab.wait_for_selector("#tip").inner_text() == "1"
 
 
 def test_a_hundred_thousand_samples(browser, write):

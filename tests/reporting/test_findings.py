@@ -189,14 +189,6 @@ def test_unequal_groups_are_found_until_they_are_weighted():
     assert plain.loadings().iloc[5, :2].abs().max() < 0.3 < weighted.loadings().iloc[5, :2].max()
 
 
-def test_a_changed_table_is_found_but_a_subset_is_not():
-    exp = clean()
-    od.pca(exp, transform="hellinger", features=20)
-    assert findings(exp[:50]) == findings(exp[:, exp.ordinations["pca"].features.index]) == {}
-    exp.adata.X[0, :] += 100
-    assert list(findings(exp)) == ["Changed table"]
-
-
 @pytest.mark.parametrize("n", [10, 30, 300])
 def test_normal_samples_are_seldom_singled_out(n):
     rng, codes, alarms = np.random.default_rng(n), np.arange(n) % 2, 0

@@ -22,7 +22,7 @@ from ordinate.numerics.census import take_census
 from ordinate.reporting import explorer, figures
 from ordinate.reporting.contents import Contents
 from ordinate.reporting.prose import methods_paragraph
-from ordinate.reporting.tested import trace
+from ordinate.reporting.tested import arrange
 from ordinate.reporting.wording import as_table, number, percent
 
 
@@ -96,7 +96,7 @@ def test_the_methods_are_true_of_conditions_transforms_and_subsets(tmp_path):
     pca = od.pca(exp, transform=["half_minimum", "log2", "pareto"], condition="Use")
     rda = od.rda(exp, "A1", condition="Use")
     options = {"distance": ("aitchison", {"pseudocount": 1}), "features": 25, "permutations": 19}
-    tests = traced(exp, od.permanova(exp, "A1", **options))
+    tests = arranged(exp, od.permanova(exp, "A1", **options))
     methods = methods_paragraph(Contents(exp, [pca, rda]), tests)
     assert "saved.h5ad" not in methods
     for phrase in (
@@ -187,7 +187,7 @@ def test_other_methods_partial_fits_and_odd_columns(write):
     exp.samples[["empty", "endless", "same"]] = [np.nan, np.inf, "x"]
     od.dbrda(exp, "A1", missing="drop"), od.sparse_pca(exp, nonzero=3), od.ca(exp, 1)
     assert 7 not in [each.name for each in Contents(exp, []).columns]
-    page = write(exp, covariates=False)
+    page = write(exp, covariates=False, columns=exp.samples.columns)
     assert "Covariates on" not in page.markup
     data = explored(page)
     assert [it["scores"][0][2] is None for it in data["maps"]] == [True, False, False]
@@ -220,23 +220,23 @@ def test_names_stay_text_in_the_figures(write, awkward):
     assert {"bell", *awkward.names[2:]} <= {text for root in roots for text in root.itertext()}
 
 
-def traced(exp, *tests):
-    return trace(list(tests), Contents(exp, list(exp.ordinations.values())))
+def arranged(exp, *tests):
+    return arrange(list(tests), Contents(exp, list(exp.ordinations.values())))
 
 
 def test_dispersion_uses_the_distances_and_scheme_of_its_permanova():
     exp = od.datasets.dune()
     exp.samples["k"] = np.arange(20) % 3
     options = {"distance": "euclidean", "transform": "sqrt", "blocks": "Use", "seed": 2}
-    (test,) = traced(exp, od.permanova(exp, "Management + C(k) + A1", **options))
+    (test,) = arranged(exp, od.permanova(exp, "Management + C(k) + A1", **options))
     for spread, column in zip(test.dispersions, ["Management", "k"], strict=True):
         assert spread.result.equals(od.dispersion(exp, column, **options))
     own = od.dispersion(exp, "Use", center="centroid")
-    (test,) = traced(exp, od.permanova(od.distance(exp), "Use"))
+    (test,) = arranged(exp, od.permanova(od.distance(exp), "Use"))
     assert test.dispersions[0].result.equals(od.dispersion(exp, "Use"))
-    (test,) = traced(exp, own, od.permanova(exp, "Use"))
+    (test,) = arranged(exp, own, od.permanova(exp, "Use"))
     assert test.dispersions[0].result is own
-    both = traced(exp, od.permanova(exp, "Use"), od.pairwise_permanova(exp, "Use"))
+    both = arranged(exp, od.permanova(exp, "Use"), od.pairwise_permanova(exp, "Use"))
     assert [len(each.dispersions) for each in both] == [1, 0]
 
 
@@ -244,11 +244,9 @@ def test_remarks_on_spreads_that_differ_or_cannot_be_compared():
     values = np.random.default_rng(0).normal(size=(40, 5)) * np.repeat([[1], [4]], 20, axis=0)
     columns = {"g": np.repeat(["a", "b"], 20), "pair": (np.arange(40) // 2).astype(str)}
     exp = od.OrdinationExperiment(values, pd.DataFrame(columns))
-    tests = [od.permanova(data, "g", distance="euclidean") for data in (exp, exp[5:])]
-    differ, foreign, pairs = traced(exp, *tests, od.permanova(exp, "pair", distance="euclidean"))
+    tests = [od.permanova(exp, column, distance="euclidean") for column in ("g", "pair")]
+    differ, pairs = arrange(tests, Contents(exp, [], asked=("pair",)))
     assert "differ in spread" in differ.remarks[0]
-    assert not foreign.dispersions
-    assert "could not be traced" in foreign.remarks[0]
     assert "were not compared" in pairs.remarks[0]
 
 

@@ -19,7 +19,7 @@ from ordinate.reporting import calls
 from ordinate.reporting.contents import Contents
 from ordinate.reporting.prose import methods_paragraph
 from ordinate.reporting.script import write_script
-from ordinate.reporting.tested import flattened, trace
+from ordinate.reporting.tested import arrange, flattened
 
 
 @pytest.fixture(autouse=True)
@@ -29,7 +29,7 @@ def _in_own_folder(tmp_path, monkeypatch):
 
 def script_of(exp, *tests):
     contents = Contents(exp, list(exp.ordinations.values()))
-    return write_script(contents, flattened(trace(list(tests), contents))).text
+    return write_script(contents, flattened(arrange(list(tests), contents))).text
 
 
 def run(script, original):
@@ -92,7 +92,7 @@ def test_every_kind_of_step_and_test_is_told_and_replayed():
         pd.testing.assert_frame_equal(names[f"test_{number}"].table, test.table)
     assert names["test_9"].call.call == "dispersion"
     contents = Contents(exp, list(exp.ordinations.values()))
-    methods = methods_paragraph(contents, trace(tests, contents))
+    methods = methods_paragraph(contents, arrange(tests, contents))
     for phrase in (
         "rarefied to 60 counts (seed 4). That left out 5 samples (54, 55, 57, 61 and 62).",
         "made by centred log-ratio (pseudocount=1) transformation",
@@ -101,7 +101,7 @@ def test_every_kind_of_step_and_test_is_told_and_replayed():
         "constrained by Shrub, after removing the effects of x",
         "(within blocks (Topo), 19 permutations; seed 0;",
         "A Mantel test compared the NMDS with Bray-Curtis dissimilarities",
-        "by the bootstrap (50 resamples; seed 0)",
+        "by the bootstrap (keeping 2 axes; intervals at level 0.95; 50 resamples; seed 0)",
     ):
         assert phrase in methods
 
@@ -154,8 +154,6 @@ def test_what_cannot_be_refitted_is_said_to_be_taken_as_saved(exp):
     assert "put together in memory" in prose_of(script_of(exp))
     assert "taken as it was saved: the experiment has been subset" in prose_of(script_of(exp[:4]))
     run(script_of(exp[:4]), exp[:4])
-    exp.adata.X[0, 0] = 5
-    assert "its table has changed since" in prose_of(script_of(exp))
 
 
 def test_results_that_came_in_a_file_are_refitted():
@@ -166,16 +164,40 @@ def test_results_that_came_in_a_file_are_refitted():
     run(script, dune)
 
 
-def test_other_input_stops_the_script():
-    (dune := od.datasets.dune()).write("dune.h5ad")
-    od.pca(exp := od.read("dune.h5ad"))
-    script = script_of(exp, od.anosim(exp, "Management"))
-    dune.samples.loc["1", "Management"] = "NM"
-    dune.write("dune.h5ad")
+@pytest.mark.parametrize("edited", ["cover.csv", "sites.csv"])
+def test_an_edit_anywhere_in_an_input_file_stops_the_script(edited):
+    dune = od.datasets.dune()
+    dune.to_frame().to_csv("cover.csv", index_label="site")
+    dune.samples.to_csv("sites.csv", index_label="site")
+    od.pca(exp := od.read("cover.csv", samples="sites.csv"))
+    run(script := script_of(exp), exp)
+    *lines, last = Path(edited).read_text().splitlines()
+    Path(edited).write_text("\n".join([*lines, last[:-1] + "4"]) + "\n")
+    with pytest.raises(SystemExit, match=f"{edited} is missing, or differs"):
+        exec(script, {})
+
+
+def test_the_hash_of_a_folder_is_checked():
+    od.datasets.dune().write("dune.zarr")
+    od.pca(exp := od.read("dune.zarr"))
+    script = script_of(exp)
+    assert "check_file('dune.zarr'" in script.replace("\n    ", "")
+    run(script, exp)
+
+
+def test_every_row_of_a_test_and_every_axis_is_checked():
+    rng = np.random.default_rng(0)
+    columns = pd.DataFrame(rng.normal(size=(30, 8)), columns=list("abcdefgh"))
+    exp = od.OrdinationExperiment(rng.normal(size=(30, 6)), columns)
+    script = script_of(exp, od.project_covariates(od.pca(exp), permutations=0))
+    run(script, exp)
+    exp.samples.iloc[20, 7] += 1
+    exp.write("experiment.h5ad")
     with pytest.raises(SystemExit, match="test_1 differs from the report"):
         exec(script, {})
-    dune.adata.X[0, 0] += 3
-    dune.write("dune.h5ad")
+    scores, last = exp.ordinations["pca"].scores(), exp.ordinations["pca"].loadings()["PC6"]
+    exp.adata.X += 0.01 * np.outer(scores["PC6"], last)
+    exp.write("experiment.h5ad")
     with pytest.raises(SystemExit, match="pca differs from the report"):
         exec(script, {})
 
@@ -186,7 +208,7 @@ def test_sample_columns_set_by_hand_are_set_by_the_script():
     exp.samples["A1"] = np.log(exp.samples["A1"]).mask(exp.samples.index == "3")
     exp.samples.loc["2", "Management"] = "NM"
     exp.samples["plot"] = pd.Categorical(np.arange(19) % 3, [2, 0, 1], ordered=True)
-    exp.samples["note"] = ["it's"] * 18 + [None]
+    exp.samples["label"] = ["it's"] * 18 + [None]
     od.rda(exp, "wet land + A1 + plot", missing="drop")
     script = script_of(exp, od.anosim(exp, "Management", permutations=19))
     assert prose_of(script) == "It starts from od.datasets.dune()."
@@ -218,12 +240,6 @@ def weighted_before_a_subset(exp):
     return od.pca(exp[4:], weights=od.weighting.balanced(exp, "Management")).experiment
 
 
-def edited_after_the_fit(exp):
-    od.rda(exp, "A1")
-    exp.samples["A1"] **= 2
-    return exp
-
-
 def flipped_and_subset(exp):
     exp.ordinations["pca"] = od.pca(exp).flip(1)
     return exp[2:]
@@ -239,7 +255,6 @@ def joined_again(exp):
         (subset_by_a_column_now_gone, "the data changed outside the recorded steps"),
         (subset_through_anndata, "the sample ids changed"),
         (weighted_before_a_subset, "the step 'pca' cannot be replayed"),
-        (edited_after_the_fit, "as it is now gives another fit"),
         (flipped_and_subset, "'pca' cannot be fitted again"),
         (joined_again, "joined from several experiments"),
         (lambda exp: od.pcoa(od.distance(exp)).experiment, "it holds no table"),
@@ -271,13 +286,6 @@ def test_flipped_axes_are_flipped_again():
     np.testing.assert_allclose(names["exp"].ordinations["pcoa"].scores(), unstored.scores())
 
 
-def test_covariates_that_were_edited_after_their_test_are_left_out():
-    exp = od.datasets.dune()
-    fit = od.project_covariates(od.pca(exp), ["A1"], permutations=19)
-    exp.samples["A1"] **= 2
-    assert "is left out" in prose_of(script_of(exp, fit))
-
-
 @pytest.mark.parametrize(
     "options",
     [
@@ -298,14 +306,6 @@ def test_the_commands_script_runs_beside_its_inputs_and_outputs(options):
     assert "left out" not in script
     shutil.copy("out/experiment.h5ad", ".")
     run(script, od.read("out/experiment.h5ad"))
-
-
-def test_a_test_of_other_data_is_left_out():
-    exp, other = od.datasets.dune(), od.datasets.dune()[:15]
-    od.pcoa(exp)
-    script = script_of(exp, od.permanova(od.pcoa(other), "Management"))
-    assert "PERMANOVA is left out" in prose_of(script)
-    assert "od.permanova" not in script
 
 
 def test_awkward_names_reach_the_script_as_typed(awkward):

@@ -107,6 +107,7 @@ def _check_columns(
     from ordinate.core.metadata import column
 
     named = [showing.get("color"), showing.get("shape"), *showing.get("covariates", [])]
+    named += showing.get("columns", [])
     for name in filter(None, [*named, *map(permuting.get, ("blocks", "units", "series"))]):
         column(experiment.samples, name)
     if "feature_labels" in showing:

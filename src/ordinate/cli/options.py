@@ -127,6 +127,12 @@ SHOWING = [
     option("--shape", "COLUMN", "The column that gives the points their shapes."),
     option("--feature-labels", "COLUMN", "The feature column that names features."),
     option("--covariates", "A,B", "Columns to project on the map and test.", type=names),
+    option(
+        "--columns",
+        "A,B",
+        "The metadata that the report may hold, or none. [ordinary groups and numbers]",
+        type=lambda text: [] if text == "none" else names(text),
+    ),
     option("--test", "FORMULA", "Add a PERMANOVA of these terms, such as 'diet + sex'."),
 ]
 

@@ -50,6 +50,16 @@ def matches(
     return met
 
 
+def columns_in(condition: str, metadata: pd.DataFrame) -> list[str]:
+    """The names in a condition, whether or not the metadata still has such columns."""
+    source, aliases = _with_plain_names(condition, metadata)
+    try:
+        nodes = list(ast.walk(ast.parse(source, mode="eval")))
+    except SyntaxError:  # an odd name, whose column is gone
+        return [condition]
+    return [aliases.get(node.id, node.id) for node in nodes if isinstance(node, ast.Name)]
+
+
 def _with_plain_names(condition: str, metadata: pd.DataFrame) -> tuple[str, dict[str, str]]:
     """The condition with an alias for each name that Python cannot read, such as ``body-site``."""
     odd = [it for it in map(str, metadata.columns) if it[:1].isalpha() and not it.isidentifier()]

@@ -12,6 +12,7 @@ from anndata import AnnData
 
 from ordinate.core.assembly import check_metadata, joined
 from ordinate.core.ids import as_ids, locate
+from ordinate.core.inputs import Input
 from ordinate.core.messages import counted, listing, unknown
 from ordinate.core.state import check_name, edit_state, read_state
 from ordinate.numerics.blocks import Array
@@ -58,6 +59,7 @@ class Distances:
     metric: str
     params: dict[str, Any]
     resolution: float
+    measured_from: Input | None = None  # set by od.distance
 
     def __init__(
         self,

@@ -96,20 +96,24 @@ def apply_coding(coding: Coding, samples: pd.DataFrame) -> Array:
     return np.hstack([np.empty((len(samples), 0)), *blocks])
 
 
-def complete_samples(samples: pd.DataFrame, missing: str, **formulas: Any) -> Array:
-    """A mask of the samples that have every column of the formulas, named by their options.
-
-    Unless ``missing`` is ``"drop"``, a missing value is an error. ``None`` stands for no formula.
-    """
-    check_choice("missing", missing, ("raise", "drop"))
-    sources = [
+def formula_columns(samples: pd.DataFrame, **formulas: Any) -> list[str]:
+    """The columns that formulas use, named by their options. ``None`` stands for no formula."""
+    return [
         variable.column
         for option, formula in formulas.items()
         if formula is not None
         for term in parse_terms(formula, map(str, samples.columns), option)
         for variable in term
     ]
-    gaps = _gaps(samples, sources)
+
+
+def complete_samples(samples: pd.DataFrame, missing: str, **formulas: Any) -> Array:
+    """A mask of the samples that have every column of the formulas, named by their options.
+
+    Unless ``missing`` is ``"drop"``, a missing value is an error. ``None`` stands for no formula.
+    """
+    check_choice("missing", missing, ("raise", "drop"))
+    gaps = _gaps(samples, formula_columns(samples, **formulas))
     complete = ~np.any([np.zeros(len(samples), dtype=bool), *gaps.values()], axis=0)
     if not complete.any():
         _refuse_gaps(gaps, samples.index, "That leaves no sample. Leave out a column.")

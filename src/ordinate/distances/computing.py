@@ -14,6 +14,7 @@ from ordinate.core.display import transform_title
 from ordinate.core.dissimilarities import Distances, resolution_of
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
 from ordinate.core.history import recordable
+from ordinate.core.inputs import Input
 from ordinate.core.messages import counted, listing, unknown
 from ordinate.distances import step_across
 from ordinate.distances.catalogue import METRICS, Metric, metric_name, takes_mixed
@@ -73,7 +74,9 @@ def distance(
         raise ValueError("Give the options either as keywords or in a (name, options) pair.")
     spec = (metric, options) if options else metric
     of_table = {"assay": assay, "transform": transform, "features": features}
-    return prepare_and_measure(data, experiment_for(data, spec), spec, **of_table)[1]
+    prepared, distances = prepare_and_measure(data, experiment_for(data, spec), spec, **of_table)
+    distances.measured_from = Input.of_table(prepared.experiment, distance=spec, **prepared.params)
+    return distances
 
 
 def experiment_for(data: Any, spec: Any, metadata: Collection[str] = ()) -> OrdinationExperiment:

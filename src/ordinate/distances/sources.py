@@ -13,6 +13,7 @@ from ordinate.core import results
 from ordinate.core.dissimilarities import Distances, as_distances, is_distances
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
 from ordinate.core.ids import as_ids, locate
+from ordinate.core.inputs import Input
 from ordinate.core.messages import listing, unknown, warn
 from ordinate.core.ordination import Ordination
 from ordinate.distances.catalogue import METRICS, metric_name
@@ -48,6 +49,17 @@ class Source:
         if self.prepared is not None:
             return self.prepared.left_out
         return left_out(self.experiment, self.distances.ids)
+
+    def as_input(self, data: Any) -> Input:
+        """What a test records of these distances, which were resolved from ``data``."""
+        if isinstance(data, Ordination):
+            return Input.of_ordination(data)
+        if self.prepared is not None:
+            return Input.of_table(self.experiment, distance=self.asked, **self.prepared.params)
+        whole, samples = self.distances, self.experiment.samples
+        if len(whole.ids) < len(samples) and (given := _ready_made(self.experiment, self.asked)):
+            whole = given.aligned_to(samples)
+        return Input.of_distances(whole, self.asked)
 
     def store(
         self,

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ordinate.core import display
 from ordinate.core.experiment import as_ordination
+from ordinate.core.inputs import Input
 from ordinate.core.messages import check_choice, counted, listing
 from ordinate.core.ordination import Ordination
 from ordinate.core.permuting import Untestable
@@ -116,11 +117,13 @@ def anova(
             "With so few samples for their features, the p of the second and later axes can be "
             "much too small. That of the first is not affected."
         )
+    used = [*attrs["shaped_by"], *sampling.columns]
     about = About.of(
         f"Permutation test of {display.method_title(ordination.method)}",
         "anova",
         {"by": by},
         source={"data": "ordination", "ordination": ordination.name, **source},
+        inputs=[Input.of_ordination(ordination).using(ordination.samples, used)],
         sampling=sampling,
         schemes=schemes.values(),
         facts=facts,

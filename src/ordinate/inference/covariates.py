@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ordinate.core.experiment import as_ordination
+from ordinate.core.inputs import Input
 from ordinate.core.messages import check_count, counted, log
 from ordinate.core.ordination import Ordination, Scaling
 from ordinate.core.permuting import Untestable
@@ -65,6 +66,18 @@ class CovariateFit(Described):
     def table(self) -> pd.DataFrame:
         """A row for each covariate."""
         return self._rows.copy()
+
+    def only(self, names: Sequence[Any]) -> CovariateFit:
+        """The same fit with just these covariates, as for a less crowded plot."""
+        by_name = {each.name: each for each in self._covariates}
+        return replace(
+            self,
+            arrows=self.arrows[self.arrows.index.isin(names)],
+            centroids=self.centroids[self.centroids.index.isin(names, level="covariate")],
+            by_axis=self.by_axis.loc[list(names)],
+            _rows=self._rows.loc[list(names)],
+            _covariates=[by_name[name] for name in names],
+        )
 
     def on(self, axes: Iterable[str | int], scaling: Scaling = "samples") -> Placement:
         """The same covariates fitted to any axes in any scaling, as a plot of those needs them."""
@@ -121,7 +134,8 @@ def project_covariates(
     ).within_conditions(samples, [ordination])
     scores = pd.DataFrame(ordination.dataset["scores"].to_numpy()[:, :n_axes], columns=axes)
     weights, strict = ordination.weights.to_numpy(), covariates is not None
-    usable, left_out = _usable(chosen_columns(samples, covariates), weights > 0, len(axes), strict)
+    chosen = chosen_columns(samples, covariates)
+    usable, left_out = _usable(chosen, weights > 0, len(axes), strict)
     placed = _place(usable, scores, weights)
 
     untested = _shaping(ordination, usable)
@@ -138,11 +152,15 @@ def project_covariates(
         "p_adjusted": benjamini_hochberg(p),
     }
     rows = with_schemes(pd.DataFrame(columns, placed.r2.index), sampling, schemes)
+    # A frame's column is the experiment's own if it has the same name and values.
+    used = [it.name for it in usable if chosen[it.name].equals(samples.get(it.name))]
+    used += sampling.columns
     about = About.of(
         f"Covariates on {', '.join(axes)}",
         "project_covariates",
         {"covariates": covariates, "n_axes": n_axes},
         source={"data": "ordination", "ordination": ordination.name},
+        inputs=[Input.of_ordination(ordination).using(samples, used)],
         sampling=sampling,
         schemes=schemes.values(),
         facts={"subset": ordination.subset_note, "p_adjusted": "Benjamini-Hochberg"},

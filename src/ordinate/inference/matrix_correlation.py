@@ -11,6 +11,7 @@ from anndata import AnnData
 from ordinate.core import display
 from ordinate.core.dissimilarities import Distances
 from ordinate.core.experiment import OrdinationExperiment
+from ordinate.core.inputs import Input
 from ordinate.core.messages import check_choice
 from ordinate.core.tables import as_table, looks_like_distances
 from ordinate.inference.outcomes import About, Statistic
@@ -83,7 +84,7 @@ def mantel(
     if partial is not None:
         given["partial"] = partial
     copies = 8 if method == "spearman" else 4
-    sides, origins = _read_sides(given, pick(arguments, DISTANCE_OPTIONS), copies)
+    sides, origins, inputs = _read_sides(given, pick(arguments, DISTANCE_OPTIONS), copies)
     metadata = {name: side.samples for name, side in sides.items()}
     samples, rows = matched(metadata, {name: has_ids(it) for name, it in given.items()}, join)
     for name, side in sides.items():
@@ -104,6 +105,7 @@ def mantel(
         "mantel",
         arguments,
         source=origins,
+        inputs=[inputs[it].using(metadata[it], sampling.columns) for it in "ab"],
         sampling=sampling,
         schemes=[scheme],
         facts={
@@ -117,11 +119,11 @@ def mantel(
 
 def _read_sides(
     given: dict[str, Any], options: dict[str, Any], copies: int
-) -> tuple[dict[str, Distances], dict[str, Any]]:
+) -> tuple[dict[str, Distances], dict[str, Any], dict[str, Input]]:
     """The distances of each argument, and where they came from."""
     given = {name: Distances(it) if _is_square(it) else it for name, it in given.items()}
     has_table = not all(map(has_distances, given.values()))
-    sides, origins = {}, {}
+    sides, origins, inputs = {}, {}, {}
     for name, data in given.items():
         is_bare = not has_distances(data) and not isinstance(data, OrdinationExperiment | AnnData)
         if is_bare and options["distance"] is None:
@@ -132,8 +134,8 @@ def _read_sides(
             )
         # The options are for the tables. Where there is none, giving them is an error.
         own = {} if has_table and has_distances(data) else options
-        sides[name], origins[name] = measured(data, copies, **own)
-    return sides, origins
+        sides[name], origins[name], inputs[name] = measured(data, copies, **own)
+    return sides, origins, inputs
 
 
 def _is_square(data: Any) -> bool:

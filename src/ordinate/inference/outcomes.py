@@ -12,6 +12,7 @@ import pandas as pd
 
 from ordinate.core import display
 from ordinate.core.history import Step, recordable
+from ordinate.core.inputs import Input
 from ordinate.core.messages import listing
 from ordinate.inference.schemes import Sampling, Scheme
 from ordinate.numerics.blocks import Array
@@ -27,6 +28,7 @@ class About:
     facts: dict[str, str]  # printed under the title
     notes: tuple[str, ...]  # printed under the numbers
     call: Step
+    inputs: tuple[Input, ...]  # what was tested: one, or the two sides of a comparison
 
     @classmethod
     def of(
@@ -36,6 +38,7 @@ class About:
         arguments: Mapping[str, Any],
         *,
         source: Mapping[str, Any],
+        inputs: Iterable[Input],
         sampling: Sampling,
         schemes: Iterable[Scheme],
         facts: Mapping[str, str] | None = None,
@@ -57,7 +60,7 @@ class About:
             described += f"; seed {sampling.arguments['seed']}"
         step = Step(call, recordable({**arguments, **sampling.arguments}), recordable(source))
         every = {**shown, **(facts or {}), "permutations": described}
-        return cls(title, every, tuple(filter(None, notes)), step)
+        return cls(title, every, tuple(filter(None, notes)), step, tuple(inputs))
 
 
 class Described:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ordinate.core.display import method_title, transform_title
 from ordinate.core.history import Step, recordable
+from ordinate.core.inputs import Input
 from ordinate.core.ordination import Ordination
 from ordinate.inference.outcomes import About
 from ordinate.numerics.blocks import by_rows, load
@@ -62,4 +63,5 @@ def about(
     source = {"ordination": ordination.name, "assay": attrs["assay"]}
     shown = {**source, "transform": transform_title(attrs["transform"]), **facts}
     details = recordable({**source, "transform": attrs["transform"]})
-    return About(title, shown, tuple(notes), Step(call.call, recordable(call.arguments), details))
+    step = Step(call.call, recordable(call.arguments), details)
+    return About(title, shown, tuple(notes), step, (Input.of_ordination(ordination),))

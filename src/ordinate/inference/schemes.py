@@ -93,6 +93,11 @@ class Sampling:
         """Whether the blocks come from ``within_conditions``, and not from the caller."""
         return "blocks" in self.codes and self.arguments["blocks"] is None
 
+    @property
+    def columns(self) -> list[str]:
+        """The metadata columns behind the scheme."""
+        return [name for names in self.names.values() for name in names]
+
     def defining(self, *options: str) -> list[str]:
         """The metadata columns behind these options, in both ways that a formula can name them."""
         names = [name for option in options for name in self.names.get(option, [])]

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from ordinate.core.dissimilarities import Distances, is_distances
-from ordinate.core.formulas import complete_samples
+from ordinate.core.formulas import complete_samples, formula_columns
+from ordinate.core.inputs import Input
 from ordinate.core.messages import counted, listing
 from ordinate.core.metadata import column
 from ordinate.core.ordination import Ordination
@@ -35,6 +36,7 @@ class Study:
     arguments: dict[str, Any]
     origin: dict[str, Any]
     dropped: pd.Index
+    tested: Input
 
     @classmethod
     def read(cls, arguments: Mapping[str, Any], copies: int) -> Study:
@@ -46,7 +48,7 @@ class Study:
         data = arguments.pop("data")
         design = [arguments.get(option) for option in ("blocks", "units", "series")]
         cases = (arguments["missing"], _formula(arguments), design)
-        distances, origin, dropped = _measured(
+        distances, origin, tested, dropped = _measured(
             data, copies, cases, **pick(arguments, DISTANCE_OPTIONS)
         )
         if has_distances(data):
@@ -56,7 +58,8 @@ class Study:
         require_testable(distances)
         sampling = Sampling.read(distances.samples, **pick(arguments, SAMPLING_OPTIONS))
         sampling = sampling.within_conditions(distances.samples, [data])
-        return cls(distances, sampling, arguments, origin, dropped)
+        tested = tested.using(distances.samples, sampling.columns)
+        return cls(distances, sampling, arguments, origin, dropped, tested)
 
     def groups(self) -> tuple[Array, pd.Index]:
         """Each sample's group in ``column``, as a code from 0, and the groups."""
@@ -92,6 +95,7 @@ class Study:
             call,
             self.arguments,
             source=self.origin,
+            inputs=[self.tested],
             sampling=self.sampling,
             schemes=schemes,
             facts={"samples": samples, **facts},
@@ -111,9 +115,9 @@ def has_distances(data: Any) -> bool:
 
 def measured(
     data: Any, copies: int, distance: Any = None, **options: Any
-) -> tuple[Distances, dict[str, Any]]:
+) -> tuple[Distances, dict[str, Any], Input]:
     """The distances that the arguments mean, and where they came from."""
-    return _measured(data, copies, ("raise", {}, []), distance, **options)[:2]
+    return _measured(data, copies, ("raise", {}, []), distance, **options)[:3]
 
 
 def _measured(
@@ -122,7 +126,7 @@ def _measured(
     cases: tuple[str, dict[str, Any], list[Any]],
     distance: Any,
     **options: Any,
-) -> tuple[Distances, dict[str, Any], pd.Index]:
+) -> tuple[Distances, dict[str, Any], Input, pd.Index]:
     """With the samples that were left out. ``cases`` are arguments of ``complete_distances``."""
     missing, formulas, _ = cases
 
@@ -138,11 +142,13 @@ def _measured(
         distances, prepared = data, None  # building their experiment would outlast a small test
         check_size(len(data.ids))
         require_independent(data, formulas)
-        dropped = data.ids[:0]
+        samples, dropped, tested = data.samples, data.ids[:0], Input.of_distances(data, data)
     else:
         source = complete_distances(data, distance, *cases, check_size=check_size, **options)
         distances, prepared = source.distances, source.prepared
-        dropped = source.experiment.samples.index.difference(distances.ids, sort=False)
+        samples, tested = source.experiment.samples, source.as_input(data)
+        dropped = samples.index.difference(distances.ids, sort=False)
+    tested = tested.using(samples, formula_columns(samples, **formulas))
     origin: dict[str, Any]
     if isinstance(data, Ordination):
         attrs = data.dataset.attrs
@@ -155,7 +161,7 @@ def _measured(
         origin = {"data": "distances" if is_distances(data) else "table"}
         if params := distances.params:
             origin |= {"assay": params["assay"], "transform": parse(params["transform"])}
-    return distances, {**origin, "distance": distances.metric}, dropped
+    return distances, {**origin, "distance": distances.metric}, tested, dropped
 
 
 def require_testable(distances: Distances) -> None:

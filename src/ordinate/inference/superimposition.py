@@ -10,6 +10,7 @@ import pandas as pd
 from anndata import AnnData
 
 from ordinate.core.experiment import OrdinationExperiment, as_experiment, as_ordination
+from ordinate.core.inputs import Input
 from ordinate.core.messages import check_count, counted, listing
 from ordinate.core.ordination import Ordination
 from ordinate.core.results import axis_names
@@ -113,6 +114,7 @@ def procrustes(
         "procrustes",
         {"n_axes": n_axes, "join": join},
         source={name: side.origin for name, side in sides.items()},
+        inputs=[it.tested(sampling) for it in sides.values()],
         sampling=sampling,
         schemes=[scheme],
         facts={
@@ -143,6 +145,11 @@ class _Side:
         if self.ordination is None:
             return {"data": "coordinates"}
         return {"data": "ordination", "ordination": self.name}
+
+    def tested(self, sampling: Sampling) -> Input:
+        ordination = self.ordination
+        given = Input(self.samples.index) if ordination is None else Input.of_ordination(ordination)
+        return given.using(self.samples, sampling.columns)
 
     @classmethod
     def read(cls, data: Any, argument: str, n_axes: int | None) -> _Side:

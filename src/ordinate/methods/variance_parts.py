@@ -12,7 +12,9 @@ import pandas as pd
 
 from ordinate.core import display
 from ordinate.core.dissimilarities import is_distances
-from ordinate.core.formulas import design
+from ordinate.core.formulas import design, formula_columns
+from ordinate.core.history import Step, recordable
+from ordinate.core.inputs import Input
 from ordinate.core.messages import check_choice, counted, listing
 from ordinate.methods import correspondence
 from ordinate.methods.complete_cases import complete_distances, complete_table
@@ -45,6 +47,8 @@ class Partition:
     table: pd.DataFrame
     models: pd.DataFrame
     facts: dict[str, str]
+    call: Step
+    inputs: tuple[Input, ...]
 
     def __repr__(self) -> str:
         whole = {"df": "{:.0f}".format}
@@ -90,8 +94,9 @@ def partition(
     >>> parts.table["adjusted_r2"].round(3).to_dict()
     {'soil': 0.014, 'use': 0.193, 'soil & use': 0.032, 'residual': 0.761}
     """
-    formulas = _named(sets)
-    method = _method(method, data, distance, scale)
+    arguments = {key: it for key, it in locals().items() if key != "data"}
+    arguments["sets"] = formulas = _named(sets)
+    arguments["method"] = method = _method(method, data, distance, scale)
     if method != "cca" and (permutations is not None or seed != 0):
         raise ValueError(
             f"permutations= and seed= are for method='cca': {method!r} adjusts r2 by a formula. "
@@ -99,6 +104,7 @@ def partition(
         )
     options = {"assay": assay, "transform": transform, "features": features}
     checked = {f"sets[{name!r}]": formula for name, formula in formulas.items()}
+    origin: dict[str, Any] = {}
     if method == "dbrda":
         source = complete_distances(
             data, distance, missing, checked, check_size=_require_room, **options
@@ -107,6 +113,8 @@ def partition(
         cloud = Cloud.of_distances(condensed**2, len(samples))
         facts = {**_origin(source.prepared), "distance": source.distances.metric}
         facts["left out"] = source.left_out
+        prepared, origin["distance"] = source.prepared, source.distances.metric
+        every, given = source.experiment.samples, source.as_input(data)
     else:
         prepared = complete_table(data, missing, checked, **options)
         if method == "cca":
@@ -115,6 +123,8 @@ def partition(
             table = checked_variances(prepared.table, scale)
         samples, cloud = prepared.samples, Cloud.of_table(table)
         facts = {**_origin(prepared), "options": "scaled" * scale, "left out": prepared.left_out}
+        every = prepared.experiment.samples
+        given = Input.of_table(prepared.experiment, **prepared.params)
     if not cloud.total > 0:
         raise ValueError("There is no variation to partition: it takes samples that differ.")
 
@@ -129,7 +139,11 @@ def partition(
     joint = pd.DataFrame(columns, pd.Index(map(" + ".join, unions), name="model"))
     facts = {"method": display.method_title(method), "samples": f"{len(samples):,}", **facts}
     facts |= {f"set {name}": _text(it) for name, it in formulas.items() if name != _title(it)}
-    return Partition(_fractions(joint, unions, len(samples)), joint, facts)
+    if prepared is not None:
+        origin |= {"assay": prepared.params["assay"], "transform": prepared.steps}
+    call = Step("partition", recordable(arguments), recordable(origin))
+    inputs = (given.using(every, formula_columns(every, **checked)),)
+    return Partition(_fractions(joint, unions, len(samples)), joint, facts, call, inputs)
 
 
 def _named(sets: tuple[Any, ...]) -> dict[str, Any]:

@@ -27,6 +27,12 @@ _STRONG = 0.6
 def as_fit(ordination: Ordination, covariates: Any) -> CovariateFit:
     """A result of ``od.project_covariates``, or an untested one of these columns."""
     if isinstance(covariates, CovariateFit):
+        (given,), samples = covariates.about.inputs, ordination.experiment.samples
+        if fault := given.other_samples(samples) or given.other_columns(samples):
+            raise ValueError(
+                f"This fit of covariates is of other data than those drawn: {fault}. "
+                "Project them on this ordination."
+            )
         return covariates
     chosen = None if covariates is True else covariates
     return project_covariates(ordination, chosen, permutations=0)
@@ -117,7 +123,7 @@ def draw_new(panel: Panel, plane: Plane, new: Any, points: Points, labels: Any) 
 
 
 def _signs(plane: Plane, fitted_to: Ordination) -> Array:
-    """How the axes drawn lie against those of a covariate fit. They may be flipped or subset."""
+    """How the axes drawn lie against those of a covariate fit. They may be flipped."""
     ours = plane.ordination.scores()[plane.axes]
     theirs = fitted_to.scores().reindex(columns=plane.axes)
     ours, theirs = ours.align(theirs, join="inner", axis=0)

@@ -28,7 +28,7 @@ COMPARISONS = ("mantel", "procrustes")
 AXIS_TESTS = ("project_covariates", "choose_axes", "stability")
 
 _OF_EXPERIMENT = ("subset", "use")
-_LISTED = (*ORIGINS, *WEIGHTINGS, *DISTANCE_TESTS, *COMPARISONS, *AXIS_TESTS, "anova")
+_LISTED = (*ORIGINS, *WEIGHTINGS, *DISTANCE_TESTS, *COMPARISONS, *AXIS_TESTS, "anova", "partition")
 _WIDTH, _INDENT = 88, " " * 4
 
 
@@ -89,7 +89,7 @@ def statement(step: Step, data: Iterable[Any] = (EXPERIMENT,), target: str = "")
             raise Unwritable(step.call)
         default = getattr(signature.parameters.get(name), "default", inspect.Parameter.empty)
         if name == "seed" or type(value) is not type(default) or value != default:
-            first, *others = _pieces(value)
+            first, *others = pieces(value)
             parts.append([f"{name}={first}", *others])
     head = f"{target and f'{target} = '}{'exp' if is_attribute else 'od'}.{step.call}"
     return laid_out(head, parts)
@@ -97,10 +97,11 @@ def statement(step: Step, data: Iterable[Any] = (EXPERIMENT,), target: str = "")
 
 def assignment(column: pd.Series) -> str:
     """The statement that sets a sample column to these values."""
-    parts = [_pieces(column.astype(object).where(column.notna(), None).tolist())]
+    parts = [pieces(column.astype(object).where(column.notna(), None).tolist())]
     head = f"exp.samples[{literal(column.name)}] = pd."
     if isinstance(column.dtype, pd.CategoricalDtype):
-        order = [_pieces(column.cat.categories.tolist()), [f"ordered={column.cat.ordered}"]]
+        column = column.cat.remove_unused_categories()
+        order = [pieces(column.cat.categories.tolist()), [f"ordered={column.cat.ordered}"]]
         return laid_out(f"{head}Categorical", parts + order)
     kind = [f"dtype={literal(str(column.dtype))}"]
     return laid_out(f"{head}Series", [*parts, ["exp.samples.index"], kind])
@@ -108,7 +109,7 @@ def assignment(column: pd.Series) -> str:
 
 def laid_out(head: str, parts: list[list[str]]) -> str:
     """A call on one line, or with each argument on lines of its own that break between pieces."""
-    line = f"{head}({', '.join(' '.join(pieces) for pieces in parts)})"
+    line = f"{head}({', '.join(' '.join(each) for each in parts)})"
     if len(line) <= _WIDTH:
         return line
     lines = [f"{head}("]
@@ -128,7 +129,7 @@ def literal(value: Any) -> str:
     if isinstance(value, Code):
         return value.text
     if isinstance(value, list):
-        return " ".join(_pieces(value))
+        return " ".join(pieces(value))
     if isinstance(value, Mapping):
         return _mapping(value)
     if isinstance(value, float) and not math.isfinite(value):
@@ -138,7 +139,8 @@ def literal(value: Any) -> str:
     return repr(value)
 
 
-def _pieces(value: Any) -> list[str]:
+def pieces(value: Any) -> list[str]:
+    """Source for a value, in pieces between which a line may break."""
     if not isinstance(value, list):
         return [literal(value)]
     items = [f"{literal(item)}," for item in value] or [","]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -55,7 +55,9 @@ def chapter(
     ordination, results = map_.ordination, [test.result for test in tests]
     tests = [test for test in tests if test.ordination == ordination.name]
     covariates = [test for test in tests if isinstance(test.result, CovariateFit)]
-    fit = covariates[0].result if covariates else None
+    fit = (
+        replace(covariates[0].result, ordination=ordination) if covariates else None
+    )  # it may be flipped
     look = look.for_map(map_, fit, results)
     drawn = figures.draw(map_, fit, look, singled_out)
     title = capitalised(method_title(ordination.method)).replace("Db", "db")
@@ -65,7 +67,7 @@ def chapter(
         name=ordination.name,
         title=title if ordination.name == ordination.method else f"{title}: {ordination.name}",
         headline=_headline(ordination),
-        summary=" ".join([fitted, *prose.how_it_went(ordination)]),
+        summary=" ".join([fitted, *prose.left_out(map_), *prose.how_it_went(ordination)]),
         color=look.color,
         figures=drawn,
         lacks_shepard=hasattr(ordination, "stress") and "shepard" not in drawn,

@@ -30,7 +30,7 @@ def explorer_data(
     """``colors`` has each ordination's first column. The samples singled out are always shown."""
     experiment = contents.experiment
     rows = _shown_rows(contents, experiment.samples.index.get_indexer(list(singled_out)))
-    samples = experiment.samples.iloc[rows]
+    samples = contents.samples.iloc[rows]
     names = list(samples.columns)
     return {
         "ids": samples.index.tolist(),
@@ -46,7 +46,7 @@ def explorer_data(
 
 
 def _shown_rows(contents: Contents, wanted: Array) -> Array:
-    n_samples, n_columns = contents.experiment.samples.shape
+    n_samples, n_columns = contents.samples.shape
     width = 1 + n_columns + sum(min(MOST_AXES, len(it.axes)) for it in contents.ordinations)
     most = int(np.clip(MOST_VALUES // width // 1000 * 1000, FEWEST_SAMPLES, MOST_SAMPLES))
     if n_samples <= most:
@@ -89,12 +89,15 @@ def _column(values: pd.Series, experiment: OrdinationExperiment) -> dict[str, An
     is_few = texts.nunique() <= styles.MOST_GROUPS
     levels = experiment.levels(name) if is_few and _can_sort(values) else texts.dropna().unique()
     palette = styles.group_colors(list(levels[: styles.MOST_GROUPS]))
-    codes = pd.Index(levels, dtype=object).get_indexer(texts)
+    colors, present = [*palette.values()], set(texts.dropna())
+    # A group that was subset away is not this page's to name.
+    places = [place for place, level in enumerate(levels) if level in present]
+    levels = [levels[place] for place in places]
     return {
         "name": name,
-        "levels": list(levels),
-        "codes": codes.tolist(),
-        "colors": [*palette.values()],
+        "levels": levels,
+        "codes": pd.Index(levels, dtype=object).get_indexer(texts).tolist(),
+        "colors": [colors[place] for place in places if place < len(colors)] or colors,
     }
 
 

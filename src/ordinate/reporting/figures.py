@@ -15,12 +15,12 @@ from matplotlib.figure import Figure
 
 from ordinate import plot
 from ordinate.core.ordination import Ordination
-from ordinate.inference.covariates import CovariateFit, project_covariates
+from ordinate.inference.covariates import CovariateFit
 from ordinate.numerics.blocks import Array
 from ordinate.plot import panels, styles
 from ordinate.reporting import findings
-from ordinate.reporting.contents import Contents, Map
-from ordinate.reporting.tested import tested_columns
+from ordinate.reporting.contents import Contents, Map, is_whole
+from ordinate.reporting.tested import shown_columns, tested_columns
 
 MOST_FOR_SHEPARD = 4000  # samples; it goes back to all their pairs
 
@@ -59,12 +59,16 @@ def figures(
     color: str | None = None,
     shape: str | None = None,
     feature_labels: str | None = None,
+    columns: Iterable[str] | None = None,
 ) -> dict[str, Figure]:
     """Those of ``samples``, ``scree``, ``shepard``, ``features`` and ``covariates`` that apply.
 
     They are the ones that ``od.report`` shows for the same arguments. pyplot is not involved.
     """
-    contents = Contents(ordination.experiment, [ordination])
+    tests = [*tests, *filter(None, [covariates])]
+    asked = (*filter(None, [color, shape]), *(name for it in tests for name in shown_columns(it)))
+    allowed = None if columns is None else tuple(columns)
+    contents = Contents(ordination.experiment, [ordination], asked=asked, allowed=allowed)
     (map_,), checks = contents.maps, findings.examine(contents, findings.SAMPLE_RULES)
     fit = covariates or map_.covariates
     look = Look(color, shape, feature_labels).for_map(map_, fit, tests)
@@ -93,7 +97,7 @@ def draw(
         drawn["features"] = _figure(chart, _HALF)
     if covariates is not None:
         shown = list(covariates.table["r2"].fillna(0).nlargest(_MOST_ROWS).index)
-        chart = partial(plot.covariates, covariates, shown, axes=ordination.axes[:_HEAT_AXES])
+        chart = partial(plot.covariates, covariates.only(shown), axes=ordination.axes[:_HEAT_AXES])
         longest = max(map(len, styles.shortened(shown)))
         size = max(_HALF[0], 3.7 + 0.065 * longest), max(1.6, 0.9 + 0.26 * len(shown))
         drawn["covariates"] = _figure(chart, size)
@@ -174,13 +178,12 @@ def _strongest_numbers(fit: CovariateFit) -> CovariateFit | None:
     table = fit.table.query("kind == 'numeric'")
     is_worth_it = (table["r2"] >= _WEAKEST_ARROW) | (table["p"] <= _SIGNIFICANT)
     names = table["r2"][is_worth_it].nlargest(_MOST_ARROWS).index
-    names = [name for name in names if name in fit.ordination.experiment.samples]
-    return project_covariates(fit.ordination, names, permutations=0) if names else None
+    return fit.only(list(names)) if len(names) else None
 
 
 def _has_distances(map_: Map) -> bool:
-    kept = "distances" in map_.ordination.dataset and not map_.ordination.subset_note
-    return kept or bool(map_.is_current)
+    dataset = map_.ordination.dataset
+    return is_whole(map_.ordination) and ("distances" in dataset or "assay" in dataset.attrs)
 
 
 def _figure(chart: Callable[..., Any], size: tuple[float, float]) -> Figure:

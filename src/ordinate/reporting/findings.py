@@ -21,11 +21,6 @@ class Rule(NamedTuple):
 
 RULES = (
     Rule(
-        "Changed table",
-        "The values no longer match the checksums that were stored with the fit.",
-        rules.changed_table,
-    ),
-    Rule(
         "Mislabelled samples",
         f"Two groups of at least {misfits.NEIGHBOURS} keep apart on the first {rules.MISFIT_AXES} "
         f"axes (p < {misfits.APART}), yet a sample of one lies {misfits.CROSSED:.0%} of the way to "

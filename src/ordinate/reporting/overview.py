@@ -31,6 +31,23 @@ def column_table(metadata: pd.DataFrame) -> Table:
     return as_table(frame)._replace(left_out=metadata.shape[1] - len(rows))
 
 
+def disclosure(contents: Contents) -> str:
+    """Which of the sample columns the page holds, and which it does not."""
+    held, withheld = contents.samples.columns, contents.withheld
+    text = "This page holds the sample ids"
+    text += (
+        f" and {counted(len(held), 'sample column')}: {joined(held, len(held))}."
+        if len(held)
+        else ", and no sample column."
+    )
+    if withheld and contents.allowed is None:
+        reasons = joined([f"{name} ({why})" for name, why in withheld.items()], MOST_ROWS)
+        text += f" It leaves out what could identify somebody, unless columns= names it: {reasons}."
+    elif withheld:
+        text += f" It leaves out {counted(len(withheld), 'other column')}."
+    return text
+
+
 def _assay(census: Census, n_cells: int) -> dict[str, Any]:
     kind = "whole numbers" if census.is_whole else "numbers"
     span = _unbroken(f"{number(census.smallest)} to {number(census.largest)}")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import io
 import re
+from collections.abc import Iterable
 from functools import cache
 from os import PathLike
 from pathlib import Path
@@ -16,7 +17,7 @@ from matplotlib.figure import Figure
 from plotly.offline import get_plotlyjs
 
 from ordinate.core import metadata
-from ordinate.core.experiment import as_experiment
+from ordinate.core.experiment import OrdinationExperiment, as_experiment
 from ordinate.core.history import Step
 from ordinate.core.ordination import Ordination
 from ordinate.inference.covariate_columns import chosen_columns
@@ -24,7 +25,7 @@ from ordinate.inference.covariates import CovariateFit, project_covariates
 from ordinate.io import atomic
 from ordinate.reporting import calls, figures, overview, prose, provenance, tested, wording
 from ordinate.reporting.chapters import chapter
-from ordinate.reporting.contents import Contents
+from ordinate.reporting.contents import Contents, require_current
 from ordinate.reporting.explorer import explorer_data
 from ordinate.reporting.findings import examine, singled_out
 from ordinate.reporting.script import write_script
@@ -43,13 +44,14 @@ def report(
     color: str | None = None,
     shape: str | None = None,
     feature_labels: str | None = None,
+    columns: Any = None,
     title: str | None = None,
 ) -> Path:
     """Write one HTML file that needs no network or server, and return its path.
 
     It has findings in plain words, the data, each stored ordination, an explorer, a methods
     paragraph and a script that recomputes the results. The same input gives the same bytes. The
-    page holds the sample ids, metadata and scores, but not the table.
+    page holds the sample ids, the scores and some of the metadata, but not the table.
 
     Parameters
     ----------
@@ -63,13 +65,16 @@ def report(
         every usable column is projected, but not tested; with ``False``, none is.
     tests
         Results of ``od.permanova``, ``od.anova`` or any other test. Each PERMANOVA of groups gets
-        a test of their dispersion beside it.
+        a test of their dispersion beside it. A test of other samples, labels or values is refused.
     color
         The sample column that colours the maps. By default, the one that each separates best.
     shape
         The sample column that gives the maps' points their shapes.
     feature_labels
         The feature column that names features, such as a gene symbol.
+    columns
+        The sample columns that the page may hold, beside those that the other options show or
+        test. By default, ordinary groups and quantities: no names, second ids, dates or free text.
     title
         The page's heading.
 
@@ -87,42 +92,55 @@ def report(
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
         raise ValueError(f"Cannot write a report to {str(path)!r}. Name a file that ends in .html.")
     results = tested.as_results(tests, "tests")
-    contents = _contents(data, results)
-    for name in (color, shape):
-        if name is not None:
-            metadata.column(contents.experiment.samples, name)
+    is_one = isinstance(data, Ordination)
+    experiment = as_experiment(data.experiment if is_one else data)
+    ordinations = [data] if is_one else list(experiment.ordinations.values())
+    for ordination in ordinations:
+        require_current(ordination)
+    allowed = None if columns is None else _names(columns)
+    asked = [name for name in (color, shape) if name is not None]
+    for name in (*asked, *(allowed or ())):
+        metadata.column(experiment.samples, name)
     if feature_labels is not None:
-        metadata.column(contents.experiment.features, feature_labels, "feature")
-    results = _with_covariates(results, covariates, contents)
-    look = figures.Look(color, shape, feature_labels)
-    page = _render(contents, tested.trace(results, contents), look, title)
+        metadata.column(experiment.features, feature_labels, "feature")
+    fits, is_default = _fits(covariates, experiment, ordinations)
+    results = fits + results
+    asked += [name for result in results for name in tested.shown_columns(result)]
+    terms = [name for result in results for name in tested.tested_columns(result)]
+    terms += [name for each in ordinations for name in each.dataset.attrs.get("shaped_by", ())]
+    contents = Contents(experiment, ordinations, tuple(terms), tuple(asked), allowed)
+    tests = tested.arrange(results, contents)
+    if is_default:
+        fitted = [it.ordination for it in tests if isinstance(it.result, CovariateFit)]
+        untested = (it.covariates for it in contents.maps if it.ordination.name not in fitted)
+        tests = tested.arrange([it for it in untested if it is not None], contents) + tests
+    page = _render(contents, tests, figures.Look(color, shape, feature_labels), title)
     with atomic.replacing(path) as draft:
         draft.write_bytes(page.encode("utf-8", "replace"))
     return path
 
 
-def _contents(data: Any, results: list[Any]) -> Contents:
-    is_one = isinstance(data, Ordination)
-    experiment = as_experiment(data.experiment if is_one else data)
-    ordinations = [data] if is_one else list(experiment.ordinations.values())
-    terms = [name for result in results for name in tested.tested_columns(result)]
-    terms += [name for each in ordinations for name in each.dataset.attrs.get("shaped_by", ())]
-    return Contents(experiment, ordinations, tuple(terms))
+def _names(columns: Any) -> tuple[Any, ...]:
+    if isinstance(columns, str):
+        return (columns,)
+    if not isinstance(columns, Iterable):
+        raise ValueError(
+            "columns= takes names of sample columns: [] for none, or exp.samples.columns for all."
+        )
+    return tuple(columns)
 
 
-def _with_covariates(results: list[Any], covariates: Any, contents: Contents) -> list[Any]:
-    """The results, after a fit of covariates for each ordination that has none among them."""
+def _fits(
+    covariates: Any, experiment: OrdinationExperiment, ordinations: list[Ordination]
+) -> tuple[list[Any], bool]:
+    """The fits that ``covariates=`` means, and whether other ordinations get the default."""
     given = covariates if isinstance(covariates, list | tuple) else [covariates]
     if any(isinstance(each, CovariateFit) for each in given):
-        results, covariates = tested.as_results(given, "covariates") + results, None
-    if covariates is False or not len(given):
-        return results
-    if covariates is not None and covariates is not True:
-        chosen_columns(contents.experiment.samples, covariates)  # even with no ordination
-        return [project_covariates(each, covariates) for each in contents.ordinations] + results
-    fitted = [each.ordination for each in results if isinstance(each, CovariateFit)]
-    fits = (map_.covariates for map_ in contents.maps if map_.ordination not in fitted)
-    return [*(fit for fit in fits if fit is not None), *results]
+        return tested.as_results(given, "covariates"), True
+    if covariates is None or isinstance(covariates, bool) or not len(given):
+        return [], covariates is None or covariates is True
+    chosen_columns(experiment.samples, covariates)  # even with no ordination
+    return [project_covariates(each, covariates) for each in ordinations], False
 
 
 def _render(
@@ -132,7 +150,7 @@ def _render(
     title: str | None,
 ) -> str:
     experiment, checks = contents.experiment, examine(contents)
-    history = provenance.public_history(experiment)
+    history = provenance.public_history(contents)
     marked = {each.name: singled_out(checks, each.name) for each in contents.ordinations}
     chapters = [chapter(map_, tests, look, marked[map_.ordination.name]) for map_ in contents.maps]
     every_test = tested.flattened(tests)
@@ -147,7 +165,9 @@ def _render(
         steps=list(prose.preparation(history)),
         assays=overview.assay_table(contents),
         totals=figures.totals_figure(totals) if totals is not None and varies else None,
-        sample_columns=overview.column_table(experiment.samples),
+        sample_columns=overview.column_table(contents.samples),
+        disclosure=overview.disclosure(contents),
+        analysed=contents.analysed,
         chapters=chapters,
         other_tests=[test for test in tests if test.ordination is None],
         explorer=explorer_data(contents, colors, ids) if chapters else None,
@@ -156,7 +176,7 @@ def _render(
         files=provenance.input_files(history),
         censuses=contents.censuses,
         versions=provenance.versions(),
-        parameters=provenance.parameters(contents.ordinations, every_test),
+        parameters=provenance.parameters(contents, every_test),
         script=write_script(contents, every_test),
     )
 

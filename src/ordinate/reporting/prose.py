@@ -11,8 +11,10 @@ from ordinate.core.messages import counted
 from ordinate.core.ordination import Ordination
 from ordinate.inference.covariates import CovariateFit
 from ordinate.plot.planes import removed_share
-from ordinate.reporting import calls, provenance, vocabulary
-from ordinate.reporting.contents import Contents
+from ordinate.preprocessing.transforming import parse
+from ordinate.reporting import calls, options, provenance, vocabulary
+from ordinate.reporting.contents import Contents, Map
+from ordinate.reporting.disclosure import WITHHELD
 from ordinate.reporting.tested import Tested
 from ordinate.reporting.wording import capitalised, joined, number, percent
 
@@ -26,25 +28,44 @@ _TESTS = {
     "project_covariates": "Covariates ({covariates}) were fitted to {axes} of {ordination}",
     "choose_axes": "The number of axes of {ordination} was chosen by parallel analysis",
     "stability": "The stability of the axes of {ordination} was assessed by the bootstrap",
-    "mantel": "A Mantel test compared {a} with {b}",
+    "mantel": "A {kind}Mantel test compared {a} with {b}{holding}",
     "procrustes": "A Procrustes test compared {a} with {b}",
-    "partition": "Variation was partitioned among sets of covariates by adjusted R²",
+    "partition": "Variation was partitioned among {sets} by adjusted R²",
 }
+# Options that a sentence states through what came of them, or that change no number.
+_OF_THE_INPUT = ("name", "assay", "transform", "features", "distance", "missing")
+_OF_THE_SCHEME = ("permutations", "blocks", "units", "series", "seed")
+_OF_A_FIT = (*_OF_THE_INPUT, "center", "scale", "weights", "feature_weights", "starts")
+_OF_A_TEST = (
+    *_OF_THE_INPUT,
+    "formula",
+    "column",
+    "center",
+    "covariates",
+    "partial",
+    "sets",
+    "join",
+)
 
 
 def methods_paragraph(contents: Contents, tests: list[Tested]) -> str:
     experiment = contents.experiment
-    sentences = list(preparation(provenance.public_history(experiment)))
+    sentences = list(preparation(provenance.public_history(contents)))
     n_samples, n_features = experiment.shape
     features = f" and {counted(n_features, 'feature')}" if n_features else ""
     role = "shown" if any(each.subset_note for each in contents.ordinations) else "analysed"
+    if contents.analysed is not None:
+        n_samples = len(contents.analysed.ids)
+        sentences += left_out(contents.analysed)
     sentences.append(f"The data {role} had {counted(n_samples, 'sample')}{features}.")
-    for place, ordination in enumerate(contents.ordinations):
+    for place, map_ in enumerate(contents.maps):
+        ordination = map_.ordination
         label = _label(ordination).removeprefix("the ")
         fitted = what_was_fitted(ordination).replace(" of ", f" ({label}) of ", 1)
         sentences.append(f"Samples were {'also ' * bool(place)}ordinated by {fitted}.")
+        sentences += left_out(map_) if contents.analysed is None else []
         sentences += how_it_went(ordination)
-    sentences += _tests(tests, {each.name: _label(each) for each in contents.ordinations})
+    sentences += _tests(tests, contents)
     used = [*(it.method for it in contents.ordinations), *(it.call for it in tests)]
     if sources := dict.fromkeys(
         vocabulary.SOURCES[call] for call in used if call in vocabulary.SOURCES
@@ -85,7 +106,19 @@ def what_was_fitted(ordination: Ordination) -> str:
     is_raw = not attrs.get("transform") and attrs.get("assay") in list(assays)[:1]
     if params.get("missing") == "impute" and "imputed_rank" not in ordination.dataset.attrs:
         params = {**params, "missing": "raise"}  # nothing was missing
-    return ", ".join([f"{name} of {table}", *_options(ordination.method, params, is_raw)])
+    said = [*_OF_A_FIT, *(("seed", "n_axes") if hasattr(ordination, "stress") else ())]
+    others = options.phrases(Step(ordination.method, params), said)
+    return ", ".join([f"{name} of {table}", *_options(params, is_raw), *others])
+
+
+def left_out(map_: Map) -> Iterator[str]:
+    """A sentence on the samples that a fit left out, if it did."""
+    if ids := list(map_.left_out):
+        yield (
+            f"For lack of {' or '.join(map_.lacking)}, {counted(len(ids), 'sample')} "
+            f"({joined(ids)}) {'was' if len(ids) == 1 else 'were'} left out, which left "
+            f"{len(map_.ids):,}."
+        )
 
 
 def how_it_went(ordination: Ordination) -> Iterator[str]:
@@ -120,7 +153,7 @@ def _chosen(features: Any) -> str:
     return "most variable features" if isinstance(features, int) else "selected features"
 
 
-def _options(method: str, params: dict[str, Any], is_raw: bool) -> Iterator[str]:
+def _options(params: dict[str, Any], is_raw: bool) -> Iterator[str]:
     if "scale" in params:
         centred = "centred" if params.get("center", True) else "not centred"
         unscaled = "not scaled" if is_raw else "not scaled further"
@@ -129,21 +162,8 @@ def _options(method: str, params: dict[str, Any], is_raw: bool) -> Iterator[str]
     for option, noun in (("weights", "samples"), ("feature_weights", "features")):
         if params.get(option) is not None:
             yield f"with {noun} weighted{_weighting(params[option])}"
-    if params.get("formula"):
-        yield f"constrained by {_terms(params['formula'])}"
-    if params.get("condition"):
-        yield f"after removing the effects of {_terms(params['condition'])}"
-    if params.get("correction"):
-        yield f"with the {params['correction'].title()} correction"
-    if method == "nmds":
-        yield f"with {params['ties']} treatment of ties"
-    if method == "sparse_pca":
-        bound = "non-zero loadings" if params["l1"] is None else "as the L1 bound"
-        yield f"with {params['l1'] or params['nonzero']} {bound} per axis"
     if params.get("missing") == "impute":
         yield "with missing values imputed by regularised iterative PCA"
-    if params.get("missing") == "drop":
-        yield "leaving out samples that lacked a term"
 
 
 def _weighting(weights: Any) -> str:
@@ -151,7 +171,8 @@ def _weighting(weights: Any) -> str:
         return f" by {weights}"
     call = weights.get("call") if isinstance(weights, dict) else None
     if call in ("weighting.balanced", "weighting.blocks"):
-        return f" so that each group of {_terms(weights['arguments']['column'])} counted equally"
+        columns = options.terms(weights["arguments"]["column"])
+        return f" so that each group of {columns} counted equally"
     by = {"weighting.by_total": " by their totals", "weighting.precision": " by their precision"}
     return by.get(str(call), "")
 
@@ -168,26 +189,37 @@ def _done(step: Step) -> str:
             return f"{read}{metadata}." + f" Set aside: {aside}." * bool(aside)
         case "subset":
             conditions = [f"{side} with {it}" for side, it in given.items() if isinstance(it, str)]
+            if given.get("samples") == WITHHELD:
+                conditions.insert(0, "samples that met a condition on a column that is not shown")
             return (
                 f"{capitalised(joined(conditions)) or 'Selected samples and features'} were kept."
             )
         case "filter":
-            return f"{capitalised(joined(_limits(given)))} were kept."
+            return f"{capitalised(joined(_limits(given)))}{_in_assay(given)} were kept."
         case "most_variable":
-            after = " after a transformation" if given.get("transform") else ""
+            after = _in_assay(given)
+            if given.get("transform"):
+                after += f" after {vocabulary.transformation(parse(given['transform']))}"
             return f"The {given['n_features']:,} features of greatest variance{after} were kept."
         case "rarefy":
-            return f"Samples were rarefied to {given['depth']:,} counts (seed {given['seed']})."
+            depth = f"{given['depth']:,} counts{_in_assay(given)}"
+            return f"Samples were rarefied to {depth} (seed {given['seed']})."
         case "aggregate":
-            return f"Features were summed by {given['by']} into {details['groups']:,} groups."
+            groups = f"{details['groups']:,} groups"
+            return f"Features{_in_assay(given)} were summed by {given['by']} into {groups}."
         case "transform":
             applied = vocabulary.transformation(details["applied"])
-            return f"The assay “{given['name']}” was made by {applied}."
+            return f"The assay “{given['name']}” was made by {applied}{_in_assay(given, 'of')}."
         case "concat":
             return f"The samples of {len(details['parts'])} experiments were joined."
         case call if call in calls.DATASETS:
             return f"The {call.removeprefix('datasets.')} data are from {details['source']}."
     raise LookupError(step.call)
+
+
+def _in_assay(given: dict[str, Any], preposition: str = "in") -> str:
+    assay = given.get("assay")
+    return "" if assay in (None, "X") else f" {preposition} the assay “{assay}”"
 
 
 def _limits(given: dict[str, Any]) -> Iterator[str]:
@@ -215,60 +247,85 @@ def _label(ordination: Ordination) -> str:
     return title if ordination.name == ordination.method else f"{title} “{ordination.name}”"
 
 
-def _tests(tests: list[Tested], labels: dict[str, str]) -> Iterable[str]:
+def _tests(tests: list[Tested], contents: Contents) -> Iterable[str]:
     """A sentence for each test, or for all that differ only in their ordination."""
     alike: dict[str, list[Tested]] = {}
     for test in tests:
-        alike.setdefault(_tested(test, "", labels), []).append(test)
+        alike.setdefault(_tested(test, "", contents), []).append(test)
     for group in alike.values():
-        named = dict.fromkeys(_subject(it, it.about.call.details, labels) for it in group)
-        yield _tested(group[0], joined(named), labels)
+        named = dict.fromkeys(_ordination(it, 0, contents) for it in group)
+        yield _tested(group[0], joined(named), contents)
 
 
-def _subject(test: Tested, source: dict[str, Any], labels: dict[str, str]) -> str:
-    on = [each.name for each in test.data if isinstance(each, Ordination)]
+def _ordination(test: Tested, place: int, contents: Contents) -> str:
+    """What to call the ordination that is one of a test's inputs."""
+    shown = (it for it in contents.ordinations if it.name == test.shown[place])
+    return next(map(_label, shown), "another ordination")
+
+
+def _side(test: Tested, side: str, contents: Contents) -> str:
+    """One of the things that a Mantel or Procrustes test compared."""
+    source, place = test.about.call.details[side], "ab".find(side)
     if "ordination" in source:
-        return labels[source["ordination"]] if source["ordination"] in on else "another ordination"
-    return vocabulary.distances(source["distance"]) if "distance" in source else "other coordinates"
+        return _ordination(test, place, contents) if place >= 0 else "another ordination"
+    if "distance" not in source:
+        return "other coordinates"
+    made = test.about.inputs[place].options if place >= 0 else {}
+    is_foreign = place >= 0 and not test.is_own[place]
+    return _measured(source, made, contents) + " of other data" * is_foreign
 
 
-def _tested(test: Tested, ordinations: str, labels: dict[str, str]) -> str:
+def _tested(test: Tested, ordinations: str, contents: Contents) -> str:
     facts, given, details = test.about.facts, test.about.call.arguments, test.about.call.details
-    words = {key: _terms(it) for key, it in given.items()} | {"ordination": ordinations}
-    words |= {side: _subject(test, details[side], labels) for side in "ab" if side in details}
+    words = {key: options.terms(it) for key, it in given.items()} | {"ordination": ordinations}
+    words |= {it: _side(test, it, contents) for it in ("a", "b", "partial") if it in details}
+    words["kind"] = "partial " * ("partial" in details)
+    words["holding"] = f", holding {words['partial']} constant" if "partial" in details else ""
+    said = [*_OF_A_TEST, *_OF_THE_SCHEME, "resamples"]
     if isinstance(test.result, CovariateFit):
         words["axes"] = f"the first {counted(test.result.arrows.shape[1], 'axis')}"
         words["covariates"] = joined(test.result.table.index, most=8)
+        said.append("n_axes")
+    if test.call == "partition":
+        words["sets"] = joined(f"{it} ({options.terms(of)})" for it, of in given["sets"].items())
     sentence = _TESTS.get(test.call, "{title}").format(**words, title=test.about.title)
-    if test.call in calls.DISTANCE_TESTS:
-        sentence += f" on {_tested_distances(test, ordinations)}"
-    notes = [_order(given.get("by"))] if test.call in ("permanova", "anova") else []
+    if test.call in (*calls.DISTANCE_TESTS, "partition"):
+        sentence += f" on {_tested_data(test, ordinations, contents)}"
+    notes = list(options.phrases(test.about.call, said))
+    notes += [f"left out: {facts['left out']}"] if facts.get("left out") else []
+    if not (samples := facts.get("samples", "0")).replace(",", "").isdigit():
+        notes.append(f"samples: {samples}")
     if test.call in ("choose_axes", "stability"):
         count = given.get("permutations") or given["resamples"]
         notes.append(f"{count:,} resamples; seed {given['seed']}")
+    elif test.call == "partition" and given["method"] == "cca":
+        count = given["permutations"]
+        notes += [f"{count:,} permutations"] if isinstance(count, int) else []
+        notes.append(f"seed {given['seed']}")
     elif not (scheme := facts.get("permutations", "not tested")).startswith("not tested"):
         notes.append(scheme.replace("free, ", "").replace("enumerated", "permutations enumerated"))
         notes += ["p adjusted by Benjamini and Hochberg's method"] * ("p_adjusted" in facts)
     return f"{sentence} ({'; '.join(notes)})." if notes else f"{sentence}."
 
 
-def _tested_distances(test: Tested, ordinations: str) -> str:
-    given, details = test.about.call.arguments, test.about.call.details
-    text = vocabulary.distances(details["distance"])
-    if details.get("data") == "ordination":  # whose own sentence says how they were made
-        return f"the {text} of {ordinations}"
-    if (features := given.get("features")) is not None:
+def _tested_data(test: Tested, ordinations: str, contents: Contents) -> str:
+    details, (tested,) = test.about.call.details, test.about.inputs
+    if tested.fit is None:
+        return _measured(details, tested.options, contents)
+    if test.shown[0] is not None:  # its own sentence says how they were made
+        return f"the {vocabulary.distances(details['distance'])} of {ordinations}"
+    return _measured(details, tested.fit.attrs["params"], contents)
+
+
+def _measured(source: dict[str, Any], made: dict[str, Any], contents: Contents) -> str:
+    """``Bray-Curtis dissimilarities of the 25 most variable features after ...``."""
+    parts = [vocabulary.distances(source["distance"])] if source.get("distance") else []
+    if (features := made.get("features")) is not None:
         count = f"the {features:,} " if isinstance(features, int) else ""
-        text += f" of {count}{_chosen(features)}"
-    if details.get("transform"):
-        text += f" after {vocabulary.transformation(details['transform'])}"
+        parts.append(count + _chosen(features))
+    if source.get("assay") and len(contents.experiment.assays) > 1:
+        parts.append(f"the assay “{source['assay']}”")
+    text = " of ".join(parts) or "the table"
+    if source.get("transform"):
+        text += f" after {vocabulary.transformation(source['transform'])}"
     return text
-
-
-def _order(by: str | None) -> str:
-    orders = {"margin": "marginal tests", "terms": "sequential tests", "axis": "axis by axis"}
-    return orders.get(str(by), "as a whole")
-
-
-def _terms(formula: Any) -> str:
-    return " + ".join(map(str, formula)) if isinstance(formula, list) else str(formula)

@@ -7,9 +7,8 @@ from importlib.metadata import version
 from pathlib import PureWindowsPath
 from typing import Any
 
-from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.history import Step
-from ordinate.core.ordination import Ordination
+from ordinate.reporting.contents import Contents
 from ordinate.reporting.tested import Tested
 
 _READS = ("read", "read_distances")
@@ -22,9 +21,10 @@ def file_name(path: Any) -> str:
     return PureWindowsPath(str(path)).name
 
 
-def public_history(experiment: OrdinationExperiment) -> list[Step]:
-    """The history, with each file that was read known only by its name."""
-    return [_without_folders(it) if it.call in _READS else it for it in experiment.history]
+def public_history(contents: Contents) -> list[Step]:
+    """The history without the folders of the files read, or values that the page withholds."""
+    steps = map(contents.disclosable, contents.experiment.history)
+    return [_without_folders(it) if it.call in _READS else it for it in steps]
 
 
 def input_files(history: list[Step]) -> list[tuple[str, str]]:
@@ -42,10 +42,10 @@ def files_of(read: Step) -> dict[str, str]:
     return {key: given[key] for key in _FILE_ARGUMENTS if isinstance(given.get(key), str)}
 
 
-def parameters(ordinations: list[Ordination], tests: list[Tested]) -> list[tuple[str, str]]:
+def parameters(contents: Contents, tests: list[Tested]) -> list[tuple[str, str]]:
     """What each result is, and its call with every argument."""
-    steps = [(it.name, Step(it.method, it.params)) for it in ordinations if it.params]
-    steps += [(it.about.title, it.about.call) for it in tests if it.about.call.arguments]
+    steps = [(it.name, Step(it.method, it.params)) for it in contents.ordinations if it.params]
+    steps += [(it.about.title, contents.disclosable(it.about.call)) for it in tests]
     return [(what, repr(Step(step.call, step.arguments))) for what, step in steps]
 
 

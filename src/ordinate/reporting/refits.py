@@ -15,7 +15,7 @@ from ordinate.core.ordination import Ordination
 from ordinate.distances.catalogue import metric_name
 from ordinate.reporting import calls
 from ordinate.reporting.calls import Unwritable, literal, statement, stored
-from ordinate.reporting.contents import Map
+from ordinate.reporting.contents import Map, is_whole
 
 # What a result keeps of an argument that is not on record: its variable, and source that reads it.
 _KEPT = {
@@ -47,7 +47,7 @@ def refit(map_: Map, is_saved: bool) -> list[str]:
         raise Unwritable("scanpy fitted it")
     if not calls.is_method(step.call):
         raise Unwritable("its method is not known")
-    _require_same_table(map_)
+    _require_whole(map_)
     lent = _lost_options(map_) if is_saved else []
     kept = {option: stored(ordination.name, _KEPT[option][1]) for option in lent}
     try:
@@ -64,7 +64,7 @@ def flips(map_: Map, uses_metadata: bool = False) -> list[str]:
     by_hand = (it.arguments.get("name") for it in history if it.call == "store_ordination")
     if map_.is_stored and ordination.name not in by_hand and not uses_metadata:
         return []
-    _require_same_table(map_)
+    _require_whole(map_)
     fresh, shown = _fresh_scores(map_), map_.scores
     signs = np.where((fresh * shown).sum(axis=0) < 0, -1, 1) if fresh.shape == shown.shape else None
     if signs is None or np.abs(fresh * signs - shown).max() > 1e-5 * np.abs(shown).max():
@@ -74,11 +74,9 @@ def flips(map_: Map, uses_metadata: bool = False) -> list[str]:
     return [f"{own} = {own}.flip({axes})"] if axes else []
 
 
-def _require_same_table(map_: Map) -> None:
-    if not map_.is_whole:
+def _require_whole(map_: Map) -> None:
+    if not is_whole(map_.ordination):
         raise Unwritable("the experiment has been subset since it was fitted")
-    if map_.is_current is False:
-        raise Unwritable("its table has changed since")
 
 
 def _lost_options(map_: Map) -> list[str]:

@@ -6,7 +6,6 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from ordinate.core import seals
-from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.history import Step
 from ordinate.core.messages import log
 from ordinate.core.state import read_state
@@ -14,6 +13,7 @@ from ordinate.numerics.blocks import is_lazy
 from ordinate.reporting import calls, provenance, refits
 from ordinate.reporting.calls import Unwritable, statement
 from ordinate.reporting.contents import Contents
+from ordinate.reporting.disclosure import WITHHELD
 from ordinate.reporting.wording import joined
 
 SAVED = "experiment.h5ad"
@@ -26,23 +26,25 @@ class Replay(NamedTuple):
     needs: str  # what it starts from, and why
     lines: list[str]
     omissions: list[str]
+    files: list[tuple[str, str]]  # the name and SHA-256 of each input that it reads
 
 
-def replay(contents: Contents) -> Replay:
+def replay(contents: Contents, tested: Collection[str]) -> Replay:
+    """``tested`` are the sample columns that the tests need."""
     try:
-        return _from_inputs(contents)
+        return _from_inputs(contents, tested)
     except Unwritable as reason:
         needs = f"It starts from the saved experiment, exp.write({SAVED!r}), because {reason}."
     if any(step.call in calls.ORIGINS for step in contents.experiment.history):
         log.warning("The report's script needs one more file. %s", needs)
     lazy = any(map(is_lazy, contents.experiment.assays.values()))
-    start = Replay(needs, [_statement(Step("read", {"path": SAVED, "lazy": lazy}))], [])
+    start = Replay(needs, [_statement(Step("read", {"path": SAVED, "lazy": lazy}))], [], [])
     return _with_ordinations(start, contents, (), [each.name for each in contents.ordinations])
 
 
-def _from_inputs(contents: Contents) -> Replay:
+def _from_inputs(contents: Contents, tested: Collection[str]) -> Replay:
     origin, *steps = _since_last_read(contents)
-    edits = _edits(contents.experiment)
+    edits = _edits(contents, tested)
     if origin.details.get("names_clash"):
         raise Unwritable("two of the input files have the same name")
     touched = {step.arguments.get("name") for step in steps if _is_about_an_ordination(step)}
@@ -54,7 +56,8 @@ def _from_inputs(contents: Contents) -> Replay:
     if origin.call == "read":
         files = joined(map(repr, dict.fromkeys(provenance.files_of(origin).values())))
         needs = f"Run it in a folder that holds {files}."
-    start = Replay(needs, [_statement(step) for step in (origin, *steps)] + edits, [])
+    lines = [_statement(step) for step in (origin, *steps)] + edits
+    start = Replay(needs, lines, [], provenance.input_files([origin]))
     return _with_ordinations(start, contents, fitted, in_file)
 
 
@@ -76,9 +79,12 @@ def _with_ordinations(
     return start
 
 
-def _edits(experiment: OrdinationExperiment) -> list[str]:
-    """Statements for the sample columns that were set by hand, which the page holds anyway."""
-    samples, edited = experiment.samples, seals.edited_parts(experiment)
+def _edits(contents: Contents, tested: Collection[str]) -> list[str]:
+    """Statements for the sample columns that were set by hand, if the page holds them anyway."""
+    samples, edited = contents.samples, seals.edited_parts(contents.experiment)
+    shaping = (each.dataset.attrs.get("shaped_by", ()) for each in contents.ordinations)
+    idle = set(contents.withheld).difference(tested, *shaping)
+    edited = sorted(set(edited) - {seals.column_part("sample", name) for name in idle})
     refusal = Unwritable(f"{joined(edited, 3)} changed outside the recorded steps")
     names = [name for name in samples if seals.column_part("sample", name) in edited]
     if len(names) < len(edited) or len(names) * len(samples) > _MOST_INLINED:
@@ -90,7 +96,7 @@ def _edits(experiment: OrdinationExperiment) -> list[str]:
 
 
 def _since_last_read(contents: Contents) -> list[Step]:
-    history = provenance.public_history(contents.experiment)
+    history = provenance.public_history(contents)
     starts = [place for place, step in enumerate(history) if step.call in calls.ORIGINS]
     if not starts:
         if history and history[0].call == "concat":
@@ -120,6 +126,8 @@ def _is_about_an_ordination(step: Step) -> bool:
 
 
 def _statement(step: Step) -> str:
+    if WITHHELD in step.arguments.values():
+        raise Unwritable("samples were chosen by a column that the page does not hold")
     try:
         if step.call == "read":
             options = dict(step.arguments)

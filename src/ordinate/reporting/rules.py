@@ -39,14 +39,6 @@ class Found(NamedTuple):
     samples: tuple[str, ...] = ()
 
 
-def changed_table(map_: Map) -> list[Found] | None:
-    if map_.is_current is None:
-        return None
-    claim = "The table has changed since it was ordinated."
-    advice = "The map shows the old values. Refit it before reading anything into it."
-    return [] if map_.is_current else [Found(claim, advice)]
-
-
 def depth(map_: Map) -> list[Found] | None:
     if (census := _amounts(map_)) is None:
         return None
@@ -181,7 +173,7 @@ def unequal_groups(map_: Map) -> list[Found] | None:
 
 
 def confounding(contents: Contents) -> list[Found] | None:
-    pairs = list(combinations(contents.columns, 2))
+    pairs = list(combinations(contents.nameable_columns, 2))
     if not pairs:
         return None
     nested, close = [], []

@@ -7,23 +7,19 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.history import Step
 from ordinate.core.messages import OrdinateWarning
 from ordinate.core.metadata import is_quantity
 from ordinate.core.ordination import Ordination
 from ordinate.inference.group_spread import dispersion
 from ordinate.inference.outcomes import About, Described
-from ordinate.inference.studies import DISTANCE_OPTIONS, SAMPLING_OPTIONS
 from ordinate.methods.variance_parts import Partition
 from ordinate.reporting import calls
 from ordinate.reporting.contents import Contents
+from ordinate.reporting.matching import Data, Matcher
 from ordinate.reporting.wording import joined, percent
-
-Data = tuple[Ordination | OrdinationExperiment, ...]
 
 _SPREADS_DIFFER = 0.05
 
@@ -36,6 +32,8 @@ class Tested:
     about: About
     data: Data = ()
     arguments: dict[str, Any] = field(default_factory=dict)
+    is_own: tuple[bool, ...] = (True,)  # whether each of its inputs is the report's
+    shown: tuple[str | None, ...] = (None,)  # the report's ordination that each input is
     ordination: str | None = None  # beside which it is shown
     dispersions: list[Tested] = field(default_factory=list)
     uneven: list[str] = field(default_factory=list)  # columns whose groups differ in spread
@@ -63,11 +61,15 @@ def as_results(given: Any, option: str) -> list[Any]:
     return results
 
 
-def trace(results: list[Any], contents: Contents) -> list[Tested]:
-    """The results in order, but with each dispersion under the PERMANOVA that it belongs to."""
-    tests = [_traced(result, contents) for result in results]
+def arrange(results: list[Any], contents: Contents) -> list[Tested]:
+    """The results in order, but with each dispersion under the PERMANOVA that it belongs to.
+
+    A result of other data is refused.
+    """
+    matcher = Matcher(contents)
+    tests = [_matched(result, matcher) for result in results]
     for test in tests:
-        for column in _compared_groups(test, contents.experiment.samples):
+        for column in _compared_groups(test, contents.samples):
             _add_dispersion(test, column, tests)
     beside = [each for test in tests for each in test.dispersions]
     return [test for test in tests if test not in beside]
@@ -79,80 +81,44 @@ def flattened(tests: list[Tested]) -> list[Tested]:
 
 
 def outcomes(test: Tested) -> Iterator[str]:
-    """What a PERMANOVA, or a test of constraints, says about its terms."""
+    """What a PERMANOVA, or a test of constraints, says about its terms, and how it was reached."""
     if test.call not in ("permanova", "anova"):
         return
-    rows = test.result.table.dropna(subset="p")
     terms = [
-        f"{term} holds {percent(row['r2'])} of the variation (p = {row['p']:.2g})"
-        for term, row in rows.iterrows()
+        f"{term} holds {percent(row['r2'])} of the variation "
+        + ("(no p)" if pd.isna(row["p"]) else f"(p = {row['p']:.3g})")
+        for term, row in test.result.table.dropna(subset="r2").iterrows()
     ]
-    text = f"{test.about.title}{f' ({test.ordination})' if test.ordination else ''}: "
-    text += f"{joined(terms)}."
+    text = [f"{test.about.title}{f' ({test.ordination})' if test.ordination else ''}:"]
+    text.append(f"{joined(terms)}.")
+    if not (scheme := test.about.facts["permutations"]).startswith("not tested"):
+        text.append(f"Permutation scheme: {scheme.rsplit('; seed', 1)[0]}.")
+    text += test.about.notes
     if test.uneven:
-        text += f" The groups of {joined(test.uneven)} differ in spread, which can lower p."
+        text.append(f"The groups of {joined(test.uneven)} differ in spread, which can lower p.")
     if terms:
-        yield text
+        yield " ".join(text)
 
 
-def _traced(result: Any, contents: Contents) -> Tested:
-    """A result knows only the name of what it tested, so its statistics are worked out again."""
+def _matched(result: Any, matcher: Matcher) -> Tested:
     if isinstance(result, Partition):
-        return Tested(result, About("Variation partitioning", result.facts, (), Step("partition")))
-    for data, arguments in _candidates(result.call, contents):
-        if _gives(result, data, arguments):
-            return Tested(result, result.about, data, arguments, _home(result.call, data, contents))
-    remark = "It could not be traced to the data of this report, so the script leaves it out."
-    return Tested(result, result.about, remarks=[remark])
+        about = About("Variation partitioning", result.facts, (), result.call, result.inputs)
+    else:
+        about = result.about
+    match = matcher.match(about)
+    test = Tested(result, about, match.data, match.arguments, match.is_own, match.shown)
+    test.ordination = _shown_beside(about.call, match.data, matcher.contents)
+    if not match.is_certain:
+        test.remarks.append(
+            "It was run on ready-made distances that this experiment does not hold. Its samples "
+            "and columns are this report's, but nothing tells which table the distances came from."
+        )
+    return test
 
 
-def _candidates(step: Step, contents: Contents) -> Iterator[tuple[Data, dict[str, Any]]]:
-    experiment, by_name = contents.experiment, {it.name: it for it in contents.ordinations}
-    arguments, details = step.arguments, step.details
-    is_pair = step.call in calls.COMPARISONS
-    sides = [details["a"], details["b"]] if is_pair else [details]
-    data = [
-        experiment if side.get("data") == "table" else by_name.get(side.get("ordination", ""))
-        for side in sides
-    ]
-    if all(each is not None for each in data):
-        yield tuple(each for each in data if each is not None), arguments
-    if step.call not in calls.DISTANCE_TESTS:
-        return
-    # Ready-made distances may be stored here, or be those of the table or of an ordination.
-    rest = {key: it for key, it in arguments.items() if key not in DISTANCE_OPTIONS}
-    if "assay" in details:
-        made = {key: details[key] or None for key in ("distance", "assay", "transform")}
-        yield (experiment,), rest | made
-    yield from (((experiment,), {**rest, "distance": name}) for name in experiment.distances)
-    for ordination in contents.ordinations:
-        if ordination.dataset.attrs.get("distance") == details["distance"]:
-            yield (ordination,), rest
-
-
-def _gives(result: Described, data: Data, arguments: dict[str, Any]) -> bool:
-    if result.call.call in calls.AXIS_TESTS:
-        is_same = getattr(result, "ordination", None) == data[0]
-        # Only covariates can have been edited since, and untested ones are the report's own.
-        if not (is_same and "covariates" in arguments and arguments["permutations"]):
-            return is_same
-    arguments = {key: it for key, it in arguments.items() if key not in SAMPLING_OPTIONS}
-    if not Step("", arguments).replayable:
-        return False
-    try:
-        again = calls.function(result.call.call)(*data, **arguments, permutations=0).table
-    except (ValueError, KeyError):
-        return False
-    given = result.table
-    columns = given.columns.intersection(["df", "ss", "inertia", "r2", "F", "statistic"])
-    return again.index.equals(given.index) and np.allclose(
-        again[columns], given[columns], rtol=1e-7, atol=0, equal_nan=True
-    )
-
-
-def _home(step: Step, data: Data, contents: Contents) -> str | None:
-    """The ordination that was tested, or the first that maps the same distances."""
-    if len(data) > 1:
+def _shown_beside(step: Step, data: Data, contents: Contents) -> str | None:
+    """The ordination that was tested, or the first that records the same distances."""
+    if len(data) != 1:
         return None
     if isinstance(data[0], Ordination):
         return data[0].name
@@ -164,6 +130,19 @@ def _home(step: Step, data: Data, contents: Contents) -> str | None:
         if same and attrs["params"].get("features") == step.arguments.get("features"):
             return None if ordination.subset_note else ordination.name
     return None
+
+
+def shown_columns(result: Any) -> list[str]:
+    """The columns that a test was told to compare or project. Its blocks and units are not."""
+    given = result.call.arguments
+    if result.call.call == "project_covariates" and given["covariates"] is None:
+        return []
+    if result.call.call not in (*calls.DISTANCE_TESTS, "project_covariates"):
+        return []
+    structure = [given.get(option) for option in ("blocks", "units", "series")]
+    named = given.get("covariates") or given.get("column")
+    named = named if isinstance(named, list) else [named]
+    return [it for it in result.about.inputs[0].columns if it in named or it not in structure]
 
 
 def tested_columns(result: Any) -> list[str]:
@@ -204,7 +183,8 @@ def _add_dispersion(test: Tested, column: str, tests: list[Tested]) -> None:
 
 def _is_about(spread: Tested, test: Tested, column: str) -> bool:
     ours, theirs = spread.about.call, test.about.call
-    same = ours.details == theirs.details and bool(spread.data) == bool(test.data)
+    same = ours.details == theirs.details and spread.ordination == test.ordination
+    same = same and spread.about.inputs[0].fingerprint == test.about.inputs[0].fingerprint
     same = same and ours.arguments["features"] == theirs.arguments["features"]
     return same and ours.arguments["column"] == column
 
@@ -216,4 +196,4 @@ def _dispersion(test: Tested, column: str) -> Tested:
         raise ValueError("That needs the same distances and scheme: add od.dispersion to tests=.")
     with warnings.catch_warnings(action="ignore", category=OrdinateWarning):  # its notes repeat it
         result = dispersion(test.data[0], **arguments)
-    return Tested(result, result.about, test.data, arguments)
+    return Tested(result, result.about, test.data, arguments, test.is_own, test.shown)

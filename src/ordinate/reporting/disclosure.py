@@ -1,0 +1,88 @@
+"""Which sample columns a page may hold. Reports get passed on, and metadata can identify people."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordinate.core.conditions import columns_in
+from ordinate.core.history import Step
+from ordinate.core.metadata import is_quantity
+
+WITHHELD = {"unrecorded": "withheld"}  # in place of an argument, so that no script can use it
+
+_PERSONAL = re.compile(
+    r"\b(ids?|uuid|(first|last|sur|fore|full|nick)?names?|initials|mrn|nhs|ssn|records?|accession"
+    r"|barcode|dob|birth ?(date|day|year)|(year|day|month) of birth|born|dates?|address|street|zip"
+    r"|zipcode|post(al)? ?code|(tele)?phone|e ?mail|notes?|comments?|remarks?)\b"
+    r"|\b(patient|subject|participant|donor|person|individual|case|sample)(id| number| no| code)\b"
+    r"|\b(patient|subject|participant|donor|person|individual)$"
+)
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE = re.compile(rf"\d+[-/.]\d+[-/.]\d+|\d[-/. ]*{_MONTH}[-/., ]*\d|\b{_MONTH}\.? \d+,? \d", re.I)
+_CODE = re.compile(r"(?<![\d.])\d{4,}|@")
+_TWO_WORDS = re.compile(r"[^\W\d_][^\W\d_'’-]*[^\d_,\s]*(,? [^\d_,\s]+)+")
+_MOST_WORDS, _MOST_CHARACTERS = 5, 60
+_FEW_NAMES = 3  # groups such as "Healthy Control" and "Crohn Disease"
+_LARGE, _FEW_VALUES = 1000, 4
+
+
+def why_withheld(values: pd.Series) -> str:
+    """Why a column is no ordinary group or quantity. Empty if it is one."""
+    present = values.dropna().infer_objects()
+    if present.empty or pd.api.types.is_bool_dtype(present):
+        return ""
+    if _PERSONAL.search(_words(str(values.name))):
+        return "its name"
+    if present.dtype.kind == "m":
+        return ""
+    if is_quantity(present):
+        return "ids" * _are_serial(present.to_numpy(np.float64))
+    if present.dtype.kind == "M" or isinstance(present.dtype, pd.PeriodDtype):
+        return "dates"
+    is_categorical = isinstance(present.dtype, pd.CategoricalDtype)
+    sizes = (present if is_categorical else present.astype(str)).value_counts()
+    return _why_not_groups(sizes[sizes > 0])
+
+
+def without_values(step: Step, held: Collection[Any], samples: pd.DataFrame) -> Step:
+    """A step without the arguments that spell out what the page does not hold."""
+    given = step.arguments
+    hidden = [it for it in ("blocks", "units", "series") if isinstance(given.get(it), list | dict)]
+    if step.call == "subset" and isinstance(condition := given.get("samples"), str):
+        hidden += ["samples"] * (not set(columns_in(condition, samples)) <= set(held))
+    return replace(step, arguments=given | dict.fromkeys(hidden, WITHHELD))
+
+
+def _words(name: str) -> str:
+    """``patient id`` for ``PatientID``, ``patient_id`` or ``patient.id2``."""
+    return " ".join(re.findall(r"[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+
+
+def _are_serial(numbers: Any) -> bool:
+    """Whether they could be record numbers, years of birth or dates such as 19840312."""
+    if not np.isfinite(numbers).all() or (numbers % 1).any():
+        return False
+    distinct, middle = np.unique(numbers), np.median(numbers)
+    if len(distinct) <= _FEW_VALUES:
+        return bool(middle >= 10 * _LARGE and (distinct % 100).any())  # doses are round
+    return bool(middle >= _LARGE or len(distinct) == len(numbers) == np.ptp(distinct) + 1 > 10)
+
+
+def _why_not_groups(sizes: pd.Series) -> str:
+    labels, n_samples = [str(it) for it in sizes.index[:1000]], sizes.sum()
+    if any(map(_DATE.search, labels)):
+        return "dates"
+    if any(len(it.split()) > _MOST_WORDS or len(it) > _MOST_CHARACTERS for it in labels):
+        return "free text"
+    if len(sizes) > 2 * n_samples**0.5 or 2 * (sizes == 1).sum() > len(sizes):
+        return "ids or free text"
+    if any(_CODE.search(it) and not re.fullmatch(r"20\d\d", it) for it in labels):
+        return "ids"
+    names = [it for it in labels if _TWO_WORDS.fullmatch(it) and it.split()[-1][0].isupper()]
+    return "names" * (2 * len(names) > len(labels) and not 1 < len(labels) <= _FEW_NAMES)

@@ -1,0 +1,191 @@
+"""What the report says is what was done."""
+
+import inspect
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+import ordinate as od
+from ordinate.cli import main
+from ordinate.core.history import Step
+from ordinate.reporting import calls, options
+from ordinate.reporting.contents import Contents
+from ordinate.reporting.prose import methods_paragraph
+from ordinate.reporting.tested import arrange, outcomes
+
+
+def partner(exp):
+    return exp[:18] if exp.samples["A1"].hasnans else exp
+
+
+# How to call each analysis, but for its options.
+CALLS = {
+    **dict.fromkeys(["pca", "ca", "pcoa", "nmds", "sparse_pca"], lambda exp: [exp]),
+    **dict.fromkeys(["rda", "cca", "dbrda"], lambda exp: [exp, "A1"]),
+    **dict.fromkeys(calls.DISTANCE_TESTS, lambda exp: [exp, "group"]),
+    **dict.fromkeys(calls.AXIS_TESTS, lambda exp: [od.pca(exp)]),
+    "anova": lambda exp: [od.rda(exp, "group")],
+    "mantel": lambda exp: [exp, partner(exp)],
+    "procrustes": lambda exp: [od.pca(exp), od.ca(partner(exp))],
+    "partition": lambda exp: [exp, "A1", "Use"],
+}
+# For each option, a value that is not its default, and what the paragraph must then say.
+EXAMPLES = {
+    "assay": ("root", "the assay “root”"),
+    "transform": ("log1p", "after log(1 + x) transformation"),
+    "features": (25, "25 most variable features"),
+    "distance": ("canberra", "Canberra distances"),
+    "missing": ("drop", "'3'"),
+    **dict.fromkeys(["rda.missing", "cca.missing", "dbrda.missing"], ("drop", "(3) was left out")),
+    "pca.missing": ("impute", "imputed"),
+    "n_axes": (3, "3 axes"),
+    "nmds.n_axes": (3, "in 3 dimensions"),
+    "n_residual_axes": (4, "4 residual axes"),
+    "pca.center": (False, "not centred"),
+    "scale": (True, "scaled to unit variance"),
+    "weights": ("A1", "samples weighted by A1"),
+    "feature_weights": (np.arange(1, 31), "features weighted"),
+    "ddof": (0, "divided by n"),
+    "condition": ("Use", "removing the effects of Use"),
+    "correction": ("lingoes", "Lingoes correction"),
+    "starts": (3, "best of 4 starts"),
+    "max_starts": (40, "up to 40 starts"),
+    "ties": ("strong", "strong treatment of ties"),
+    "init": (np.random.default_rng(0).normal(size=(20, 2)), "given configuration"),
+    "nonzero": (7, "7 non-zero loadings"),
+    "l1": (2.5, "2.5 as the L1 bound"),
+    "seed": (17, "seed 17"),
+    "permutations": (39, "39 permutations"),
+    "choose_axes.permutations": (39, "39 resamples"),
+    "blocks": ("half", "within blocks (half)"),
+    "units": ("pair", "units (pair)"),
+    "series": ("order", "cyclic shifts along the series (order)"),
+    "by": ("terms", "sequential tests"),
+    "dispersion.center": ("centroid", "about their centroids"),
+    "pairwise": (True, "pair by pair"),
+    "bias_adjust": (None, None),
+    "covariates": (["A1"], "Covariates (A1)"),
+    "share": (0.5, "cumulative share 0.5"),
+    "resamples": (60, "60 resamples"),
+    "level": (0.8, "level 0.8"),
+    "mantel.method": ("spearman", "Spearman correlation"),
+    "partition.method": ("cca", "by CCA"),
+    "partial": (od.distance(od.datasets.dune(), "manhattan"), "holding Manhattan distances"),
+    "join": ("inner", "18 in common"),
+}
+# What an option needs beside it.
+BESIDE = {
+    "sparse_pca": {"nonzero": 5},
+    "sparse_pca.l1": {"nonzero": None},
+    "nmds": {"starts": 1},
+    "stability": {"resamples": 50},
+    "partition.permutations": {"method": "cca"},
+    "partition.seed": {"method": "cca", "permutations": 19},
+    "cca.seed": {"permutations": 19},
+    "mantel.partial": {"transform": "sqrt"},
+}
+
+
+def default_of(call, option):
+    return inspect.signature(getattr(od, call)).parameters[option].default
+
+
+def every_option():
+    for call in CALLS:
+        for option, parameter in inspect.signature(getattr(od, call)).parameters.items():
+            if parameter.default is not parameter.empty and option != "name":
+                yield call, option
+
+
+def paragraph(call, has_gaps=False, **arguments):
+    exp = od.datasets.dune()
+    exp.assays["root"] = np.sqrt(exp.to_frame())
+    exp.use("X")
+    order = np.arange(20)
+    exp.samples["group"] = np.resize(["a", "b"], 20)
+    exp.samples[["half", "pair", "order"]] = np.c_[order // 10, order // 2, order * 7 % 20]
+    if has_gaps and call == "pca":
+        exp.assays["X"] = exp.to_frame().mask(np.eye(20, 30, dtype=bool))
+    elif has_gaps:
+        exp.samples.loc["3", ["A1", "group"]] = np.nan
+    result = getattr(od, call)(*CALLS[call](exp), **arguments)
+    contents = Contents(exp, list(exp.ordinations.values()))
+    return methods_paragraph(contents, arrange([result] * (not calls.is_method(call)), contents))
+
+
+def test_every_analysis_is_covered():
+    functions = {it: getattr(od, it) for it in od.__all__ if inspect.isfunction(getattr(od, it))}
+    modules = ("ordinate.methods", "ordinate.inference")
+    assert {name for name, it in functions.items() if it.__module__.startswith(modules)} == {*CALLS}
+
+
+@pytest.mark.filterwarnings("ignore::ordinate.OrdinateWarning")
+@pytest.mark.parametrize(("call", "option"), list(every_option()))
+def test_every_option_is_named(call, option):
+    key = f"{call}.{option}"
+    assert key in EXAMPLES or option in EXAMPLES, "Give the new option its wording and an example."
+    value, phrase = EXAMPLES.get(key) or EXAMPLES[option]
+    if option == "bias_adjust":
+        value = not default_of(call, option)
+        phrase = f"distances {'not ' * (not value)}adjusted for the bias of small groups"
+    beside = BESIDE.get(call, {}) | BESIDE.get(key, {})
+    text = paragraph(call, option in ("missing", "join"), **beside | {option: value})
+    assert phrase in text
+    if option not in ("missing", "join", "l1"):  # these calls fail without it
+        assert phrase not in paragraph(call, **beside)
+
+
+def test_an_option_without_wording_is_given_as_it_was_typed():
+    step = Step("pca", {"later": "value", "ddof": 1})
+    assert list(options.phrases(step, ())) == ["with later='value'"]
+
+
+def test_a_partial_spearman_mantel_test():
+    exp = od.datasets.dune()
+    soil, jaccard = od.distance(exp.samples[["A1"]], "euclidean"), od.distance(exp, "jaccard")
+    contents = Contents(exp, [])
+    tests = arrange([od.mantel(exp, soil, partial=jaccard, method="spearman")], contents)
+    assert (
+        "A partial Mantel test compared Bray-Curtis dissimilarities with Euclidean distances of "
+        "other data, holding Jaccard dissimilarities (presence/absence) constant (Spearman "
+        "correlation; 999 permutations; seed 0)."
+    ) in methods_paragraph(contents, tests)
+
+
+@pytest.mark.slow
+def test_samples_that_were_dropped_are_not_counted(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exp = od.datasets.dune()
+    exp.samples.iloc[:5, 0] = np.nan
+    exp.write("dune.h5ad")
+    words = "rda dune.h5ad --formula A1+Use --drop-missing --out out"
+    assert CliRunner().invoke(main, words.split()).exit_code == 0
+    page = Path("out/report.html").read_text(encoding="utf-8")
+    assert "<dt>samples</dt><dd>15 <small>of 20; the others lack A1</small>" in page
+    assert (
+        "For lack of A1, 5 samples (1, 2, 3, 4 and 5) were left out, which left 15. The data "
+        "analysed had 15 samples"
+    ) in page
+
+
+def test_one_fit_among_several_says_what_it_dropped():
+    exp = od.datasets.dune()
+    exp.samples.iloc[:5, 0] = np.nan
+    contents = Contents(exp, [od.pca(exp), od.rda(exp, "A1", missing="drop")])
+    before, after = methods_paragraph(contents, []).split("(RDA)")
+    assert "had 20 samples" in before
+    assert "which left 15" in after
+
+
+def test_the_findings_say_when_no_smaller_p_is_possible():
+    treated, pair = np.resize([0, 1], 8), np.repeat(list("abcd"), 2)
+    values = np.random.default_rng(0).random((8, 6)) + 9 * np.eye(6)[treated]
+    exp = od.OrdinationExperiment(values, pd.DataFrame({"g": treated.astype(str), "pair": pair}))
+    (test,) = arrange([od.permanova(exp, "g", blocks="pair")], Contents(exp, []))
+    (text,) = outcomes(test)
+    assert "(p = 0.125)" in text
+    assert "within blocks (pair), all 16 enumerated" in text
+    assert "The p of 'g' is the smallest possible" in text
