@@ -55,9 +55,8 @@ def test_ids_and_annotations_are_not_measured():
 @pytest.mark.parametrize("method", [od.pcoa, od.nmds])
 def test_ordinations_measure_it_too(method):
     found, expected = method(plants(), 2, distance="gower"), method(od.Distances(daisy()), 2)
-    np.testing.assert_allclose(
-        *(it.scores().corrwith(expected.scores()) for it in (found, expected))
-    )
+    np.testing.assert_allclose(found.scores(), expected.scores(), atol=1e-6)
+    assert "form, shade, thorny, fleshy" in repr(found)
     positions = found.feature_scores()
     assert positions.index[positions.isna().any(axis=1)].tolist() == ["form"]
 
@@ -103,6 +102,8 @@ def test_a_stored_fit_codes_new_samples_alike(tmp_path):
 
 
 def test_codes_are_never_taken_for_numbers():
+    with pytest.raises(ValueError, match="step_across=True.*'form'"):
+        od.distance(plants(), "gower", step_across=True)
     with pytest.raises(ValueError, match="'form'.*transformed"):
         od.distance(plants(), "gower", transform="standardize")
     with pytest.raises(ValueError, match="'form'.*gower"):

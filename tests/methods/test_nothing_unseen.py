@@ -96,6 +96,7 @@ def test_a_dropped_sample_need_not_suit_the_transform():
         lambda frame: od.rda(frame, "Management"),
         lambda frame: od.cca(frame, "Management"),
         lambda frame: od.partition(frame, "Management", "Use"),
+        lambda frame: od.mantel(frame, frame, distance="bray"),
     ],
 )
 def test_a_text_column_that_plays_no_part_is_named(call):
@@ -135,7 +136,10 @@ def test_a_tie_at_the_cut_is_named(table):
         assert od.most_variable(table, 3).features.index.tolist() == ["a", "b", "c"]
 
 
-def test_imputation_is_claimed_only_if_it_happened(table):
+@pytest.mark.slow
+def test_imputation_is_claimed_only_if_it_happened(table, tmp_path):
     for data, happened in ((table, False), (table.mask(table == 9), True)):
         pca = od.pca(data, 1, transform="rclr", missing="impute")
         assert ("imputed" in repr(pca)) == happened
+        od.report(pca, tmp_path / "report.html")
+        assert ("values imputed" in (tmp_path / "report.html").read_text("utf-8")) == happened

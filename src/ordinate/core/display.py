@@ -70,6 +70,7 @@ def describe_ordination(ordination: Ordination) -> Description:
         "assay": attrs.get("assay", ""),
         "transform": transform_title(attrs["transform"]) if "transform" in attrs else "",
         "distance": attrs.get("distance", ""),
+        "categories measured": _some(attrs.get("categories", [])),
         "options": _options(params, attrs),
         "formula": str(params.get("formula") or ""),
         "condition": str(params.get("condition") or ""),

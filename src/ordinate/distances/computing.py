@@ -117,6 +117,11 @@ def measure(
     what = f"Holding the distances among {counted(n_samples, 'sample')}"
     require_memory((40 if asked.too_long else 4) * n_samples**2, what, FEWER_SAMPLES)
     given_type, table = table.values.dtype, _checked(table, asked)
+    if asked.too_long is True and types:
+        raise ValueError(
+            "step_across=True looks for samples that share no feature, which has no meaning for "
+            f"{listing(types)}. Give the distance that is too long, as in step_across=0.8."
+        )
     values = fit_transform(table, asked.steps, again=again, called=asked.name)[0]
     condensed = pairwise.among(_strip(asked, values, [table], types), *values.shape)
     if (place := _first_undefined(condensed, asked)) is not None:

@@ -80,6 +80,7 @@ class Source:
         attrs["distance"] = self.distances.metric
         if categories := self.distances.params.get("categories"):
             attrs["shaped_by"] = [*attrs.get("shaped_by", []), *categories]
+            attrs["categories"] = categories
         if self.left_out:
             attrs["left_out"] = self.left_out
         if self.prepared is not None:

@@ -12,7 +12,7 @@ from ordinate.core import display
 from ordinate.core.dissimilarities import Distances
 from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.inputs import Input
-from ordinate.core.messages import check_choice
+from ordinate.core.messages import check_choice, listing
 from ordinate.core.tables import as_table, looks_like_distances
 from ordinate.inference.outcomes import About, Statistic
 from ordinate.inference.pairings import has_ids, joint_scheme, matched, samples_fact
@@ -109,7 +109,7 @@ def mantel(
         sampling=sampling,
         schemes=[scheme],
         facts={
-            **{name: _title(origin) for name, origin in origins.items()},
+            **{name: _title(origin, sides[name]) for name, origin in origins.items()},
             "samples": samples_fact(samples, metadata),
             "test": kind,
         },
@@ -174,9 +174,11 @@ def _correlation(n_samples: int, a: Array, b: Array, partial: Array | None = Non
     return Batched(partial_correlation, with_left.batch)
 
 
-def _title(origin: dict[str, Any]) -> str:
+def _title(origin: dict[str, Any], distances: Distances) -> str:
     parts = [f"{origin['distance']} distances"]
     parts += [f"{key} {origin[key]}" for key in ("ordination", "assay") if key in origin]
     if origin.get("transform"):
         parts.append(f"transform {display.transform_title(origin['transform'])}")
+    if unused := distances.params.get("left_out"):
+        parts.append(f"without the columns {listing(unused)}, which are not numbers")
     return ", ".join(parts)
