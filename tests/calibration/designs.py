@@ -113,7 +113,7 @@ def subjects(*visits):
     return table(g, subject=np.repeat(np.arange(len(each)), each), visit=visit)
 
 
-REPEATED = {"effects": {"subject": 1, "visit": 0.5}, "scheme": {"units": "subject"}}
+REPEATED = {"effects": {"subject": 1}, "scheme": {"units": "subject"}}
 
 EQUAL = Design("3 groups of 8", groups(8, 8, 8), shift=0.5)
 TINY = Design("3 groups of 3, 200 features", groups(3, 3, 3), 200, shift=0.4, spread=1.3)

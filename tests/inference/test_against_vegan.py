@@ -51,17 +51,17 @@ def test_anosim(case):
 
 # Plain vegan's medians are off by up to 3e-5, so these are from its search run to the end.
 @pytest.mark.parametrize(("center", "rtol"), [("centroid", 1e-8), ("median", 1e-5)])
-@pytest.mark.filterwarnings("ignore:The difference in spread")
 def test_dispersion(case, center, rtol):
     for column, expected in case.groups.items():
         expected, options = expected[center], {"center": center, "permutations": case.permutations}
-        result = od.dispersion(case.exp, column, **options)
+        result = od.dispersion(case.exp, column, bias_adjust=False, **options)
         np.testing.assert_allclose(result.distances, expected["distances"], rtol=0, atol=rtol / 100)
         assert_close(result.loc[column, "F"], expected["F"], rtol)
         assert_close(result.loc[column, "p"], expected["p"])
-        adjusted = od.dispersion(case.exp, column, bias_adjust=True, **options)
-        assert_close(adjusted.loc[column, "F"], expected["adjusted_F"], rtol)
-        pairs = od.dispersion(case.exp, column, pairwise=True, **options)
+        for bias_adjust in (True, "vegan"):
+            adjusted = od.dispersion(case.exp, column, bias_adjust=bias_adjust, **options)
+            assert_close(adjusted.loc[column, "F"], expected["adjusted_F"], rtol)
+        pairs = od.dispersion(case.exp, column, pairwise=True, bias_adjust=False, **options)
         assert_close(pairs["F"] ** 0.5, np.abs(expected["t"]), rtol)
         assert_close(pairs["p"], expected["pair_p"])
 
@@ -70,7 +70,7 @@ def test_dispersion(case, center, rtol):
     ("name", "column"), [("dune", "Management"), ("dune", "Use"), ("mite", "Shrub")]
 )
 def test_dispersion_about_medians_is_near_plain_vegan(name, column):
-    result = od.dispersion(getattr(od.datasets, name)(), column, permutations=0)
+    result = od.dispersion(getattr(od.datasets, name)(), column, bias_adjust=False, permutations=0)
     expected = reference("inference")[name]["groups"][column]["median"]["plain_F"]
     assert_close(result.loc[column, "F"], expected, 1e-5)
 

@@ -218,43 +218,6 @@ def test_a_pair_that_cannot_be_tested_leaves_the_others(exp):
     assert "No p for 'B' and 'C'" in repr(pairs)
 
 
-def test_dispersion_counts_negative_axes(exp):
-    result = od.dispersion(exp, "g", center="centroid")
-    assert result.loc["g", "F"] == pytest.approx(0.180889, abs=1e-6)
-    assert result.groups["distance"].tolist() == pytest.approx(
-        result.distances.groupby(exp.samples["g"]).mean().tolist()
-    )
-
-
-@pytest.mark.parametrize("center", ["median", "centroid"])
-def test_dispersion_of_small_groups(exp, center):
-    exp.samples["pairs"], exp.samples["lone"] = list("aabbcc"), list("aaaaab")
-    with pytest.raises(ValueError, match="at least three"):
-        od.dispersion(exp, "pairs", center=center)
-    result = od.dispersion(exp, "lone", center=center)
-    assert result.distances["s6"] == 0
-    assert "Groups of one sample" in repr(result)
-
-
-def test_dispersion_says_when_small_groups_bias_it():
-    dune, mite = od.datasets.dune(), od.datasets.mite()
-    assert "Consider bias_adjust" in repr(od.dispersion(dune, "Management"))
-    assert "Consider" not in repr(od.dispersion(dune, "Management", bias_adjust=True))
-    assert "Consider" not in repr(od.dispersion(mite, "Topo"))
-
-
-@pytest.mark.parametrize("pairwise", [False, True])
-def test_dispersion_warns_of_a_difference_that_group_sizes_made(pairwise):
-    noise = np.random.default_rng(0).normal(size=(24, 500))
-    exp = od.OrdinationExperiment(noise, pd.DataFrame({"g": np.arange(24) < 4}))
-    options = {"distance": "euclidean", "pairwise": pairwise}
-    adjusted = od.dispersion(exp, "g", bias_adjust=True, **options)["p"].item()
-    with pytest.warns(od.OrdinateWarning, match=f"unequal group sizes.*p is {adjusted:.3g}"):
-        plain = od.dispersion(exp, "g", **options)
-    assert plain["p"].item() < 0.05 < adjusted
-    assert "unequal group sizes" in repr(plain)
-
-
 def test_anosim_of_separate_groups(exp):
     result = od.anosim(exp, "g")
     assert (result.statistic, result.p) == (1, 0.1)

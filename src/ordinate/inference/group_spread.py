@@ -3,28 +3,37 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
 
-from ordinate.core.messages import check_choice, listing, warn
+from ordinate.core.messages import check_choice, listing
+from ordinate.core.permuting import Untestable
 from ordinate.inference.outcomes import ResultTable, f_rows, row_listing, smallest_of, with_schemes
+from ordinate.inference.schemes import Sampling, Scheme
 from ordinate.inference.studies import Study, adjusted_pairs, pair_index
 from ordinate.numerics import group_centres
 from ordinate.numerics.blocks import Array
 from ordinate.numerics.f_ratios import FTest
 from ordinate.numerics.gower import inner_products
-from ordinate.numerics.permutations import Permutations
+from ordinate.numerics.group_centres import Reference
 from ordinate.preprocessing.transforming import TransformSpec
 
 _CENTRES = {
     "median": group_centres.squares_to_medians,
     "centroid": group_centres.squares_to_centroids,
 }
+_SMOOTH = _CENTRES | {"median": group_centres.squares_to_joint_medians}
+_ADJUSTMENTS: dict[bool | str, str] = {
+    True: ", adjusted for bias",
+    False: ", not adjusted for bias; residuals permuted",
+    "vegan": ", adjusted for bias; residuals permuted",
+}
 _ROUNDING = 1e-7
-_NOTABLE_BIAS = 0.05
-_LEVEL = 0.05
+_FEWEST = 3  # in a group; two are always equally far from their centre
+_UNTESTED = FTest(0, np.nan, np.nan, np.nan, False)
 
 
 class DispersionTable(ResultTable):
@@ -41,7 +50,7 @@ def dispersion(
     *,
     center: Literal["median", "centroid"] = "median",
     pairwise: bool = False,
-    bias_adjust: bool = False,
+    bias_adjust: bool | Literal["vegan"] = True,
     distance: Any = None,
     assay: str | None = None,
     transform: TransformSpec = None,
@@ -65,9 +74,9 @@ def dispersion(
     pairwise
         Give a row for each pair of groups, with ``p_adjusted``, instead of one for all.
     bias_adjust
-        Small groups lie closer to their own centre. This makes up for it, by multiplying each
-        distance by sqrt(n / (n - 1)) for a group of n. Without it, as in vegan, groups of unequal
-        size differ too often, and a warning says so where the conclusion depends on it.
+        A centre lies closer to its own samples the fewer they are. By default each distance is
+        multiplied by sqrt(n / (n - 1)) for a group of n, and the test allows for blocks and units.
+        ``False`` gives vegan's default test, and ``"vegan"`` its test with ``bias.adjust=TRUE``.
 
     Returns
     -------
@@ -79,79 +88,176 @@ def dispersion(
     --------
     >>> result = od.dispersion(od.datasets.dune(), "Management")
     >>> result["F"].round(3).to_dict()
-    {'Management': 1.951}
+    {'Management': 1.568}
     >>> result.groups["distance"].round(2).to_dict()
-    {'BF': 0.22, 'HF': 0.28, 'NM': 0.45, 'SF': 0.36}
+    {'BF': 0.27, 'HF': 0.31, 'NM': 0.49, 'SF': 0.4}
     """
     check_choice("center", center, _CENTRES)
-    study = Study.read(locals(), copies=10 if center == "median" else 3)
+    if bias_adjust not in _ADJUSTMENTS:
+        raise ValueError(f"bias_adjust= must be True, False or 'vegan', not {bias_adjust!r}.")
+    study = Study.read(locals(), copies=5 if blocks is None and units is None else 8)
     codes, groups = study.groups()
-    scheme = study.sampling.scheme(column, pd.Series(codes, dtype="category"))
-    equal = np.full(len(codes), 1 / len(codes))
-    squares = _CENTRES[center](inner_products(study.distances.condensed, equal), codes)
-    sizes = np.bincount(codes)
-    bias = np.sqrt(sizes / np.maximum(sizes - 1, 1))
-    spreads = np.sqrt(np.maximum(squares, 0)) * (bias[codes] if bias_adjust else 1)
-    means = np.bincount(codes, spreads) / sizes
-    residual = float(np.sum((spreads - means[codes]) ** 2))
-    if residual <= _ROUNDING**2 * (spreads @ spreads):
-        raise ValueError(
-            f"Within each group of {column!r}, all samples are equally far from the centre, as in "
-            "any group of two. Comparing spreads needs groups of at least three."
-        )
+    sizes, ids, sampling = np.bincount(codes), study.distances.ids, study.sampling
+    products = inner_products(study.distances.condensed, np.full(len(codes), 1 / len(codes)))
+    squares = _CENTRES[center](products, codes)
+    bias = np.sqrt(sizes / np.maximum(sizes - 1, 1))[codes] if bias_adjust else 1
+    spreads = np.sqrt(np.maximum(squares, 0)) * bias
 
-    facts = {"test": f"distances to each group's {center}" + ", adjusted for bias" * bias_adjust}
-    tests, rows = _test(spreads, codes, groups, pairwise, scheme.permutations)
+    tested = _Spreads(spreads, codes, groups, sampling, center)
+    if bias_adjust not in (False, "vegan"):
+        tested = tested.adjusted(products, bias)
+    tested.require_variation()
+    facts = {"test": f"distances to each group's {center}{_ADJUSTMENTS[bias_adjust]}"}
+    notes = list(_left_out(tested, ids[squares < 0]))
     if pairwise:
+        first, second, index = pair_index(groups)
+        tests, totals, schemes, refusals = tested.pair_tests(first, second, index)
+        rows = adjusted_pairs(f_rows(tests, totals, index), sizes[first] + sizes[second])
         facts["p_adjusted"] = "Benjamini-Hochberg"
+        notes += refusals
     else:
-        facts["residual"] = f"df {len(codes) - len(groups):,}, ss {residual:.6g}"
-    ids = study.distances.ids
-    notes = [*_cautions(groups[sizes == 1], ids[squares < 0]), smallest_of(tests)]
-    if not bias_adjust and np.ptp(sizes) and (rows["p"] <= _LEVEL).any():
-        _, adjusted = _test(spreads * bias[codes], codes, groups, pairwise, scheme.permutations)
-        notes += _warn_of_artefacts(rows["p"], adjusted["p"])
-    if not bias_adjust and np.ptp(bias[sizes > 1]) > _NOTABLE_BIAS:
-        notes.append(
-            "The smaller groups seem tighter than they are, so the test finds differences too "
-            "often. Consider bias_adjust=True."
-        )
-    about = study.about("Dispersion", "dispersion", [scheme], facts, notes)
-    schemes = dict.fromkeys(rows.index, scheme)
-    result = DispersionTable.of(with_schemes(rows, study.sampling, schemes), about)
+        schemes = {column: tested.scheme()}
+        test, total, residual_df = tested.test(schemes[column])
+        tests = [test]
+        rows = f_rows(tests, total, pd.Index([column], name="term"))
+        facts["residual"] = f"df {residual_df:,}, ss {total - test.ss:.6g}"
+    notes.append(smallest_of(dict(zip(rows.index, tests, strict=True))))
+    about = study.about("Dispersion", "dispersion", schemes.values(), facts, notes)
+    result = DispersionTable.of(with_schemes(rows, sampling, schemes), about)
     result.distances = pd.Series(spreads, ids, name="distance")
-    result.groups = pd.DataFrame({"n": sizes, "distance": means}, groups)
+    result.groups = pd.DataFrame({"n": sizes, "distance": np.bincount(codes, spreads) / sizes}, groups)
     return result
 
 
-def _test(
-    spreads: Array, codes: Array, groups: pd.Index, pairwise: bool, permutations: Permutations
-) -> tuple[dict[Any, FTest], pd.DataFrame]:
-    """The tests by row, and the rows."""
-    if pairwise:
-        (first, second, pairs), sizes = pair_index(groups), np.bincount(codes)
-        tests, totals = group_centres.pair_tests(spreads, codes, first, second, permutations)
-        rows = adjusted_pairs(f_rows(tests, totals, pairs), sizes[first] + sizes[second])
-    else:
-        tests = [group_centres.overall_test(spreads, codes, permutations)]
-        rows = f_rows(tests, len(spreads) * spreads.var(), pd.Index([groups.name], name="term"))
-    return dict(zip(rows.index, tests, strict=True)), rows
+@dataclass(frozen=True)
+class _Spreads:
+    """The values that are compared: one for each sample, or for each unit."""
+
+    values: Array
+    codes: Array
+    groups: pd.Index
+    sampling: Sampling
+    center: str
+    scales: Array | None = None  # of chance differences; none for vegan's test
+    of_units: bool = False
+
+    @property
+    def strata(self) -> Array:
+        """Within which the groups are compared."""
+        options = ["blocks"] if self.of_units else ["blocks", "units"]
+        return np.zeros_like(self.codes) if self.scales is None else self.sampling._strata(*options)
+
+    def adjusted(self, products: Array, bias: Array) -> _Spreads:
+        """Without what the design alone does to them, and without groups that are too small."""
+        sampling, values, codes = self.sampling, self.values, self.codes
+        of_units = sampling.is_between_units(codes)
+        found = replace(self, scales=np.ones(len(codes)), of_units=of_units)
+        units = sampling.codes["units"] if of_units else np.arange(len(codes))
+        if sampling.codes.keys() & {"blocks", "units"}:
+            squares = group_centres.expected_squares(
+                products, codes, found.strata, units, _SMOOTH[self.center]
+            )
+            found = replace(found, values=values - np.sqrt(np.maximum(squares, 0)) * bias)
+        if of_units:
+            found = found.averaged(units)
+            products = group_centres.averages(group_centres.averages(products, units).T, units)
+        kept = np.bincount(found.codes)[found.codes] >= _FEWEST
+        if len(np.unique(found.codes[kept])) < 2:
+            raise Untestable(
+                f"Comparing spreads needs two groups of at least three {found.members}, since two "
+                f"are always equally far from their centre. Merge groups of {self.groups.name!r}, "
+                "or collect more."
+            )
+        if not kept.all():
+            found, products = found.subset(kept), products[np.ix_(kept, kept)]
+        return replace(found, scales=group_centres.chance_scales(products, found.codes, found.strata))
+
+    def averaged(self, units: Array) -> _Spreads:
+        """With each unit's mean in place of its samples."""
+        first, sampling = np.unique(units, return_index=True)[1], self.sampling
+        kept = {option: it[first] for option, it in sampling.codes.items() if option != "series"}
+        return replace(
+            self,
+            values=group_centres.averages(self.values, units),
+            codes=self.codes[first],
+            sampling=replace(sampling, ids=sampling.ids[first], codes=kept),
+            scales=np.ones(len(first)),
+        )
+
+    def subset(self, kept: Array) -> _Spreads:
+        scales = None if self.scales is None else self.scales[kept]
+        sampling = self.sampling.subset(kept)
+        return replace(
+            self, values=self.values[kept], codes=self.codes[kept], sampling=sampling, scales=scales
+        )
+
+    def require_variation(self) -> None:
+        residuals = self.values - group_centres.group_means(self.values, self.codes)
+        if residuals @ residuals <= _ROUNDING**2 * (self.values @ self.values):
+            raise ValueError(
+                f"Within each group of {self.groups.name!r}, all samples are equally far from the "
+                "centre, as in any group of two. Comparing spreads needs groups of at least three."
+            )
+
+    @property
+    def members(self) -> str:
+        return "units" if self.of_units else "samples"
+
+    def scheme(self) -> Scheme:
+        return self.sampling.scheme(str(self.groups.name), pd.Series(self.codes, dtype="category"))
+
+    def test(self, scheme: Scheme) -> tuple[FTest, float, int]:
+        reference = self.reference(self.values - group_centres.group_means(self.values, self.codes))
+        return group_centres.overall_test(
+            self.values, self.codes, self.strata, scheme.permutations, reference
+        )
+
+    def reference(self, vegans: Array) -> Reference:
+        """What to permute. ``vegans`` is what vegan does: residuals, or for pairs the values."""
+        if self.scales is None:
+            return Reference.plain(vegans)
+        of_centroids = self.center == "centroid"
+        return Reference.of(self.values, self.codes, self.strata, self.scales, of_centroids)
+
+    def pair_tests(
+        self, first: Array, second: Array, index: pd.Index
+    ) -> tuple[list[FTest], Array, dict[Any, Scheme], list[str]]:
+        """Each pair's test, total and scheme, and the reasons why some have none."""
+        present, codes = np.unique(self.codes, return_inverse=True)
+        rows = np.flatnonzero(np.isin(first, present) & np.isin(second, present))
+        tests, totals = [_UNTESTED] * len(index), np.full(len(index), np.nan)
+        if not np.ptp(self.strata):
+            scheme, pairs = self.scheme(), np.searchsorted(present, [first[rows], second[rows]])
+            reference = self.reference(self.values - self.values.mean())
+            found, totals[rows] = group_centres.pair_tests(
+                self.values, codes, pairs[0], pairs[1], scheme.permutations, reference
+            )
+            for row, test in zip(rows, found, strict=True):
+                tests[row] = test
+            return tests, totals, dict.fromkeys(index[rows], scheme), []
+        # Within strata, a third group's values would leak into the comparison.
+        schemes, refusals = {}, []
+        for row in rows:
+            pair = self.subset(np.isin(self.codes, [first[row], second[row]]))
+            try:
+                schemes[index[row]] = scheme = pair.scheme()
+            except Untestable as refusal:
+                refusals.append(f"No p for {row_listing([index[row]])}. {refusal}")
+            else:
+                tests[row], totals[row], _ = pair.test(scheme)
+        if not schemes:
+            self.scheme()  # raises if the column as a whole cannot be tested
+        return tests, totals, schemes, refusals
 
 
-def _warn_of_artefacts(p: pd.Series, adjusted: pd.Series) -> list[str]:
-    """Warn of the differences that are gone once group sizes are allowed for. Also as a note."""
-    if (gone := adjusted[(p <= _LEVEL) & (adjusted > _LEVEL)]).empty:
-        return []
-    message = (
-        f"The difference in spread of {row_listing(gone.index)} may come only from unequal group "
-        f"sizes: with bias_adjust=True, p is {'at least ' * (len(gone) > 1)}{gone.min():.3g}."
-    )
-    warn(message)
-    return [message]
-
-
-def _cautions(lone: pd.Index, negative: pd.Index) -> Iterator[str]:
-    if lone.size:
+def _left_out(tested: _Spreads, negative: pd.Index) -> Iterator[str]:
+    sizes = np.bincount(tested.codes, minlength=len(tested.groups))
+    if (small := tested.groups[sizes == 0]).size:
+        yield (
+            f"Groups of fewer than three {tested.members} are not tested, since their spread "
+            f"cannot be judged: {listing(small)}."
+        )
+    if (lone := tested.groups[sizes == 1]).size:
         yield f"Groups of one sample have no spread, and count as zero: {listing(lone)}."
     if negative.size:
         yield f"Negative squared distances to the centre count as zero: {listing(negative)}."
