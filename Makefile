@@ -4,7 +4,7 @@ EXTRA ?= dev
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed-$(EXTRA)
 
-.PHONY: demo test quick lint docs figures bench
+.PHONY: demo test quick lint docs figures bench calibration
 
 $(VENV)/.installed-%: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
@@ -37,3 +37,7 @@ figures: $(READY)
 # make bench ONLY="--tier sweep nmds"
 bench: $(READY)
 	$(BIN)/python tests/benchmarks/run.py $(ONLY)
+
+# make calibration ONLY="dispersion pairs"
+calibration: $(READY)
+	$(BIN)/python tests/calibration/run.py $(ONLY)

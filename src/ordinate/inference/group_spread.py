@@ -125,7 +125,9 @@ def dispersion(
     about = study.about("Dispersion", "dispersion", schemes.values(), facts, notes)
     result = DispersionTable.of(with_schemes(rows, sampling, schemes), about)
     result.distances = pd.Series(spreads, ids, name="distance")
-    result.groups = pd.DataFrame({"n": sizes, "distance": np.bincount(codes, spreads) / sizes}, groups)
+    result.groups = pd.DataFrame(
+        {"n": sizes, "distance": np.bincount(codes, spreads) / sizes}, groups
+    )
     return result
 
 
@@ -170,7 +172,9 @@ class _Spreads:
             )
         if not kept.all():
             found, products = found.subset(kept), products[np.ix_(kept, kept)]
-        return replace(found, scales=group_centres.chance_scales(products, found.codes, found.strata))
+        return replace(
+            found, scales=group_centres.chance_scales(products, found.codes, found.strata)
+        )
 
     def averaged(self, units: Array) -> _Spreads:
         """With each unit's mean in place of its samples."""

@@ -215,7 +215,9 @@ def overall_test(
     members, n_strata = (codes[:, None] == np.unique(codes)).astype(float), len(np.unique(strata))
 
     def centred(rows: Array) -> Array:
-        return rows - (group_means(rows.T, strata).T if n_strata > 1 else rows.mean(axis=1)[:, None])
+        return rows - (
+            group_means(rows.T, strata).T if n_strata > 1 else rows.mean(axis=1)[:, None]
+        )
 
     basis, lengths, _ = np.linalg.svd(centred(members.T).T, full_matrices=False)
     basis = basis[:, lengths > np.sqrt(_NULL)]
