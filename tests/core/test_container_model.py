@@ -1,10 +1,13 @@
 """The container, through any sequence of steps, against plain DataFrames."""
 
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
+import anndata
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
@@ -12,6 +15,10 @@ from scipy import sparse
 from support import assert_same_axes
 
 import ordinate as od
+from ordinate.numerics.blocks import to_dense
+from ordinate.preprocessing.preparation import fitted_table
+
+sc = pytest.importorskip("scanpy")
 
 
 def assert_equal(found, expected):
@@ -22,15 +29,35 @@ def some(ids):
     return st.lists(st.sampled_from(list(ids)), min_size=max(1, len(ids) - 2), unique=True)
 
 
+@dataclass
+class Fit:
+    scores: pd.DataFrame
+    loadings: pd.DataFrame
+    table: pd.DataFrame
+    assay: str
+    weights: pd.Series | None
+
+
 class Container(RuleBasedStateMachine):
-    @initialize(storage=st.sampled_from([np.array, sparse.csr_matrix, sparse.csc_array]))
-    def start(self, storage):
+    @initialize(
+        storage=st.sampled_from([np.array, sparse.csr_matrix, sparse.csc_matrix]),
+        first=st.sampled_from(["X", "counts"]),
+    )
+    def start(self, storage, first):
         ids = ["10", "2", "NA", "1.0", "é", "a b", "s7", "s8"]
         values = np.random.default_rng(0).gamma(1, size=(8, 6))
-        self.table = pd.DataFrame(values, ids, list("abcdef"))
-        self.samples = pd.DataFrame({"group": list("xyxyxyzz")}, ids)
+        self.first, self.assays = first, {first: pd.DataFrame(values, ids, list("abcdef"))}
+        self.samples = pd.DataFrame({"group": list("xyxyxyzz"), "w": np.arange(1.0, 9)}, ids)
         self.results = {}
-        self.exp = od.OrdinationExperiment(storage(values), self.samples, self.table.T[[]])
+        self.exp = od.OrdinationExperiment({first: storage(values)}, self.samples, self.table.T[[]])
+
+    @property
+    def table(self):
+        return self.assays[self.first]
+
+    def select(self, rows, columns):
+        self.assays = {name: table.loc[rows, columns] for name, table in self.assays.items()}
+        self.samples = self.samples.loc[rows]
 
     @rule(data=st.data(), by_position=st.booleans())
     def slice_and_reorder(self, data, by_position):
@@ -41,7 +68,7 @@ class Container(RuleBasedStateMachine):
             ]
         else:
             self.exp = self.exp[rows, columns]
-        self.table, self.samples = self.table.loc[rows, columns], self.samples.loc[rows]
+        self.select(rows, columns)
 
     @rule(data=st.data(), name=st.sampled_from(["group", "mg/L", "new"]))
     def edit_metadata(self, data, name):
@@ -50,14 +77,89 @@ class Container(RuleBasedStateMachine):
         values = pd.Series([data.draw(kind) for _ in ids], ids)
         self.exp.samples[name] = self.samples[name] = values
 
+    @rule()
+    def edit_the_weights(self):
+        self.exp.samples["w"] = self.samples["w"] = self.samples["w"] + 1
+
+    @rule(data=st.data(), suffix=st.sampled_from(["", "-1"]))
+    def rename(self, data, suffix):
+        """With no suffix, the samples get each other's ids."""
+        ids = [it + suffix for it in data.draw(st.permutations(list(self.table.index)))]
+        names = dict(zip(self.table.index, ids, strict=True))
+        self.exp.adata.obs_names = ids
+        self.samples = self.samples.rename(names)
+        self.assays = {name: table.rename(names) for name, table in self.assays.items()}
+        for fit in self.results.values():
+            # Samples that were sliced away must not keep an id that another now has.
+            every = {it: names.get(it, f"gone {it}") for it in fit.scores.index}
+            fit.scores, fit.table = fit.scores.rename(every), fit.table.rename(every)
+            fit.weights = None if fit.weights is None else fit.weights.rename(every)
+
+    @precondition(lambda self: not self.samples["w"].is_monotonic_decreasing)
+    @rule(how=st.sampled_from(["in place", "in the AnnData", "in the experiment"]))
+    def sort_the_metadata(self, how):
+        adata = self.exp.adata
+        if how == "in the experiment":
+            self.exp.samples = adata.obs.sort_values("w", ascending=False)
+            return
+        if how == "in place":
+            adata.obs.sort_values("w", ascending=False, inplace=True)
+        else:
+            adata.obs = adata.obs.sort_values("w", ascending=False)
+        with pytest.raises(ValueError, match="new order"):
+            self.exp.to_frame()
+        self.exp.samples = self.exp.samples
+
+    @rule()
+    def normalise_in_place(self):
+        sc.pp.log1p(self.exp.adata)
+        del self.exp.adata.uns["log1p"]
+        found = self.exp.to_frame(self.first)
+        np.testing.assert_allclose(found, np.log1p(self.table))
+        self.assays[self.first] = found
+
+    @precondition(lambda self: len(self.table) > 2)
+    @rule()
+    def filter_in_place(self):
+        totals = self.table.sum(axis=1)
+        least = totals.nsmallest(2).mean()
+        sc.pp.filter_cells(self.exp.adata, min_counts=least)
+        del self.exp.samples["n_counts"]
+        self.select(totals >= least, slice(None))
+
+    @rule(name=st.sampled_from(["counts", "raw"]))
+    def add_a_layer(self, name):
+        self.exp.adata.layers[name] = self.exp.adata.X.copy()
+        table = self.table
+        if name == self.first:
+            self.first, self.assays["X"] = "X", table
+        self.assays[name] = table
+
+    @precondition(lambda self: len(self.table) > 3)
+    @rule(how=st.sampled_from(["ours", "anndata's", "anndata's, of two fits"]))
+    def split_and_concat(self, how):
+        parts = [self.exp[:2], self.exp[2:]]
+        if how == "ours":
+            self.exp, self.results = od.concat(parts), {}
+            return
+        if "two fits" in how:
+            self.results.pop("pca", None)
+            for part in parts:
+                od.pca(part, 1)
+        adata = anndata.concat([part.adata for part in parts], merge="first", uns_merge="first")
+        self.exp = od.OrdinationExperiment(adata)
+
     @precondition(lambda self: len(self.table) > 1)
-    @rule(name=st.sampled_from(["pca", "other"]))
-    def fit(self, name):
-        pca = od.pca(self.exp, 1, name=name)
-        left, singular, right = np.linalg.svd(self.table - self.table.mean())
-        assert_same_axes(pca.scores(), left[:, :1] * singular[0])
-        assert_same_axes(pca.loadings(), right[:1].T)
-        self.results[name] = pca.scores(), pca.loadings()
+    @rule(name=st.sampled_from(["pca", "other"]), weighted=st.booleans())
+    def fit(self, name, weighted):
+        pca = od.pca(self.exp, 1, name=name, weights="w" if weighted else None)
+        weights = self.samples["w"].to_numpy() ** weighted
+        centred = self.table - np.average(self.table, axis=0, weights=weights)
+        axis = np.linalg.svd(centred * np.sqrt(weights)[:, None])[2][:1].T
+        assert_same_axes(pca.scores(), centred.to_numpy() @ axis)
+        assert_same_axes(pca.loadings(), axis)
+        weights = self.samples["w"].copy() if weighted else None
+        self.results[name] = Fit(pca.scores(), pca.loadings(), self.table, self.first, weights)
 
     @precondition(lambda self: self.results)
     @rule()
@@ -73,17 +175,33 @@ class Container(RuleBasedStateMachine):
     @invariant()
     def matches_the_model(self):
         assert_equal(self.exp.to_frame(), self.table)
+        assert set(self.exp.assays) == set(self.assays)
+        for name, table in self.assays.items():
+            assert_equal(self.exp.to_frame(name), table)
         assert_equal(self.exp.samples, self.samples)
-        assert list(self.exp.ordinations) == list(self.results)
-        for name, (scores, loadings) in self.results.items():
+        assert set(self.exp.ordinations) == set(self.results)
+        for name, fit in self.results.items():
             stored = self.exp.ordinations[name]
-            assert_equal(stored.scores(), scores.loc[self.table.index])
-            assert_equal(stored.loadings(), loadings.loc[self.table.columns])
-            is_whole = self.table.shape == (len(scores), len(loadings))
-            assert bool(stored.subset_note) != is_whole
+            assert_equal(stored.scores(), fit.scores.loc[self.table.index])
+            assert_equal(stored.loadings(), fit.loadings.loc[self.table.columns])
+            assert bool(stored.subset_note) != (self.table.shape == fit.table.shape)
+
+    @invariant()
+    def results_find_their_data_unchanged_or_refuse(self):
+        for name, fit in self.results.items():
+            now, stored = self.assays[fit.assay], self.exp.ordinations[name]
+            is_edited = (
+                fit.weights is not None and (fit.weights[now.index] != self.samples["w"]).any()
+            )
+            assert stored.edited_columns == ["w"] * int(is_edited)
+            if not is_edited and now.shape == fit.table.shape and now.eq(fit.table).all(axis=None):
+                assert np.array_equal(to_dense(fitted_table(stored, "This").values), now)
+            else:
+                with pytest.raises(ValueError, match="Refit it"):
+                    fitted_table(stored, "This")
 
 
-TestContainer = Container.TestCase
+TestContainer = pytest.mark.slow(Container.TestCase)
 TestContainer.settings = settings(
-    max_examples=25, stateful_step_count=12, deadline=None, derandomize=True, database=None
+    max_examples=40, stateful_step_count=15, deadline=None, derandomize=True, database=None
 )

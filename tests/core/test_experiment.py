@@ -235,6 +235,19 @@ def test_concat_aligns_features(exp, table, metadata, storage):
         od.concat([first, exp])
 
 
+def test_concat_names_feature_columns_that_disagree(exp):
+    exp.features["genus"], exp.features["mass"] = list("uuvv"), [1, 2, 3, 4]
+    first, second = exp[:2], exp[2:, ::-1]
+    second.features.loc["a", "genus"], first.features["mass"] = "w", [1, 2, 3, np.nan]
+    with pytest.warns(od.OrdinateWarning, match="disagree in 'genus'. Each"):
+        assert od.concat([first, second]).features.loc["a", "genus"] == "u"
+
+
+def test_spare_metadata_rows_are_named(table, metadata, caplog):
+    Experiment(table[:4], metadata)
+    assert "2 rows of sample metadata that the table lacks: 's5', 's6'" in caplog.text
+
+
 def test_concat_keeps_the_order_of_categories():
     mite = od.datasets.mite()
     parts = [mite.subset(f"Shrub == '{level}'") for level in ("Many", "None", "Few")]

@@ -165,6 +165,39 @@ def test_a_layer_named_x_is_not_hidden(exp, table):
     assert exp.to_frame().iloc[0, 0] == 9
 
 
+# Distances
+
+
+def test_metadata_assigned_to_distances_is_aligned_by_id(dune):
+    distances = od.distance(dune)
+    distances.samples = distances.samples.sort_values("A1")
+    test = od.permanova(distances, "Management", permutations=9)
+    assert test.loc["Management", "F"] == pytest.approx(2.767, abs=5e-4)
+    with pytest.raises(ValueError, match="5 samples missing"):
+        distances.samples = distances.samples[:15]
+    distances.samples.rename(index={"1": "first"}, inplace=True)
+    assert distances.to_frame().loc["first", "2"] == distances.condensed[0]
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda samples: samples.sort_values("A1", inplace=True),
+        lambda samples: samples.drop("3", inplace=True),
+        lambda samples: samples.reset_index(inplace=True),
+    ],
+)
+def test_distances_are_never_relabelled_in_place(dune, edit):
+    distances = od.distance(dune)
+    square = distances.to_frame()
+    edit(distances.samples)
+    for use in (od.pcoa, od.Distances.to_frame, lambda it: od.permanova(it, "Management")):
+        with pytest.raises(ValueError, match="distances.samples"):
+            use(distances)
+    distances.samples = dune.samples
+    pd.testing.assert_frame_equal(distances.to_frame(), square)
+
+
 # Stacked AnnDatas
 
 
@@ -205,10 +238,30 @@ def test_stacked_fits_without_marks_are_told_by_their_size(dune):
     assert list(od.OrdinationExperiment(stack(first, second, uns_merge="first")).ordinations) == []
 
 
+def test_stacked_distances_are_refused(dune):
+    parts = dune[:8], dune[8:]
+    for part in parts:
+        part.distances["own"] = od.distance(part)
+    exp = od.OrdinationExperiment(stack(*parts, uns_merge="first", pairwise=True))
+    assert list(exp.distances) == []
+    with pytest.raises(ValueError, match="stacked.*Compute them again"):
+        exp.distances["own"]
+    exp.distances["own"] = od.distance(exp)
+    np.testing.assert_array_equal(exp.distances["own"], od.distance(dune))
+
+
 def test_the_parts_of_one_fit_can_be_stacked_again(dune):
     pca = od.pca(dune, 2)
     exp = od.OrdinationExperiment(stack(dune[:8], dune[8:], uns_merge="first"))
     assert exp.ordinations["pca"] == pca
+
+
+def test_scores_that_were_written_over_are_not_an_ordination(dune):
+    od.pca(dune)
+    dune.adata.obsm["X_pca"] = dune.adata.obsm["X_pca"] * -1
+    with pytest.raises(ValueError, match="written over.*refit"):
+        dune.ordinations["pca"]
+    assert od.pca(dune) == dune.ordinations["pca"]
 
 
 # Columns that shaped a fit
@@ -314,5 +367,5 @@ def test_scanpy_ingests_a_plain_pca(exp, sc, options):
 def test_scanpy_cannot_ingest_what_it_would_get_wrong(exp, sc, fit):
     exp.assays["doubled"] = 2 * exp.to_frame()
     fit(exp.adata)
-    with pytest.raises(KeyError, match="zero_center"):
+    with pytest.raises((KeyError, ValueError), match="zero_center|scanpy cannot repeat"):
         sc.tl.ingest(exp.adata.copy(), exp.adata, embedding_method="pca")

@@ -126,11 +126,14 @@ def test_refusals(dune):
         od.anova(rda)
 
 
-def test_editing_the_metadata_does_not_change_the_test(dune):
+def test_editing_the_metadata_never_gives_an_old_answer(dune):
     rda = od.rda(dune, "A1")
     before = od.anova(rda)
-    dune.samples["A1"] = 0
+    dune.samples["Use"] = 0
     assert od.anova(rda).equals(before)
+    dune.samples["A1"] = 0
+    with pytest.raises(ValueError, match="'A1' changed.*Refit"):
+        od.anova(rda)
 
 
 @pytest.mark.parametrize("method", ["rda", "cca", "dbrda"])

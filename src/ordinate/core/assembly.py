@@ -98,8 +98,9 @@ def joined(
         own = own.iloc[kept]
     remedy = "Correct the ids, or pass join='inner' to keep those in common."
     rows = locate(own.index, metadata.index, kind, "the metadata", remedy)
-    if spare := len(metadata) - len(rows):
-        log.info("Left out %s of %s metadata that the table lacks.", counted(spare, "row"), kind)
+    if (spare := metadata.index.delete(rows)).size:
+        what = f"{counted(spare.size, 'row')} of {kind} metadata"
+        log.warning("Left out %s that the table lacks: %s.", what, listing(spare))
     return _side_by_side(own, metadata.iloc[rows].set_axis(own.index), kind), kept
 
 

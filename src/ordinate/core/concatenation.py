@@ -11,8 +11,9 @@ from scipy import sparse
 
 from ordinate.core.assembly import take
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
+from ordinate.core.fingerprint import value_fingerprints
 from ordinate.core.ids import as_ids, locate
-from ordinate.core.messages import check_choice, counted, listing, log
+from ordinate.core.messages import check_choice, counted, listing, log, warn
 from ordinate.core.state import edit_state, read_state
 from ordinate.numerics.blocks import Matrix, is_lazy, is_sparse, rewrite_rows
 
@@ -89,6 +90,11 @@ def _joined_features(parts: dict[str, OrdinationExperiment], join: str) -> pd.Da
     every = pd.concat(frames)
     features = every.groupby(level=0, sort=False).first() if every.shape[1] else every
     features = features[~features.index.duplicated()]
+    if disputed := [name for name in every if _is_disputed(every[name], features[name])]:
+        warn(
+            f"The experiments' feature metadata disagree in {listing(disputed)}. Each feature "
+            "keeps the first value that it has."
+        )
     if join == "strict":
         remedy = "Pass join='inner' for the features in common, or join='outer' for all."
         for key, frame in zip(parts, frames, strict=True):
@@ -101,6 +107,11 @@ def _joined_features(parts: dict[str, OrdinationExperiment], join: str) -> pd.Da
             log.warning("Left out %s that some experiment lacks.", counted(lost, "feature"))
         features = features[shared]
     return features
+
+
+def _is_disputed(every: pd.Series, kept: pd.Series) -> bool:
+    given = every.dropna()
+    return not np.array_equal(value_fingerprints(given), value_fingerprints(kept.loc[given.index]))
 
 
 def _stacked(parts: Iterable[OrdinationExperiment], assay: str, features: pd.Index) -> Matrix:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, MutableMapping
+from contextlib import suppress
 from itertools import combinations_with_replacement
 from typing import Any
 
@@ -14,8 +15,9 @@ from ordinate.core.assembly import check_metadata, joined
 from ordinate.core.ids import as_ids, locate
 from ordinate.core.inputs import Input
 from ordinate.core.messages import counted, listing, unknown
+from ordinate.core.row_order import RowOrder
 from ordinate.core.state import check_name, edit_state, read_state
-from ordinate.numerics.blocks import Array
+from ordinate.numerics.blocks import Array, is_sparse
 from ordinate.numerics.memory import require_memory
 
 # Values closer than this share of the largest count as equal.
@@ -43,7 +45,8 @@ class Distances:
     condensed : ndarray
         The pairs in SciPy's order. Read-only.
     samples : DataFrame
-        The sample metadata, so that tests and plots can name its columns.
+        The sample metadata, so that tests and plots can name its columns. Edit it in place, or
+        assign a frame, which is aligned by id.
     params : dict
         The assay, transform and features that the distances came from.
 
@@ -55,7 +58,7 @@ class Distances:
     """
 
     condensed: Array
-    samples: pd.DataFrame
+    _order: RowOrder
     metric: str
     params: dict[str, Any]
     resolution: float
@@ -90,9 +93,21 @@ class Distances:
         """Wrap float64 values that are known to be valid, without checking or copying them."""
         self = cls.__new__(cls)
         condensed.flags.writeable = False
-        self.condensed, self.samples = condensed, samples
+        self.condensed, self._order = condensed, RowOrder(samples, "sample", "distances.samples")
         self.metric, self.params, self.resolution = metric, params, resolution
         return self
+
+    @property
+    def samples(self) -> pd.DataFrame:
+        """The sample metadata, in the order of the distances."""
+        self._order.check(self._order.frame)
+        return self._order.frame
+
+    @samples.setter
+    def samples(self, frame: pd.DataFrame) -> None:
+        with suppress(ValueError):  # follow a renaming; anything else is what this puts right
+            self._order.check(self._order.frame)
+        self._order = RowOrder(self._order.aligned(frame), "sample", "distances.samples")
 
     @property
     def ids(self) -> pd.Index:
@@ -216,7 +231,7 @@ class StoredDistances(MutableMapping[str, Distances]):
         self._adata = adata
 
     def __iter__(self) -> Iterator[str]:
-        return (name for name in read_state(self._adata).distances if name in self._adata.obsp)
+        return (name for name in self._recorded() if not is_sparse(self._adata.obsp[name]))
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
@@ -227,15 +242,20 @@ class StoredDistances(MutableMapping[str, Distances]):
     def __getitem__(self, name: str) -> Distances:
         from scipy.spatial.distance import squareform
 
-        if name not in self:
+        if name not in self._recorded():
             raise unknown("stored distance", name, self)
+        if name not in self:  # anndata.concat makes them sparse, with zeros between the parts
+            raise ValueError(
+                f"The distances {name!r} were stacked from several AnnDatas, and have none "
+                "between those. Compute them again."
+            )
         condensed = squareform(np.asarray(self._adata.obsp[name]), checks=False)
         description = read_state(self._adata).distances[name]
         return Distances.from_condensed(condensed, self._adata.obs.copy(), **description)
 
     def __setitem__(self, name: str, data: Any) -> None:
         check_name(name, "distances")
-        if name in self._adata.obsp and name not in self:
+        if name in self._adata.obsp and name not in self._recorded():
             raise ValueError(f"obsp[{name!r}] already holds something else. Choose another name.")
         distances = as_distances(data).aligned_to(self._adata.obs)
         self._adata.obsp[name] = distances.to_square()
@@ -244,7 +264,7 @@ class StoredDistances(MutableMapping[str, Distances]):
             state.distances[name] = {key: getattr(distances, key) for key in described}
 
     def __delitem__(self, name: str) -> None:
-        if name not in self:
+        if name not in self._recorded():
             raise unknown("stored distance", name, self)
         del self._adata.obsp[name]
         with edit_state(self._adata) as state:
@@ -252,3 +272,6 @@ class StoredDistances(MutableMapping[str, Distances]):
 
     def __repr__(self) -> str:
         return f"StoredDistances({listing(self, 20)})"
+
+    def _recorded(self) -> list[str]:
+        return [name for name in read_state(self._adata).distances if name in self._adata.obsp]

@@ -117,6 +117,7 @@ class OrdinationExperiment:
         """Metadata that is out of line can still be had, so that it can be put right."""
         with suppress(ValueError):
             self._check_rows(kind, frame)
+        self._orders[kind].expect_edits()
         return frame
 
     def _replace_metadata(self, kind: str, slot: str, frame: pd.DataFrame) -> None:

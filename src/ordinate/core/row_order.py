@@ -23,8 +23,13 @@ class RowOrder:
 
     def accept(self, frame: pd.DataFrame) -> None:
         """Take it that this metadata lines up."""
-        self.frame, self._ids, self._columns = frame, frame.index, frame.columns
+        self.frame, self._ids = frame, frame.index
+        self._columns: pd.Index | None = frame.columns
         self._values = frame.copy(deep=False)
+
+    def expect_edits(self) -> None:
+        """Have the next check take note of the values again."""
+        self._columns = None
 
     def check(self, frame: pd.DataFrame) -> None:
         """Follow a renaming, and refuse any other change of ids. The frame is never changed."""

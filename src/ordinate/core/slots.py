@@ -11,7 +11,7 @@ import xarray as xr
 from anndata import AnnData
 
 from ordinate.core import state
-from ordinate.core.fingerprint import table_fingerprint
+from ordinate.core.fingerprint import sample_fingerprints, table_fingerprint
 from ordinate.core.messages import log
 from ordinate.numerics.blocks import Array
 
@@ -22,6 +22,9 @@ _FITTED_SIZES = "fitted_sizes"
 # Says of each row which fit it is from, since anndata.concat stacks the rows of different fits.
 _MARK = "fit"
 _MARKED_ROWS = 1000
+# Tells when other coordinates have been written over the scores, as by sc.tl.ingest.
+_SCORES_MARK = "scores_fingerprints"
+_MARKED_AXES = 4
 
 
 def stored_names(adata: AnnData) -> list[str]:
@@ -92,6 +95,12 @@ def read(adata: AnnData, name: str) -> xr.Dataset:
         return _read_scanpy(adata, name)
     content = state.decode(adata.uns[name][state.KEY])
     dims_of = content["variables"]
+    then, scores = adata.obsm.get(f"{name}__{_SCORES_MARK}"), adata.obsm[f"X_{name}"]
+    if then is not None and not np.array_equal(then, _scores_mark(scores)):
+        raise ValueError(
+            f"obsm['X_{name}'] was written over, and no longer goes with the rest of {name!r}. "
+            "Keep other coordinates under a key of their own, and refit it."
+        )
     try:
         samples, features = (_used(slot, name) for slot in (adata.obsm, adata.varm))
         used = {"sample": samples, "other_sample": samples, "feature": features}
@@ -153,6 +162,7 @@ def _lay_out(
         if slot == "obsp":
             values = _spread(values.T, rows["sample"], np.nan).T
         slots[slot, key] = values[:, None] if values.ndim == 1 else values
+    slots["obsm", f"{name}__{_SCORES_MARK}"] = _scores_mark(slots["obsm", f"X_{name}"])
     head = dataset.variables["scores"].values[:_MARKED_ROWS]
     labels = dataset.indexes["sample"][:_MARKED_ROWS], dataset.indexes["axis"]
     mark = int(table_fingerprint(head, *labels)[:13], 16)  # as many digits as a float holds
@@ -164,6 +174,11 @@ def _lay_out(
     coords = {str(dim): it.tolist() for dim, it in dataset.indexes.items() if dim not in ids}
     content = {"attrs": dataset.attrs, "variables": dims_of, "coords": coords, _MARK: mark}
     return slots, {**record, **_as_scanpy_writes(adata, dataset), state.KEY: state.encode(content)}
+
+
+def _scores_mark(scores: Array) -> Array:
+    first = np.asarray(scores)[:, :_MARKED_AXES]
+    return sample_fingerprints(first, pd.RangeIndex(first.shape[1]).astype(str))[:, None]
 
 
 def _rows_of(ids: pd.Index, fitted: pd.Index) -> Array:
@@ -202,9 +217,12 @@ def _as_scanpy_writes(adata: AnnData, dataset: xr.Dataset) -> dict[str, Any]:
             "mask_var": mask if isinstance(mask, str) else None,
         }
     }
-    # sc.tl.ingest multiplies X by the loadings, and stops if it is not told whether to centre.
+    # sc.tl.ingest just multiplies X by the loadings. Where that is wrong, older versions stop for
+    # want of zero_center, and newer ones for want of the column that mask_var names.
     if _is_product_of_x(adata, dataset):
         record["params"]["zero_center"] = params["center"]
+    else:
+        record["params"]["mask_var"] = "scanpy cannot repeat this fit: use the result's project()"
     if "eigenvalues" in dataset:
         record["variance_ratio"] = dataset.variables["eigenvalues"].values / dataset.attrs["total"]
     return record
