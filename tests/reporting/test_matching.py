@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 import ordinate as od
 from ordinate.reporting import calls
-from ordinate.reporting.contents import Contents
+from ordinate.reporting.contents import Contents, require_current
 from ordinate.reporting.tested import arrange
 
 FEW = {"permutations": 9}
@@ -30,6 +30,8 @@ OF_LABELS = {
     "ordination": lambda exp: od.permanova(od.pcoa(exp), "A1 * Management", **FEW),
     "distances": lambda exp: od.permanova(od.distance(exp), "Management", **FEW),
     "distance=": lambda exp: od.anosim(exp, "Management", distance=od.distance(exp), **FEW),
+    "features": lambda exp: od.anosim(exp, "Management", features=25, **FEW),
+    "transform": lambda exp: od.anosim(exp, "Management", transform="sqrt", features=25, **FEW),
     "stored": on_stored_distances,
     "replaced": on_a_replaced_ordination,
     "pairwise": lambda exp: od.pairwise_permanova(exp, "Management", **FEW),
@@ -124,8 +126,10 @@ def test_one_side_of_a_comparison_may_be_other_data(dune):
     assert tested.is_own == (True, False)
 
 
-def test_an_ordination_of_a_changed_table_is_refused(dune, tmp_path):
-    od.pca(dune)
+@pytest.mark.parametrize("kept", [20, 15])
+def test_an_ordination_of_a_changed_table_is_refused(dune, kept, tmp_path):
+    od.pca(dune, transform="wisconsin")
+    require_current((dune := dune[:kept]).ordinations["pca"])
     dune.adata.X[0, 0] += 1
     with pytest.raises(ValueError, match=r"'pca'.* changed.*Refit"):
         od.report(dune, tmp_path / "page.html")

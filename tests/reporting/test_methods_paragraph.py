@@ -180,6 +180,17 @@ def test_one_fit_among_several_says_what_it_dropped():
     assert "which left 15" in after
 
 
+@pytest.mark.slow
+def test_covariates_are_tested_under_the_design_of_the_tests(write):
+    pca = od.pca(od.datasets.dune())
+    tests = [od.permanova(pca, "A1", blocks="Management")]
+    row = od.project_covariates(pca, "A1", blocks="Management").table.loc["A1"]
+    text = write(pca, covariates="A1", tests=tests).text("ordination-1")
+    assert f"A1 numeric 20 {row['r2']:.3f} {row['p']:.3f}" in text
+    with pytest.raises(ValueError, match="not clear how to test the covariates"):
+        write(pca, covariates="A1", tests=[*tests, od.anosim(pca, "Use", blocks="Manure")])
+
+
 def test_the_findings_say_when_no_smaller_p_is_possible():
     treated, pair = np.resize([0, 1], 8), np.repeat(list("abcd"), 2)
     values = np.random.default_rng(0).random((8, 6)) + 9 * np.eye(6)[treated]

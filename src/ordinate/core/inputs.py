@@ -6,11 +6,19 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
-from ordinate.core.fingerprint import column_fingerprints, table_fingerprint
+from ordinate.core.fingerprint import (
+    column_fingerprints,
+    id_keys,
+    sample_fingerprints,
+    table_fingerprint,
+)
 from ordinate.core.history import recordable
 from ordinate.core.messages import counted, listing
+from ordinate.numerics.blocks import Array
+from ordinate.numerics.hashing import digest
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -34,9 +42,11 @@ class Input:
     columns: dict[str, tuple[pd.Index, str]] = field(default_factory=dict)
 
     @classmethod
-    def of_table(cls, experiment: OrdinationExperiment, **options: Any) -> Input:
+    def of_table(
+        cls, experiment: OrdinationExperiment, options: dict[str, Any], known: Array | None
+    ) -> Input:
         """``options`` are ``assay``, ``transform``, ``features`` and any ``distance``."""
-        fingerprint = assay_fingerprint(experiment, options["assay"])
+        fingerprint = assay_fingerprint(experiment, options["assay"], known)
         return cls(experiment.samples.index, fingerprint, recordable(options))
 
     @classmethod
@@ -85,9 +95,13 @@ class Input:
         return f"it was run on other values of {listing(changed)}" if changed else ""
 
 
-def assay_fingerprint(experiment: OrdinationExperiment, assay: str) -> str:
-    ids = experiment.samples.index, experiment.features.index
-    return table_fingerprint(experiment.assays[assay], *ids)
+def assay_fingerprint(
+    experiment: OrdinationExperiment, assay: str, known: Array | None = None
+) -> str:
+    """From its ``sample_fingerprints``, which take no pass over it if they are ``known``."""
+    if known is None:
+        known = sample_fingerprints(experiment.assays[assay], experiment.features.index)
+    return digest(known.view(np.uint64), id_keys(experiment.samples.index))
 
 
 def distances_fingerprint(distances: Distances) -> str:

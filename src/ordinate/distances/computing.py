@@ -14,7 +14,6 @@ from ordinate.core.display import transform_title
 from ordinate.core.dissimilarities import Distances, resolution_of
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
 from ordinate.core.history import recordable
-from ordinate.core.inputs import Input
 from ordinate.core.messages import counted, listing, unknown
 from ordinate.distances import step_across
 from ordinate.distances.catalogue import METRICS, Metric, metric_name, takes_mixed
@@ -75,7 +74,7 @@ def distance(
     spec = (metric, options) if options else metric
     of_table = {"assay": assay, "transform": transform, "features": features}
     prepared, distances = prepare_and_measure(data, experiment_for(data, spec), spec, **of_table)
-    distances.measured_from = Input.of_table(prepared.experiment, distance=spec, **prepared.params)
+    distances.measured_from = prepared.as_input(distance=spec)
     return distances
 
 

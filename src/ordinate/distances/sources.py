@@ -55,7 +55,7 @@ class Source:
         if isinstance(data, Ordination):
             return Input.of_ordination(data)
         if self.prepared is not None:
-            return Input.of_table(self.experiment, distance=self.asked, **self.prepared.params)
+            return self.prepared.as_input(distance=self.asked)
         whole, samples = self.distances, self.experiment.samples
         if len(whole.ids) < len(samples) and (given := _ready_made(self.experiment, self.asked)):
             whole = given.aligned_to(samples)

@@ -124,7 +124,7 @@ def partition(
         samples, cloud = prepared.samples, Cloud.of_table(table)
         facts = {**_origin(prepared), "options": "scaled" * scale, "left out": prepared.left_out}
         every = prepared.experiment.samples
-        given = Input.of_table(prepared.experiment, **prepared.params)
+        given = prepared.as_input()
     if not cloud.total > 0:
         raise ValueError("There is no variation to partition: it takes samples that differ.")
 

@@ -18,6 +18,7 @@ from ordinate.core.assembly import take
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
 from ordinate.core.fingerprint import id_keys, storable
 from ordinate.core.ids import as_text, choose, locate
+from ordinate.core.inputs import Input
 from ordinate.core.messages import check_count, counted, listing
 from ordinate.core.ordination import Ordination
 from ordinate.core.state import read_state
@@ -93,6 +94,14 @@ class Prepared:
         fingerprints = _screened(self.table) if self.fingerprints is None else self.fingerprints
         require_finite(self.table, allow_missing=allow_missing)
         return replace(self, fingerprints=fingerprints)
+
+    def as_input(self, **options: Any) -> Input:
+        """What a test records of the table. ``options`` say how it was then measured."""
+        n_samples, n_features = self.experiment.shape
+        has_all_features = self.steps or len(self.table.feature_ids) == n_features
+        is_whole = has_all_features and len(self.table.sample_ids) == n_samples
+        known = self.fingerprints if is_whole else None
+        return Input.of_table(self.experiment, options | self.params, known)
 
     def store(
         self,
@@ -232,9 +241,13 @@ def new_metadata(
     return samples.reindex(ids)
 
 
-def fitted_table(ordination: Ordination, purpose: str) -> Labelled:
-    """The table that a result was fitted to, or a refusal if it is no longer there."""
-    ordination.require_whole(purpose)
+def fitted_table(ordination: Ordination, purpose: str, *, allow_subset: bool = False) -> Labelled:
+    """The table that a result was fitted to, or a refusal if it is no longer there.
+
+    With ``allow_subset``, it is the rows of the samples that are left.
+    """
+    if not allow_subset:
+        ordination.require_whole(purpose)
     experiment, dataset = ordination.experiment, ordination.dataset
     refusal = f"{purpose} goes back to the data of {ordination.name!r}, which has changed since"
     if "assay" in dataset.attrs and dataset.attrs["assay"] not in experiment.assays:

@@ -156,8 +156,15 @@ class Map:
 def require_current(ordination: Ordination) -> None:
     """Refuse an ordination whose columns have changed, or whose table has, if that can be told."""
     ordination.require_same_columns("The report")
-    if is_whole(ordination) and "assay" in ordination.dataset.attrs:
-        fitted_table(ordination, "The report")
+    if has_table(ordination):
+        fitted_table(ordination, "The report", allow_subset=True)
+
+
+def has_table(ordination: Ordination) -> bool:
+    """Whether it was fitted to a table whose features are all still there."""
+    dataset = ordination.dataset
+    sizes = {dim: size for dim, size in dataset.attrs["fitted"].items() if dim != "sample"}
+    return "assay" in dataset.attrs and all(dataset.sizes[it] == sizes[it] for it in sizes)
 
 
 def is_whole(ordination: Ordination) -> bool:

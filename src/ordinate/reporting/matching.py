@@ -13,7 +13,7 @@ from ordinate.distances.catalogue import metric_name
 from ordinate.distances.sources import fitted_distances
 from ordinate.inference.outcomes import About
 from ordinate.inference.studies import DISTANCE_OPTIONS
-from ordinate.reporting.contents import Contents, is_whole, require_current
+from ordinate.reporting.contents import Contents, has_table, is_whole, require_current
 
 Data = tuple[Ordination | OrdinationExperiment, ...]
 
@@ -90,9 +90,8 @@ class Matcher:
                 return _Side("", shown)
         if "distances" in fit.dataset:
             return _Side(is_certain=False)
-        has_table = is_whole(fit) and "assay" in fit.dataset.attrs
         stored = self.experiment.ordinations.values()
-        if not has_table and not any(_same_but_for_signs(it, fit) for it in stored):
+        if not has_table(fit) and not any(_same_but_for_signs(it, fit) for it in stored):
             return _Side(f"the experiment does not hold the ordination {fit.name!r} that it used")
         assert tested.feature_ids is not None
         if self.experiment.features.index.symmetric_difference(tested.feature_ids).size:

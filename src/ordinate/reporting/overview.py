@@ -22,7 +22,7 @@ def assay_table(contents: Contents) -> Table:
     n_cells = int(np.prod(contents.experiment.shape))
     rows = {name: _assay(census, n_cells) for name, census in contents.censuses.items()}
     frame = pd.DataFrame.from_dict(rows, orient="index").rename_axis("assay")
-    return as_table(frame, numeric=("zeros", "gaps"))
+    return as_table(frame, numeric=("zeros", "missing"))
 
 
 def column_table(metadata: pd.DataFrame) -> Table:
@@ -54,7 +54,7 @@ def _assay(census: Census, n_cells: int) -> dict[str, Any]:
     return {
         "values": f"{kind}, {span}" if census.gaps < n_cells else "none",
         "zeros": percent(census.zeros / n_cells) if census.zeros else "none",
-        "gaps": f"{census.gaps:,} ({percent(census.gaps / n_cells)})" if census.gaps else "none",
+        "missing": f"{census.gaps:,} ({percent(census.gaps / n_cells)})" if census.gaps else "none",
         "sample totals": _range(census.totals),
     }
 

@@ -60,9 +60,9 @@ def report(
     path
         Where to write. It ends in ``.html``.
     covariates
-        Sample columns to project on each ordination and test, with 999 free permutations. For
-        blocks or repeated measures, give results of ``od.project_covariates`` instead. By default
-        every usable column is projected, but not tested; with ``False``, none is.
+        Sample columns to project on each ordination and test, with the ``blocks=``, ``units=`` and
+        ``series=`` that ``tests`` have. Or results of ``od.project_covariates``. By default every
+        usable column is projected, but not tested; with ``False``, none is.
     tests
         Results of ``od.permanova``, ``od.anova`` or any other test. Each PERMANOVA of groups gets
         a test of their dispersion beside it. A test of other samples, labels or values is refused.
@@ -103,7 +103,7 @@ def report(
         metadata.column(experiment.samples, name)
     if feature_labels is not None:
         metadata.column(experiment.features, feature_labels, "feature")
-    fits, is_default = _fits(covariates, experiment, ordinations)
+    fits, is_default = _fits(covariates, results, experiment, ordinations)
     results = fits + results
     asked += [name for result in results for name in tested.shown_columns(result)]
     terms = [name for result in results for name in tested.tested_columns(result)]
@@ -131,7 +131,13 @@ def _names(columns: Any) -> tuple[Any, ...]:
 
 
 def _fits(
-    covariates: Any, experiment: OrdinationExperiment, ordinations: list[Ordination]
+    covariates: Any,
+    tests: list[Any],
+    experiment: OrdinationExperiment,
+    ordinations: list[Ordination],
+    tests: list[Any],
+    experiment: OrdinationExperiment,
+    ordinations: list[Ordination],
 ) -> tuple[list[Any], bool]:
     """The fits that ``covariates=`` means, and whether other ordinations get the default."""
     given = covariates if isinstance(covariates, list | tuple) else [covariates]
@@ -140,7 +146,22 @@ def _fits(
     if covariates is None or isinstance(covariates, bool) or not len(given):
         return [], covariates is None or covariates is True
     chosen_columns(experiment.samples, covariates)  # even with no ordination
-    return [project_covariates(each, covariates) for each in ordinations], False
+    design = _common_design(tests)
+    return [project_covariates(each, covariates, **design) for each in ordinations], False
+
+
+def _common_design(tests: list[Any]) -> dict[str, Any]:
+    """The ``blocks=``, ``units=`` and ``series=`` of the tests that have any."""
+    designs: list[dict[str, Any]] = []
+    for given in (test.call.arguments for test in tests):
+        design = {it: given[it] for it in ("blocks", "units", "series") if given.get(it)}
+        designs += [design] if design and design not in designs else []
+    if len(designs) > 1 or not all(Step("", design).replayable for design in designs):
+        raise ValueError(
+            "The tests do not share one blocks=, units= or series= that names a column, so it is "
+            "not clear how to test the covariates. Pass results of od.project_covariates instead."
+        )
+    return designs[0] if designs else {}
 
 
 def _render(

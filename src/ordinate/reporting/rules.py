@@ -173,7 +173,9 @@ def unequal_groups(map_: Map) -> list[Found] | None:
 
 
 def confounding(contents: Contents) -> list[Found] | None:
-    pairs = list(combinations(contents.nameable_columns, 2))
+    every = combinations(contents.nameable_columns, 2)
+    # That a name goes with a record number is no news.
+    pairs = [pair for pair in every if any(it.name not in contents.withheld for it in pair)]
     if not pairs:
         return None
     nested, close = [], []
