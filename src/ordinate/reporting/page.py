@@ -135,9 +135,6 @@ def _fits(
     tests: list[Any],
     experiment: OrdinationExperiment,
     ordinations: list[Ordination],
-    tests: list[Any],
-    experiment: OrdinationExperiment,
-    ordinations: list[Ordination],
 ) -> tuple[list[Any], bool]:
     """The fits that ``covariates=`` means, and whether other ordinations get the default."""
     given = covariates if isinstance(covariates, list | tuple) else [covariates]
