@@ -94,17 +94,24 @@ def test_each_term_states_its_scheme():
     rda = od.rda(exp, "arm + time")
     result = od.anova(rda, by="margin", units="subject")
     assert [scheme.split()[0] for scheme in result["scheme"]] == ["whole", "within"]
-    np.testing.assert_allclose(result["F"], od.anova(rda, by="margin")["F"])
+    whole = od.anova(rda, units="subject")["scheme"].item()
+    assert "whole units" in whole
+    assert "within units" in whole
+    with pytest.raises(ValueError, match="no one residual.*by='margin'"):
+        od.anova(rda, by="axis", units="subject")
     with pytest.raises(ValueError, match="cannot be tested together.*by='margin'"):
-        od.anova(rda, units="subject")
-    with pytest.raises(ValueError, match="units="):
-        od.anova(rda, by="terms", blocks="subject")
+        od.anova(rda, units="subject", as_vegan=True)
+    in_blocks = od.anova(rda, by="terms", blocks="subject")
+    assert in_blocks["p"].isna().tolist() == [True, False]
+    assert "units=" in repr(in_blocks)
 
 
-def test_later_axes_of_a_wide_table_come_with_a_caution(dune):
-    wide = od.OrdinationExperiment(np.random.default_rng(0).random((20, 1000)), dune.samples)
-    assert "later axes" in repr(od.anova(od.rda(wide, "Use"), by="axis", permutations=9))
-    assert "later axes" not in repr(od.anova(od.rda(dune, "Use"), by="axis", permutations=9))
+def test_a_later_axis_is_tested_with_the_earlier_as_conditions(dune):
+    rda = od.rda(dune, "Management + A1")
+    scores = rda.fitted_scores()[["RDA1", "RDA2", "RDA3", "RDA4"]]
+    exp = od.OrdinationExperiment(dune.to_frame(), scores)
+    partial = od.rda(exp, "RDA2 + RDA3 + RDA4", condition="RDA1")
+    assert od.anova(rda, by="axis")["p"].iloc[1] == od.anova(partial, by="axis")["p"].iloc[0]
 
 
 def test_distances_that_cannot_fit_are_refused(dune, monkeypatch):
@@ -136,10 +143,11 @@ def test_editing_the_metadata_never_gives_an_old_answer(dune):
         od.anova(rda)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["rda", "cca", "dbrda"])
 def test_p_is_uniform_under_the_null_for_repeated_measures(method):
     rng, found = np.random.default_rng(0), []
-    for seed in range(60):
+    for seed in range(120):
         result = getattr(od, method)(repeated_measures(rng), "arm + noise", condition="time")
         found.append(
             od.anova(result, by="margin", units="subject", permutations=99, seed=seed)["p"]

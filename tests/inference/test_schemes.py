@@ -47,16 +47,15 @@ def test_exchanging_units_is_the_test_of_their_averages():
     )
 
 
-def test_only_units_of_equal_size_are_exchanged():
-    result = od.permanova(trial([2, 2, 2, 2, 3, 3, 3, 3]), "arm", units="subject")
-    assert "all 576 enumerated" in repr(result)
+def test_units_of_any_size_are_exchanged():
+    exp = trial([2, 2, 2, 2, 3, 3, 3, 3])
+    assert "all 70 enumerated" in repr(od.permanova(exp, "arm", units="subject"))
+    assert "all 576 enumerated" in repr(od.permanova(exp, "arm", units="subject", as_vegan=True))
 
 
-@pytest.mark.parametrize(
-    "sizes", [[3, 3], [1, 2, 3, 4, 5, 6], [2, 2, 3, 3], [2, 3] * 5, [2, 3] * 4 + [2, 2]]
-)
-def test_too_few_exchanges_suggest_averaging(sizes):
-    with pytest.raises(ValueError, match="too few exchanges.*Average"):
+@pytest.mark.parametrize("sizes", [[3, 3], [2, 2, 3, 3], [1, 2, 3, 4, 5]])
+def test_too_few_units(sizes):
+    with pytest.raises(ValueError, match="too few exchanges.*more units"):
         od.permanova(trial(sizes), "arm", units="subject")
 
 
@@ -73,9 +72,11 @@ def test_the_blocks_or_units_may_be_a_term_but_get_no_p(option):
         od.permanova(exp, "subject", **{option: "subject"})
 
 
-def test_the_units_as_a_term_would_hide_a_term_between_them():
-    with pytest.raises(ValueError, match="to test 'arm', but the term 'subject' takes up all"):
-        od.permanova(trial([3] * 8), "arm + subject + visit", by="terms", units="subject")
+def test_the_units_as_a_later_term_are_the_residual_of_a_term_between_them():
+    exp = trial([3] * 8)
+    named = od.permanova(exp, "arm + subject + visit", by="terms", units="subject")
+    plain = od.permanova(exp, "arm + visit", units="subject")
+    np.testing.assert_allclose(named.loc[plain.index, ["F", "p"]], plain[["F", "p"]])
 
 
 def test_a_series_is_shifted_in_its_own_order():
@@ -119,10 +120,22 @@ def test_a_condition_spends_degrees_of_freedom():
     assert result.about.facts["residual"].startswith("df 3,")
 
 
-def test_terms_that_are_permuted_alone_say_so():
-    exp = trial([3] * 6)
-    assert "permuted alone" in repr(od.permanova(exp, "arm + visit", units="subject"))
-    assert "permuted alone" not in repr(od.permanova(exp, "subject + visit", blocks="subject"))
+@pytest.mark.parametrize("blocks", [None, "subject"])
+def test_a_real_term_does_not_hide_another(blocks):
+    exp, rng = trial([4] * 6), np.random.default_rng(0)
+    exp.samples["x"] = rng.normal(size=24)
+    effects = exp.samples[["visit", "x"]].to_numpy() @ (rng.normal(size=(2, 500)) * [[2], [0.3]])
+    exp = od.OrdinationExperiment(effects + rng.normal(size=(24, 500)), exp.samples)
+    options = {"distance": "euclidean", "blocks": blocks}
+    ours, vegans = (od.permanova(exp, "visit + x", as_vegan=it, **options) for it in (False, True))
+    np.testing.assert_allclose(ours["F"], vegans["F"])
+    assert ours.loc["x", "p"] < 0.01 < 0.05 < vegans.loc["x", "p"]
+
+
+def test_pairs_of_groups_count_the_degrees_of_freedom_of_a_condition():
+    pca = od.pca(trial([2] * 6), condition="subject")
+    whole, pairs = od.permanova(pca, "C(visit)"), od.pairwise_permanova(pca, "visit")
+    np.testing.assert_allclose(pairs[["F", "p"]], whole[["F", "p"]])
 
 
 def test_conditions_as_blocks():
@@ -180,3 +193,19 @@ def test_threads_change_nothing(monkeypatch):
     usual = od.permanova(exp, "arm + visit").table
     monkeypatch.setenv("ORDINATE_THREADS", "1")
     pd.testing.assert_frame_equal(od.permanova(exp, "arm + visit").table, usual, check_exact=True)
+
+
+@pytest.mark.parametrize("method", ["rda", "cca"])
+def test_a_term_is_tested_as_if_the_others_were_conditions(method):
+    """With terms that are uncorrelated, as vegan's test of a partial model."""
+    rng = np.random.default_rng(0)
+    counts = rng.poisson(9, size=(18, 5)) * rng.integers(1, 4, size=(18, 1))
+    weights = counts.sum(axis=1) if method == "cca" else np.ones(18)
+    raw = np.column_stack([np.ones(18), rng.normal(size=(18, 2))])
+    columns = np.linalg.qr(raw * np.sqrt(weights)[:, None])[0] / np.sqrt(weights)[:, None]
+    exp = od.OrdinationExperiment(counts, pd.DataFrame(columns[:, 1:], columns=["a", "b"]))
+    fit = getattr(od, method)
+    both = od.anova(fit(exp, "a + b"), by="margin")
+    for term, other in ("ab", "ba"):
+        alone = od.anova(fit(exp, term, condition=other))
+        np.testing.assert_allclose(both.loc[[term], ["F", "p"]], alone[["F", "p"]])

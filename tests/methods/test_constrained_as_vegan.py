@@ -100,7 +100,11 @@ def test_coordinates_with_the_same_signs_throughout(case):
 def test_anova(case, by):
     if (expected := case["anova"][by or "whole"]) is None:
         pytest.skip("vegan tests no axes where constrained eigenvalues are negative")
-    table = od.anova(fit(case), by=by, permutations=VEGAN["permutations"][case["set"]])
+    options = {"by": by, "permutations": VEGAN["permutations"][case["set"]]}
+    table, default = (od.anova(fit(case), as_vegan=it, **options) for it in (True, False))
+    close(default["F"], table["F"])
+    shared = 1 if by == "axis" else len(table)  # later axes have a test of their own
+    close(default["p"].head(shared), table["p"].head(shared))
     table = table.loc[np.ravel(expected["rows"])] if by else table
     close(table["df"], expected["df"])
     close(table["inertia"], expected["inertia"])

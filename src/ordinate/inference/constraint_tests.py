@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 
 from ordinate.core import display
@@ -15,20 +16,21 @@ from ordinate.core.permuting import Untestable
 from ordinate.distances.sources import fitted_distances
 from ordinate.inference.outcomes import About, ResultTable, f_rows, smallest_of, with_schemes
 from ordinate.inference.schemes import Sampling, Scheme
+from ordinate.inference.strata import Strata
 from ordinate.inference.term_tests import (
+    AS_VEGAN,
     TERM_KINDS,
     Tests,
+    columns_of,
     require_residual,
     residual_of,
-    term_notes,
-    term_schemes,
     term_tests,
 )
 from ordinate.methods.constrained import variances
 from ordinate.methods.constraints import Model
 from ordinate.methods.correspondence import profiles
 from ordinate.numerics.bases import completed
-from ordinate.numerics.explained_inertia import Cloud, Effect, effect_tests
+from ordinate.numerics.explained_inertia import Cloud, Effect, Roles, effect_tests
 from ordinate.numerics.gower import corrected_squares
 from ordinate.numerics.memory import require_memory
 from ordinate.preprocessing.preparation import fitted_table
@@ -37,7 +39,6 @@ _KINDS = {
     None: "all constraints together",
     "axis": "forward (each axis after those before it)",
 } | TERM_KINDS
-_USUAL_FEATURES = 2000  # assumed behind ready-made distances
 
 
 def anova(
@@ -50,6 +51,7 @@ def anova(
     series: Any = None,
     seed: int = 0,
     name: str | None = None,
+    as_vegan: bool = False,
 ) -> ResultTable:
     """Test an RDA, CCA or db-RDA by permuting its constraints.
 
@@ -63,6 +65,9 @@ def anova(
         constrained axis after those before it.
     permutations, blocks, units, series, seed
         As for ``od.permanova``.
+    as_vegan
+        Gives vegan's F and p, as for ``od.permanova``. With ``by="axis"``, its p of the later axes
+        can be much too small.
 
     Returns
     -------
@@ -92,11 +97,11 @@ def anova(
     cloud = _cloud(ordination, count * model.constraints.shape[1])
     residual = residual_of(cloud, model)
     if by == "axis":
-        tests, schemes = _test_axes(cloud, model, sampling, ordination)
+        tests = _test_axes(cloud, model, sampling, ordination, as_vegan)
     elif by is None:
-        tests, schemes = _test_model(cloud, model, sampling)
+        tests = _test_model(cloud, model, sampling, as_vegan)
     else:
-        tests, schemes = term_tests(cloud, model, sampling, by)
+        tests = term_tests(cloud, model, sampling, by, as_vegan)
 
     attrs = ordination.dataset.attrs
     facts = {
@@ -108,30 +113,22 @@ def anova(
         f"r2 {residual / cloud.total:.6g}",
     }
     source = {key: attrs[key] for key in ("assay", "transform", "distance") if key in attrs}
-    notes = [
-        *(term_notes(tests, schemes, sampling) if by in TERM_KINDS else ()),
-        smallest_of(tests),
-    ]
-    if by == "axis" and len(tests) > 1 and _may_be_wide(ordination):
-        notes.append(
-            "With so few samples for their features, the p of the second and later axes can be "
-            "much too small. That of the first is not affected."
-        )
+    notes = [*tests.notes(), smallest_of(tests.rows), AS_VEGAN * as_vegan]
     used = [*attrs["shaped_by"], *sampling.columns]
     about = About.of(
         f"Permutation test of {display.method_title(ordination.method)}",
         "anova",
-        {"by": by},
+        {"by": by, "as_vegan": as_vegan},
         source={"data": "ordination", "ordination": ordination.name, **source},
         inputs=[Input.of_ordination(ordination).using(ordination.samples, used)],
         sampling=sampling,
-        schemes=schemes.values(),
+        schemes=tests.schemes.values(),
         facts=facts,
         notes=notes,
     )
-    index = pd.Index(list(tests), name="axis" if by == "axis" else "term")
-    rows = f_rows(tests.values(), cloud.total, index).rename(columns={"ss": "inertia"})
-    return ResultTable.of(with_schemes(rows, sampling, schemes), about)
+    index = pd.Index(list(tests.rows), name="axis" if by == "axis" else "term")
+    rows = f_rows(tests.rows.values(), cloud.total, index).rename(columns={"ss": "inertia"})
+    return ResultTable.of(with_schemes(rows, sampling, tests.schemes), about)
 
 
 def _testable_model(ordination: Ordination) -> Model:
@@ -162,49 +159,59 @@ def _cloud(ordination: Ordination, n_directions: int) -> Cloud:
     return Cloud.of_table(variances(table.values, params["scale"]), n_directions)
 
 
-def _test_model(cloud: Cloud, model: Model, sampling: Sampling) -> Tests:
-    scheme, constraints = _common_scheme(model, sampling), model.whole_constraints
-    (test,) = effect_tests(
-        cloud, model.conditions, constraints, [Effect.of_all(constraints)], scheme.permutations
-    )
-    return {"model": test}, {"model": scheme}
+def _test_model(cloud: Cloud, model: Model, sampling: Sampling, as_vegan: bool) -> Tests:
+    if "units" in sampling.codes and not as_vegan:
+        roles = Roles.of(model.constraints, model.conditions)
+        test, scheme = Strata(cloud, sampling).test("model", roles)
+    else:
+        scheme, constraints = _common_scheme(model, sampling), model.whole_constraints
+        (test,) = effect_tests(
+            cloud, model.conditions, constraints, [Effect.of_all(constraints)], scheme.permutations
+        )
+    return Tests({"model": test}, {"model": scheme}, {})
 
 
-def _test_axes(cloud: Cloud, model: Model, sampling: Sampling, ordination: Ordination) -> Tests:
-    """Each axis is the first of what the data and the constraints keep without those before it."""
-    scheme, constraints = _common_scheme(model, sampling), model.constraints
+def _test_axes(
+    cloud: Cloud, model: Model, sampling: Sampling, ordination: Ordination, as_vegan: bool
+) -> Tests:
+    """Each axis is the first of what the data and the constraints keep without those before it.
+
+    Those are conditions. Were they only taken out of the data, as in vegan, part of each permuted
+    constraint would lie along them and explain nothing, so that any observed F would seem large.
+    """
     fitted = ordination.fitted_scores().loc[:, ordination.dataset["constrained"].to_numpy()]
     if not fitted.shape[1]:
         raise ValueError(f"{ordination.name!r} has no constrained axis to test.")
+    constraints = model.constraints
     axes = constraints @ completed(constraints.T @ (fitted.to_numpy() * model.weights[:, None]))
-    tests, least = {}, 0.0
+    strata = Strata(cloud, sampling) if "units" in sampling.codes and not as_vegan else None
+    if strata is None:
+        scheme = _common_scheme(model, sampling)
+    tests, least = Tests({}, {}, {}), 0.0
     for number, axis in enumerate(fitted.columns):
-        before, rest = axes[:, :number], axes[:, number:] if number else model.whole_constraints
-        effect = Effect.of_all(rest)._replace(first_axis_only=True)
-        (test,) = effect_tests(
-            cloud.without(before), model.conditions, rest, [effect], scheme.permutations
-        )
+        before, rest = np.hsplit(axes, [number])
+        conditions = np.hstack([model.conditions, before])
+        if strata is not None:
+            test, scheme = strata.test(axis, Roles.of(rest, conditions), first_axis_only=True)
+        else:
+            left = (cloud.without(before), model.conditions) if as_vegan else (cloud, conditions)
+            rest = rest if number else model.whole_constraints
+            effect = Effect.of_all(rest)._replace(first_axis_only=True)
+            (test,) = effect_tests(*left, rest, [effect], scheme.permutations)
+            if not as_vegan:  # F is vegan's, whose residual gains the df of the earlier axes
+                test = test._replace(F=test.F * (1 + number / model.residual_df))
         # An axis is no more certain than those before it.
-        tests[axis] = test._replace(p=least, is_smallest=False) if test.p < least else test
-        least = tests[axis].p
-    return tests, dict.fromkeys(tests, scheme)
-
-
-def _may_be_wide(ordination: Ordination) -> bool:
-    """Whether taking out an axis may shift the permuted F by as much as it varies.
-
-    The shift is 1 / samples, and with independent features the spread is sqrt(2 / features).
-    """
-    sizes = ordination.dataset.sizes
-    return sizes.get("feature", _USUAL_FEATURES) > sizes["sample"] ** 2 / 2
+        test = test._replace(p=least, is_smallest=False) if test.p < least else test
+        tests.rows[axis], tests.schemes[axis], least = test, scheme, test.p
+    return tests
 
 
 def _common_scheme(model: Model, sampling: Sampling) -> Scheme:
     terms = zip(model.terms, model.basis.spans[model.first :], strict=True)
     names = [term.name for term, span in terms if span.stop > span.start]
-    schemes = term_schemes(model, sampling, names)
-    if len(schemes) < len(names) or len(set(schemes.values())) > 1:
-        kinds = (f"{it} ({schemes[it].kind if it in schemes else 'not at all'})" for it in names)
+    schemes = {name: sampling.scheme(name, columns_of(model, name)) for name in names}
+    if len(set(schemes.values())) > 1:
+        kinds = (f"{name} ({scheme.kind})" for name, scheme in schemes.items())
         raise Untestable(
             f"The terms must be permuted in different ways, so they cannot be tested together: "
             f"{listing(kinds)}. Pass by='margin', or refit with some of them in condition=."

@@ -18,8 +18,10 @@ from ordinate.core.permuting import Untestable
 from ordinate.inference.covariate_columns import Covariate, Unusable, chosen_columns, read_covariate
 from ordinate.inference.outcomes import About, Described, smallest_note, with_schemes
 from ordinate.inference.schemes import Sampling, Scheme
+from ordinate.inference.strata import column_test
 from ordinate.numerics.blocks import Array
 from ordinate.numerics.covariate_fits import Map
+from ordinate.numerics.f_ratios import FTest
 from ordinate.numerics.permutations import benjamini_hochberg, permutation_test
 
 
@@ -140,9 +142,9 @@ def project_covariates(
 
     untested = _shaping(ordination, usable)
     candidates = [each for each in usable if each.name not in untested]
-    schemes, refused = _schemes(candidates, sampling, strict)
+    schemes, refused, done = _schemes(candidates, sampling, strict, scores.to_numpy(), weights)
     untested |= refused
-    p, smallest = _test(usable, schemes, scores.to_numpy(), weights)
+    p, smallest = _test(usable, schemes, done, scores.to_numpy(), weights)
 
     columns = {
         "kind": [each.kind for each in usable],
@@ -166,6 +168,7 @@ def project_covariates(
         facts={"subset": ordination.subset_note, "p_adjusted": "Benjamini-Hochberg"},
         notes=[
             *(f"No p for {it!r}. {why}" for it, why in untested.items()),
+            *(f"{it!r}: {schemes[it].account}." for it in done),
             *(f"Left out {it!r} ({why})." for it, why in left_out.items()),
             smallest_note(smallest),
         ],
@@ -241,29 +244,42 @@ def _shaping(ordination: Ordination, covariates: Sequence[Covariate]) -> dict[An
 
 
 def _schemes(
-    covariates: Sequence[Covariate], sampling: Sampling, strict: bool
-) -> tuple[dict[Any, Scheme], dict[Any, str]]:
-    schemes, refused = {}, {}
+    covariates: Sequence[Covariate], sampling: Sampling, strict: bool, scores: Array, weights: Array
+) -> tuple[dict[Any, Scheme], dict[Any, str], dict[Any, FTest]]:
+    """The schemes, the reasons for having none, and the tests of those that need error strata."""
+    schemes, refused, done = {}, {}, {}
     structure = sampling.defining("blocks", "units")
     for used, members in _sharing_samples(covariates):
         part = sampling.subset(used)
+        points = Map(scores[used], weights[used]) if "units" in part.codes else None
         for each in members:
             try:
-                schemes[each.name] = part.scheme(each.name, each.as_term())
+                term, found = each.as_term(), None
+                if points is not None and not points.is_point:
+                    found = column_test(points.cloud(each.groups is None), part, each.name, term)
+                if found is None:
+                    schemes[each.name] = part.scheme(each.name, term)
+                else:
+                    done[each.name], schemes[each.name] = found
             except Untestable as refusal:
                 is_structure = each.name in structure and len(covariates) > 1
                 if strict and not is_structure and not sampling.is_implied:
                     raise
                 refused[each.name] = "It defines the scheme." if is_structure else str(refusal)
-    return schemes, refused
+    return schemes, refused, done
 
 
 def _test(
-    covariates: Sequence[Covariate], schemes: dict[Any, Scheme], scores: Array, weights: Array
+    covariates: Sequence[Covariate],
+    schemes: dict[Any, Scheme],
+    done: dict[Any, FTest],
+    scores: Array,
+    weights: Array,
 ) -> tuple[Array, list[Any]]:
     """Each covariate's p, and the names of those whose p is the smallest possible."""
-    p, smallest = dict.fromkeys((each.name for each in covariates), np.nan), []
-    for scheme in dict.fromkeys(schemes.values()):
+    p = {each.name: done[each.name].p if each.name in done else np.nan for each in covariates}
+    smallest = [name for name, test in done.items() if test.is_smallest]
+    for scheme in dict.fromkeys(it for name, it in schemes.items() if name not in done):
         members = [each for each in covariates if schemes.get(each.name) is scheme]
         numbers = [each for each in members if each.groups is None]
         groupings = [each for each in members if each.groups is not None]

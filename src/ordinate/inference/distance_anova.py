@@ -12,12 +12,14 @@ from ordinate.core.messages import check_choice
 from ordinate.core.ordination import Ordination
 from ordinate.core.permuting import Untestable
 from ordinate.inference.outcomes import ResultTable, f_rows, smallest_of, with_schemes
+from ordinate.inference.schemes import Sampling
 from ordinate.inference.studies import Study, adjusted_pairs, pair_index
 from ordinate.inference.term_tests import (
+    AS_VEGAN,
     TERM_KINDS,
+    Tests,
     require_residual,
     residual_of,
-    term_notes,
     term_tests,
 )
 from ordinate.methods.constraints import Model
@@ -43,6 +45,7 @@ def permanova(
     units: Any = None,
     series: Any = None,
     seed: int = 0,
+    as_vegan: bool = False,
 ) -> ResultTable:
     """Permutational analysis of variance of distances, like vegan's ``adonis2``.
 
@@ -67,12 +70,16 @@ def permanova(
     blocks
         A column of strata: samples are permuted only within them.
     units
-        A column of subjects, plots or cages that were measured repeatedly. A term that is constant
-        within them is tested by exchanging whole units, and any other by permuting within units.
+        A column of subjects, plots or cages that were measured repeatedly. A term between them
+        is judged against their centroids, a term within them against the residual within, and one
+        that varies in both ways against both.
     series
         A column of times or positions: samples are only shifted cyclically in that order.
     seed
         Seeds the permutations.
+    as_vegan
+        Gives vegan's F and p: all terms are permuted together, as they also are by a matrix of
+        permutations, and F is against the whole residual even with ``units=``.
 
     Returns
     -------
@@ -91,18 +98,7 @@ def permanova(
     squares, n_samples = study.distances.condensed**2, len(study.distances.ids)
     terms, total = design(formula, study.distances.samples), squares.sum() / n_samples
     conditions = _conditions_of(data, study.distances.ids)
-    if conditions is None and (codes := _only_groups(terms)) is not None:
-        require_residual(n_samples, rank := codes.max())
-        name = terms.terms[0].name
-        scheme = study.sampling.scheme(name, pd.Series(codes, dtype="category"))
-        tests, schemes = {name: one_way_test(squares, codes, scheme.permutations)}, {name: scheme}
-        residual = total - tests[name].ss
-    else:
-        model = Model.joining(conditions, terms)
-        require_residual(n_samples, rank := model.directions.shape[1])
-        cloud = Cloud.of_distances(squares, n_samples)
-        residual = residual_of(cloud, model)
-        tests, schemes = term_tests(cloud, model, study.sampling, by)
+    tests, rank, residual = _test(squares, terms, conditions, study.sampling, by, as_vegan)
 
     facts = {
         "condition": "" if conditions is None else str(data.params["condition"]),
@@ -110,10 +106,10 @@ def permanova(
         "terms": ", ".join(map(_described, terms.terms)),
         "residual": f"df {n_samples - rank - 1:,}, ss {residual:.6g}, r2 {residual / total:.6g}",
     }
-    notes = [*term_notes(tests, schemes, study.sampling), smallest_of(tests)]
-    about = study.about("PERMANOVA", "permanova", schemes.values(), facts, notes)
-    rows = f_rows(tests.values(), total, pd.Index(list(tests), name="term"))
-    return ResultTable.of(with_schemes(rows, study.sampling, schemes), about)
+    notes = [*tests.notes(), smallest_of(tests.rows), AS_VEGAN * as_vegan]
+    about = study.about("PERMANOVA", "permanova", tests.schemes.values(), facts, notes)
+    rows = f_rows(tests.rows.values(), total, pd.Index(list(tests.rows), name="term"))
+    return ResultTable.of(with_schemes(rows, study.sampling, tests.schemes), about)
 
 
 def pairwise_permanova(
@@ -130,6 +126,7 @@ def pairwise_permanova(
     units: Any = None,
     series: Any = None,
     seed: int = 0,
+    as_vegan: bool = False,
 ) -> ResultTable:
     """A PERMANOVA of each pair of a column's groups, on the samples of those two alone.
 
@@ -150,34 +147,59 @@ def pairwise_permanova(
     study = Study.read(locals(), copies=2)
     distances, (codes, groups) = study.distances, study.groups()
     first, second, pairs = pair_index(groups)
-    tests, schemes, refusals, totals = {}, {}, {}, []
+    tests, totals = Tests({}, {}, {}), []
     for pair, one, other in zip(pairs, first, second, strict=True):
         kept = (codes == one) | (codes == other)
         sides = (codes[kept] == other).astype(np.intp)
         squares = distances.aligned_to(distances.samples[[]][kept]).condensed ** 2
-        chosen = Permutations.free(len(sides), 0, seed)
+        totals.append(squares.sum() / len(sides))
+        conditions = None if as_vegan else _conditions_of(data, distances.ids[kept])
+        part = {"name": column, "column": column, "levels": list(map(str, pair)), "baseline": True}
+        term, sampling = Design.of([[part]], sides[:, None] * 1.0), study.sampling.subset(kept)
         try:
             if len(sides) == 2:
                 raise Untestable("Each of the two groups has just one sample.")
-            term = pd.Series(sides, dtype="category")
-            schemes[pair] = study.sampling.subset(kept).scheme(column, term)
-            chosen = schemes[pair].permutations
+            found = _test(squares, term, conditions, sampling, "terms", as_vegan)[0]
+            tests.rows[pair], tests.schemes[pair] = found.rows[column], found.schemes[column]
         except Untestable as refusal:
-            refusals[pair] = refusal
-        tests[pair] = one_way_test(squares, sides, chosen)
-        totals.append(squares.sum() / len(sides))
-    if not schemes or (refusals and not isinstance(study.sampling.asked, int)):
-        raise next(iter(refusals.values()))
+            test = one_way_test(squares, sides, Permutations.free(len(sides), 0, seed))
+            tests.rows[pair] = test._replace(F=np.nan) if "units" in sampling.codes else test
+            tests.reasons[pair] = str(refusal)
+    if not tests.schemes or (tests.reasons and not isinstance(study.sampling.asked, int)):
+        raise Untestable(next(iter(tests.reasons.values())))
 
     sizes = np.bincount(codes)
     rows = adjusted_pairs(
-        f_rows(tests.values(), np.array(totals), pairs), sizes[first] + sizes[second]
+        f_rows(tests.rows.values(), np.array(totals), pairs), sizes[first] + sizes[second]
     )
-    notes = [f"No p for {one!r} and {other!r}. {why}" for (one, other), why in refusals.items()]
-    notes.append(smallest_of(tests))
+    notes = [*tests.notes(lambda pair: " and ".join(map(repr, pair))), smallest_of(tests.rows)]
+    notes.append(AS_VEGAN * as_vegan)
+    schemes = tests.schemes
     facts = {"test": f"each pair of groups of {column}", "p_adjusted": "Benjamini-Hochberg"}
     about = study.about("Pairwise PERMANOVA", "pairwise_permanova", schemes.values(), facts, notes)
     return ResultTable.of(with_schemes(rows, study.sampling, schemes), about)
+
+
+def _test(
+    squares: Array,
+    terms: Design,
+    conditions: Design | None,
+    sampling: Sampling,
+    by: str,
+    as_vegan: bool,
+) -> tuple[Tests, int, float]:
+    """The tests of the terms, the rank of the model, and its residual sum of squares."""
+    n_samples, is_plain = len(sampling.ids), conditions is None and "units" not in sampling.codes
+    if is_plain and (codes := _only_groups(terms)) is not None:
+        require_residual(n_samples, rank := codes.max())
+        name = terms.terms[0].name
+        scheme = sampling.scheme(name, pd.Series(codes, dtype="category"))
+        test = one_way_test(squares, codes, scheme.permutations)
+        return Tests({name: test}, {name: scheme}, {}), rank, squares.sum() / n_samples - test.ss
+    model = Model.joining(conditions, terms)
+    require_residual(n_samples, rank := model.directions.shape[1])
+    cloud = Cloud.of_distances(squares, n_samples)
+    return term_tests(cloud, model, sampling, by, as_vegan), rank, residual_of(cloud, model)
 
 
 def _conditions_of(data: Any, ids: pd.Index) -> Design | None:

@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from ordinate.inference.outcomes import Statistic
+from ordinate.inference.strata import column_test
 from ordinate.inference.studies import Study
 from ordinate.numerics.blocks import Array
+from ordinate.numerics.explained_inertia import Cloud
 from ordinate.numerics.pair_sums import ranks, within_group_sums
-from ordinate.numerics.permutations import permutation_test
+from ordinate.numerics.permutations import Outcome, permutation_test
 from ordinate.preprocessing.transforming import TransformSpec
 
 
@@ -43,15 +45,26 @@ def anosim(
     """
     study = Study.read(locals(), copies=5)
     codes, groups = study.groups()
-    scheme = study.sampling.scheme(column, pd.Series(codes, dtype="category"))
     sizes, n_pairs = np.bincount(codes), len(study.distances.condensed)
     n_within = float(sizes @ (sizes - 1) / 2)
-    sums = within_group_sums(ranks(study.distances.condensed), codes, np.ones(len(groups)))
+    ranked = ranks(study.distances.condensed)
+    sums = within_group_sums(ranked, codes, np.ones(len(groups)))
 
     def clarkes_r(batch: Array) -> Array:
         # Ranks are centred, so those between groups sum to minus those within.
         return -2 * sums.of(batch) / (n_within * (n_pairs - n_within))
 
-    outcome = permutation_test(clarkes_r, scheme.permutations, batch=sums.batch)
+    term, by_strata, notes = pd.Series(codes, dtype="category"), None, []
+    if "units" in study.sampling.codes:
+        cloud = Cloud.of_distances(ranked + n_pairs / 2, len(codes))
+        by_strata = column_test(cloud, study.sampling, column, term)
+    if by_strata is None:
+        scheme = study.sampling.scheme(column, term)
+        outcome = permutation_test(clarkes_r, scheme.permutations, batch=sums.batch)
+    else:
+        test, scheme = by_strata
+        observed = clarkes_r(np.arange(len(codes))[None])[0]
+        outcome = Outcome(observed, np.array(test.p), np.array(test.is_smallest))
+        notes.append(f"p is that of an analysis of variance of the ranks: {scheme.account}.")
     facts = {"test": f"ranks of distances between and within the {len(groups)} groups of {column}"}
-    return Statistic.of("R", outcome, study.about("ANOSIM", "anosim", [scheme], facts))
+    return Statistic.of("R", outcome, study.about("ANOSIM", "anosim", [scheme], facts, notes))

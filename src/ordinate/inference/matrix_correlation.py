@@ -15,7 +15,7 @@ from ordinate.core.inputs import Input
 from ordinate.core.messages import check_choice, listing
 from ordinate.core.tables import as_table, looks_like_distances
 from ordinate.inference.outcomes import About, Statistic
-from ordinate.inference.pairings import has_ids, joint_scheme, matched, samples_fact
+from ordinate.inference.pairings import has_ids, joint_test, matched, samples_fact
 from ordinate.inference.schemes import Sampling
 from ordinate.inference.studies import (
     DISTANCE_OPTIONS,
@@ -25,8 +25,8 @@ from ordinate.inference.studies import (
     require_testable,
 )
 from ordinate.numerics.blocks import Array
+from ordinate.numerics.f_ratios import share_between
 from ordinate.numerics.pair_sums import Batched, first_twins, product_sums, ranks
-from ordinate.numerics.permutations import permutation_test
 from ordinate.preprocessing.transforming import TransformSpec
 
 _ROUNDING = 1e-12
@@ -93,12 +93,21 @@ def mantel(
     sampling = Sampling.read(
         samples, permutations=permutations, blocks=blocks, units=units, series=series, seed=seed
     ).within_conditions(samples, [a, b])
-    twins = (first_twins(sides[name].condensed, len(samples)) for name in "ab")
-    scheme = joint_scheme(sampling, *twins)
+    twins = [first_twins(sides[name].condensed, len(samples)) for name in "ab"]
 
-    values = {name: _standardised(side, name, method) for name, side in sides.items()}
-    correlation, batch = _correlation(len(samples), **values)
-    outcome = permutation_test(correlation, scheme.permutations, batch=batch)
+    def correlation(sides: dict[str, Distances]) -> Batched:
+        values = {name: _standardised(side, name, method) for name, side in sides.items()}
+        return _correlation(len(sides["a"].ids), **values)
+
+    outcome, scheme = joint_test(
+        sampling,
+        (twins[0], twins[1]),
+        correlation(sides),
+        lambda kept: correlation(
+            {name: it.aligned_to(it.samples[kept]) for name, it in sides.items()}
+        ),
+        lambda codes: np.array([share_between(sides[name].condensed ** 2, codes) for name in "ab"]),
+    )
     kind = f"{'partial ' * (partial is not None)}{method.title()} correlation, one-sided"
     about = About.of(
         "Mantel test",

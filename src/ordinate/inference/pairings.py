@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,8 +13,12 @@ from scipy import sparse
 
 from ordinate.core.ids import locate
 from ordinate.core.messages import check_choice, counted
-from ordinate.inference.schemes import Sampling, Scheme
+from ordinate.core.permuting import Untestable
+from ordinate.inference.schemes import Sampling, Scheme, combined_p
 from ordinate.numerics.blocks import Array
+from ordinate.numerics.error_strata import LEAST_BETWEEN
+from ordinate.numerics.pair_sums import Batched
+from ordinate.numerics.permutations import Outcome, permutation_test
 
 _REMEDY = "Pass join='inner' to compare the samples that they have in common."
 
@@ -59,13 +65,53 @@ def samples_fact(samples: pd.DataFrame, sides: Mapping[str, pd.DataFrame]) -> st
     return f"{len(samples):,}" + (f" in common ({', '.join(more)})" if more else "")
 
 
-def joint_scheme(sampling: Sampling, a: Array, b: Array) -> Scheme:
-    """Whole units if either side is constant within them. Each has a row for each sample."""
+def joint_test(
+    sampling: Sampling,
+    sides: tuple[Array, Array],
+    statistic: Batched,
+    among: Callable[[Array], Batched],
+    shares: Callable[[Array], Array],
+) -> tuple[Outcome, Scheme]:
+    """Test the agreement of two sides: with units, between them and within them, as both vary.
+
+    Each side has a row for each sample, equal for samples that coincide. ``among`` gives the
+    statistic of the samples in a mask, and ``shares`` each side's share of variance between the
+    units with some codes.
+    """
+
+    def test(of: Batched, scheme: Scheme) -> Outcome:
+        return permutation_test(of.of, scheme.permutations, batch=of.batch)
+
     if not sampling.codes:
-        return sampling.scheme("b", b)
+        scheme = sampling.scheme("b", sides[1])
+        return test(statistic, scheme), scheme
     # A single column keeps a side from being taken for a term with many degrees of freedom.
-    kinds = {
-        name: np.unique(it, axis=0, return_inverse=True)[1] for name, it in (("a", a), ("b", b))
-    }
-    between = {name: it for name, it in kinds.items() if sampling.is_between_units(it)}
-    return [sampling.scheme(name, it) for name, it in (between or kinds).items()][-1]
+    named = zip("ab", sides, strict=True)
+    kinds = {name: np.unique(it, axis=0, return_inverse=True)[1] for name, it in named}
+    constant = [name for name, it in kinds.items() if sampling.is_between_units(it)]
+    found, between = [], np.zeros(2)
+    if "units" in sampling.codes:
+        between = shares(sampling.strata("units")).clip(0, 1)
+    if constant or between.min() >= LEAST_BETWEEN:
+        kept = sampling.evened()
+        part = sampling.subset(kept)
+        with suppress(*[] if constant else [Untestable]):
+            scheme = [
+                *(part.scheme(it, kinds[it][kept]) for it in constant),
+                part.whole_units("b"),
+            ][0]
+            if not kept.all():
+                scheme = replace(
+                    scheme, kind=f"{scheme.kind} cut to equal sizes ({kept.sum():,} samples)"
+                )
+            found.append((test(statistic if kept.all() else among(kept), scheme), scheme))
+    if not constant:
+        scheme = [sampling.scheme(name, it) for name, it in kinds.items()][-1]
+        found.append((test(statistic, scheme), scheme))
+    outcomes, schemes = zip(*found, strict=True)
+    p = combined_p(
+        [float(it.p) for it in outcomes], np.sqrt([between.prod(), (1 - between).prod()]).tolist()
+    )[0]
+    observed = statistic.of(np.arange(len(sampling.ids))[None])[0]
+    is_smallest = np.all([it.is_smallest for it in outcomes])
+    return Outcome(observed, np.array(p), np.array(is_smallest)), Scheme.of_all(schemes)

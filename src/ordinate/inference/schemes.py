@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -21,6 +21,8 @@ from ordinate.numerics.permutations import Exchanges, Permutations
 
 # With fewer, p cannot reach 0.05.
 _FEWEST_EXCHANGES = 20
+_LEAST_LEVEL = 0.2  # a stratum's share of the level, however little a term varies there
+_DIGITS = 9  # beyond which directions differ only by rounding
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,12 +31,32 @@ class Scheme:
 
     permutations: Permutations
     kind: str  # such as "within units of 'subject'"
+    account: str = ""  # the F of each error stratum
+    also: Scheme | None = None  # for a term that is tested both between and within units
+
+    @classmethod
+    def of_all(cls, schemes: Sequence[Scheme], account: str = "") -> Scheme:
+        """That of a test in one stratum, or in two."""
+        return replace(schemes[0], account=account, also=schemes[1] if schemes[1:] else None)
 
     def __str__(self) -> str:
-        count = self.permutations.count
+        count, also = self.permutations.count, f", and {self.also}" if self.also else ""
         if self.permutations.complete:
-            return f"{self.kind}, all {count + 1:,} enumerated"
-        return f"{self.kind}, {counted(count, 'permutation')}" if count else "not tested"
+            return f"{self.kind}, all {count + 1:,} enumerated{also}"
+        return f"{self.kind}, {counted(count, 'permutation')}{also}" if count else "not tested"
+
+
+def combined_p(p: Sequence[float], shares: Sequence[float]) -> tuple[float, int]:
+    """One p from a test in each stratum, and the position of the test that decides it.
+
+    This is Sidak's correction, with the level divided as the term's variation is.
+    """
+    if len(p) == 1:
+        return p[0], 0
+    levels = np.clip(np.divide(shares, sum(shares)), _LEAST_LEVEL, 1 - _LEAST_LEVEL)
+    corrected = 1 - (1 - np.array(p)) ** (1 / levels)
+    decisive = int(levels.argmax() if np.isnan(corrected).any() else corrected.argmin())
+    return float(corrected[decisive]), decisive
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +141,8 @@ class Sampling:
             return self._unrestricted
         values, df = _as_numbers(values)
         if self.is_between_units(values):
-            self._require_unit_exchanges(term, values, df)
+            residual_df = self.strata("units").max() - df
+            self._require_exchanges(term, self._unit_exchanges, values, residual_df)
             return self._between
         if not self._within_exchanges.can_change(values):
             remedy = (
@@ -135,18 +158,45 @@ class Sampling:
             )
         return self._within
 
-    def schemes(self, terms: Mapping[str, Any]) -> dict[str, Scheme]:
-        """The scheme of each term of a model, but those that are the blocks or units themselves."""
-        structure = self.defining("blocks", "units")
-        tested = [term for term in terms if term not in structure] or list(terms)
-        schemes = {term: self.scheme(term, terms[term]) for term in tested}
-        units = [term for term in terms if term in self.defining("units")]
-        if units and (between := [term for term in tested if schemes[term] is self._between]):
-            raise Untestable(
-                f"Whole units are exchanged to test {listing(between)}, but the term {units[0]!r} "
-                "takes up all that differs between them. Leave it out: units= allows for it."
-            )
-        return schemes
+    def among_centroids(self, term: str, values: Array, residual_df: int) -> Scheme:
+        """The scheme that exchanges units of any size, for values with a row for each unit."""
+        exchanges, values = Exchanges.within(self.unit_blocks), values.round(_DIGITS) + 0.0
+        self._require_exchanges(term, exchanges, values, residual_df)
+        seed = self.arguments["seed"]
+        return Scheme(Permutations.of_values(exchanges, values, int(self.asked), seed), self._whole)
+
+    def within_units(self, values: Array, is_alone: bool) -> Scheme | None:
+        """The scheme within units, unless it would only take some of the level from another."""
+        exchanges = self._within_exchanges
+        if is_alone or not self.asked:
+            return self._within
+        count = min(exchanges.count, exchanges.count_distinct(values.round(_DIGITS) + 0.0))
+        return self._within if count >= _FEWEST_EXCHANGES else None
+
+    @cached_property
+    def unit_blocks(self) -> Array:
+        """A code for each unit, shared by those that are divided alike among the blocks."""
+        units, blocks = self.strata("units"), self.strata("blocks")
+        counts = np.zeros((units.max() + 1, blocks.max() + 1), np.intp)
+        np.add.at(counts, (units, blocks), 1)
+        counts //= np.gcd.reduce(counts, axis=1)[:, None]
+        return np.unique(counts, axis=0, return_inverse=True)[1].ravel()
+
+    def evened(self) -> Array:
+        """A mask of each unit's first samples, as many as four fifths of the units have.
+
+        Units that are cut to one size can be exchanged whole, whatever the statistic.
+        """
+        units = self.strata("units")
+        order = np.lexsort((self.codes.get("series", np.arange(len(units))), units))
+        places = order.argsort() - np.searchsorted(units[order], units)
+        return places < np.quantile(np.bincount(units), 0.2, method="lower")
+
+    def whole_units(self, term: str) -> Scheme:
+        """The scheme that exchanges units of equal size, whatever varies within them."""
+        units = self.strata("units")
+        self._require_exchanges(term, self._unit_exchanges, units, units.max())
+        return self._between
 
     def is_between_units(self, values: Array) -> bool:
         """Whether there are units, and these numbers are constant within each."""
@@ -167,8 +217,12 @@ class Sampling:
 
     @cached_property
     def _between(self) -> Scheme:
+        return self._scheme(self._unit_exchanges, self._whole)
+
+    @property
+    def _whole(self) -> str:
         within = f" within {self._title('blocks')}" if "blocks" in self.codes else ""
-        return self._scheme(self._unit_exchanges, f"whole {self._title('units')}{within}")
+        return f"whole {self._title('units')}{within}"
 
     @cached_property
     def _unit_members(self) -> Exchanges:
@@ -176,17 +230,17 @@ class Sampling:
 
     @cached_property
     def _unit_exchanges(self) -> Exchanges:
-        return Exchanges.of_units(self.codes["units"], self._strata("blocks"), self._times)
+        return Exchanges.of_units(self.codes["units"], self.strata("blocks"), self._times)
 
     @cached_property
     def _within_exchanges(self) -> Exchanges:
-        return Exchanges.within(self._strata("blocks", "units"), self._times)
+        return Exchanges.within(self.strata("blocks", "units"), self._times)
 
     @cached_property
     def _times(self) -> Array | None:
         if (times := self.codes.get("series")) is None:
             return None
-        moments = pd.Index(self._strata("blocks", "units", "series"))
+        moments = pd.Index(self.strata("blocks", "units", "series"))
         if (tied := self.ids[moments.duplicated(keep=False)]).size:
             free = " or ".join(f"{it}=" for it in ("units", "blocks") if it not in self.codes)
             remedy = f"If they are separate series, name those with {free}. " if free else ""
@@ -196,25 +250,29 @@ class Sampling:
             )
         return times
 
-    def _strata(self, *options: str) -> Array:
+    def strata(self, *options: str) -> Array:
+        """A code from 0 for each sample's combination of those of these options that were given."""
         strata = np.zeros(len(self.ids), np.intp)
         for codes in (self.codes[option] for option in options if option in self.codes):
             strata = pd.factorize(strata * (codes.max() + 1) + codes)[0]
         return strata
 
-    def _require_unit_exchanges(self, term: str, values: Array, df: int) -> None:
-        n_units = np.count_nonzero(np.bincount(self.codes["units"]))
-        alike = "of equal size" + " in the same blocks" * ("blocks" in self.codes)
-        if df >= n_units - 1:
-            cause = "each unit is a group of its own"
-        elif (count := self._unit_exchanges.count_distinct(values)) < _FEWEST_EXCHANGES:
+    _strata = strata
+
+    def _require_exchanges(
+        self, term: str, exchanges: Exchanges, values: Array, residual_df: int
+    ) -> None:
+        n_units = self.strata("units").max() + 1
+        if residual_df <= 0:
+            cause = f"the model fits all {n_units:,} units exactly"
+        elif self.asked and (count := exchanges.count_distinct(values)) < _FEWEST_EXCHANGES:
             cause = f"the {n_units:,} units allow only {counted(count, 'arrangement')} of it"
         else:
             return
         raise Untestable(
-            f"{term!r} is constant within the {self._title('units')}, so it is tested by "
-            f"exchanging whole units {alike}. That leaves too few exchanges: {cause}. Average the "
-            "samples of each unit and test the averages, or collect more units."
+            f"{term!r} is constant within the {self._title('units')}, or nearly so, and is tested "
+            f"by exchanging {self._whole}. That leaves too few exchanges: {cause}. It needs more "
+            "units."
         )
 
     def _scheme(self, exchanges: Exchanges, kind: str) -> Scheme:

@@ -15,11 +15,11 @@ from ordinate.core.messages import check_count, counted, listing
 from ordinate.core.ordination import Ordination
 from ordinate.core.results import axis_names
 from ordinate.inference.outcomes import About, Statistic
-from ordinate.inference.pairings import has_ids, joint_scheme, matched, samples_fact
+from ordinate.inference.pairings import has_ids, joint_test, matched, samples_fact
 from ordinate.inference.schemes import Sampling
 from ordinate.numerics.blocks import Array
-from ordinate.numerics.permutations import permutation_test
-from ordinate.numerics.superposition import superimpose
+from ordinate.numerics.pair_sums import Batched
+from ordinate.numerics.superposition import Superimposition, superimpose
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -102,13 +102,16 @@ def procrustes(
     sampling = Sampling.read(
         samples, permutations=permutations, blocks=blocks, units=units, series=series, seed=seed
     ).within_conditions(samples, ordinations)
-    scheme, fit = joint_scheme(sampling, target, other), superimpose(target, other)
-    turned = fit.moved / (fit.correlation or 1)
-
-    def correlation(batch: Array) -> Array:
-        return np.linalg.svdvals(fit.target.T @ turned.take(batch, axis=0)).sum(axis=1)
-
-    outcome = permutation_test(correlation, scheme.permutations)
+    fit = superimpose(target, other)
+    outcome, scheme = joint_test(
+        sampling,
+        (target, other),
+        _correlation(fit),
+        lambda kept: _correlation(
+            superimpose(_spread_out(target[kept], "a"), _spread_out(other[kept], "b"))
+        ),
+        lambda codes: np.array([_share_between(it, codes) for it in (target, other)]),
+    )
     about = About.of(
         "Procrustes test",
         "procrustes",
@@ -177,6 +180,18 @@ def _only_ordination(data: Any, argument: str) -> Ordination:
             f"exp.ordinations[{next(iter(names))!r}]."
         )
     return as_ordination(data)
+
+
+def _correlation(fit: Superimposition) -> Batched:
+    turned = fit.moved / (fit.correlation or 1)
+    return Batched(
+        lambda batch: np.linalg.svdvals(fit.target.T @ turned.take(batch, axis=0)).sum(axis=1), None
+    )
+
+
+def _share_between(points: Array, codes: Array) -> float:
+    means = pd.DataFrame(points).groupby(codes).transform("mean").to_numpy()
+    return means.var(axis=0).sum() / points.var(axis=0).sum()
 
 
 def _spread_out(points: Array, name: str) -> Array:

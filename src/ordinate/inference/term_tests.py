@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ordinate.core.messages import counted, listing
+from ordinate.core.permuting import Untestable
 from ordinate.inference.schemes import Sampling, Scheme
+from ordinate.inference.strata import Strata
 from ordinate.methods.constraints import Model
 from ordinate.numerics.bases import completed, orthonormal_basis
-from ordinate.numerics.explained_inertia import Cloud, Effect, effect_tests
-from ordinate.numerics.f_ratios import FTest
-from ordinate.numerics.permutations import Permutations
+from ordinate.numerics.blocks import Array
+from ordinate.numerics.error_strata import Units
+from ordinate.numerics.explained_inertia import Cloud, Effect, Roles, effect_tests, separate_tests
+from ordinate.numerics.f_ratios import FTest, f_ratio
 
 TERM_KINDS = {
     "margin": "marginal (each term after all others that do not contain it)",
@@ -20,43 +24,94 @@ TERM_KINDS = {
 }
 _ROUNDING = 1e-10
 _UNTESTED = FTest(0, 0.0, np.nan, np.nan, False)
-
-# By row of the result. A row without a scheme has no p.
-Tests = tuple[dict[str, FTest], dict[str, Scheme]]
+AS_VEGAN = "Tested as in vegan, whose p does not always hold its level (as_vegan=True)."
 
 
-def term_tests(cloud: Cloud, model: Model, sampling: Sampling, by: str) -> Tests:
-    """Each term of the formula, tested in one of the ``TERM_KINDS``."""
-    effects = _effects(model, by)
+class Tests(NamedTuple):
+    """By row of the result. A row has either a scheme, or a reason why it has no p."""
+
+    rows: dict[Any, FTest]
+    schemes: dict[Any, Scheme]
+    reasons: dict[Any, str]
+
+    def notes(self, title: Callable[[Any], str] = repr) -> Iterable[str]:
+        """What each row was judged against, if not the whole residual, and why some have no p."""
+        for row in self.rows:
+            if row in self.reasons:
+                yield f"No p for {title(row)}. {self.reasons[row]}"
+            elif account := self.schemes[row].account:
+                yield f"{title(row)}: {account}."
+
+
+def term_tests(cloud: Cloud, model: Model, sampling: Sampling, by: str, as_vegan: bool) -> Tests:
+    """Each term of the formula, tested in one of the ``TERM_KINDS``.
+
+    Each is permuted alone, with the other terms as conditions (ter Braak and te Beest). Left in
+    the data, their effects would widen the spread of the permuted F and hide its own.
+    """
+    effects, residual = _effects(model, by), residual_of(cloud, model)
+    roles = {name: _roles(model, effect) for name, effect in effects.items()}
     testable = [name for name, effect in effects.items() if effect.df]
-    schemes = term_schemes(model, sampling, testable)
-    unpermuted = Permutations.free(len(sampling.ids), 0, 0)
-    chosen = {it: schemes[it].permutations if it in schemes else unpermuted for it in testable}
-    tests = dict.fromkeys(effects, _UNTESTED)
-    if _goes_one_by_one(sampling, effects):
-        for name in testable:
-            tests[name] = _test_alone(cloud, model, effects[name], chosen[name])
-        return tests, schemes
-    for scheme in dict.fromkeys(map(schemes.get, testable)):
-        names = [name for name in testable if schemes.get(name) is scheme]
-        together = [effects[name] for name in names]
-        found = effect_tests(
-            cloud, model.conditions, model.whole_constraints, together, chosen[names[0]]
-        )
-        tests.update(zip(names, found, strict=True))
-    return tests, schemes
+    structure = sampling.defining("blocks", "units")
+    testable = [name for name in testable if name not in structure] or testable
+    together = as_vegan or len(effects) == 1 or not isinstance(sampling.asked, int)
+    strata = Strata(cloud, sampling) if "units" in sampling.codes and not as_vegan else None
+    has_blocks = "blocks" in sampling.codes and not together
+    blocks = Units(cloud, sampling.strata("blocks")) if has_blocks else None
+
+    tests = Tests(dict.fromkeys(effects, _UNTESTED), {}, {})
+    for name, effect in effects.items():
+        if not effect.df:
+            tests.reasons[name] = "It is constant, or adds nothing to the other terms."
+            continue
+        ss = np.array(cloud.inertia(roles[name].own))
+        ratio = f_ratio(ss, effect.df, np.array(residual), model.residual_df, cloud.total)
+        row = tests.rows[name] = FTest(effect.df, float(ss), float(ratio), np.nan, False)
+        if name not in testable:
+            tests.reasons[name] = "It defines the scheme."
+            continue
+        try:
+            if strata is not None:
+                tests.rows[name] = row._replace(F=np.nan)  # until it has a stratum
+                tests.rows[name], scheme = strata.test(name, roles[name])
+            else:
+                scheme = sampling.scheme(name, columns_of(model, name))
+                if blocks is not None:
+                    found = _test_in_blocks(blocks, roles[name], scheme)
+                    tests.rows[name] = row._replace(p=found.p, is_smallest=found.is_smallest)
+            tests.schemes[name] = scheme
+        except Untestable as refusal:
+            tests.reasons[name] = str(refusal)
+    if not tests.schemes:
+        raise Untestable(tests.reasons[testable[0]])
+    if strata is not None or blocks is not None:
+        return tests
+
+    for scheme in dict.fromkeys(tests.schemes.values()):
+        names = [name for name, it in tests.schemes.items() if it is scheme]
+        if together:
+            whole, chosen = model.whole_constraints, [effects[name] for name in names]
+            rows = effect_tests(cloud, model.conditions, whole, chosen, scheme.permutations)
+        else:
+            terms = [roles[name].own for name in names]
+            _, p, is_smallest = separate_tests(cloud, model.directions, terms, scheme.permutations)
+            rows = [
+                tests.rows[name]._replace(p=float(p[place]), is_smallest=bool(is_smallest[place]))
+                for place, name in enumerate(names)
+            ]
+        tests.rows.update(zip(names, rows, strict=True))
+    return tests
 
 
-def term_schemes(model: Model, sampling: Sampling, names: Iterable[str]) -> dict[str, Scheme]:
-    """How each of these terms is permuted."""
-    columns = {term.name: model.design.matrix[:, term.span] for term in model.terms}
-    return sampling.schemes({name: columns[name] for name in names})
+def columns_of(model: Model, name: str) -> Array:
+    """A term's columns of the design."""
+    return model.design.matrix[:, next(term.span for term in model.terms if term.name == name)]
 
 
 def require_residual(n_samples: int, rank: int) -> None:
     """Refuse a model of so many degrees of freedom that it leaves none."""
     if rank >= n_samples - 1:
-        raise ValueError(
+        raise Untestable(
             f"The formula fits all {counted(n_samples, 'sample')} exactly, which leaves nothing to "
             "test it against. Use fewer terms, and look for a column of ids among them."
         )
@@ -66,30 +121,12 @@ def residual_of(cloud: Cloud, model: Model) -> float:
     """The inertia that the whole model leaves, or a refusal if F would have no meaning."""
     residual = cloud.total - cloud.inertia(model.directions)
     if residual < -_ROUNDING * cloud.total:
-        raise ValueError(
+        raise Untestable(
             f"The formula leaves a negative sum of squares ({residual:.3g}), so F has no meaning. "
             "The distances are too far from Euclidean for so many terms. Use a Euclidean one "
             "('euclidean' suits logarithms, 'hellinger' counts), or od.dbrda with correction=."
         )
     return max(residual, 0.0)
-
-
-def term_notes(
-    tests: Mapping[str, FTest], schemes: Mapping[str, Scheme], sampling: Sampling
-) -> Iterable[str]:
-    """How the terms were permuted, if not together, and why some have no p."""
-    if _goes_one_by_one(sampling, tests):
-        yield "Each term is permuted alone, with the others as conditions (ter Braak and te Beest)."
-    for name, test in tests.items():
-        if not test.df:
-            yield f"No p for {name!r}. It is constant, or adds nothing to the other terms."
-        elif name not in schemes:
-            yield f"No p for {name!r}. It defines the scheme."
-
-
-def _goes_one_by_one(sampling: Sampling, terms: Sized) -> bool:
-    """Left in the data, an effect within units would spoil the test of one between them."""
-    return "units" in sampling.codes and len(terms) > 1
 
 
 def _effects(model: Model, by: str) -> dict[str, Effect]:
@@ -106,16 +143,23 @@ def _effects(model: Model, by: str) -> dict[str, Effect]:
             mixtures, span = model.basis.vectors.T @ basis.vectors, basis.spans[-1]
         effects[term.name] = Effect(mixtures[free, free], span.stop - span.start)
     if not any(effect.df for effect in effects.values()):
-        raise ValueError(
+        raise Untestable(
             f"Nothing can be tested: each of {listing(effects)} is constant, or says only what the "
             f"other terms{' and condition=' * bool(model.first)} say. Leave out such terms."
         )
     return effects
 
 
-def _test_alone(cloud: Cloud, model: Model, effect: Effect, permutations: Permutations) -> FTest:
-    """With the rest of the model as conditions."""
-    turned = model.constraints @ completed(effect.mixtures[:, -effect.df :])
-    own, rest = np.hsplit(turned, [effect.df])
-    conditions = np.hstack([model.conditions, rest])
-    return effect_tests(cloud, conditions, own, [Effect.of_all(own)], permutations)[0]
+def _test_in_blocks(blocks: Units, roles: Roles, scheme: Scheme) -> FTest:
+    """With the blocks and the rest of the model as conditions."""
+    cloud, conditions, own = stratum = blocks.within(roles)
+    if not own.size or stratum.residual_df <= 0:
+        raise Untestable("Within the blocks, the other terms leave nothing to test.")
+    return effect_tests(cloud, conditions, own, [Effect.of_all(own)], scheme.permutations)[0]
+
+
+def _roles(model: Model, effect: Effect) -> Roles:
+    used = effect.mixtures.shape[1]
+    turned = model.constraints @ completed(effect.mixtures)
+    earlier, own, after = np.hsplit(turned, [used - effect.df, used])
+    return Roles(np.hstack([model.conditions, earlier]), own, after)

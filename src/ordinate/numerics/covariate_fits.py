@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from ordinate.numerics.blocks import Array
+from ordinate.numerics.explained_inertia import Cloud
 
 # A direction with less than this share of the largest spread is rounding error.
 _FLAT = 1e-10
@@ -59,6 +60,17 @@ class Map:
         between = masses @ offsets**2
         r2 = float(_ratio(between.sum(), self._variances.sum()))
         return Fit(r2, _ratio(between, self._variances), offsets + self._mean)
+
+    def cloud(self, for_numbers: bool) -> Cloud:
+        """The samples, such that the inertia of a number, or else of groups, follows its r2."""
+        weighted = self._weighted @ self._whitening if for_numbers else self._weighted
+
+        def forms(directions: Array) -> Array:
+            effects = np.tensordot(directions, weighted, (0, 0))
+            return effects @ effects.mT
+
+        total = weighted.shape[1] if for_numbers else self._variances.sum()
+        return Cloud(self._weights, total, forms, len(weighted))
 
     def permuted_r2(
         self, numbers: Sequence[Array], groupings: Sequence[Array]

@@ -11,7 +11,7 @@ import numpy as np
 from ordinate.numerics.blocks import Array, is_sparse
 from ordinate.numerics.f_ratios import FTest, f_ratio
 from ordinate.numerics.pair_sums import Triangle
-from ordinate.numerics.permutations import Permutations, permutation_test
+from ordinate.numerics.permutations import Outcome, Permutations, permutation_test
 from ordinate.numerics.threads import single_blas_thread
 from ordinate.numerics.weighted import WeightedTable
 
@@ -36,6 +36,13 @@ class Cloud:
     total: float
     forms: Callable[[Array], Array]
     width: int  # the values that ``forms`` holds for each direction
+    n_means: int = 1  # that were taken out of the points
+    lens: Callable[[Array], Array] | None = None  # for permuted values, in place of centring them
+
+    @property
+    def df(self) -> int:
+        """The degrees of freedom of its total."""
+        return len(self.weights) - self.n_means
 
     @classmethod
     def of_table(cls, table: WeightedTable, n_directions: int = 0) -> Cloud:
@@ -66,6 +73,16 @@ class Cloud:
 
         return cls(weights, squares.sum() / n_samples, forms, n_samples)
 
+    @classmethod
+    def of_products(cls, products: Array, lens: Callable[[Array], Array]) -> Cloud:
+        """From the inner products of points that are not centred, with equal weights."""
+        size = len(products)
+
+        def forms(directions: Array) -> Array:
+            return _crossed(directions, products @ directions.reshape(size, -1)) / size
+
+        return cls(np.full(size, 1 / size), np.trace(products), forms, size, 0, lens)
+
     @single_blas_thread()
     def inertia(self, directions: Array) -> float:
         """Along uncorrelated directions of unit variance."""
@@ -84,6 +101,19 @@ class Cloud:
     def batch(self, n_directions: int) -> int:
         """How many permutations to take at once."""
         return max(1, max(_FEWEST_COLUMNS, _BATCH_VALUES // self.width) // n_directions)
+
+
+class Roles(NamedTuple):
+    """The directions of a model, as the test of one of its terms sees them."""
+
+    before: Array  # the conditions, and the terms that it is adjusted for
+    own: Array
+    after: Array  # the other terms, which only take their share out of the residual
+
+    @classmethod
+    def of(cls, own: Array, before: Array | None = None) -> Roles:
+        """With no terms after it."""
+        return cls(own[:, :0] if before is None else before, own, own[:, :0])
 
 
 class Effect(NamedTuple):
@@ -113,7 +143,7 @@ def effect_tests(
     Beest). The conditions are directions, and so is what they leave of the constraints.
     """
     n_samples, rank = constraints.shape
-    total, residual_df = cloud.total - cloud.inertia(conditions), n_samples - rank - 1
+    total, residual_df = cloud.total - cloud.inertia(conditions), cloud.df - rank
     residual_df -= conditions.shape[1]
     df = np.array([1 if effect.first_axis_only else effect.df for effect in effects])
     constraints = np.ascontiguousarray(constraints)
@@ -134,6 +164,41 @@ def effect_tests(
         batch=cloud.batch(rank),
     )
     return list(map(FTest, *(column.tolist() for column in (df, observed[0][0], *outcome))))
+
+
+@single_blas_thread()
+def separate_tests(
+    cloud: Cloud, model: Array, terms: Sequence[Array], permutations: Permutations
+) -> Outcome:
+    """Test each term with the rest of the model as its conditions, all in one pass over the data.
+
+    The model and each term are directions, and those of a term are mixtures of the model's. The
+    statistic is a term's share of the total, which rises with its F.
+    """
+    weights, is_weighted = cloud.weights, bool(np.ptp(cloud.weights))
+    model = np.column_stack([np.ones(len(model)), model]) if is_weighted else model
+    weighted, moving = model.T * weights, np.ascontiguousarray(np.hstack(terms))
+    edges = np.cumsum([0, *(own.shape[1] for own in terms)])
+    spans = list(map(slice, edges[:-1], edges[1:]))
+    others = [np.eye(len(weighted)) - it @ it.T for it in (weighted @ own for own in terms)]
+
+    def shares(batch: Array) -> Array:
+        moved = moving.take(batch.T, axis=0)
+        flat = moved.reshape(len(moved), -1)
+        along = (weighted @ flat).reshape(-1, *moved.shape[1:])
+        for span, other in zip(spans, others, strict=True):
+            along[..., span] = np.tensordot(other, along[..., span], 1)
+        flat -= model @ along.reshape(len(along), -1)
+        if is_weighted:
+            covariances = _crossed(moved, moved * weights[:, None, None])
+        else:
+            covariances = np.eye(edges[-1]) - _crossed(along, along)
+        covariances = (covariances + _RIDGE * np.eye(edges[-1])) / (1 + _RIDGE)
+        forms = cloud.forms(moved) / cloud.total
+        parts = (np.linalg.solve(covariances[:, it, it], forms[:, it, it]) for it in spans)
+        return np.column_stack([np.einsum("ijj->i", part) for part in parts])
+
+    return permutation_test(shares, permutations.for_other_side(), batch=cloud.batch(edges[-1]))
 
 
 def chance_r2(
@@ -173,9 +238,13 @@ def _permuted_forms(
     old directions to mixtures of the new.
     """
     moved, weights = constraints.take(batch.T, axis=0), cloud.weights
-    if not conditions.size and not np.ptp(weights):
+    if cloud.lens is not None:
+        moved = cloud.lens(moved)
+    elif np.ptp(weights):
+        conditions = np.column_stack([np.ones(len(moved)), conditions])
+    elif not conditions.size:
         return cloud.forms(moved), None
-    moved = _less(moved, np.column_stack([np.ones(len(moved)), conditions]), weights)
+    moved = _less(moved, conditions, weights)
     covariances = _crossed(moved, moved * weights[:, None, None])
     lower = np.linalg.cholesky((covariances + _RIDGE * np.eye(moved.shape[2])) / (1 + _RIDGE))
     inverse = np.linalg.inv(lower)
@@ -188,10 +257,14 @@ def _less(values: Array, directions: Array, weights: Array) -> Array:
 
 
 def _inertia_of(effect: Effect, forms: Array, skew: Array | None) -> Array:
+    if effect.df == forms.shape[-1]:  # all of them, however they are mixed
+        return (
+            np.linalg.eigvalsh(forms)[:, -1]
+            if effect.first_axis_only
+            else np.einsum("ijj->i", forms)
+        )
     mixtures = effect.mixtures if skew is None else np.linalg.qr(skew @ effect.mixtures)[0]
     own = mixtures[..., -effect.df :]
-    if effect.first_axis_only:
-        return np.linalg.eigvalsh(own.mT @ forms @ own)[:, -1]
     return (own * (forms @ own)).sum(axis=(1, 2))
 
 

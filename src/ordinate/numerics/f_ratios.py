@@ -33,6 +33,12 @@ def f_ratio(
         return (ss / df) / (residual / residual_df)
 
 
+def share_between(squares: Array, codes: Array) -> float:
+    """The r2 of groups with codes from 0, from condensed squared distances."""
+    test = one_way_test(squares, codes, Permutations.free(len(codes), 0, 0))
+    return test.ss * len(codes) / squares.sum()
+
+
 def one_way_test(squares: Array, codes: Array, permutations: Permutations) -> FTest:
     """The test of groups with codes from 0, from condensed squared distances."""
     sizes, total = np.bincount(codes), squares.sum() / len(codes)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
@@ -84,6 +85,17 @@ class Exchanges:
             logarithm += n_strata * gammaln(n_items + 1) - gammaln(alike + 1).sum()
         return round(np.exp(min(logarithm, np.log(_COUNTLESS))))
 
+    def distinct(self, values: Array) -> Array:
+        """A shuffle of single samples for each arrangement of the values, the observed first."""
+        kinds = np.unique(values.reshape(self.n_samples, -1), axis=0, return_inverse=True)[
+            1
+        ].ravel()
+        strata = [places for grid in self.grids for places in grid[..., 0]]
+        places = np.concatenate(strata)
+        choices = product(*(_distinct_orders(it, kinds[it]) for it in strata))
+        orders = np.array([np.concatenate(choice) for choice in choices])[:, places.argsort()]
+        return orders[np.argsort((kinds[orders] != kinds).any(axis=1), kind="stable")]
+
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         """Random arrangements, one to a row."""
         orders = []
@@ -144,6 +156,14 @@ class Permutations:
         return cls(exchanges.n_samples, min(wanted, others), exchanges, complete, seed)
 
     @classmethod
+    def of_values(cls, exchanges: Exchanges, values: Array, wanted: int, seed: int) -> Permutations:
+        """The same for one test alone: all arrangements of its values, if they are as few."""
+        drawn = cls.of(exchanges, wanted, seed)
+        if drawn.complete or not 1 < exchanges.count_distinct(values) <= wanted + 1:
+            return drawn
+        return replace(cls.given(inverted(exchanges.distinct(values)[1:])), complete=True)
+
+    @classmethod
     def free(cls, n_samples: int, wanted: int, seed: int) -> Permutations:
         """Unrestricted ones."""
         return cls.of(Exchanges.free(n_samples), wanted, seed)
@@ -156,7 +176,11 @@ class Permutations:
     def for_other_side(self) -> Permutations:
         """Permutations that give the same test when they move the other of its two sides."""
         # The inverses of random ones are just as random, so only a given matrix is inverted.
-        return self if isinstance(self.source, Exchanges) else self.given(inverted(self.source))
+        return (
+            self
+            if isinstance(self.source, Exchanges)
+            else replace(self, source=inverted(self.source))
+        )
 
     def map(
         self,
@@ -257,6 +281,17 @@ def _members_by_size(codes: Array, rank: Array | None = None) -> list[Array]:
     order = np.argsort(codes, kind="stable") if rank is None else np.lexsort((rank, codes))
     sizes = np.bincount(codes)[codes[order]]
     return [order[sizes == size].reshape(-1, size) for size in np.unique(sizes)]
+
+
+def _distinct_orders(places: Array, kinds: Array) -> Array:
+    """Orders of these places, one for each arrangement of their kinds."""
+    orders = np.full((1, len(places)), -1)
+    for kind in np.unique(kinds):
+        members, free = places[kinds == kind], np.nonzero(orders < 0)[1].reshape(len(orders), -1)
+        chosen = free[:, list(combinations(range(free.shape[1]), len(members)))]
+        orders = orders.repeat(chosen.shape[1], axis=0)
+        np.put_along_axis(orders, chosen.reshape(len(orders), -1), members[None], axis=1)
+    return orders
 
 
 def _shifted(shifts: Array, n_items: int) -> Array:

@@ -190,7 +190,9 @@ def _is_about(spread: Tested, test: Tested, column: str) -> bool:
 
 
 def _dispersion(test: Tested, column: str) -> Tested:
-    own = {key: it for key, it in test.arguments.items() if key not in ("formula", "by")}
+    own = {
+        key: it for key, it in test.arguments.items() if key not in ("formula", "by", "as_vegan")
+    }
     arguments: dict[str, Any] = {"column": column} | own
     if not test.data or not Step("", arguments).replayable:
         raise ValueError("That needs the same distances and scheme: add od.dispersion to tests=.")
