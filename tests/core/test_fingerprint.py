@@ -85,7 +85,6 @@ def test_a_table_has_one_fingerprint_however_it_is_stored():
 @pytest.mark.slow
 def test_large_tables_are_hashed_as_small_ones_are():
     small, large = (RowHasher(id_keys(FEATURES), n_rows) for n_rows in (4, 10**9))
-    assert (small.compiled, large.compiled) == (False, True)
     counts = np.arange(20).reshape(4, 5)
     for table in [*stored_forms(), counts, counts > 3, VALUES.astype(np.float16)]:
         assert np.array_equal(large(table), small(table))

@@ -10,9 +10,11 @@ import hashlib
 
 import numpy as np
 
-from ordinate.numerics.blocks import BLOCK_VALUES, Array, Block, Matrix, map_values, stack_rows
+from ordinate.numerics.blocks import Array, Block, Matrix, is_sparse, map_values, split, stack_rows
 
-_WORTH_COMPILING = 2**22  # cells
+# Cells of the whole table. A large sparse one needs numba anyway, and a dense one may not.
+_WORTH_COMPILING_SPARSE, _WORTH_COMPILING_DENSE = 2**21, 2**23
+_CACHED = 2**15  # values
 NAN_BITS = np.uint64(0x7FF8000000000000)
 HALF = np.uint64(32)
 
@@ -22,21 +24,24 @@ class RowHasher:
 
     def __init__(self, keys: Array, n_rows: int) -> None:
         self.keys = keys | np.uint64(1)  # an odd factor loses no bits
-        self.compiled = n_rows * len(keys) > _WORTH_COMPILING
+        self.n_cells = n_rows * len(keys)
 
     def __call__(self, block: Block) -> Array:
-        if self.compiled and block.dtype.char not in "eg":  # numba lacks half and long floats
+        least = _WORTH_COMPILING_SPARSE if is_sparse(block) else _WORTH_COMPILING_DENSE
+        if self.n_cells > least and block.dtype.char not in "eg":  # not in numba: half, long
             from ordinate.numerics.hashing_kernels import hash_rows
 
             return hash_rows(block, self.keys)
-        return map_values(value_bits, block) @ self.keys
+        if is_sparse(block):
+            return map_values(value_bits, block) @ self.keys
+        strips = (value_bits(block[rows]) for rows in split(block, _CACHED))
+        return np.concatenate([np.einsum("ij,j->i", bits, self.keys) for bits in strips])
 
 
 def row_hashes(table: Matrix, keys: Array) -> Array:
     """A uint64 for each row, from one pass."""
     hasher = RowHasher(keys, table.shape[0])
-    size = BLOCK_VALUES if hasher.compiled else BLOCK_VALUES // 4
-    return stack_rows(lambda block, _: hasher(block), table, size=size)
+    return stack_rows(lambda block, _: hasher(block), table)
 
 
 @np.errstate(invalid="ignore")
