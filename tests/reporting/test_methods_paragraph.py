@@ -65,8 +65,9 @@ EXAMPLES = {
     "series": ("order", "cyclic shifts along the series (order)"),
     "by": ("terms", "sequential tests"),
     "dispersion.center": ("centroid", "about their centroids"),
+    "as_vegan": (True, "with F and p as in vegan"),
     "pairwise": (True, "pair by pair"),
-    "bias_adjust": (None, None),
+    "bias_adjust": (False, "not adjusted for the bias of small groups"),
     "covariates": (["A1"], "Covariates (A1)"),
     "share": (0.5, "cumulative share 0.5"),
     "resamples": (60, "60 resamples"),
@@ -87,10 +88,6 @@ BESIDE = {
     "cca.seed": {"permutations": 19},
     "mantel.partial": {"transform": "sqrt"},
 }
-
-
-def default_of(call, option):
-    return inspect.signature(getattr(od, call)).parameters[option].default
 
 
 def every_option():
@@ -128,14 +125,16 @@ def test_every_option_is_named(call, option):
     key = f"{call}.{option}"
     assert key in EXAMPLES or option in EXAMPLES, "Give the new option its wording and an example."
     value, phrase = EXAMPLES.get(key) or EXAMPLES[option]
-    if option == "bias_adjust":
-        value = not default_of(call, option)
-        phrase = f"distances {'not ' * (not value)}adjusted for the bias of small groups"
     beside = BESIDE.get(call, {}) | BESIDE.get(key, {})
     text = paragraph(call, option in ("missing", "join"), **beside | {option: value})
     assert phrase in text
     if option not in ("missing", "join", "l1"):  # these calls fail without it
         assert phrase not in paragraph(call, **beside)
+
+
+def test_each_way_to_test_dispersion_has_its_own_words():
+    texts = {paragraph("dispersion", bias_adjust=it) for it in (True, False, "vegan")}
+    assert len(texts) == 3
 
 
 def test_an_option_without_wording_is_given_as_it_was_typed():
@@ -189,6 +188,35 @@ def test_covariates_are_tested_under_the_design_of_the_tests(write):
     assert f"A1 numeric 20 {row['r2']:.3f} {row['p']:.3f}" in text
     with pytest.raises(ValueError, match="not clear how to test the covariates"):
         write(pca, covariates="A1", tests=[*tests, od.anosim(pca, "Use", blocks="Manure")])
+
+
+def test_a_test_says_when_it_had_more_samples_than_the_fit():
+    exp = od.datasets.dune()
+    exp.samples.iloc[:5, 0] = np.nan
+    contents = Contents(exp, [od.rda(exp, "A1", missing="drop")])
+    tests = arrange([od.permanova(exp, "Use")], contents)
+    assert "(marginal tests; samples: 20;" in methods_paragraph(contents, tests)
+    assert next(outcomes(tests[0])).startswith("PERMANOVA of 20 samples:")
+
+
+def repeated_measures():
+    """Five plots are too few to test ``arm``; ``A1`` varies between them and within."""
+    exp = od.datasets.dune()
+    exp.samples["plot"] = np.repeat(list("abcde"), 4)
+    exp.samples["arm"] = np.repeat(["x", "y"], [8, 12])
+    exp.samples["visit"] = np.resize(["early", "late"], 20)
+    return exp
+
+
+def test_each_term_has_its_scheme_or_the_reason_why_it_has_no_p():
+    contents = Contents(exp := repeated_measures(), [])
+    tests = arrange([od.permanova(exp, "arm + visit + A1", units="plot")], contents)
+    (finding,), methods = outcomes(tests[0]), methods_paragraph(contents, tests)
+    for text in (finding, methods):
+        assert "for visit, within units (plot), 999 permutations; for A1, whole units" in text
+    assert "(no p), visit holds" in finding
+    assert "too few exchanges" in finding
+    assert "seed 0; no p for arm)" in methods
 
 
 def test_the_findings_say_when_no_smaller_p_is_possible():

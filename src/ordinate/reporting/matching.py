@@ -114,9 +114,9 @@ class Matcher:
                 kept = fitted_distances(each, "The report")
                 if distances_fingerprint(kept) == tested.fingerprint:
                     return _Side("", each, {})
-        name = about.call.arguments.get("distance")
-        if isinstance(name, str) and len(about.inputs) == 1:
-            return _Side(f"it was run on other distances than those stored as {name!r}")
+        asked = about.call.arguments.get("distance")
+        if isinstance(asked, str) and len(about.inputs) == 1:
+            return _Side(f"it was run on other distances than those stored as {asked!r}")
         return _Side(is_certain=False)
 
 

@@ -15,7 +15,7 @@ from ordinate.preprocessing.transforming import parse
 from ordinate.reporting import calls, options, provenance, vocabulary
 from ordinate.reporting.contents import Contents, Map
 from ordinate.reporting.disclosure import WITHHELD
-from ordinate.reporting.tested import Tested
+from ordinate.reporting.tested import Tested, row_names, schemes
 from ordinate.reporting.wording import capitalised, joined, number, percent
 
 _LEAVE_THE_DATA = ("use", "store_ordination", "delete_ordination")
@@ -293,8 +293,9 @@ def _tested(test: Tested, ordinations: str, contents: Contents) -> str:
         sentence += f" on {_tested_data(test, ordinations, contents)}"
     notes = list(options.phrases(test.about.call, said))
     notes += [f"left out: {facts['left out']}"] if facts.get("left out") else []
-    if not (samples := facts.get("samples", "0")).replace(",", "").isdigit():
-        notes.append(f"samples: {samples}")
+    n_stated = len(contents.analysed.ids if contents.analysed else contents.experiment)
+    if facts.get("samples", f"{n_stated:,}") != f"{n_stated:,}":
+        notes.append(f"samples: {facts['samples']}")
     if test.call in ("choose_axes", "stability"):
         count = given.get("permutations") or given["resamples"]
         notes.append(f"{count:,} resamples; seed {given['seed']}")
@@ -302,8 +303,11 @@ def _tested(test: Tested, ordinations: str, contents: Contents) -> str:
         count = given["permutations"]
         notes += [f"{count:,} permutations"] if isinstance(count, int) else []
         notes.append(f"seed {given['seed']}")
-    elif not (scheme := facts.get("permutations", "not tested")).startswith("not tested"):
+    elif scheme := schemes(test):
         notes.append(scheme.replace("free, ", "").replace("enumerated", "permutations enumerated"))
+        notes += [f"seed {given['seed']}"] * ("; seed" in facts["permutations"])
+        if (p := test.result.table["p"]).hasnans:
+            notes.append(f"no p for {row_names(p.index[p.isna()])}")
         notes += ["p adjusted by Benjamini and Hochberg's method"] * ("p_adjusted" in facts)
     return f"{sentence} ({'; '.join(notes)})." if notes else f"{sentence}."
 

@@ -89,15 +89,34 @@ def outcomes(test: Tested) -> Iterator[str]:
         + ("(no p)" if pd.isna(row["p"]) else f"(p = {row['p']:.3g})")
         for term, row in test.result.table.dropna(subset="r2").iterrows()
     ]
-    text = [f"{test.about.title}{f' ({test.ordination})' if test.ordination else ''}:"]
+    place = f" ({test.ordination})" if test.ordination else ""
+    count = test.about.facts.get("samples", "").partition(", ")[0]
+    text = [f"{test.about.title}{place}{count and f' of {count} samples'}:"]
     text.append(f"{joined(terms)}.")
-    if not (scheme := test.about.facts["permutations"]).startswith("not tested"):
-        text.append(f"Permutation scheme: {scheme.rsplit('; seed', 1)[0]}.")
+    if scheme := schemes(test):
+        text.append(f"Permutation scheme: {scheme}.")
     text += test.about.notes
     if test.uneven:
         text.append(f"The groups of {joined(test.uneven)} differ in spread, which can lower p.")
     if terms:
         yield " ".join(text)
+
+
+def schemes(test: Tested) -> str:
+    """How a test permuted, row by row where its rows differ. Empty if it did not."""
+    table = test.result.table
+    if (
+        "scheme" in table
+        and len(groups := table.dropna(subset="p").groupby("scheme", sort=False)) > 1
+    ):
+        return "; ".join(f"for {row_names(rows.index)}, {scheme}" for scheme, rows in groups)
+    scheme = test.about.facts.get("permutations", "not tested").rsplit("; seed", 1)[0]
+    return "" if scheme.startswith("not tested") else scheme
+
+
+def row_names(rows: pd.Index) -> str:
+    """Terms, or pairs of groups."""
+    return joined(" against ".join(map(str, it)) if isinstance(it, tuple) else it for it in rows)
 
 
 def _matched(result: Any, matcher: Matcher) -> Tested:
