@@ -184,6 +184,8 @@ def test_report_replaces_only_reports(exp, tmp_path):
     assert "PERMANOVA" in (tmp_path / "report.html").read_text(encoding="utf-8")
     (tmp_path / "mine.html").write_text("<p>mine")
     assert "--overwrite" in refusal("report", "saved.h5ad", "--out", "mine.html")
+    facts("report", "saved.h5ad", "--out", "mine.html", "--overwrite")
+    assert "Ordinate" in (tmp_path / "mine.html").read_text(encoding="utf-8")
 
 
 def test_convert(files, exp):
@@ -191,6 +193,55 @@ def test_convert(files, exp):
     np.testing.assert_array_equal(od.read("table.h5ad").to_frame(), exp.to_frame())
     assert "--overwrite" in refusal("convert", *files, "table.h5ad")
     assert "is an input" in refusal("convert", "table.h5ad", "table.h5ad", "--overwrite")
+
+
+def test_overwrite_gives_up_a_file_but_no_folder_of_other_things(files, table, tmp_path):
+    table.to_excel("lab.xlsx")
+    facts("convert", *files, "lab.xlsx", "--overwrite")
+    assert od.read("lab.xlsx").samples.shape == (6, 2)
+    (tmp_path / "mine.zarr").mkdir()
+    (tmp_path / "mine.zarr" / "notes.txt").write_text("mine")
+    assert "notes.txt" in refusal("convert", *files, "mine.zarr", "--overwrite")
+
+
+@pytest.mark.parametrize(
+    "flags", ["--drop", "--seed 1", "--permutations 9", "--blocks g", "--units g", "--series x"]
+)
+def test_an_option_without_effect_is_refused(files, flags):
+    message = refusal("pca", *files, *flags.split(), "--out", "out")
+    assert f"{flags.split()[0]} has no effect without --" in message
+
+
+def test_pairwise_needs_groups(files):
+    message = refusal("permanova", *files, "--formula", "x", "--pairwise")
+    assert "--pairwise has no effect" in message
+
+
+def test_output_that_is_not_utf8(files, metadata):
+    metadata.assign(Δ13C=range(6)).to_csv("metadata.csv")
+    result = CliRunner(charset="cp1252").invoke(main, ["inspect", *files], catch_exceptions=False)
+    assert result.exit_code == 0
+    assert r"\u039413C" in result.stdout
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
+@pytest.mark.parametrize("arguments", ["--out dune.h5ad", "--out dune.xlsx", ""])
+def test_a_full_disk_ends_with_one_message(arguments, tmp_path):
+    script = """
+import resource
+from ordinate.cli import main
+resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+main()
+"""
+    command = [sys.executable, "-Bc", script, "datasets", "dune", *arguments.split()]
+    (tmp_path / "log").write_text("." * 100)
+    with (tmp_path / "log").open("a") as log:
+        done = subprocess.run(command, stdout=log, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 1
+    (message,) = done.stderr.splitlines()
+    assert "File too large" in message
+    assert [file.name for file in tmp_path.iterdir()] == ["log"]
 
 
 def test_inspect_and_datasets(files):

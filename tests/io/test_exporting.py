@@ -63,6 +63,21 @@ def test_formulas_stay_text(table, tmp_path):
     assert (notes[0], strands[1:]) == ("'=note", ("+", "-", "-1.5", "a", "b", "NA"))
 
 
+def test_genotypes_are_written_as_they_are_and_all_text_comes_back(table, tmp_path):
+    samples = pd.DataFrame(
+        {
+            "genotype": ["+/+", "-/-", "+/-", "-/+", "+/+", "-/-"],
+            "note": ["+LPS", "-/-A1", "'=1", "'Gala'", "-1+1", "'-/-"],
+        },
+        table.index,
+    )
+    od.OrdinationExperiment(table, samples).write(tmp_path)
+    written = pd.read_csv(tmp_path / "samples.csv")
+    assert written["genotype"].tolist() == samples["genotype"].tolist()
+    assert written["note"].tolist() == ["'+LPS", "'-/-A1", "''=1", "'Gala'", "'-1+1", "''-/-"]
+    assert od.read(tmp_path).samples.to_dict() == samples.to_dict()
+
+
 def test_a_workbook_has_a_sheet_for_each_table(fitted, tmp_path):
     od.pca(fitted, name="a very long name: with [brackets] too")
     fitted.write(tmp_path / "out.xlsx")

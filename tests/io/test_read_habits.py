@@ -184,3 +184,86 @@ def test_two_tables_side_by_side_must_agree_in_their_ids(tmp_path):
     path.write_text("sample,a,b,,site,c\ns1,1,2,,s2,5\ns2,3,4,,s1,6\n")
     with pytest.raises(ValueError, match="line 1, column 5: A second table"):
         od.read(path)
+
+
+def workbook_of(path, *rows):
+    with xlsxwriter.Workbook(path) as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate([["sample", "a", "b"], *rows]):
+            sheet.write_row(number, 0, row)
+    return path
+
+
+@pytest.mark.parametrize("other", [12, 2.5, 12345])
+def test_text_cells_that_may_be_thousands_are_refused(tmp_path, other):
+    path = workbook_of(tmp_path / "lab.xlsx", ["s1", "1.500", 980], ["s2", "2.300", other])
+    with pytest.raises(ValueError, match="line 2, column 2: '1.500' may have decimals or thous"):
+        od.read(path)
+    for mark, first in {",": [1500, 2300], ".": [1.5, 2.3]}.items():
+        found = od.read(path, decimal=mark).to_frame()
+        assert found.to_dict("list") == {"a": first, "b": [980, other]}
+
+
+@pytest.mark.parametrize("cells", [[1.234, 2.345], ["1.234", "0.5"]])
+def test_a_workbooks_own_numbers_and_proven_text_are_not_in_doubt(tmp_path, cells):
+    path = workbook_of(tmp_path / "lab.xlsx", ["1.101", cells[0], 980], ["1.102", cells[1], 12])
+    assert od.read(path).to_frame()["a"].tolist() == list(map(float, cells))
+
+
+def test_a_long_table_names_the_spellings_of_one_species(save):
+    path = save(
+        "plot,species,count\np1,Poa annua,1\np1,Carex,1\np2,poa annua,2\np3,Poa\xa0annua,3\n"
+    )
+    spellings = r"line 4: .*'Poa annua', 'poa annua' and 'Poa\\xa0annua'.*different features"
+    with pytest.warns(od.OrdinateWarning, match=spellings):
+        od.read(path)
+    with pytest.warns(od.OrdinateWarning, match="'North' and 'north'.*different samples"):
+        od.read(save("plot,species,count\nNorth,a,1\nNorth,b,1\nnorth,a,2\n"))
+
+
+def test_markers_of_missing_values_reach_typed_columns(tmp_path):
+    wide = pd.DataFrame({"sample": ["s1", "-999"], "a": [-999, 2], "b": ["1.5", "<LOD"]})
+    wide.to_parquet(path := tmp_path / "wide.parquet")
+    wide.melt("sample", var_name="gene").astype(str).to_parquet(long := tmp_path / "long.parquet")
+    options = {"missing_values": [-999, "<LOD"]}
+    for found in (
+        od.read(path, **options).to_frame(),
+        od.read(long, **options).to_frame(),
+        od.read_metadata(path, **options),
+    ):
+        assert found.index.tolist() == ["s1", "-999"]
+        np.testing.assert_array_equal(found, [[np.nan, 1.5], [2, np.nan]])
+
+
+def test_arguments_without_effect_are_refused(exp, save, tmp_path):
+    exp.write(stored := tmp_path / "saved.h5ad")
+    exp.write(folder := tmp_path / "saved")
+    for path in (stored, folder):
+        with pytest.raises(ValueError, match="no option 'missing_values'"):
+            od.read(path, missing_values="-999")
+    for read in (od.read, od.read_distances):
+        with pytest.raises(ValueError, match="no effect without metadata"):
+            read(save(PLAIN), join="inner")
+
+
+def test_a_matrix_market_file_under_a_path_that_is_not_ascii(tmp_path, monkeypatch):
+    import scipy.io
+
+    def as_on_windows(read):
+        def checked(source, **options):
+            assert str(source).isascii()
+            return read(source, **options)
+
+        return checked
+
+    for name in ("mminfo", "mmread"):
+        monkeypatch.setattr(scipy.io, name, as_on_windows(getattr(scipy.io, name)))
+    (folder := tmp_path / "Müller").mkdir()
+    (folder / "barcodes.tsv").write_text("c1\nc2\n")
+    (folder / "genes.tsv").write_text("g1\tA\n")
+    header = "%%MatrixMarket matrix coordinate integer general\n1 2 1\n"
+    (folder / "matrix.mtx").write_text(f"{header}1 2 7\n")
+    assert od.read(folder).to_frame()["g1"].tolist() == [0, 7]
+    (folder / "matrix.mtx").write_text(f"{header}1 x 7\n")
+    with pytest.raises(ValueError, match="damaged"):
+        od.read(folder)

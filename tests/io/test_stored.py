@@ -124,6 +124,8 @@ exp.write(sys.argv[1])
 """
     assert subprocess.run([sys.executable, "-c", script, path]).returncode == -signal.SIGKILL
     assert od.read(path).shape == (6, 4)
+    exp.write(path)
+    assert list(tmp_path.iterdir()) == [path]
 
 
 def test_lists_in_a_column_are_refused_by_name(exp, tmp_path):

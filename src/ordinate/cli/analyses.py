@@ -72,6 +72,8 @@ def _permanova(path: Path, formula: str, out: Path | None = None, **options: Any
     tests: dict[str, Any] = {"permanova": od.permanova(experiment, formula, **options)}
     options.pop("by", None)
     columns = _grouping_columns(experiment, tests["permanova"].index)
+    if "pairwise" in follow_ups and not columns:
+        raise ValueError("--pairwise has no effect, since --formula has no groups.")
     for (number, column), (name, test) in product(enumerate(columns, 1), follow_ups.items()):
         try:
             tests[f"{name}_{number}"] = test(experiment, column, **options)
@@ -86,7 +88,12 @@ def _permanova(path: Path, formula: str, out: Path | None = None, **options: Any
 
 
 def _report(path: Path, out: Path, overwrite: bool = False, **options: Any) -> Summary:
+    from ordinate.io import atomic
+
+    out = out.expanduser()
     out = out if out.suffix and not out.is_dir() else out / "report.html"
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise ValueError(f"Cannot write a report to {str(out)!r}. Name a file that ends in .html.")
     outputs.check_file(out, input_files(path, options), overwrite)
     showing, permuting = take(options, SHOWING), take(options, PERMUTING)
     experiment = read_input(path, options)
@@ -96,7 +103,8 @@ def _report(path: Path, out: Path, overwrite: bool = False, **options: Any) -> S
         raise ValueError(f"{path} holds no ordination to test. Fit one, as with 'ordinate pca'.")
     ordinations = experiment.ordinations.values()
     tests = [test for each in ordinations for test in _tests(each, *asked, permuting).values()]
-    od.report(experiment, out, tests=tests, **showing)
+    with atomic.replacing(out) as draft:  # what is there was checked above
+        od.report(experiment, draft, tests=tests, **showing)
     return Summary(f"Wrote {out}.", {"out": str(out), "ordinations": list(experiment.ordinations)})
 
 

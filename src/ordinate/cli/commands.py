@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import io
 import json
 import logging
 import os
 import re
+import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -21,6 +23,14 @@ _SPELLED = {
     "missing='drop'": "--drop-missing",
     "od.read_distances(path)": "--distances",
     "exp.subset": "--subset",
+}
+# Options that have no effect without one of some others.
+_TESTS = ("formula", "test", "covariates")
+_NEEDS = {
+    "drop": ("rarefy",),
+    "overwrite": ("out",),
+    "seed": (*_TESTS, "rarefy"),
+    **dict.fromkeys(("permutations", "blocks", "units", "series"), _TESTS),
 }
 _KEYWORD = re.compile(r"\b([a-z_]+)=(?:'([^']*)'|(True|False)\b)?")
 _PAIR = re.compile(r"\('(\w+)', \{'(\w+)': ([^}]+)\}\)")
@@ -51,10 +61,13 @@ def command(
         if threads is not None:
             os.environ["ORDINATE_THREADS"] = str(threads)
         given = {key: value for key, value in options.items() if value is not None and value != ()}
+        _check_have_effect(given, params)
+        if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows, a pipe or file is not UTF-8
+            sys.stdout.reconfigure(errors="backslashreplace")
         with _reporting(params) as warned:
             summary = run(**given)
         facts = {**summary.facts, "warnings": warned}
-        click.echo(json.dumps(facts, indent=2, allow_nan=False) if as_json else summary.text)
+        _show(json.dumps(facts, indent=2, allow_nan=False) if as_json else summary.text)
 
     as_json = click.Option(["--json", "as_json"], is_flag=True, help="Print the summary as JSON.")
     return click.Command(
@@ -71,6 +84,29 @@ def records(table: Any) -> list[dict[str, Any]]:
     return json.loads(table.reset_index().to_json(orient="records", double_precision=15))
 
 
+def _flags(params: Sequence[click.Parameter]) -> dict[str, str]:
+    return {str(it.name): it.opts[0] for it in params if isinstance(it, click.Option)}
+
+
+def _check_have_effect(given: dict[str, Any], params: Sequence[click.Parameter]) -> None:
+    flags = _flags(params)
+    for name, needs in _NEEDS.items():
+        seeds_starts = name == "seed" and "starts" in flags
+        if name in given and not seeds_starts and given.keys().isdisjoint(needs):
+            others = " or ".join(flags[each] for each in needs if each in flags)
+            raise click.UsageError(f"{flags[name]} has no effect without {others}.")
+
+
+def _show(text: str) -> None:
+    try:
+        click.echo(text)
+    except BrokenPipeError:
+        raise  # click ends quietly, as after | head
+    except OSError as error:
+        sys.stdout = io.StringIO()  # or Python would try again on leaving, with a second message
+        raise click.ClickException(f"Cannot write to standard output: {error}") from None
+
+
 class _Relay(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         say(record.getMessage())
@@ -79,7 +115,7 @@ class _Relay(logging.Handler):
 @contextmanager
 def _reporting(params: Sequence[click.Parameter]) -> Iterator[list[str]]:
     """Show the library's log lines, warnings and refusals in the command's own terms."""
-    flags = {str(it.name): it.opts[0] for it in params if isinstance(it, click.Option)}
+    flags = _flags(params)
     log, relay = logging.getLogger("ordinate"), _Relay()
     level = log.level
     warned: list[str] = []

@@ -11,8 +11,6 @@ import ordinate as od
 if TYPE_CHECKING:
     from ordinate.core.ordination import Ordination
 
-_REPORT_MARK = b'<meta name="generator" content="Ordinate'
-
 
 def check_folder(out: Path, inputs: Sequence[Path]) -> None:
     """Refuse, before any work is done, a folder whose writing would replace an input."""
@@ -33,7 +31,9 @@ def check_file(out: Path, inputs: Sequence[Path], overwrite: bool) -> None:
         check_folder(out, inputs)
     elif out.exists():
         _check_not_input(out, inputs)
-        if not overwrite and not _is_report(out):
+        from ordinate.reporting.page import is_report
+
+        if not overwrite and not is_report(out):
             raise ValueError(f"{out} exists. Choose another name, or pass --overwrite.")
 
 
@@ -63,10 +63,3 @@ def write_analysis(
 def _check_not_input(out: Path, inputs: Sequence[Path]) -> None:
     if any(out.samefile(source) for source in inputs):
         raise ValueError(f"{out} is an input, which is never replaced. Write somewhere else.")
-
-
-def _is_report(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return _REPORT_MARK in file.read(1000)

@@ -26,7 +26,7 @@ def _inspect(path: Path, **options: Any) -> Summary:
 
 def _convert(path: Path, out: Path, overwrite: bool = False, **options: Any) -> Summary:
     outputs.check_file(out, input_files(path, options), overwrite)
-    return _written(read_input(path, options), out)
+    return _written(read_input(path, options), out, overwrite)
 
 
 def _datasets(name: str | None = None, out: Path | None = None, overwrite: bool = False) -> Summary:
@@ -51,11 +51,13 @@ def _datasets(name: str | None = None, out: Path | None = None, overwrite: bool 
         experiment = loaders[name]()
         return Summary(repr(experiment), _size(experiment))
     outputs.check_file(out, [], overwrite)
-    return _written(loaders[name](), out)
+    return _written(loaders[name](), out, overwrite)
 
 
-def _written(experiment: OrdinationExperiment, out: Path) -> Summary:
-    experiment.write(out)
+def _written(experiment: OrdinationExperiment, out: Path, overwrite: bool) -> Summary:
+    from ordinate.io.writing import write
+
+    write(experiment, out, overwrite=overwrite)
     return Summary(f"Wrote {out}.", {**_size(experiment), "out": str(out)})
 
 

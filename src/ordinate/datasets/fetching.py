@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import os
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,22 +39,21 @@ def fetch(remote: Remote) -> Path:
     """The file's path. If it is there already, the folder may be read-only."""
     import pooch
 
+    from ordinate.io import atomic
+
     folder = Path(os.environ.get(SETTING) or pooch.os_cache("ordinate")).expanduser()
     path = folder / remote.name
     if remote.is_at(path):
         return path
     state = "is damaged" if path.exists() else "is not there yet"
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder) as scratch:
-            download = Path(scratch) / remote.name
+        with atomic.replacing(path) as download:
             pooch.HTTPDownloader(timeout=_PATIENCE_SECONDS)(remote.url, str(download), None)
             if not remote.is_at(download):
                 raise ValueError(
                     f"The download of {remote.url} does not have the expected hash, and was "
                     "discarded. Try again; a proxy or a login page may have answered in its place."
                 )
-            download.replace(path)
     except OSError as error:
         raise OSError(
             f"{path} {state}, and could not be downloaded from {remote.url}. Save that file there "

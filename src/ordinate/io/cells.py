@@ -132,6 +132,11 @@ def likely_mark(cells: Strings, separator: str | None) -> tuple[str, str | None]
     return mark, example if may_group or mark != usual else None
 
 
+def may_be_thousands(cells: Strings) -> Strings:
+    """The cells such as ``1.500``."""
+    return cells.filter(matches(cells, _DOUBTFUL))
+
+
 def _both_ways(cells: Strings) -> dict[str, Strings]:
     """For each decimal mark, the cells with a point in its place."""
     cells = _in_ascii(cells)

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import io
 import re
+import zipfile
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +22,10 @@ ASSAY_PREFIX = "assay_"
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_TEXT, _EXCEL_TITLE = 1_048_576, 16_384, 32_767, 31
 _MOST_WORKBOOK_CELLS = 20_000_000
 _BLOCK_VALUES = 2**22
-# What a spreadsheet would run: not a signed number, nor a sign by itself.
-_FORMULA = re.compile(r"(?![+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$|[+-]+$)(\s*[=+\-@]|[\t\r])")
+# How a formula starts. Text with apostrophes before that gets one more, so that all comes back.
+_FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
+# A signed number, or signs with nothing to work on, as in the genotype +/-.
+_HARMLESS = re.compile(r"[+-]((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|[+\-/]*)")
 
 
 def result_tables(ordination: Ordination) -> dict[str, pd.DataFrame]:
@@ -73,7 +78,10 @@ def write_folder(experiment: OrdinationExperiment, folder: Path) -> None:
 
 
 def write_workbook(experiment: OrdinationExperiment, path: Path) -> None:
-    """Write the same tables as sheets. An assay too wide for a sheet has features in rows."""
+    """Write the same tables as sheets. An assay too wide for a sheet has features in rows.
+
+    Temporary files go beside ``path``, which is to be in a draft's folder.
+    """
     import xlsxwriter
 
     n_samples, n_features = experiment.shape
@@ -91,10 +99,33 @@ def write_workbook(experiment: OrdinationExperiment, path: Path) -> None:
         for name in experiment.assays
     ]
     taken: set[str] = set()
-    with xlsxwriter.Workbook(path, {"constant_memory": True}) as workbook:
+    packed = io.BytesIO()  # a zip file that meets a full disk can never be closed
+    workbook = xlsxwriter.Workbook(packed, {"constant_memory": True, "tmpdir": path.parent})
+    try:
         for name, table in [*assays, *_other_tables(experiment)]:
             sheet = workbook.add_worksheet(_file_name(name, taken, _EXCEL_TITLE))
             _fill(sheet, table.T if table.shape[1] >= _EXCEL_COLUMNS else table)
+        workbook.close()
+    except xlsxwriter.exceptions.FileCreateError as error:
+        raise error.args[0] from None
+    finally:  # xlsxwriter leaves its temporary files open when it fails
+        for sheet in workbook.worksheets():
+            for file in (sheet.row_data_fh, sheet.fh):
+                with suppress(OSError):
+                    file.close()
+    path.write_bytes(packed.getbuffer())
+
+
+def is_own_workbook(path: Path) -> bool:
+    """Whether ``write_workbook`` made it. Saving it from another program changes its parts."""
+    try:
+        with zipfile.ZipFile(path) as archive, archive.open("docProps/app.xml") as about:
+            titles = re.findall(r"<vt:lpstr>([^<]*)", about.read(2**20).decode(errors="replace"))
+            parts = archive.namelist()
+    except (zipfile.BadZipFile, KeyError):
+        return False
+    has_table = any(title.startswith((ASSAY_PREFIX, "distances_")) for title in titles)
+    return has_table and "samples" in titles and "xl/sharedStrings.xml" not in parts
 
 
 def _assay_blocks(experiment: OrdinationExperiment, name: str) -> Iterator[pd.DataFrame]:
@@ -152,7 +183,8 @@ def _rearmed(value: Any) -> Any:
 
 
 def _defused(value: Any) -> Any:
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+    is_risky = isinstance(value, str) and _FORMULA.match(value) and not _HARMLESS.fullmatch(value)
+    return f"'{value}" if is_risky else value
 
 
 def _file_name(name: str, taken: set[str], longest: int = 200) -> str:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
+from contextlib import suppress
 from functools import partial
 
 import pandas as pd
@@ -41,15 +43,13 @@ def content_of_frame(source: Source, frame: pd.DataFrame) -> Content:
     names = as_text(frame.columns).tolist()
     frame.columns = pd.Index(names)
     if roles := pivoting.find_roles(source, names, lambda at: _top(frame, at)):
-        return pivoting.pivot(source, frame, roles, lines=None)
-    frame = _indexed(source, frame, _id_column(source, frame, is_table=True))
+        return pivoting.pivot(source, _with_missing(source, frame, roles[:2]), roles, lines=None)
+    frame = _with_missing(source, _indexed(source, frame, _id_column(source, frame, is_table=True)))
     texts = [at for at, dtype in enumerate(frame.dtypes) if dtype.kind == "O"]
     codes = [frame.columns[at] for at in texts if _are_codes(frame.iloc[:, at])]
     named = frame.columns.intersection([*codes, *(source.names("annotations") or ())]).tolist()
-    markers = source.names("missing_values")
     try:
-        measured = frame.drop(columns=named) if named else frame
-        table = as_table(measured.mask(measured.isin(markers)) if markers else measured)
+        table = as_table(frame.drop(columns=named) if named else frame)
     except ValueError as error:
         raise source.error(f"{error} Or pass missing_values= or annotations=.") from None
     rows, columns = sides(table)
@@ -64,7 +64,10 @@ def records_of_frame(source: Source, frame: pd.DataFrame) -> Records:
         may_be_ids = values.dtype.kind != "f" or (values % 1 == 0).all()
         if at == usual or (may_be_ids and values.astype(str).is_unique):
             keys[at] = pd.Index(_as_typed(values), name=str(name))
-    return Records(source, keys, usual, partial(_indexed, source, frame))
+    source.option("missing_values")  # applied once the ids are settled
+    return Records(
+        source, keys, usual, lambda at: _with_missing(source, _indexed(source, frame, at))
+    )
 
 
 def square_of_frame(source: Source, frame: pd.DataFrame) -> pd.DataFrame:
@@ -73,6 +76,25 @@ def square_of_frame(source: Source, frame: pd.DataFrame) -> pd.DataFrame:
     elif is_numbered(frame.index) and frame.shape[1] == len(frame):
         frame = frame.set_axis(frame.columns)
     return frame.set_axis(as_text(frame.index))
+
+
+def _with_missing(source: Source, frame: pd.DataFrame, ids: Collection[int] = ()) -> pd.DataFrame:
+    """The frame with NaN for the user's markers, as text or as numbers, but among the ids."""
+    if not (markers := source.names("missing_values")):
+        return frame
+    numbers = pd.to_numeric(pd.Series(markers), errors="coerce").dropna().tolist()
+    frame = frame.copy(deep=False)
+    for at, (_, values) in enumerate(frame.items()):
+        is_marked = values.isin(numbers if values.dtype.kind in "iuf" else markers)
+        if at not in ids and is_marked.any():
+            values = values.mask(is_marked)
+            if isinstance(values.dtype, pd.CategoricalDtype):
+                values = values.cat.remove_categories(values.cat.categories.intersection(markers))
+            elif values.dtype.kind == "O" and not _are_codes(values):
+                with suppress(ValueError, TypeError):
+                    values = pd.to_numeric(values)
+            frame.isetitem(at, values.array)
+    return frame
 
 
 def _id_column(source: Source, frame: pd.DataFrame, *, is_table: bool) -> int | None:

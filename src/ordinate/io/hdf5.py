@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import h5py
@@ -9,6 +14,29 @@ import h5py
 from ordinate.io.source import Source
 
 MAGIC = b"\x89HDF\r\n\x1a\n"
+
+
+@contextmanager
+def created(path: Path) -> Iterator[h5py.File]:
+    """A new file, for which a full disk is an ``OSError``.
+
+    HDF5 crashes the process if a write fails while it empties one of its caches. So data is not
+    held back, and metadata is held until the file is closed.
+    """
+    access = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
+    access.set_libver_bounds(h5py.h5f.LIBVER_EARLIEST, h5py.h5f.LIBVER_LATEST)
+    access.set_sieve_buf_size(0)
+    access.set_cache(0, 0, 0, 0)
+    cache = access.get_mdc_config()
+    cache.evictions_enabled = cache.incr_mode = cache.flash_incr_mode = cache.decr_mode = 0
+    access.set_mdc_config(cache)
+    try:
+        with h5py.File(h5py.h5f.create(os.fsencode(path), fapl=access)) as file:
+            yield file
+    except RuntimeError as error:
+        if not (stated := re.search(r"errno = (\d+)", str(error))):
+            raise
+        raise OSError(int(stated[1]), os.strerror(int(stated[1]))) from error
 
 
 def top_names(source: Source) -> set[str]:

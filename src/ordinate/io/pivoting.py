@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ordinate.core.messages import counted, listing, unknown
+from ordinate.core.messages import counted, listing, unknown, warn
 from ordinate.core.orientation import letters, named_by
 from ordinate.core.tables import Table
 from ordinate.io.formats import Content
 from ordinate.io.headers import is_number
 from ordinate.io.source import Source
+from ordinate.io.spellings import several_spellings
 from ordinate.numerics.blocks import Array, Matrix
 
 # What is not listed under one of these headers was not found, and so is zero.
@@ -73,9 +74,8 @@ def pivot(source: Source, frame: pd.DataFrame, roles: Roles, lines: Array | None
     sample, feature, value = (frame.iloc[:, at] for at in roles)
     if value.dtype.kind not in "iuf":
         raise source.error(f"The column {value.name!r} must hold numbers.")
-    (rows, sample_ids), (columns, feature_ids) = (
-        _codes(source, it, lines) for it in (sample, feature)
-    )
+    rows, sample_ids = _codes(source, sample, "samples", lines)
+    columns, feature_ids = _codes(source, feature, "features", lines)
     shape = len(sample_ids), len(feature_ids)
     repeated = pd.Index(rows * shape[1] + columns).duplicated()
     if repeated.any():
@@ -95,13 +95,18 @@ def pivot(source: Source, frame: pd.DataFrame, roles: Roles, lines: Array | None
     return Content({"X": Table(values, samples, features)}, "samples")
 
 
-def _codes(source: Source, keys: pd.Series, lines: Array | None) -> tuple[Array, pd.Index]:
+def _codes(
+    source: Source, keys: pd.Series, kind: str, lines: Array | None
+) -> tuple[Array, pd.Index]:
     codes, distinct = pd.factorize(keys)
     ids = pd.Index([str(each) for each in distinct], name=keys.name)
     gaps = (codes < 0) | np.isin(codes, np.flatnonzero(ids == ""))
     if gaps.any():
         line = None if lines is None else lines[gaps.argmax()]
         raise source.error(f"A row has no id under {keys.name!r}.", line)
+    if doubt := several_spellings(ids.tolist(), kind):
+        line = None if lines is None else lines[np.argmax(codes == ids.get_loc(doubt.cell))]
+        warn(str(source.error(f"{keys.name!r} {doubt.problem}", line)))
     return codes, ids
 
 

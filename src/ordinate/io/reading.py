@@ -121,7 +121,7 @@ def read_explained(
 ) -> Reading:
     """What ``read`` does, with the decisions that it took."""
     check_choice("rows", rows, ("samples", "features", None))
-    check_choice("join", join, ("strict", "inner"))
+    _check_join(join, samples, features)
     files = [fspath(each) for each in (path, samples, features) if isinstance(each, str | PathLike)]
     # A table is left on disk because it is too large to go through for a hash.
     hashed = files[1:] if options.get("lazy") else files
@@ -194,14 +194,21 @@ def read_distances(
     array([0.2, 0.5, 0.4])
     >>> folder.cleanup()
     """
+    _check_join(join, samples)
     with open_source(path, options) as source:
         name, square = read_with_format(source, "read_distances")
-        check_options_used(source, name)
         metadata = _matched(_opened(samples, "sample", source), [square.index])
+        check_options_used(source, name)
     try:
         return Distances(square, metadata, join=join)
     except ValueError as error:
         raise source.error(str(error)) from None
+
+
+def _check_join(join: Join, *metadata: Metadata) -> None:
+    check_choice("join", join, ("strict", "inner"))
+    if join == "inner" and all(each is None for each in metadata):
+        raise ValueError("join='inner' has no effect without metadata. Pass samples= too.")
 
 
 def _read(
@@ -246,7 +253,7 @@ def _opened(given: Metadata, kind: str, table: Source) -> Records | pd.DataFrame
     """A metadata file, which stays open as long as its table's."""
     if not isinstance(given, str | PathLike):
         return check_metadata(given, kind)
-    options = {"missing_values": table.options.get("missing_values")}
+    options = {"missing_values": table.option("missing_values")}
     with _pointing_to_read_metadata():
         return _records(table.cleanup.enter_context(open_source(given, options)))
 

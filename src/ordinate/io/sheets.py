@@ -23,6 +23,7 @@ class Sheet:
 
     def __init__(self, source: Source, pieces: list[Callable[[], Block]]) -> None:
         self.source, self.pieces = source, pieces
+        self._text_cells = source.cache.get("text cells", cells.strings([]))  # of a workbook
         self.head = list(self._first_rows())
         if not self.head:
             raise source.error("The file is empty.")
@@ -58,7 +59,10 @@ class Sheet:
     def proven_notation(self, sample: Strings) -> Notation | None:
         """How numbers are spelt, if an option or one of these cells settles it."""
         check_choice("decimal", self.source.option("decimal"), (".", ",", None))
-        decimal = self.source.option("decimal") or cells.decimal_mark(sample)
+        decimal = self.source.option("decimal")
+        if decimal is None and len(cells.may_be_thousands(self._text_cells)):
+            sample = self._typed_as_text(sample)  # a workbook's own numbers prove nothing of it
+        decimal = decimal or cells.decimal_mark(sample)
         return self._notation(decimal) if decimal else None
 
     def notation(self, all_cells: Strings) -> Notation:
@@ -66,6 +70,12 @@ class Sheet:
         if proven := self.proven_notation(all_cells):
             return proven
         decimal, doubtful = cells.likely_mark(all_cells, self.source.dialect.get("sep"))
+        # Excel leaves 1.500 as text where it could not read it, and reads the 980 beside it.
+        text = self._typed_as_text(all_cells)
+        if len(unread := cells.may_be_thousands(text)) and (
+            len(text) < len(all_cells) or cells.likely_mark(text, ";")[1]
+        ):
+            doubtful = unread[0].as_py()
         if doubtful is not None:
             raise self.source.error(
                 f"{doubtful!r} may have decimals or thousands, and no other cell tells. Pass "
@@ -87,9 +97,12 @@ class Sheet:
         return self.source.error(f"{problem} {remedy}", line, column)
 
     def _notation(self, decimal: str) -> Notation:
-        # A workbook's own numbers have points, whatever its cells of text have.
-        is_text = "sep" in self.source.dialect
-        return Notation(decimal, cells.missing_markers(self.source), grouping=is_text)
+        # A workbook's own numbers have points, whatever its cells of text have, unless told.
+        grouping = "sep" in self.source.dialect or self.source.option("decimal") == ","
+        return Notation(decimal, cells.missing_markers(self.source), grouping)
+
+    def _typed_as_text(self, some: Strings) -> Strings:
+        return some.filter(pc.is_in(some, self._text_cells))
 
     def _first_rows(self) -> Iterator[Row]:
         n_rows = n_cells = 0

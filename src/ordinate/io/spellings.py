@@ -1,4 +1,4 @@
-"""Metadata that is spelt so that it would give other groups or quantities than were meant."""
+"""Text that is spelt so that it would give other groups or quantities than were meant."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ordinate.core.messages import listing
 from ordinate.io import cells
 from ordinate.io.cells import Notation, Strings
 
@@ -37,7 +38,9 @@ def find_doubt(name: str, column: Strings, notation: Notation, *, is_text: bool)
         return doubt
     groups = distinct.to_pylist()
     return (
-        _other_decimal_mark(distinct, notation) or _mixed_dates(groups) or _one_group_twice(groups)
+        _other_decimal_mark(distinct, notation)
+        or _mixed_dates(groups)
+        or several_spellings(groups, "groups")
     )
 
 
@@ -81,20 +84,25 @@ def _one_number_twice(distinct: Strings) -> Doubt | None:
     )
 
 
-def _one_group_twice(groups: list[str]) -> Doubt | None:
-    seen: dict[str, str] = {}
-    for group in groups:
-        if (first := seen.setdefault(_folded(group), group)) != group:
-            problem = f"holds {first!r} and {group!r}, which are read as different groups."
-            return Doubt(group, f"{problem} If they are one, spell them alike.")
-    return None
+def several_spellings(names: list[str], kind: str) -> Doubt | None:
+    """Names that differ only in case, spaces or padding, and so may be one ``kind`` of thing."""
+    spellings: dict[str, list[str]] = {}
+    for name in names:
+        spellings.setdefault(_folded(name), []).append(name)
+    if not (alike := [each for each in spellings.values() if len(each) > 1]):
+        return None
+    *firsts, last = alike[0]
+    others = [name for each in alike[1:] for name in each]
+    problem = f"holds {listing(firsts)} and {last!r}, which are read as different {kind}."
+    problem += f" So are {listing(others, 10)}." if others else ""
+    return Doubt(alike[0][1], f"{problem} If they are one, spell them alike.")
 
 
 def _folded(group: str) -> str:
     """A date without its padding, or a word without its case."""
     if _DATE.fullmatch(group):
         return re.sub(r"\b0", "", group)
-    word = unicodedata.normalize("NFKC", group)
+    word = " ".join(unicodedata.normalize("NFKC", group).split())
     is_plain = word in (word.lower(), word.upper(), word.capitalize(), word.title())
     return word.casefold() if is_plain and len(word) >= _SHORTEST_WORD else word
 

@@ -18,34 +18,50 @@ from anndata import AnnData
 from scipy import sparse
 
 from ordinate.core.state import read_state
-from ordinate.io import stored_columns
+from ordinate.io import hdf5, stored_columns, zarr_stores
 from ordinate.numerics.blocks import Block, Matrix, is_lazy, rewrite_rows
 from ordinate.numerics.memory import require_memory
 
 _NOTES = "ordinate_columns"
 _ALIGNED = ("obsm", "varm", "obsp", "varp", "layers")
-_ZARR_HEADERS = ("zarr.json", ".zgroup")
 _CHUNK_VALUES = 2**22
 
 
-def is_zarr(path: Path) -> bool:
-    return any((path / header).is_file() for header in _ZARR_HEADERS)
+def is_h5ad(path: Path) -> bool:
+    """Whether a file is an AnnData and nothing more. One that is damaged or in use counts."""
+    try:
+        with h5py.File(path) as file:
+            return {"obs", "var"} <= set(file) and "mod" not in file  # which MuData adds
+    except OSError:
+        return h5py.is_hdf5(path)
 
 
 def save(adata: AnnData, path: Path, *, as_zarr: bool) -> None:
     """Write an AnnData, leaving it as it is."""
-    obs, sample_notes = stored_columns.make_plain(adata.obs)
-    var, feature_notes = stored_columns.make_plain(adata.var)
-    uns = {**adata.uns, _NOTES: json.dumps({"obs": sample_notes, "var": feature_notes})}
-    aligned = {
-        slot: {key: _writable(it) for key, it in getattr(adata, slot).items() if key is not None}
-        for slot in _ALIGNED
-    }
-    raw = adata.raw and {"X": adata.raw.X, "var": adata.raw.var, "varm": dict(adata.raw.varm)}
-    plain = AnnData(_writable(adata.X), obs=obs, var=var, uns=uns, raw=raw, **aligned)
-    write = plain.write_zarr if as_zarr else plain.write_h5ad
+    notes: dict[str, Any] = {}
+    parts: dict[str, Any] = {}
+    for side in ("obs", "var"):
+        parts[side], notes[side] = stored_columns.make_plain(getattr(adata, side), as_zarr)
+    for slot in (*_ALIGNED, "uns"):
+        items = {key: _writable(it) for key, it in getattr(adata, slot).items() if key is not None}
+        parts[slot], notes[slot] = stored_columns.with_safe_keys(items, as_zarr)
+    raw = None
+    if adata.raw is not None:
+        var, notes["raw_var"] = stored_columns.make_plain(adata.raw.var, as_zarr)
+        varm, notes["raw_varm"] = stored_columns.with_safe_keys(dict(adata.raw.varm), as_zarr)
+        raw = {"X": _writable(adata.raw.X), "var": var, "varm": varm}
+    parts["uns"][_NOTES] = json.dumps(notes)
+    plain = AnnData(_writable(adata.X), raw=raw, **parts)
     with anndata.settings.override(allow_write_nullable_strings=True), _quiet_zarr():
-        write(path, convert_strings_to_categoricals=False)
+        if as_zarr:
+            plain.write_zarr(path, convert_strings_to_categoricals=False)
+            zarr_stores.count_chunks(path)
+        else:
+            with hdf5.created(path) as file:
+                file.attrs.update({"encoding-type": "anndata", "encoding-version": "0.1.0"})
+                for key, part in {"X": plain.X, "raw": plain.raw, **parts}.items():
+                    if part is not None:
+                        anndata.io.write_elem(file, key, part)
 
 
 def _writable(table: Matrix) -> Matrix:
@@ -58,6 +74,8 @@ def _writable(table: Matrix) -> Matrix:
 def load(path: Path, *, lazy: bool = False) -> AnnData:
     """Open a file of ours or of another program. ``lazy`` leaves the assays on disk."""
     with _opened(path) as root:
+        if path.is_dir():
+            zarr_stores.check_chunks(root, path)
         if lazy:
             adata = _load_lazily(root, path)
         else:
@@ -68,6 +86,12 @@ def load(path: Path, *, lazy: bool = False) -> AnnData:
         notes = json.loads(adata.uns.pop(_NOTES))
         adata.obs = stored_columns.restore(adata.obs, notes["obs"])
         adata.var = stored_columns.restore(adata.var, notes["var"])
+        for slot in (*_ALIGNED, "uns"):
+            stored_columns.restore_keys(getattr(adata, slot), notes.get(slot, {}))
+        if "raw_var" in notes and (raw := adata.raw) is not None:
+            stored_columns.restore_keys(raw.varm, notes["raw_varm"])
+            var = stored_columns.restore(raw.var, notes["raw_var"])
+            adata.raw = AnnData(raw.X, adata.obs[[]], var, varm=dict(raw.varm))
     return adata
 
 
@@ -125,7 +149,7 @@ def _lazy(element: Any, path: Path) -> Matrix:
 
 
 def _stamp(path: Path) -> int:
-    headers = [path / name for name in _ZARR_HEADERS if (path / name).is_file()]
+    headers = [path / name for name in zarr_stores.HEADERS if (path / name).is_file()]
     return (headers or [path])[0].stat().st_mtime_ns
 
 

@@ -7,8 +7,10 @@ read, with a note of what each text stood for.
 from __future__ import annotations
 
 import datetime
+import re
+import unicodedata
+from collections.abc import Collection, Mapping
 from typing import Any
-from urllib.parse import quote
 
 import numpy as np
 import pandas as pd
@@ -22,22 +24,24 @@ _TIMES: dict[str, Any] = {
     "date": datetime.date.fromisoformat,
     "time": datetime.time.fromisoformat,
 }
+# What Windows forbids in a folder's name. The first letter of a device's name is escaped.
+_UNPORTABLE = re.compile(r'[<>:"|?*]|[. ]$|^(?=(con|prn|aux|nul|(com|lpt)\d) *(\.|$)).', re.I)
+_LONGEST_FOLDER_BYTES = 200
 
 
-def make_plain(metadata: pd.DataFrame) -> tuple[pd.DataFrame, Notes]:
+def make_plain(metadata: pd.DataFrame, as_folders: bool) -> tuple[pd.DataFrame, Notes]:
     """A frame that every version of AnnData writes and reads, and the notes that restore it."""
     if not metadata.columns.is_unique:
         raise ValueError("The metadata has two columns of one name. Rename one.")
     columns, notes = {}, {}
-    for name, values in metadata.items():
-        key = _safe_name(str(name))
-        while key in columns or (key != name and key in metadata.columns):
-            key += "_"
+    keys = _safe_names(metadata.columns, as_folders)
+    for key, (name, values) in zip(keys, metadata.items(), strict=True):
         columns[key], note = _plain_column(values)
         if note or key != name:
             notes[key] = {"name": _tag(name, name), **note}
     title = metadata.index.name
-    keeps_title = isinstance(title, str) and title == _safe_name(title) and title not in columns
+    keeps_title = isinstance(title, str) and title not in columns
+    keeps_title = keeps_title and _safe_names([*keys, title], as_folders)[-1] == title
     if title is not None and not keeps_title:
         notes["_index"] = {"name": str(title)}
     ids = pd.Index(metadata.index, dtype=object).rename(title if keeps_title else None)
@@ -55,11 +59,65 @@ def restore(metadata: pd.DataFrame, notes: Notes) -> pd.DataFrame:
     return metadata.rename_axis(notes["_index"]["name"]) if "_index" in notes else metadata
 
 
-def _safe_name(name: str) -> str:
+def with_safe_keys(value: Any, as_folders: bool) -> tuple[Any, Notes]:
+    """Nested dictionaries and frames under names that can be stored, and the names they had."""
+    if not isinstance(value, pd.DataFrame | Mapping) or not all(
+        isinstance(it, str) for it in value
+    ):
+        return value, {}
+    names = dict(zip(_safe_names(list(value), as_folders), value, strict=True))
+    notes: Notes = {key: {"name": name} for key, name in names.items() if key != name}
+    if isinstance(value, pd.DataFrame):
+        return value.set_axis(list(names), axis=1) if notes else value, notes
+    renamed = {}
+    for key, name in names.items():
+        renamed[key], inner = with_safe_keys(value[name], as_folders)
+        if inner:
+            notes[key] = {"name": name, "inner": inner}
+    return renamed if notes else value, notes
+
+
+def restore_keys(value: Any, notes: Notes) -> None:
+    """Undo ``with_safe_keys`` in place."""
+    if isinstance(value, pd.DataFrame):
+        value.columns = pd.Index([notes[it]["name"] if it in notes else it for it in value])
+        return
+    for key, note in notes.items():
+        if key in value and "inner" in note:
+            restore_keys(value[key], note["inner"])
+        if key in value and note["name"] not in value:
+            value[note["name"]] = value.pop(key)
+
+
+def _safe_names(names: Collection[Any], as_folders: bool) -> list[str]:
+    """Names that stay distinct, as folders also where case and accents' encoding do not count."""
+    keys, taken, given = [], set(), set(names)
+
+    def folded(key: str) -> str:
+        return unicodedata.normalize("NFD", key).casefold() if as_folders else key
+
+    for name in names:
+        key = _safe_name(str(name), as_folders)
+        while folded(key) in taken or (key != name and key in given):
+            key += "_"
+        taken.add(folded(key))
+        keys.append(key)
+    return keys
+
+
+def _safe_name(name: str, as_folder: bool) -> str:
     """A name that is neither a path nor one that HDF5, zarr or AnnData keeps for itself."""
-    safe = "".join(quote(it, safe="") if it in "/\\" or not it.isprintable() else it for it in name)
-    is_reserved = safe in ("", "_index", "zarr.json") or safe.startswith((".", "__"))
-    return f"column_{safe}" if is_reserved else safe
+    safe = "".join(_escaped(it) if it in "/\\" or not it.isprintable() else it for it in name)
+    if safe.lower() in ("", "_index", "zarr.json") or safe.startswith((".", "__")):
+        safe = f"column_{safe}"
+    if not as_folder:
+        return safe
+    safe = safe.encode()[:_LONGEST_FOLDER_BYTES].decode(errors="ignore")
+    return _UNPORTABLE.sub(lambda found: _escaped(found[0]), safe)
+
+
+def _escaped(character: str) -> str:
+    return "".join(f"%{byte:02X}" for byte in character.encode())
 
 
 def _plain_column(values: pd.Series) -> tuple[Any, dict[str, Any]]:

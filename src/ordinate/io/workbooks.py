@@ -46,7 +46,12 @@ def pieces(source: Source) -> list[Callable[[], Block]]:
             _fill_down(rows, merged.merged_cell_ranges)
     source.dialect["sheet"] = sheet.name
     step = max(1, _PIECE_CELLS // len(rows[0])) if rows else 1
-    blocks = [_block(rows[at : at + step], at + 1) for at in range(0, len(rows), step)]
+    source.cache["text cells"] = strings(
+        list({cell.strip() for row in rows for cell in row if type(cell) is str})
+    )
+    # Numbers take the mark that the user names for the text beside them, as in an export to CSV.
+    decimal = "," if source.options.get("decimal") == "," else "."
+    blocks = [_block(rows[at : at + step], at + 1, decimal) for at in range(0, len(rows), step)]
     return [partial(blocks.__getitem__, position) for position in range(len(blocks))]
 
 
@@ -98,15 +103,16 @@ def _fill_down(rows: list[list[Any]], merged: list[Any]) -> None:
                 row[left] = rows[top][left]
 
 
-def _block(rows: list[list[Any]], first_line: int) -> Block:
+def _block(rows: list[list[Any]], first_line: int, decimal: str) -> Block:
     width, positions = len(rows[0]), np.arange(len(rows))
-    cells = strings([_as_typed(cell) for row in rows for cell in row])
+    cells = strings([_as_typed(cell, decimal) for row in rows for cell in row])
     return Block(cells, positions * width, np.full(len(rows), width), positions + first_line)
 
 
-def _as_typed(cell: Any) -> str:
+def _as_typed(cell: Any, decimal: str) -> str:
     if isinstance(cell, float):
-        return repr(cell).removesuffix(".0")
+        text = repr(cell).removesuffix(".0")
+        return text if decimal == "." else text.replace(".", decimal)
     if isinstance(cell, datetime.datetime):
         return str(cell).removesuffix(" 00:00:00")
     return str(cell).strip()

@@ -6,10 +6,14 @@ from os import PathLike
 from pathlib import Path
 
 from ordinate.core.experiment import OrdinationExperiment
-from ordinate.io import atomic, exporting, stored
+from ordinate.core.messages import listing
+from ordinate.io import atomic, exporting, stored, zarr_stores
 
 
-def write(experiment: OrdinationExperiment, path: str | PathLike[str]) -> None:
+def write(
+    experiment: OrdinationExperiment, path: str | PathLike[str], *, overwrite: bool = False
+) -> None:
+    """``overwrite`` gives up a single file, whatever it holds."""
     path = Path(path).expanduser()
     suffix = path.suffix.lower()
     if suffix not in (".h5ad", ".zarr", ".xlsx"):
@@ -21,16 +25,28 @@ def write(experiment: OrdinationExperiment, path: str | PathLike[str]) -> None:
         with atomic.filling(path) as folder:
             exporting.write_folder(experiment, folder)
         return
-    _check_replaceable(path, is_store=suffix == ".zarr")
-    with atomic.replacing(path) as draft:
+    if path.exists() and path.is_dir() != (suffix == ".zarr"):
+        found, needed = ("folder", "file") if path.is_dir() else ("file", "folder")
+        raise ValueError(f"{path} is a {found}, and a {suffix} is a {needed}. Choose another path.")
+
+    def check(old: Path) -> None:
+        if (content := _foreign_content(old, suffix)) and not (overwrite and old.is_file()):
+            raise ValueError(f"{path} is {content}. Choose another path, or delete it first.")
+
+    with atomic.replacing(path, check) as draft:
         if suffix == ".xlsx":
             exporting.write_workbook(experiment, draft)
         else:
             stored.save(experiment.adata, draft, as_zarr=suffix == ".zarr")
 
 
-def _check_replaceable(path: Path, is_store: bool) -> None:
-    if path.is_file() and is_store:
-        raise ValueError(f"{path} is a file, and a .zarr is a folder. Choose another path.")
-    if path.is_dir() and not (is_store and (stored.is_zarr(path) or not any(path.iterdir()))):
-        raise ValueError(f"{path} is a folder that holds other things. Choose another path.")
+def _foreign_content(path: Path, suffix: str) -> str | None:
+    """What would be lost with the file or store, unless it is of a kind that is replaced."""
+    if suffix == ".zarr":
+        others = zarr_stores.foreign_files(path)
+        return f"a folder with other things than an AnnData: {listing(others)}" if others else None
+    if suffix == ".h5ad":
+        return None if stored.is_h5ad(path) else "a file that holds other things than an AnnData"
+    if exporting.is_own_workbook(path):
+        return None
+    return "a workbook that Ordinate did not write, or that was saved by another program since"

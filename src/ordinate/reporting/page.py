@@ -115,7 +115,7 @@ def report(
         untested = (it.covariates for it in contents.maps if it.ordination.name not in fitted)
         tests = tested.arrange([it for it in untested if it is not None], contents) + tests
     page = _render(contents, tests, figures.Look(color, shape, feature_labels), title)
-    with atomic.replacing(path) as draft:
+    with atomic.replacing(path, _check_is_report) as draft:
         draft.write_bytes(page.encode("utf-8", "replace"))
     return path
 
@@ -159,6 +159,19 @@ def _common_design(tests: list[Any]) -> dict[str, Any]:
             "not clear how to test the covariates. Pass results of od.project_covariates instead."
         )
     return designs[0] if designs else {}
+
+
+def is_report(path: Path) -> bool:
+    """Whether ``report`` wrote this file."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return b'<meta name="generator" content="Ordinate' in file.read(1000)
+
+
+def _check_is_report(path: Path) -> None:
+    if not is_report(path):
+        raise ValueError(f"{path} is not a report. Choose another path, or delete it.")
 
 
 def _render(

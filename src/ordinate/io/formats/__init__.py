@@ -71,7 +71,7 @@ def read_with_format(source: Source, job: str) -> tuple[str, Any]:
 
 def check_options_used(source: Source, format_name: str) -> None:
     """Refuse options that had no effect: they are misspelt, or meant for another format."""
-    if unused := sorted(set(source.options) - source.used_options - {"missing_values"}):
+    if unused := sorted(set(source.options) - source.used_options):
         is_metadata = any(word in name for name in unused for word in ("meta", "sample", "feature"))
         hint = " Metadata goes in samples= or features=." if is_metadata else ""
         raise source.error(f"Its format, {format_name}, has no option {listing(unused)}.{hint}")

@@ -7,7 +7,7 @@ import pandas as pd
 from ordinate.core.ids import locate
 from ordinate.core.messages import listing, unknown
 from ordinate.core.tables import Table
-from ordinate.io import workbooks
+from ordinate.io import atomic, workbooks
 from ordinate.io.exporting import ASSAY_PREFIX, restored
 from ordinate.io.formats import Content
 from ordinate.io.frames import sides
@@ -22,11 +22,24 @@ _LAYOUT = {"header": 1, "decimal": ".", "id_column": 1, "annotations": False}
 
 
 def recognises(source: Source) -> bool:
+    if source.path.is_dir() and atomic.edition(source.path) is None:
+        return True  # so that it is refused with the reason
     parts = [] if "sheet" in source.options else _parts(source)
     return "samples" in parts and any(name.startswith(ASSAY_PREFIX) for name in parts)
 
 
 def read(source: Source) -> Content:
+    if not source.path.is_dir():
+        return _content(source)
+    if (edition := atomic.edition(source.path)) is None:
+        raise source.error("A write to it is under way, or was cut off. If so, write it again.")
+    content = _content(source)
+    if atomic.edition(source.path) != edition:
+        raise source.error("It was written anew while it was being read. Read it again.")
+    return content
+
+
+def _content(source: Source) -> Content:
     """One assay with the metadata, since a folder does not say which of several came first."""
     parts = _parts(source)
     assays = [name.removeprefix(ASSAY_PREFIX) for name in parts if name.startswith(ASSAY_PREFIX)]

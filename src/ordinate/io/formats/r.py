@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from ordinate.core.messages import listing, unknown
@@ -35,6 +37,9 @@ def read(source: Source) -> Content:
     if value.type == "STR":
         raise source.error("This matrix holds text, not numbers.")
     table = value.to_table()
+    if isinstance(table.values, np.ndarray) and (markers := source.names("missing_values")):
+        is_marked = np.isin(table.values, pd.to_numeric(pd.Series(markers), errors="coerce"))
+        table = replace(table, values=np.where(is_marked, np.nan, table.values))
     return Content({"X": Table(table.values, *map(numbered, sides(table)))}, free_form=True)
 
 

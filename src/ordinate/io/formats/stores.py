@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ordinate.io import hdf5, stored
+from ordinate.io import hdf5, stored, zarr_stores
 from ordinate.io.formats import Content
 from ordinate.io.source import Source
 
@@ -11,7 +11,7 @@ NAME = "AnnData"
 
 def recognises(source: Source) -> bool:
     if source.path.is_dir():
-        return stored.is_zarr(source.path)
+        return zarr_stores.is_zarr(source.path)
     return {"obs", "var"} <= hdf5.top_names(source)
 
 

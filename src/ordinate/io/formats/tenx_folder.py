@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import io
 import re
 from pathlib import Path
 
@@ -53,10 +54,15 @@ def _read_matrix(source: Source) -> Matrix:
         file.seek(-1, 2)
         if file.read() != b"\n":
             raise source.error("Its last line is unfinished, so the file seems to be cut short.")
+    # On Windows, SciPy cannot open a path that is not ASCII. An open file would crash it, if an
+    # error outlived that file.
+    content = None if str(source.path).isascii() else source.path.read_bytes()
     with source.reading_as("a Matrix Market file"):
-        _, n_columns, n_entries, layout, *_ = mminfo(source.path)
+        _, n_columns, n_entries, layout, *_ = mminfo(
+            io.BytesIO(content) if content else source.path
+        )
         source.require_memory(_BYTES_PER_ENTRY * n_entries + 8 * n_columns)
-        counts = mmread(source.path, spmatrix=True)
+        counts = mmread(io.BytesIO(content) if content else source.path, spmatrix=True)
     return counts.tocsc() if layout == "coordinate" else counts
 
 
