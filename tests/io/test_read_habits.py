@@ -267,3 +267,11 @@ def test_a_matrix_market_file_under_a_path_that_is_not_ascii(tmp_path, monkeypat
     (folder / "matrix.mtx").write_text(f"{header}1 x 7\n")
     with pytest.raises(ValueError, match="damaged"):
         od.read(folder)
+
+
+def test_markers_of_missing_values_reach_a_matrix_of_r(tmp_path):
+    import rdata
+
+    rdata.write_rds(path := tmp_path / "matrix.rds", np.array([[1.5, -999], [3, 4]]))
+    found = od.read(path, rows="samples", missing_values=-999).to_frame()
+    np.testing.assert_array_equal(found, [[1.5, np.nan], [3, 4]])

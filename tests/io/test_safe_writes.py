@@ -79,6 +79,10 @@ def test_only_an_h5ad_that_is_an_anndata_is_replaced(exp, tmp_path):
     with h5py.File(path := tmp_path / "other.h5ad", "w") as file:
         file["spectra"] = [1, 2]
     assert_refused(exp, path, "other things")
+    anndata.AnnData(np.eye(2)).write_h5ad(path)
+    with h5py.File(path, "a") as file:
+        file["spectra"] = [1, 2]
+    assert_refused(exp, path, "other things")
     path.write_text("notes")
     assert_refused(exp, path, "other things")
     path.write_text("")
@@ -88,7 +92,6 @@ def test_only_an_h5ad_that_is_an_anndata_is_replaced(exp, tmp_path):
     assert od.read(path).shape == (6, 4)
 
 
-@pytest.mark.slow
 def test_a_report_replaces_only_a_report(exp, tmp_path):
     od.pca(exp)
     (page := tmp_path / "index.html").write_text("<p>mine")
@@ -99,9 +102,13 @@ def test_a_report_replaces_only_a_report(exp, tmp_path):
 
 @pytest.mark.parametrize("lazy", [False, True])
 @pytest.mark.parametrize("array", ["X", "obs/x"])
-def test_a_store_that_lacks_a_chunk_is_refused(exp, tmp_path, array, lazy):
+@pytest.mark.parametrize("zarr_format", [2, 3])
+def test_a_store_that_lacks_a_chunk_is_refused(exp, tmp_path, array, lazy, zarr_format):
     exp.samples["zeros"] = 0  # for which zarr writes no chunk
-    exp.write(path := tmp_path / "ours.zarr")
+    path = tmp_path / "ours.zarr"
+    with anndata.settings.override(zarr_write_format=zarr_format):
+        exp.write(path)
+        exp.write(path)
     assert od.read(path, lazy=lazy).samples["zeros"].eq(0).all()
     next(each for each in (path / array).rglob("0*") if each.is_file()).unlink()
     with pytest.raises(ValueError, match=f"Chunk files of '{array}' are missing"):

@@ -133,6 +133,7 @@ def await_turn(own: Draft, target: Path) -> None:
     Each writer raises its flag before it looks for another's. File locks would be simpler, but
     the file systems of clusters often lack them.
     """
+    own.old.stat()  # fails if the draft was taken for abandoned, and so lacks its first files
     flag = f"turn-{zlib.crc32(os.fsencode(target.name.casefold())):x}"
 
     def has_turn(other: Draft) -> bool:

@@ -90,7 +90,9 @@ class Source:
 
     def unpack(self, stream: IO[bytes]) -> None:
         """Go on with what a stream holds, in place of the file that holds the stream."""
-        folder = self.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="ordinate-"))
+        # Windows cannot delete a copy that a failed reader still holds, which must not hide why.
+        scratch = tempfile.TemporaryDirectory(prefix="ordinate-", ignore_cleanup_errors=True)
+        folder = self.cleanup.enter_context(scratch)
         path = Path(folder) / "content"
         with path.open("wb") as copy:
             while chunk := stream.read(_CHUNK):
@@ -153,7 +155,8 @@ def sha256(path: PathName) -> str:
     """A file's hash. A folder's is that of its files' hashes, in the order of their names."""
     location = Path(path).expanduser()
     if not location.is_file():
-        files = sorted(each for each in location.rglob("*") if each.is_file())
+        files = [each for each in location.rglob("*") if each.is_file()]
+        files.sort(key=lambda each: each.parts)  # Windows would sort paths without their case
         return hashlib.sha256("".join(map(sha256, files)).encode()).hexdigest() if files else ""
     with location.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

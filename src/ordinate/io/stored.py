@@ -31,7 +31,8 @@ def is_h5ad(path: Path) -> bool:
     """Whether a file is an AnnData and nothing more. One that is damaged or in use counts."""
     try:
         with h5py.File(path) as file:
-            return {"obs", "var"} <= set(file) and "mod" not in file  # which MuData adds
+            parts = {name.partition(".")[0] for name in file}  # old files have raw.X
+            return {"obs", "var"} <= parts <= zarr_stores.SLOTS
     except OSError:
         return h5py.is_hdf5(path)
 

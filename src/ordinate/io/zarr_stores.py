@@ -10,11 +10,11 @@ from typing import Any
 from ordinate.core.messages import listing
 
 HEADERS = ("zarr.json", ".zgroup")
+SLOTS = {"X", "obs", "var", "obsm", "varm", "obsp", "varp", "layers", "uns", "raw"}
 
 _METADATA = {*HEADERS, ".zarray", ".zattrs", ".zmetadata"}
 _CHUNK = re.compile(r"c|(c\.)?\d+(\.\d+)*")
 _LITTER = re.compile(r"\.DS_Store|\._.*|Thumbs\.db|desktop\.ini")  # of file managers
-_SLOTS = {"X", "obs", "var", "obsm", "varm", "obsp", "varp", "layers", "uns", "raw"}
 _N_CHUNKS = "ordinate_chunk_files"
 
 
@@ -27,8 +27,8 @@ def foreign_files(path: Path) -> list[str]:
     top = sorted(each.name for each in path.iterdir() if not _LITTER.fullmatch(each.name))
     if not is_zarr(path) or not {"obs", "var"} <= set(top):
         return top
-    found = [name for name in top if name not in _SLOTS | _METADATA]
-    for slot in _SLOTS.intersection(top):
+    found = [name for name in top if name not in SLOTS | _METADATA]
+    for slot in SLOTS.intersection(top):
         found += [each.relative_to(path).as_posix() for each in _strays(path / slot)]
     return found
 
