@@ -10,14 +10,21 @@ from calibration.designs import (
     BATCHES,
     BLOCKS,
     EQUAL,
+    FEW,
+    GRADIENT,
+    LINKED,
+    LOPSIDED,
     PAIRS,
     SKEWED,
+    TALL,
     TINY,
     UNEQUAL_VISITS,
     VISITS,
     WIDE,
     Simulation,
 )
+
+import numpy as np
 
 import ordinate as od
 
@@ -59,9 +66,9 @@ def mantel(s):
 
 
 def partial_mantel(s):
-    """Both tables depend on the batches, whose distances are held constant."""
-    batch = s.data.samples["batch"].to_numpy()
-    apart = (batch != batch[:, None]).astype(float)
+    """Both tables depend on the batches or the gradient, whose distances are held constant."""
+    held = s.data.samples[[*s.design.effects]].astype(float).to_numpy()
+    apart = np.minimum(np.abs(held - held.T), 1 if s.design.condition else np.inf)
     return od.mantel(s.distances, s.other_distances, partial=apart, **s.options).p
 
 
@@ -73,6 +80,11 @@ def covariates(s):
     return od.project_covariates(s.pca, ["g"], **s.options).table.loc["g", "p"]
 
 
+def covariates_on_rda(s):
+    """``g`` goes with ``x``, which shapes the axes."""
+    return od.project_covariates(od.rda(s.data, "x"), ["g"], **s.options).table.loc["g", "p"]
+
+
 def anova(method, by=None):
     return lambda s: od.anova(s.fit(method), by=by, **s.options)["p"].iloc[0]
 
@@ -82,8 +94,20 @@ def second_axis(method):
     return lambda s: od.anova(s.fit(method), by="axis", **s.options)["p"].iloc[1]
 
 
-def choose_axes(s):
-    return od.choose_axes(s.pca, permutations=19, seed=s.options["seed"]).table["p"].iloc[0]
+def choose_axes(pca):
+    return lambda s: od.choose_axes(pca(s), permutations=19, seed=s.options["seed"]).table["p"].iloc[0]
+
+
+def of_log_ratios(s):
+    return od.pca(np.exp(s.data.to_frame()), transform="clr")
+
+
+def with_missing_values(s):
+    """Samples lack from none to half of their values."""
+    values = s.data.to_frame()
+    chance = np.random.default_rng(s.options["seed"]).random(values.shape)
+    missing = chance < np.linspace(0, 0.5, len(values))[:, None]
+    return od.pca(values.mask(missing), n_axes=1, missing="impute")
 
 
 INDEPENDENT = (EQUAL, WIDE, SKEWED)
@@ -93,7 +117,10 @@ TESTS = [
     Calibrated("permanova", permanova, (*INDEPENDENT, *GROUPED, BATCHES)),
     Calibrated("pairwise_permanova", pairwise_permanova, (SKEWED, PAIRS, UNEQUAL_VISITS)),
     Calibrated("anosim", anosim, (WIDE, SKEWED, *GROUPED)),
-    Calibrated("dispersion", dispersion(), (*INDEPENDENT, TINY, *GROUPED), "spread"),
+    Calibrated("dispersion", dispersion(), (WIDE, SKEWED, TINY, LOPSIDED, *GROUPED), "spread"),
+    Calibrated(
+        "dispersion, beside vegan's", dispersion(), (EQUAL,), "spread", rival=dispersion(bias_adjust=False)
+    ),
     Calibrated("dispersion, shifted groups", dispersion(), (WIDE, PAIRS), "spread", "shift"),
     Calibrated(
         "dispersion, centroids",
@@ -103,10 +130,13 @@ TESTS = [
     ),
     Calibrated("dispersion, pairwise", dispersion(pairwise=True), (TINY, SKEWED), "spread"),
     Calibrated("mantel", mantel, (SKEWED, PAIRS, VISITS, UNEQUAL_VISITS)),
-    Calibrated("mantel, partial", partial_mantel, (BATCHES,)),
+    Calibrated("mantel, partial", partial_mantel, (BATCHES, GRADIENT)),
     Calibrated("procrustes", procrustes, (SKEWED, PAIRS, BATCHES)),
     Calibrated("project_covariates", covariates, (WIDE, PAIRS, BATCHES, UNEQUAL_VISITS)),
-    Calibrated("choose_axes", choose_axes, (WIDE, BATCHES)),
+    Calibrated("project_covariates, on an RDA", covariates_on_rda, (LINKED,)),
+    Calibrated("choose_axes", choose_axes(lambda s: s.pca), (SKEWED, BATCHES)),
+    Calibrated("choose_axes, log-ratios", choose_axes(of_log_ratios), (FEW,)),
+    Calibrated("choose_axes, missing values", choose_axes(with_missing_values), (TALL,)),
     Calibrated("anova of RDA", anova("rda"), (WIDE, BATCHES)),
     Calibrated("anova of RDA, terms", anova("rda", "terms"), (WIDE, VISITS)),
     Calibrated("anova of RDA, margin", anova("rda", "margin"), (BATCHES, VISITS)),

@@ -17,7 +17,7 @@ class Design:
     samples: pd.DataFrame
     n_features: int = 10
     counts: bool = False  # skewed counts for Bray-Curtis, or normal noise for Euclidean distances
-    effects: dict = field(default_factory=dict)  # column: the sd of its groups' real effects
+    effects: dict = field(default_factory=dict)  # column: the sd of its real effects or slopes
     scheme: dict = field(default_factory=dict)  # what a user would pass to a test
     condition: str | None = None  # what a user would partial out
     shift: float = 0.8  # for power: the sd of the effects of g
@@ -38,6 +38,8 @@ class Design:
         return od.OrdinationExperiment(values, self.samples.copy())
 
     def _effects_of(self, column, rng):
+        if self.samples[column].dtype == float:
+            return np.outer(self.samples[column], rng.normal(size=self.n_features))
         codes, groups = pd.factorize(self.samples[column])
         return rng.normal(size=(len(groups), self.n_features))[codes]
 
@@ -99,6 +101,12 @@ def groups(*sizes):
     return table(np.repeat(np.arange(len(sizes)), sizes))
 
 
+def along_x(*sizes):
+    """Groups that overlap along the gradient ``x``."""
+    samples = groups(*sizes)
+    return samples.assign(x=samples["x"] + 1.5 * pd.factorize(samples["g"])[0])
+
+
 def crossed(column, *counts):
     """Each of ``counts`` is a block: its number of samples in each group."""
     block, g = np.divmod(np.repeat(np.arange(np.size(counts)), np.ravel(counts)), len(counts[0]))
@@ -115,10 +123,15 @@ def subjects(*visits):
 
 REPEATED = {"effects": {"subject": 1}, "scheme": {"units": "subject"}}
 
-EQUAL = Design("3 groups of 8", groups(8, 8, 8), shift=0.5)
+EQUAL = Design("3 groups of 8", groups(8, 8, 8), shift=0.5, spread=1.5)
 TINY = Design("3 groups of 3, 200 features", groups(3, 3, 3), 200, shift=0.4, spread=1.3)
 WIDE = Design("groups of 4 and 20, 200 features", groups(4, 20), 200, shift=0.3, spread=1.15)
 SKEWED = Design("groups of 4, 8 and 16, counts", groups(4, 8, 16), 30, counts=True, spread=2.5)
+LOPSIDED = Design("groups of 3 and 40, 200 features", groups(3, 40), 200, spread=1.15)
+GRADIENT = Design("2 groups of 20 along a real gradient", along_x(20, 20), effects={"x": 1}, shift=1.5)
+LINKED = Design("2 groups of 20 along a constraint, 200 features", along_x(20, 20), 200, shift=0.3)
+FEW = Design("2 groups of 30", groups(30, 30))
+TALL = Design("2 groups of 12, 100 features", groups(12, 12), 100)
 PAIRS = Design(
     "6 pairs, 50 features",
     crossed("pair", *[(1, 1)] * 6),

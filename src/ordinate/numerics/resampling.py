@@ -19,6 +19,7 @@ from ordinate.numerics.weighted import WeightedTable, reciprocal, weighted_table
 
 Result = TypeVar("Result")
 
+_ROUNDING = 1e-6  # of single precision
 _TOO_SMALL_FOR_THREADS = 20_000  # values; the work is then mostly Python's
 
 
@@ -33,6 +34,7 @@ class Recipe:
     column_weights: Array | None
     condition: Array | None
     imputed_rank: int | None  # None for a table without gaps
+    filled: Array | None = None  # a mask of the cells that hold their column's mean
 
     def table(self) -> WeightedTable:
         values = self.values
@@ -52,30 +54,50 @@ class Recipe:
         if self.imputed_rank is None:
             return self
         filled = impute(self.values, self.row_weights, rank=0).values
-        return replace(self, values=filled, imputed_rank=None)
+        missing = np.isnan(to_dense(self.values))
+        return replace(self, values=filled, imputed_rank=None, filled=missing)
 
 
 def shuffled_shares(recipe: Recipe, n_axes: int, count: int, seed: int) -> Array:
-    """Each axis's share of the total, in ``count`` tables whose columns are shuffled apart."""
+    """Each axis's share of the total, in ``count`` tables whose columns are shuffled apart.
+
+    The shuffles keep what would otherwise pass for structure: which values are missing, and rows
+    that sum to zero, as centred log-ratios do.
+    """
+    summed = np.sign(np.ptp(recipe.values, axis=0)) if _sums_to_zero(recipe.values) else None
     if recipe.condition is not None:
         # Shuffling a condition's effects would spread them where they can no longer be removed.
         table = recipe.table()
         residuals = (to_dense(table.values) - table.center) * reciprocal(table.scale)
         residuals -= table.basis @ table.effects.T
+        summed = None if summed is None else summed * table.scale
         recipe = replace(recipe, values=residuals, scale=False, column_weights=None)
     values = recipe.values
     values = values.tocsc() if sparse.issparse(values) else np.asfortranarray(values)
 
     def shares(rng: np.random.Generator) -> Array:
-        shuffled = _shuffle_columns(values, rng)
+        shuffled = _shuffle_columns(values, rng, recipe.filled)
         if not recipe.center:  # the means count as structure, and shuffling alone keeps them
             shuffled = map_values(lambda it: it * rng.choice([-1.0, 1.0], it.shape), shuffled)
+        if summed is not None:
+            shuffled -= np.outer(shuffled @ summed / np.count_nonzero(summed), reciprocal(summed))
         return leading_shares(replace(recipe, values=shuffled).table(), n_axes)
 
     return np.array(list(_repeat(shares, recipe, count, seed, "Permuting")))
 
 
-def _shuffle_columns(values: Block, rng: np.random.Generator) -> Block:
+def _sums_to_zero(values: Block) -> bool:
+    if sparse.issparse(values):
+        return False
+    return bool((np.abs(values.sum(axis=1)) <= _ROUNDING * np.abs(values).sum(axis=1)).all())
+
+
+def _shuffle_columns(values: Block, rng: np.random.Generator, fixed: Array | None) -> Block:
+    if fixed is not None:
+        sources = np.where(fixed, 1, rng.random(fixed.shape)).argsort(axis=0, kind="stable")
+        shuffled, moved = np.empty(fixed.shape), np.take_along_axis(to_dense(values), sources, 0)
+        np.put_along_axis(shuffled, fixed.argsort(axis=0, kind="stable"), moved, 0)
+        return shuffled
     if not sparse.issparse(values):
         return rng.permuted(values, axis=0)
     rows = [rng.choice(values.shape[0], size, replace=False) for size in np.diff(values.indptr)]

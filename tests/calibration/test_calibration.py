@@ -1,17 +1,49 @@
-"""With no effect, p-values are uniform. Each simulation is seeded."""
+"""A short part of `make calibration`, and whole distributions of p. Each simulation is seeded."""
 
 import numpy as np
 import pandas as pd
 import pytest
+from calibration.cases import CASES, simulate
+from calibration.designs import LINKED, LOPSIDED, GRADIENT, FEW, PAIRS, SKEWED, UNEQUAL_VISITS, WIDE
 from scipy import stats
 from scipy.spatial.distance import pdist
+from support import ROOT
 
 import ordinate as od
 
 RUNS = 200
+QUICK = [
+    *((test, SKEWED) for test in ("permanova", "anosim", "mantel", "procrustes")),
+    *(("dispersion", design) for design in (WIDE, LOPSIDED, PAIRS, UNEQUAL_VISITS)),
+    *((test, UNEQUAL_VISITS) for test in ("permanova", "project_covariates")),
+    ("mantel, partial", GRADIENT),
+    ("project_covariates, on an RDA", LINKED),
+    ("choose_axes, log-ratios", FEW),
+    ("anova of RDA, second axis", WIDE),
+]
 
 
-def simulate(test):
+@pytest.mark.slow
+@pytest.mark.parametrize("key", [(test, design.title) for test, design in QUICK], ids=", ".join)
+def test_level_and_power(key):
+    null = np.ravel(simulate([key], range(RUNS))[key])
+    assert not np.isnan(null).any()
+    assert np.sum(null <= 0.05) <= stats.binom.ppf(0.999, RUNS, 0.05)
+    if CASES[key][0].finds:
+        assert np.mean(np.ravel(simulate([key], range(30), present=True)[key]) <= 0.05) >= 0.4
+
+
+@pytest.mark.slow
+def test_every_case_gives_a_p():
+    assert all(0 < p <= 1 for [[p]] in simulate(list(CASES), [0]).values())
+
+
+def test_the_manual_has_every_case():
+    page = (ROOT / "docs" / "calibration.md").read_text("utf-8")
+    assert [key for key in CASES if f"| {' | '.join(key)} |" not in page] == []
+
+
+def p_values(test):
     """The p-values of many runs: a column for each that ``test`` returns."""
     return np.array([np.ravel(test(np.random.default_rng(run), run)) for run in range(RUNS)]).T
 
@@ -31,24 +63,6 @@ def frame(**columns):
     return pd.DataFrame(columns).rename(index=str)
 
 
-@pytest.mark.filterwarnings("ignore:The difference in spread")
-def test_independent_samples():
-    samples = frame(group=np.repeat(list("abc"), [6, 9, 12]), x=np.arange(27.0) % 7)
-
-    def test(rng, seed):
-        values, other = rng.gamma(2, size=(2, 27, 4))
-        data, options = distances(values, samples), {"permutations": 99, "seed": seed}
-        return [
-            *od.permanova(data, "group * x", **options)["p"],
-            *od.dispersion(data, "group", **options)["p"],
-            od.anosim(data, "group", **options).p,
-            od.mantel(data, distances(other, samples), **options).p,
-            od.procrustes(values, other, **options).p,
-        ]
-
-    assert_uniform(*simulate(test))
-
-
 @pytest.fixture
 def visits():
     """Twelve subjects in two arms, with three visits each in no order."""
@@ -62,34 +76,19 @@ def repeated(rng, visits):
     return 2 * rng.normal(size=(12, 4))[visits["subject"]] + rng.normal(size=(36, 4))
 
 
-def test_repeated_measures(visits):
-    def test(rng, seed):
-        exp = od.OrdinationExperiment(values := repeated(rng, visits), visits)
-        data, options = distances(values, visits), {"permutations": 99, "seed": seed}
-        return [
-            *od.permanova(data, "arm", **options)["p"],
-            *od.permanova(data, "arm * visit", units="subject", **options)["p"],
-            *od.project_covariates(od.pca(exp), ["arm", "visit"], units="subject", **options).table[
-                "p"
-            ],
-        ]
-
-    ignoring_subjects, *with_units = simulate(test)
-    assert (ignoring_subjects <= 0.05).mean() > 0.3
-    assert_uniform(*with_units)
-
-
+@pytest.mark.slow
 def test_an_effect_within_units_does_not_leak_into_other_terms(visits):
     def test(rng, seed):
         data = distances(repeated(rng, visits) + 10 * visits[["visit"]].to_numpy(), visits)
         options = {"units": "subject", "by": "terms", "permutations": 99, "seed": seed}
         return od.permanova(data, "arm * visit", **options)["p"]
 
-    arm, visit, interaction = simulate(test)
+    arm, visit, interaction = p_values(test)
     assert (visit == 0.01).all()
     assert_uniform(arm, interaction)
 
 
+@pytest.mark.slow
 def test_several_terms_between_units_in_a_wide_table(visits):
     visits["site"] = (visits["subject"] // 2 % 3).astype(str)
 
@@ -98,9 +97,10 @@ def test_several_terms_between_units_in_a_wide_table(visits):
         options = {"units": "subject", "permutations": 99, "seed": seed}
         return od.permanova(distances(values, visits), "arm + site", **options)["p"]
 
-    assert_uniform(*simulate(test))
+    assert_uniform(*p_values(test))
 
 
+@pytest.mark.slow
 def test_blocks_and_series():
     samples = frame(day=np.arange(40), block=np.arange(40) // 8, wave=np.sin(np.arange(40) / 5))
     nearness = np.exp(3 * np.cos(2 * np.pi * np.subtract.outer(*[np.arange(40)] * 2) / 40))
@@ -115,6 +115,6 @@ def test_blocks_and_series():
             od.permanova(distances(blocked, samples), "wave", blocks="block", **options)["p"],
         ]
 
-    ignoring_time, *restricted = simulate(test)
+    ignoring_time, *restricted = p_values(test)
     assert (ignoring_time <= 0.05).mean() > 0.3
     assert_uniform(*restricted)
