@@ -6,6 +6,7 @@ To add a test, add a line to ``TESTS``. Its function takes a ``Simulation`` and 
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
 from calibration.designs import (
     BATCHES,
     BLOCKS,
@@ -16,6 +17,7 @@ from calibration.designs import (
     LOPSIDED,
     PAIRS,
     SKEWED,
+    SWITCHING,
     TALL,
     TINY,
     UNEQUAL_VISITS,
@@ -23,8 +25,6 @@ from calibration.designs import (
     WIDE,
     Simulation,
 )
-
-import numpy as np
 
 import ordinate as od
 
@@ -85,6 +85,12 @@ def covariates_on_rda(s):
     return od.project_covariates(od.rda(s.data, "x"), ["g"], **s.options).table.loc["g", "p"]
 
 
+def covariates_with_weights(s):
+    """The weights go with ``g``."""
+    pca = od.pca(s.data, weights=np.where(s.data.samples["x"] > 0.75, 5.0, 1.0))
+    return od.project_covariates(pca, ["g"], **s.options).table.loc["g", "p"]
+
+
 def anova(method, by=None):
     return lambda s: od.anova(s.fit(method), by=by, **s.options)["p"].iloc[0]
 
@@ -95,7 +101,9 @@ def second_axis(method):
 
 
 def choose_axes(pca):
-    return lambda s: od.choose_axes(pca(s), permutations=19, seed=s.options["seed"]).table["p"].iloc[0]
+    return lambda s: (
+        od.choose_axes(pca(s), permutations=19, seed=s.options["seed"]).table["p"].iloc[0]
+    )
 
 
 def of_log_ratios(s):
@@ -111,7 +119,7 @@ def with_missing_values(s):
 
 
 INDEPENDENT = (EQUAL, WIDE, SKEWED)
-GROUPED = (PAIRS, BLOCKS, VISITS, UNEQUAL_VISITS)
+GROUPED = (PAIRS, BLOCKS, VISITS, UNEQUAL_VISITS, SWITCHING)
 
 TESTS = [
     Calibrated("permanova", permanova, (*INDEPENDENT, *GROUPED, BATCHES)),
@@ -119,7 +127,11 @@ TESTS = [
     Calibrated("anosim", anosim, (WIDE, SKEWED, *GROUPED)),
     Calibrated("dispersion", dispersion(), (WIDE, SKEWED, TINY, LOPSIDED, *GROUPED), "spread"),
     Calibrated(
-        "dispersion, beside vegan's", dispersion(), (EQUAL,), "spread", rival=dispersion(bias_adjust=False)
+        "dispersion, beside vegan's",
+        dispersion(),
+        (EQUAL,),
+        "spread",
+        rival=dispersion(bias_adjust=False),
     ),
     Calibrated("dispersion, shifted groups", dispersion(), (WIDE, PAIRS), "spread", "shift"),
     Calibrated(
@@ -131,9 +143,10 @@ TESTS = [
     Calibrated("dispersion, pairwise", dispersion(pairwise=True), (TINY, SKEWED), "spread"),
     Calibrated("mantel", mantel, (SKEWED, PAIRS, VISITS, UNEQUAL_VISITS)),
     Calibrated("mantel, partial", partial_mantel, (BATCHES, GRADIENT)),
-    Calibrated("procrustes", procrustes, (SKEWED, PAIRS, BATCHES)),
+    Calibrated("procrustes", procrustes, (SKEWED, PAIRS, BATCHES, UNEQUAL_VISITS)),
     Calibrated("project_covariates", covariates, (WIDE, PAIRS, BATCHES, UNEQUAL_VISITS)),
     Calibrated("project_covariates, on an RDA", covariates_on_rda, (LINKED,)),
+    Calibrated("project_covariates, weights", covariates_with_weights, (LINKED,)),
     Calibrated("choose_axes", choose_axes(lambda s: s.pca), (SKEWED, BATCHES)),
     Calibrated("choose_axes, log-ratios", choose_axes(of_log_ratios), (FEW,)),
     Calibrated("choose_axes, missing values", choose_axes(with_missing_values), (TALL,)),

@@ -128,8 +128,10 @@ TINY = Design("3 groups of 3, 200 features", groups(3, 3, 3), 200, shift=0.4, sp
 WIDE = Design("groups of 4 and 20, 200 features", groups(4, 20), 200, shift=0.3, spread=1.15)
 SKEWED = Design("groups of 4, 8 and 16, counts", groups(4, 8, 16), 30, counts=True, spread=2.5)
 LOPSIDED = Design("groups of 3 and 40, 200 features", groups(3, 40), 200, spread=1.15)
-GRADIENT = Design("2 groups of 20 along a real gradient", along_x(20, 20), effects={"x": 1}, shift=1.5)
-LINKED = Design("2 groups of 20 along a constraint, 200 features", along_x(20, 20), 200, shift=0.3)
+GRADIENT = Design(
+    "2 groups of 20 along a real gradient", along_x(20, 20), effects={"x": 1}, shift=1.5
+)
+LINKED = Design("2 groups of 20 along an idle gradient, 200 features", along_x(20, 20), 200)
 FEW = Design("2 groups of 30", groups(30, 30))
 TALL = Design("2 groups of 12, 100 features", groups(12, 12), 100)
 PAIRS = Design(
@@ -154,7 +156,6 @@ BATCHES = Design(
     50,
     effects={"batch": 1},
     condition="batch",
-    shift=0.5,
 )
 VISITS = Design(
     "4 and 10 subjects of 3 visits, 50 features", subjects([3] * 4, [3] * 10), 50, **REPEATED
@@ -166,5 +167,11 @@ UNEQUAL_VISITS = Design(
     counts=True,
     shift=1.2,
     spread=2.5,
+    **REPEATED,
+)
+SWITCHING = Design(
+    "12 subjects, of whom 6 change group, 50 features",
+    crossed("subject", *[(3, 0), (0, 3), (2, 1), (1, 3)] * 3),
+    50,
     **REPEATED,
 )

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from calibration.cases import CASES, simulate
-from calibration.designs import LINKED, LOPSIDED, GRADIENT, FEW, PAIRS, SKEWED, UNEQUAL_VISITS, WIDE
+from calibration.designs import FEW, GRADIENT, LINKED, LOPSIDED, PAIRS, SKEWED, UNEQUAL_VISITS, WIDE
 from scipy import stats
 from scipy.spatial.distance import pdist
 from support import ROOT

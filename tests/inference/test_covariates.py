@@ -186,3 +186,27 @@ def test_refusals(dune, table):
         od.project_covariates(pca, np.arange(20.0))
     with pytest.raises(ValueError, match="no covariate"):
         od.project_covariates(od.pca(table))
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        lambda it: od.rda(it, "Use + A1"),
+        lambda it: od.pca(it, weights=it.samples["Use"].cat.codes.to_numpy() + 1.0),
+    ],
+)
+def test_a_copy_of_what_shaped_the_fit_gets_no_p(dune, fit):
+    dune.samples["copy"] = dune.samples["Use"].astype(str)
+    ordination = fit(dune)
+    assert "circular" in od.project_covariates(ordination, ["copy"]).untested["copy"]
+    assert not od.project_covariates(ordination, ["copy"], adjust=False).untested
+
+
+def test_a_covariate_is_tested_on_what_the_constraints_leave(dune):
+    rda = od.rda(dune, "Use")
+    scores = rda.scores().iloc[:, :2]
+    left = scores - scores.groupby(dune.samples["Use"], observed=True).transform("mean")
+    expected = od.project_covariates(od.pca(od.OrdinationExperiment(left, dune.samples)), ["A1"])
+    found, vegans = (od.project_covariates(rda, ["A1"], adjust=it).table for it in (True, False))
+    assert found["p"].item() == expected.table["p"].item() != vegans["p"].item()
+    assert found["r2"].item() == vegans["r2"].item()

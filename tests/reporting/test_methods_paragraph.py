@@ -68,6 +68,7 @@ EXAMPLES = {
     "as_vegan": (True, "with F and p as in vegan"),
     "pairwise": (True, "pair by pair"),
     "bias_adjust": (False, "not adjusted for the bias of small groups"),
+    "adjust": (False, "without holding other variables constant"),
     "covariates": (["A1"], "Covariates (A1)"),
     "share": (0.5, "cumulative share 0.5"),
     "resamples": (60, "60 resamples"),
@@ -150,7 +151,7 @@ def test_a_partial_spearman_mantel_test():
     assert (
         "A partial Mantel test compared Bray-Curtis dissimilarities with Euclidean distances of "
         "other data, holding Jaccard dissimilarities (presence/absence) constant (Spearman "
-        "correlation; 999 permutations; seed 0)."
+        "correlation; within neighbours in the partial distances, 999 permutations; seed 0)."
     ) in methods_paragraph(contents, tests)
 
 

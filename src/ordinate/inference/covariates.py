@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,13 +17,19 @@ from ordinate.core.messages import check_count, counted, log
 from ordinate.core.ordination import Ordination, Scaling
 from ordinate.core.permuting import Untestable
 from ordinate.inference.covariate_columns import Covariate, Unusable, chosen_columns, read_covariate
+from ordinate.inference.neighbourhoods import Neighbourhoods
 from ordinate.inference.outcomes import About, Described, smallest_note, with_schemes
 from ordinate.inference.schemes import Sampling, Scheme
 from ordinate.inference.strata import column_test
 from ordinate.numerics.blocks import Array
 from ordinate.numerics.covariate_fits import Map
 from ordinate.numerics.f_ratios import FTest
+from ordinate.numerics.group_centres import group_means
+from ordinate.numerics.neighbours import among_points
 from ordinate.numerics.permutations import benjamini_hochberg, permutation_test
+
+_ROUNDING = 1e-10
+_LEAST_LEFT = 0.05  # of a covariate's variance, beside what shaped the axes
 
 
 class Placement(NamedTuple):
@@ -94,6 +101,7 @@ def project_covariates(
     *,
     n_axes: int = 2,
     name: str | None = None,
+    adjust: bool = True,
     permutations: Any = 999,
     blocks: Any = None,
     units: Any = None,
@@ -116,6 +124,9 @@ def project_covariates(
         How many of the first axes to fit them to.
     name
         Which of an experiment's ordinations.
+    adjust
+        Where constraints or weights shaped the axes, hold those constant in the test. ``False``
+        gives vegan's test, in which whatever goes with them is significant.
     permutations, blocks, units, series, seed
         As for ``od.permanova``.
 
@@ -140,11 +151,19 @@ def project_covariates(
     usable, left_out = _usable(chosen, weights > 0, len(axes), strict)
     placed = _place(usable, scores, weights)
 
-    untested = _shaping(ordination, usable)
+    shapers, tested, held = _shapers(ordination) if adjust else None, scores.to_numpy(), ""
+    if shapers is not None and "design" in ordination.dataset:
+        tested, held = (
+            _residuals(tested, shapers, weights)[0],
+            "what the constraints leave of the axes",
+        )
+    elif shapers is not None:  # weights make a sample's scores larger, whatever their sign
+        sampling = Neighbourhoods.within(sampling, "weight", partial(among_points, shapers))
+    untested = _shaping(ordination, usable, shapers, sampling)
     candidates = [each for each in usable if each.name not in untested]
-    schemes, refused, done = _schemes(candidates, sampling, strict, scores.to_numpy(), weights)
+    schemes, refused, done = _schemes(candidates, sampling, strict, tested, weights)
     untested |= refused
-    p, smallest = _test(usable, schemes, done, scores.to_numpy(), weights)
+    p, smallest = _test(usable, schemes, done, tested, weights)
 
     columns = {
         "kind": [each.kind for each in usable],
@@ -160,12 +179,12 @@ def project_covariates(
     about = About.of(
         f"Covariates on {', '.join(axes)}",
         "project_covariates",
-        {"covariates": covariates, "n_axes": n_axes},
+        {"covariates": covariates, "n_axes": n_axes, "adjust": adjust},
         source={"data": "ordination", "ordination": ordination.name},
         inputs=[Input.of_ordination(ordination).using(samples, used)],
         sampling=sampling,
         schemes=schemes.values(),
-        facts={"subset": ordination.subset_note, "p_adjusted": "Benjamini-Hochberg"},
+        facts={"subset": ordination.subset_note, "test": held, "p_adjusted": "Benjamini-Hochberg"},
         notes=[
             *(f"No p for {it!r}. {why}" for it, why in untested.items()),
             *(f"{it!r}: {schemes[it].account}." for it in done),
@@ -235,12 +254,57 @@ def _place(covariates: Sequence[Covariate], scores: pd.DataFrame, weights: Array
     )
 
 
-def _shaping(ordination: Ordination, covariates: Sequence[Covariate]) -> dict[Any, str]:
+def _shapers(ordination: Ordination) -> Array | None:
+    """Each sample's constraints, or the weights that it was given, if there are any."""
+    if "design" in ordination.dataset:
+        return ordination.dataset["design"].to_numpy()
+    weights = ordination.weights.to_numpy()
+    is_weighted = ordination.params.get("weights") is not None and np.ptp(weights[weights > 0]) > 0
+    return weights[:, None] if is_weighted else None
+
+
+def _shaping(
+    ordination: Ordination,
+    covariates: Sequence[Covariate],
+    shapers: Array | None,
+    sampling: Sampling,
+) -> dict[Any, str]:
     """The covariates that shaped the fit, and so could pass a test on it as mere noise."""
-    shaped_by = ordination.dataset.attrs.get("shaped_by", [])
+    shaped_by, found = ordination.dataset.attrs.get("shaped_by", []), {}
     test = "od.anova" if hasattr(ordination, "r2") else "od.permanova"
-    why = f"It shaped this ordination, so a test on its axes would be circular. Use {test}."
-    return {each.name: why for each in covariates if each.name in shaped_by}
+    blocks = sampling.codes["blocks"] if isinstance(sampling, Neighbourhoods) else None
+    for each in covariates:
+        if each.name in shaped_by:
+            cause = "It shaped this ordination"
+        elif shapers is not None and _share_left(each, shapers, blocks) <= _LEAST_LEFT:
+            cause = "It all but repeats what shaped this ordination"
+        else:
+            continue
+        found[each.name] = f"{cause}, so a test on its axes would be circular. Use {test}."
+    return found
+
+
+def _share_left(covariate: Covariate, shapers: Array, blocks: Array | None) -> float:
+    """Its variance beside a regression on the shapers, or within blocks of neighbours."""
+    values = covariate.values
+    values = values[:, None] if covariate.groups is None else np.eye(values.max() + 1)[values]
+    if blocks is None:
+        residuals, df = _residuals(values, shapers[covariate.used], np.ones(len(values)))
+    else:
+        own = blocks[covariate.used]
+        residuals, df = values - group_means(values, own), len(own) - len(np.unique(own))
+    return np.sum(residuals**2) / max(df, 1) / values.var(axis=0, ddof=1).sum()
+
+
+def _residuals(values: Array, shapers: Array, weights: Array) -> tuple[Array, int]:
+    """Those of a weighted regression, and their degrees of freedom."""
+    known = np.column_stack([np.ones(len(values)), shapers - shapers.mean(axis=0)])
+    known /= np.where(np.ptp(known, axis=0) > 0, np.ptp(known, axis=0), 1)
+    root = np.sqrt(weights)[:, None]
+    slopes, _, rank, _ = np.linalg.lstsq(known * root, values * root)
+    residuals = values - known @ slopes
+    residuals[:, np.ptp(residuals, axis=0) <= _ROUNDING * np.ptp(values, axis=0)] = 0
+    return residuals, len(values) - int(rank)
 
 
 def _schemes(

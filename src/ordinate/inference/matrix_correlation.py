@@ -14,6 +14,7 @@ from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.inputs import Input
 from ordinate.core.messages import check_choice, listing
 from ordinate.core.tables import as_table, looks_like_distances
+from ordinate.inference.neighbourhoods import Neighbourhoods
 from ordinate.inference.outcomes import About, Statistic
 from ordinate.inference.pairings import has_ids, joint_test, matched, samples_fact
 from ordinate.inference.schemes import Sampling
@@ -26,6 +27,7 @@ from ordinate.inference.studies import (
 )
 from ordinate.numerics.blocks import Array
 from ordinate.numerics.f_ratios import share_between
+from ordinate.numerics.neighbours import among_distances
 from ordinate.numerics.pair_sums import Batched, first_twins, product_sums, ranks
 from ordinate.preprocessing.transforming import TransformSpec
 
@@ -38,6 +40,7 @@ def mantel(
     *,
     method: Literal["pearson", "spearman"] = "pearson",
     partial: Any = None,
+    adjust: bool = True,
     distance: Any = None,
     assay: str | None = None,
     transform: TransformSpec = None,
@@ -62,6 +65,9 @@ def mantel(
         Correlate the distances, or their ranks.
     partial
         A third set of distances to hold constant.
+    adjust
+        Hold it constant in the permutations too, by exchanging only samples that are closest in
+        it. ``False`` gives vegan's ``mantel.partial``, which rejects too often.
     distance, assay, transform, features
         How to measure those that are tables. An experiment's default is Bray-Curtis. A bare table
         has none, since it may as well hold environmental measurements.
@@ -93,11 +99,16 @@ def mantel(
     sampling = Sampling.read(
         samples, permutations=permutations, blocks=blocks, units=units, series=series, seed=seed
     ).within_conditions(samples, [a, b])
+    if partial is not None and adjust:
+        held = sides["partial"].condensed
+        sampling = Neighbourhoods.within(
+            sampling, "the partial distances", lambda it: among_distances(held, it)
+        )
     twins = [first_twins(sides[name].condensed, len(samples)) for name in "ab"]
 
     def correlation(sides: dict[str, Distances]) -> Batched:
         values = {name: _standardised(side, name, method) for name, side in sides.items()}
-        return _correlation(len(sides["a"].ids), **values)
+        return _correlation(len(sides["a"].ids), isinstance(sampling, Neighbourhoods), **values)
 
     outcome, scheme = joint_test(
         sampling,
@@ -167,12 +178,17 @@ def _standardised(distances: Distances, name: str, method: str) -> Array:
     return centred
 
 
-def _correlation(n_samples: int, a: Array, b: Array, partial: Array | None = None) -> Batched:
+def _correlation(
+    n_samples: int, of_residuals: bool, a: Array, b: Array, partial: Array | None = None
+) -> Batched:
     if partial is None:
         return product_sums(a, b, n_samples)
     for name, values in (("a", a), ("b", b)):
         if 1 - (values @ partial) ** 2 <= _ROUNDING:
             raise ValueError(f"partial= explains all of {name}, so nothing is left to correlate.")
+    if of_residuals:  # neighbours are not quite alike; r itself stays the same
+        a = a - (a @ partial) * partial
+        a /= np.linalg.norm(a)
     left = b - (b @ partial) * partial
     with_left = product_sums(a, left / np.linalg.norm(left), n_samples)
     with_partial = product_sums(a, partial, n_samples)

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from scipy import sparse
 
-from ordinate.numerics.blocks import Array, Block, map_values, to_dense
+from ordinate.numerics.blocks import Array, Block, map_values, scale_columns, scale_rows, to_dense
 from ordinate.numerics.imputation import impute
 from ordinate.numerics.progress import progress
 from ordinate.numerics.refits import leading_directions, leading_shares
@@ -62,7 +62,7 @@ def shuffled_shares(recipe: Recipe, n_axes: int, count: int, seed: int) -> Array
     """Each axis's share of the total, in ``count`` tables whose columns are shuffled apart.
 
     The shuffles keep what would otherwise pass for structure: which values are missing, and rows
-    that sum to zero, as centred log-ratios do.
+    that sum to zero, as centred log-ratios do, or have unit length, as after Hellinger's transform.
     """
     summed = np.sign(np.ptp(recipe.values, axis=0)) if _sums_to_zero(recipe.values) else None
     if recipe.condition is not None:
@@ -73,6 +73,7 @@ def shuffled_shares(recipe: Recipe, n_axes: int, count: int, seed: int) -> Array
         summed = None if summed is None else summed * table.scale
         recipe = replace(recipe, values=residuals, scale=False, column_weights=None)
     values = recipe.values
+    spreads = _spreads(values) if np.allclose(_squares(values, axis=1), 1, 0, _ROUNDING) else None
     values = values.tocsc() if sparse.issparse(values) else np.asfortranarray(values)
 
     def shares(rng: np.random.Generator) -> Array:
@@ -81,9 +82,21 @@ def shuffled_shares(recipe: Recipe, n_axes: int, count: int, seed: int) -> Array
             shuffled = map_values(lambda it: it * rng.choice([-1.0, 1.0], it.shape), shuffled)
         if summed is not None:
             shuffled -= np.outer(shuffled @ summed / np.count_nonzero(summed), reciprocal(summed))
+        elif spreads is not None:
+            shuffled = scale_rows(shuffled, reciprocal(np.sqrt(_squares(shuffled, axis=1))))
+            shuffled = scale_columns(shuffled, spreads * reciprocal(_spreads(shuffled)))
         return leading_shares(replace(recipe, values=shuffled).table(), n_axes)
 
     return np.array(list(_repeat(shares, recipe, count, seed, "Permuting")))
+
+
+def _squares(values: Block, axis: int) -> Array:
+    return map_values(np.square, values).sum(axis=axis)
+
+
+def _spreads(values: Block) -> Array:
+    variances = _squares(values, axis=0) / values.shape[0] - values.mean(axis=0) ** 2
+    return np.sqrt(np.maximum(variances, 0))
 
 
 def _sums_to_zero(values: Block) -> bool:

@@ -36,6 +36,7 @@ _CHOICES = {
     ("bias_adjust", False): "distances not adjusted for the bias of small groups, as in vegan",
     ("bias_adjust", "vegan"): "as vegan's betadisper with bias.adjust=TRUE",
     ("as_vegan", True): "with F and p as in vegan",
+    ("adjust", False): "without holding other variables constant in the permutations, as in vegan",
     ("correction", "lingoes"): "with the Lingoes correction",
     ("correction", "cailliez"): "with the Cailliez correction",
     ("method", "pearson"): "Pearson correlation",
