@@ -286,11 +286,11 @@ def test_a_failed_write_leaves_the_old_file(exp, tmp_path, monkeypatch):
     def fail(_):
         raise OSError("The disk is full.")
 
-    (tmp_path / "old.html").write_text("old")
+    old = od.report(exp, tmp_path / "old.html", title="Old").read_bytes()
     monkeypatch.setattr(os, "fsync", fail)
     with pytest.raises(OSError, match="full"):
         od.report(exp, tmp_path / "old.html")
-    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [old]
 
 
 def test_figures_by_name_are_saved_repeatably_and_leave_pyplot_and_the_data_alone(exp):
