@@ -1,6 +1,6 @@
 """Repeated measures: each term is judged in the error strata in which it varies."""
 
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 import pandas as pd
@@ -118,7 +118,7 @@ def test_mice_with_unequal_numbers_of_samples():
     mice = od.read(real_file("ORDINATE_FORMATS", "ps1.rds"))
     result = od.permanova(mice, "sex + ageBin", units="host_subject_id")
     assert result.loc["sex", "p"] > 0.05
-    assert result.loc["ageBin", "p"] == 0.001
+    assert result.loc["ageBin", "p"] < 0.01
     assert "between units, F(1, 10)" in repr(result)
 
 
@@ -178,3 +178,24 @@ def test_the_p_of_both_strata_is_uniform():
         exp.samples["x"] = np.random.default_rng([1, seed]).normal(size=36)
         found.append(od.permanova(exp, "x", permutations=99, seed=seed, **EUCLIDEAN)["p"].item())
     assert stats.kstest(found, "uniform").pvalue > 0.01
+
+
+def test_units_that_each_take_their_own_course_show_no_effect_of_time():
+    exp = study([6] * 8)
+    slopes = np.array([3, -3, 2, -2, 4, -1, 3, 1])[exp.samples["subject"]]
+    exp = with_effect(exp, slopes * exp.samples["week"])
+    result = od.permanova(exp, "week", **EUCLIDEAN)
+    assert od.permanova(exp, "week", distance="euclidean", blocks="subject")["p"].item() < 0.05
+
+    week = exp.samples["week"] - 2.5
+    trends = exp.to_frame().mul(week, axis=0).groupby(exp.samples["subject"]).sum().to_numpy()
+    sums = ((np.array(list(product([1, -1], repeat=8))) @ trends) ** 2).sum(axis=1)
+    assert result["p"].item() == pytest.approx(np.mean(sums >= sums[0] * (1 - 1e-9)))
+    assert result["p"].item() > 0.2
+    assert result["scheme"].item() == "within units (subject) by sign flips, all 256 enumerated"
+
+
+def test_where_all_units_agree_permutations_give_p():
+    exp = study([6] * 4)
+    result = od.permanova(with_effect(exp, 2 * exp.samples["week"]), "week", **EUCLIDEAN)
+    assert result["p"].item() == 0.001

@@ -147,7 +147,7 @@ class _Spreads:
     def strata(self) -> Array:
         """Within which the groups are compared."""
         options = ["blocks"] if self.of_units else ["blocks", "units"]
-        return np.zeros_like(self.codes) if self.scales is None else self.sampling._strata(*options)
+        return np.zeros_like(self.codes) if self.scales is None else self.sampling.strata(*options)
 
     def adjusted(self, products: Array, bias: Array) -> _Spreads:
         """Without what the design alone does to them, and without groups that are too small."""

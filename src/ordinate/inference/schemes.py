@@ -174,6 +174,15 @@ class Sampling:
         return self._within if count >= _FEWEST_EXCHANGES else None
 
     @cached_property
+    def sign_flips(self) -> Scheme | None:
+        """Of whole units, where a unit's samples may not be interchangeable: if it has over two."""
+        sizes = np.bincount(self.strata("units"))
+        if sizes.max() <= 2 or "series" in self.codes or not self.asked:
+            return None
+        sides = Exchanges.within(np.arange(len(sizes)).repeat(2))
+        return self._scheme(sides, f"{self._within.kind} by sign flips")
+
+    @cached_property
     def unit_blocks(self) -> Array:
         """A code for each unit, shared by those that are divided alike among the blocks."""
         units, blocks = self.strata("units"), self.strata("blocks")
@@ -256,8 +265,6 @@ class Sampling:
         for codes in (self.codes[option] for option in options if option in self.codes):
             strata = pd.factorize(strata * (codes.max() + 1) + codes)[0]
         return strata
-
-    _strata = strata
 
     def _require_exchanges(
         self, term: str, exchanges: Exchanges, values: Array, residual_df: int

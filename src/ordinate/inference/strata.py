@@ -13,8 +13,9 @@ from ordinate.core.permuting import Untestable
 from ordinate.inference.schemes import Sampling, Scheme, combined_p
 from ordinate.numerics.bases import orthonormal_basis
 from ordinate.numerics.error_strata import LEAST_BETWEEN, MOSTLY_BETWEEN, Stratum, Units
-from ordinate.numerics.explained_inertia import Cloud, Effect, Roles, effect_tests
+from ordinate.numerics.explained_inertia import Cloud, Effect, Roles, effect_tests, sign_flip_p
 from ordinate.numerics.f_ratios import FTest
+from ordinate.numerics.permutations import Permutations
 from ordinate.numerics.threads import single_blas_thread
 
 
@@ -41,12 +42,29 @@ class Strata:
         Its df and ss are those among all samples. Its F is that of the stratum that decides its p.
         """
         parts = self._parts(term, roles, first_axis_only)
-        tests = [_test(part, first_axis_only) for part in parts]
+        tests, schemes = zip(*(self._test(part, first_axis_only) for part in parts), strict=True)
         p, decisive = combined_p([test.p for test in tests], [part.share for part in parts])
         ss = self.units.cloud.inertia(roles.own[:, :1] if first_axis_only else roles.own)
         df = 1 if first_axis_only else roles.own.shape[1]
         test = FTest(df, ss, tests[decisive].F, p, all(it.is_smallest for it in tests))
-        return test, Scheme.of_all([part.scheme for part in parts], _account(parts, tests))
+        return test, Scheme.of_all(schemes, _account(parts, tests))
+
+    def _test(self, part: _Part, first_axis_only: bool) -> tuple[FTest, Scheme]:
+        """Visits that follow each other are alike, and each unit may take a course of its own.
+
+        Permuting within units would take either for an effect, so the units must agree: the signs
+        of their changes are flipped. Where they all do, permutations tell how small p is.
+        """
+        cloud, conditions, own, evened = part.stratum
+        effect = Effect.of_all(own)._replace(first_axis_only=first_axis_only)
+        unpermuted = Permutations.free(len(own), 0, 0)
+        (observed,) = effect_tests(cloud, conditions, own, [effect], unpermuted)
+        if part.place == "within" and cloud.total > 0 and (flips := self._sampling.sign_flips):
+            p = sign_flip_p(cloud, conditions, own, effect, self.units.codes, flips.permutations)
+            if p is not None:
+                return observed._replace(p=p), flips
+        (test,) = effect_tests(evened or cloud, conditions, own, [effect], part.scheme.permutations)
+        return test._replace(F=observed.F), part.scheme
 
     def _parts(self, term: str, roles: Roles, only_one: bool) -> list[_Part]:
         shares = self.units.shares_left(roles)
@@ -87,24 +105,18 @@ def column_test(
 ) -> tuple[FTest, Scheme] | None:
     """The test of one column by strata, for tests that have a statistic of their own.
 
-    It is None where permuting the samples serves as well: if the column varies only within units,
-    or only between units of equal size.
+    It is None where permuting the samples serves as well: if the column varies only between units
+    of equal size, or only within pairs or series.
     """
     numbers = values.to_frame() if is_quantity(values) else pd.get_dummies(values)
     basis = orthonormal_basis([numbers.to_numpy(np.float64)], cloud.weights)
     own, strata = basis.vectors / np.sqrt(cloud.weights)[:, None], Strata(cloud, sampling)
-    if strata.units.shares(own)[0][-1] < LEAST_BETWEEN or (
-        sampling.is_between_units(numbers.to_numpy(np.float64))
-        and not np.ptp(np.bincount(strata.units.codes))
-    ):
+    is_within = strata.units.shares(own)[0][-1] < LEAST_BETWEEN
+    is_between = sampling.is_between_units(numbers.to_numpy(np.float64))
+    is_even = not np.ptp(np.bincount(strata.units.codes))
+    if (is_within and not sampling.sign_flips) or (is_between and is_even):
         return None
     return strata.test(column, Roles.of(own))
-
-
-def _test(part: _Part, first_axis_only: bool) -> FTest:
-    cloud, conditions, own = part.stratum
-    effect = Effect.of_all(own)._replace(first_axis_only=first_axis_only)
-    return effect_tests(cloud, conditions, own, [effect], part.scheme.permutations)[0]
 
 
 def _account(parts: Sequence[_Part], tests: Sequence[FTest]) -> str:

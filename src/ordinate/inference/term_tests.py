@@ -152,7 +152,7 @@ def _effects(model: Model, by: str) -> dict[str, Effect]:
 
 def _test_in_blocks(blocks: Units, roles: Roles, scheme: Scheme) -> FTest:
     """With the blocks and the rest of the model as conditions."""
-    cloud, conditions, own = stratum = blocks.within(roles)
+    cloud, conditions, own, _ = stratum = blocks.within(roles)
     if not own.size or stratum.residual_df <= 0:
         raise Untestable("Within the blocks, the other terms leave nothing to test.")
     return effect_tests(cloud, conditions, own, [Effect.of_all(own)], scheme.permutations)[0]

@@ -31,6 +31,7 @@ class Stratum(NamedTuple):
     cloud: Cloud
     conditions: Array
     own: Array
+    evened: Cloud | None = None  # in place of the cloud, to compare permutations in
 
     @property
     def residual_df(self) -> int:
@@ -118,9 +119,15 @@ class Units:
         products = self.cloud.forms(sums[:, None])[0]
         errors = offsets / np.sqrt(1 - shares[inner])
         whitening = self._whitening(products, conditions, errors, self._noise(roles))
+        if whitening is None:
+            return Stratum(Cloud.of_products(products), conditions, own)
+
+        def cloud(products: Array) -> Cloud:
+            return Cloud.of_products(products, lambda moved: np.tensordot(whitening, moved, 1))
+
         products = whitening @ products @ whitening.T
-        cloud = Cloud.of_products(products, lambda moved: np.tensordot(whitening, moved, 1))
-        return Stratum(cloud, *_bases([whitening @ conditions], equal), own)
+        (conditions,) = _bases([whitening @ conditions], equal)
+        return Stratum(cloud(products), conditions, own, cloud(_evened(products, conditions)))
 
     @cached_property
     def _inside(self) -> Cloud:
@@ -134,22 +141,36 @@ class Units:
         lens = self.centred if np.ptp(cloud.weights) else None
         return replace(cloud, total=cloud.total - between, n_means=n_units, lens=lens)
 
+    @cached_property
+    def _spreads(self) -> Array:
+        """The variance of each centroid, for a mean square of 1 within units.
+
+        Weighted samples lie between two extremes: a variance in inverse proportion to the weight,
+        as of Poisson counts, and one variance for all, as of overdispersed counts. This is halfway.
+        """
+        squares = np.bincount(self.codes, self.cloud.weights**2) / self.masses
+        mean_square = (1 - squares.sum()) / max(len(self.codes) - len(self.masses), 1)
+        return (1 + squares / max(mean_square, _ALIASED**2)) / (2 * self.masses)
+
     def _noise(self, roles: Roles) -> float:
         """The mean square that the model leaves within units."""
-        cloud, conditions, own = stratum = self.within(roles)
+        cloud, conditions, own, _ = stratum = self.within(roles)
         if stratum.residual_df <= 0:
             return 0.0
         return (cloud.total - cloud.inertia(np.hstack([conditions, own]))) / stratum.residual_df
 
-    def _whitening(self, products: Array, conditions: Array, errors: Array, noise: float) -> Array:
+    def _whitening(
+        self, products: Array, conditions: Array, errors: Array, noise: float
+    ) -> Array | None:
         """The matrix that makes centroids equally variable and uncorrelated, were there no effect.
 
-        Their covariance is the units' own variance, plus ``noise`` over each one's mass, plus
-        ``noise`` times the products of ``errors``, which the slopes within units bring.
+        Their covariance is the units' own variance, plus ``noise`` times ``_spreads``, plus
+        ``noise`` times the products of ``errors``, which the slopes within units bring. It is
+        None if they are so already.
         """
-        n_units, sampled = len(products), noise / self.masses
+        n_units, sampled = len(products), noise * self._spreads
         if noise <= 0 or not (errors.size or np.ptp(sampled) > _ALIASED * sampled[0]):
-            return np.eye(n_units)
+            return None
 
         def whitening(own: float) -> Array:
             spreads = np.sqrt(own + sampled)
@@ -171,6 +192,20 @@ class Units:
             if abs(own - before) < _SETTLED * (own + sampled.min()):
                 break
         return whitening(own) * np.sqrt(own + sampled.mean())
+
+
+def _evened(products: Array, conditions: Array) -> Array:
+    """Inner products in which every point has the same variance of its own.
+
+    Whitening leaves small differences, as when successive visits are alike. In many features, those
+    would be enough to set a small group apart. What points have in common is not changed.
+    """
+    size, df = len(products), len(products) - conditions.shape[1]
+    if df * (df + 1) < 4 * size:  # too few products to tell the two apart
+        return products
+    left = np.eye(size) - conditions @ conditions.T / size
+    variances = np.linalg.lstsq(left**2, np.einsum("ij,ij->i", left @ products, left))[0]
+    return products + np.diag(variances.max() - variances)
 
 
 def _bases(parts: list[Array], weights: Array) -> list[Array]:

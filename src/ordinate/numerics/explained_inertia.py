@@ -21,6 +21,7 @@ _SPARSE_COST = 6  # of a stored value in a product, in dense values
 _FEWEST_FOR_MEAN = 16
 # In a small design, a permutation can turn a constraint into one of the conditions.
 _RIDGE = 1e-11
+_CLEARLY_MORE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ class Cloud:
         return cls(weights, squares.sum() / n_samples, forms, n_samples)
 
     @classmethod
-    def of_products(cls, products: Array, lens: Callable[[Array], Array]) -> Cloud:
+    def of_products(cls, products: Array, lens: Callable[[Array], Array] | None = None) -> Cloud:
         """From the inner products of points that are not centred, with equal weights."""
         size = len(products)
 
@@ -149,7 +150,7 @@ def effect_tests(
     constraints = np.ascontiguousarray(constraints)
 
     def explained(batch: Array) -> tuple[Array, Array]:
-        forms, skew = _permuted_forms(cloud, conditions, constraints, batch)
+        forms, skew = _permuted_forms(cloud, conditions, constraints.take(batch.T, axis=0))
         parts = np.column_stack([_inertia_of(effect, forms, skew) for effect in effects])
         return parts, total - np.trace(forms, axis1=1, axis2=2)[:, None]
 
@@ -201,6 +202,33 @@ def separate_tests(
     return permutation_test(shares, permutations.for_other_side(), batch=cloud.batch(edges[-1]))
 
 
+@single_blas_thread()
+def sign_flip_p(
+    cloud: Cloud,
+    conditions: Array,
+    constraints: Array,
+    effect: Effect,
+    units: Array,
+    flips: Permutations,
+) -> float | None:
+    """The p of flipping the sign of the constraints in whole units, within which they are centred.
+
+    ``flips`` exchange two places for each unit. It is None if no flip explains more than was
+    observed, so that p would only say how many flips there are.
+    """
+
+    def shares(batch: Array) -> Array:
+        signs = 1 - 2 * (batch[:, ::2].T % 2)
+        forms = _permuted_forms(cloud, conditions, signs[units, :, None] * constraints[:, None])
+        return _inertia_of(effect, *forms)[:, None] / cloud.total
+
+    observed = shares(np.arange(flips.n_samples)[None]).item()
+    observed = np.array([observed, observed + _CLEARLY_MORE * abs(observed)])
+    batch = cloud.batch(constraints.shape[1])
+    p, of_more = permutation_test(shares, flips, observed=observed, batch=batch).p
+    return float(p) if of_more > 1.5 / (flips.count + 1) else None
+
+
 def chance_r2(
     cloud: Cloud, directions: Array, permutations: Permutations, *, reweight: bool, error: float
 ) -> float:
@@ -214,7 +242,7 @@ def chance_r2(
 
     def r2(batch: Array) -> Array:
         if reweight:
-            forms = _permuted_forms(cloud, directions[:, :0], directions, batch)[0]
+            forms = _permuted_forms(cloud, directions[:, :0], directions.take(batch.T, axis=0))[0]
         else:
             forms = cloud.forms((directions * root).take(batch.T, axis=0) / root[:, None])
         return np.trace(forms, axis1=1, axis2=2) / cloud.total
@@ -229,15 +257,13 @@ def chance_r2(
     return total / count if count else np.nan
 
 
-def _permuted_forms(
-    cloud: Cloud, conditions: Array, constraints: Array, batch: Array
-) -> tuple[Array, Array | None]:
+def _permuted_forms(cloud: Cloud, conditions: Array, moved: Array) -> tuple[Array, Array | None]:
     """The forms of each permutation's constraints, as uncorrelated directions of unit variance.
 
     Where weights or conditions mean making them so again, the second result takes mixtures of the
     old directions to mixtures of the new.
     """
-    moved, weights = constraints.take(batch.T, axis=0), cloud.weights
+    weights = cloud.weights
     if cloud.lens is not None:
         moved = cloud.lens(moved)
     elif np.ptp(weights):
