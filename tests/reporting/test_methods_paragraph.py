@@ -1,6 +1,7 @@
 """What the report says is what was done."""
 
 import inspect
+import json
 from pathlib import Path
 
 import numpy as np
@@ -218,6 +219,22 @@ def test_each_term_has_its_scheme_or_the_reason_why_it_has_no_p():
     assert "(no p), visit holds" in finding
     assert "too few exchanges" in finding
     assert "seed 0; no p for arm)" in methods
+
+
+@pytest.mark.slow
+def test_a_covariate_that_cannot_be_tested_leaves_the_others_standing(write):
+    pca = od.pca(repeated_measures())
+    page = write(pca, covariates=["A1", "arm"], tests=od.permanova(pca, "visit", units="plot"))
+    assert "No p for 'arm'." in page.text("ordination-1")
+    assert "seed 0; no p for arm; p adjusted" in page.text("methods")
+
+
+def test_the_commands_json_says_why_a_term_has_no_p(tmp_path):
+    repeated_measures().write(path := tmp_path / "plots.h5ad")
+    words = ["permanova", str(path), "--formula", "arm + visit", "--units", "plot", "--json"]
+    summary = json.loads(CliRunner().invoke(main, words).stdout)
+    assert summary["permanova"][0]["p"] is None
+    assert summary["notes"]["permanova"][0].startswith("No p for 'arm'.")
 
 
 def test_the_findings_say_when_no_smaller_p_is_possible():

@@ -55,7 +55,7 @@ def _ordinate(method: str, path: Path, out: Path, **options: Any) -> Summary:
         *tests.values(),
         f"Wrote {out / 'report.html'} and {len(files) - 1} other files.",
     ]
-    facts = {**_facts(ordination), **{name: records(it.table) for name, it in tests.items()}}
+    facts = {**_facts(ordination), **_test_facts(tests)}
     return Summary("\n\n".join(map(str, parts)), {**facts, "out": str(out), "files": files})
 
 
@@ -83,8 +83,7 @@ def _permanova(path: Path, formula: str, out: Path | None = None, **options: Any
         with atomic.filling(out) as folder:
             for name, test in tests.items():
                 exporting.write_csv(test.table, folder / f"{name}.csv")
-    facts = {name: records(test.table) for name, test in tests.items()}
-    return Summary("\n\n".join(map(str, tests.values())), facts)
+    return Summary("\n\n".join(map(str, tests.values())), _test_facts(tests))
 
 
 def _report(path: Path, out: Path, overwrite: bool = False, **options: Any) -> Summary:
@@ -138,6 +137,13 @@ def _grouping_columns(experiment: OrdinationExperiment, terms: Any) -> list[str]
 
     samples = experiment.samples
     return [term for term in terms if term in samples and not is_quantity(samples[term])]
+
+
+def _test_facts(tests: dict[str, Any]) -> dict[str, Any]:
+    """Each test's rows, and under ``notes`` what is printed below, such as why one has no p."""
+    facts: dict[str, Any] = {name: records(test.table) for name, test in tests.items()}
+    notes = {name: list(test.about.notes) for name, test in tests.items() if test.about.notes}
+    return facts | ({"notes": notes} if notes else {})
 
 
 def _facts(ordination: Ordination) -> dict[str, Any]:

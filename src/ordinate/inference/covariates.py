@@ -327,9 +327,10 @@ def _schemes(
                     done[each.name], schemes[each.name] = found
             except Untestable as refusal:
                 is_structure = each.name in structure and len(covariates) > 1
-                if strict and not is_structure and not sampling.is_implied:
-                    raise
                 refused[each.name] = "It defines the scheme." if is_structure else str(refusal)
+    # Columns that were named are an error only if none of them can be tested.
+    if strict and refused and not schemes and not sampling.is_implied:
+        raise Untestable(next(iter(refused.values())))
     return schemes, refused, done
 
 
