@@ -9,9 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 from calibration.designs import (
     BATCHES,
+    BEFORE_AND_AFTER,
+    BESIDE_A_TERM,
     BLOCKS,
     EQUAL,
     FEW,
+    FOLLOWED_LONGER,
     GRADIENT,
     LINKED,
     LOPSIDED,
@@ -47,6 +50,10 @@ class Calibrated:
 
 def permanova(s):
     return od.permanova(s.distances, s.formula, **s.options).loc["g", "p"]
+
+
+def second_term(**options):
+    return lambda s: od.permanova(s.distances, "x + g", **options, **s.options).loc["g", "p"]
 
 
 def pairwise_permanova(s):
@@ -120,11 +127,18 @@ def with_missing_values(s):
 
 INDEPENDENT = (EQUAL, WIDE, SKEWED)
 GROUPED = (PAIRS, BLOCKS, VISITS, UNEQUAL_VISITS, SWITCHING)
+LONGITUDINAL = (FOLLOWED_LONGER, BEFORE_AND_AFTER)
 
 TESTS = [
-    Calibrated("permanova", permanova, (*INDEPENDENT, *GROUPED, BATCHES)),
+    Calibrated("permanova", permanova, (*INDEPENDENT, *GROUPED, *LONGITUDINAL, BATCHES)),
+    Calibrated(
+        "permanova, second term, beside vegan's",
+        second_term(),
+        (BESIDE_A_TERM, BLOCKS),
+        rival=second_term(as_vegan=True),
+    ),
     Calibrated("pairwise_permanova", pairwise_permanova, (SKEWED, PAIRS, UNEQUAL_VISITS)),
-    Calibrated("anosim", anosim, (WIDE, SKEWED, *GROUPED)),
+    Calibrated("anosim", anosim, (WIDE, SKEWED, *GROUPED, *LONGITUDINAL)),
     Calibrated("dispersion", dispersion(), (WIDE, SKEWED, TINY, LOPSIDED, *GROUPED), "spread"),
     Calibrated(
         "dispersion, beside vegan's",
@@ -150,15 +164,16 @@ TESTS = [
     Calibrated("choose_axes", choose_axes(lambda s: s.pca), (SKEWED, BATCHES)),
     Calibrated("choose_axes, log-ratios", choose_axes(of_log_ratios), (FEW,)),
     Calibrated("choose_axes, missing values", choose_axes(with_missing_values), (TALL,)),
-    Calibrated("anova of RDA", anova("rda"), (WIDE, BATCHES)),
+    Calibrated("anova of RDA", anova("rda"), (WIDE, BATCHES, VISITS)),
     Calibrated("anova of RDA, terms", anova("rda", "terms"), (WIDE, VISITS)),
     Calibrated("anova of RDA, margin", anova("rda", "margin"), (BATCHES, VISITS)),
     Calibrated("anova of RDA, first axis", anova("rda", "axis"), (WIDE, BATCHES)),
     Calibrated("anova of RDA, second axis", second_axis("rda"), (WIDE,), None, "shift"),
     Calibrated("anova of CCA", anova("cca"), (SKEWED,)),
     Calibrated("anova of CCA, terms", anova("cca", "terms"), (SKEWED,)),
-    Calibrated("anova of CCA, margin", anova("cca", "margin"), (BLOCKS,)),
+    Calibrated("anova of CCA, margin", anova("cca", "margin"), (BLOCKS, UNEQUAL_VISITS)),
     Calibrated("anova of CCA, first axis", anova("cca", "axis"), (SKEWED,)),
+    Calibrated("anova of CCA, second axis", second_axis("cca"), (BLOCKS,), None, "shift"),
     Calibrated("anova of db-RDA", anova("dbrda"), (SKEWED,)),
     Calibrated("anova of db-RDA, terms", anova("dbrda", "terms"), (SKEWED,)),
     Calibrated("anova of db-RDA, margin", anova("dbrda", "margin"), (UNEQUAL_VISITS,)),

@@ -22,10 +22,15 @@ class Design:
     condition: str | None = None  # what a user would partial out
     shift: float = 0.8  # for power: the sd of the effects of g
     spread: float = 1.8  # for power: how many times wider the first group is
+    carried: float = 0.0  # the correlation of a subject's successive visits
 
     def draw(self, rng, shift=0.0, spread=1.0):
         """An experiment in which the groups of ``g`` are shifted, and the first is wider."""
         values = rng.normal(size=(len(self.samples), self.n_features))
+        for row in np.flatnonzero(self.samples["subject"].duplicated()) if self.carried else ():
+            values[row] = (
+                self.carried * values[row - 1] + (1 - self.carried**2) ** 0.5 * values[row]
+            )
         for column, size in self.effects.items():
             values += size * self._effects_of(column, rng)
         values[self.samples["g"] == "a"] *= spread
@@ -168,6 +173,28 @@ UNEQUAL_VISITS = Design(
     shift=1.2,
     spread=2.5,
     **REPEATED,
+)
+FOLLOWED_LONGER = Design(
+    "4 subjects of 2 visits and 8 of 8, autocorrelated, 200 features",
+    subjects([2] * 4, [8] * 8),
+    200,
+    scheme={"units": "subject"},
+    shift=0.25,
+    carried=0.6,
+)
+BEFORE_AND_AFTER = Design(
+    "10 subjects, 3 visits before and 3 after, autocorrelated",
+    crossed("subject", *[(3, 3)] * 10),
+    shift=0.4,
+    carried=0.6,
+    **REPEATED,
+)
+BESIDE_A_TERM = Design(
+    "groups of 6 and 18 along a real gradient, 200 features",
+    along_x(6, 18),
+    200,
+    effects={"x": 1},
+    shift=0.25,
 )
 SWITCHING = Design(
     "12 subjects, of whom 6 change group, 50 features",

@@ -12,7 +12,7 @@ from ordinate.inference.strata import column_test
 from ordinate.inference.studies import Study
 from ordinate.numerics.blocks import Array
 from ordinate.numerics.explained_inertia import Cloud
-from ordinate.numerics.pair_sums import ranks, within_group_sums
+from ordinate.numerics.pair_sums import Batched, ranks, within_group_sums
 from ordinate.numerics.permutations import Outcome, permutation_test
 from ordinate.preprocessing.transforming import TransformSpec
 
@@ -45,26 +45,37 @@ def anosim(
     """
     study = Study.read(locals(), copies=5)
     codes, groups = study.groups()
-    sizes, n_pairs = np.bincount(codes), len(study.distances.condensed)
-    n_within = float(sizes @ (sizes - 1) / 2)
-    ranked = ranks(study.distances.condensed)
-    sums = within_group_sums(ranked, codes, np.ones(len(groups)))
-
-    def clarkes_r(batch: Array) -> Array:
-        # Ranks are centred, so those between groups sum to minus those within.
-        return -2 * sums.of(batch) / (n_within * (n_pairs - n_within))
-
-    term, by_strata, notes = pd.Series(codes, dtype="category"), None, []
-    if "units" in study.sampling.codes:
-        cloud = Cloud.of_distances(ranked + n_pairs / 2, len(codes))
-        by_strata = column_test(cloud, study.sampling, column, term)
+    sampling, distances, notes = study.sampling, study.distances, []
+    ranked, term = ranks(distances.condensed), pd.Series(codes, dtype="category")
+    statistic, kept, by_strata = _clarkes_r(ranked, codes), np.ones(len(codes), bool), None
+    if sampling.is_between_units(codes):
+        kept = sampling.evened()
+    elif "units" in sampling.codes:
+        cloud = Cloud.of_distances(ranked + len(ranked) / 2, len(codes))
+        by_strata = column_test(cloud, sampling, column, term)
     if by_strata is None:
-        scheme = study.sampling.scheme(column, term)
-        outcome = permutation_test(clarkes_r, scheme.permutations, batch=sums.batch)
+        scheme, tested = (
+            sampling.cut(sampling.subset(kept).scheme(column, term[kept]), kept),
+            statistic,
+        )
+        if not kept.all():
+            part = distances.aligned_to(distances.samples[[]][kept])
+            tested = _clarkes_r(ranks(part.condensed), codes[kept])
+        outcome = permutation_test(tested.of, scheme.permutations, batch=tested.batch)
     else:
         test, scheme = by_strata
-        observed = clarkes_r(np.arange(len(codes))[None])[0]
-        outcome = Outcome(observed, np.array(test.p), np.array(test.is_smallest))
+        outcome = Outcome(np.array(test.F), np.array(test.p), np.array(test.is_smallest))
         notes.append(f"p is that of an analysis of variance of the ranks: {scheme.account}.")
+    if by_strata is not None or not kept.all():
+        outcome = outcome._replace(statistic=statistic.of(np.arange(len(codes))[None])[0])
     facts = {"test": f"ranks of distances between and within the {len(groups)} groups of {column}"}
     return Statistic.of("R", outcome, study.about("ANOSIM", "anosim", [scheme], facts, notes))
+
+
+def _clarkes_r(ranked: Array, codes: Array) -> Batched:
+    sizes = np.bincount(codes)
+    n_within = float(sizes @ (sizes - 1) / 2)
+    sums = within_group_sums(ranked, codes, np.ones(len(sizes)))
+    # Ranks are centred, so those between groups sum to minus those within.
+    scale = -2 / (n_within * (len(ranked) - n_within))
+    return Batched(lambda batch: scale * sums.of(batch), sums.batch)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -100,10 +99,7 @@ def joint_test(
                 *(part.scheme(it, kinds[it][kept]) for it in constant),
                 part.whole_units("b"),
             ][0]
-            if not kept.all():
-                scheme = replace(
-                    scheme, kind=f"{scheme.kind} cut to equal sizes ({kept.sum():,} samples)"
-                )
+            scheme = sampling.cut(scheme, kept)
             found.append((test(statistic if kept.all() else among(kept), scheme), scheme))
     if not constant:
         scheme = [sampling.scheme(name, it) for name, it in kinds.items()][-1]

@@ -201,6 +201,12 @@ class Sampling:
         places = order.argsort() - np.searchsorted(units[order], units)
         return places < np.quantile(np.bincount(units), 0.2, method="lower")
 
+    def cut(self, scheme: Scheme, kept: Array) -> Scheme:
+        """A scheme of the samples that ``evened`` kept, which says so."""
+        if kept.all():
+            return scheme
+        return replace(scheme, kind=f"{scheme.kind} cut to equal sizes ({kept.sum():,} samples)")
+
     def whole_units(self, term: str) -> Scheme:
         """The scheme that exchanges units of equal size, whatever varies within them."""
         units = self.strata("units")

@@ -5,6 +5,7 @@ Directions are as for a ``Cloud``: values of the samples, uncorrelated and of un
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -117,8 +118,10 @@ class Units:
         )
         sums = np.eye(n_units)[self.codes] / self.masses - 1 - slopes @ offsets.T
         products = self.cloud.forms(sums[:, None])[0]
-        errors = offsets / np.sqrt(1 - shares[inner])
-        whitening = self._whitening(products, conditions, errors, self._noise(roles))
+        inside = self.within(roles)
+        noise = _mean_square(inside)
+        errors = offsets * np.sqrt([self._slope_variance(it, inside, noise) for it in slopes.T])
+        whitening = self._whitening(products, conditions, errors, noise)
         if whitening is None:
             return Stratum(Cloud.of_products(products), conditions, own)
 
@@ -132,10 +135,9 @@ class Units:
     @cached_property
     def _inside(self) -> Cloud:
         cloud, n_units = self.cloud, len(self.masses)
-        between, step = 0.0, cloud.batch(1)
-        for start in range(0, n_units, step):
-            masses = self.masses[start : start + step]
-            members = self.codes[:, None] == np.arange(start, start + len(masses))
+        between = 0.0
+        for members in self._members():
+            masses = cloud.weights @ members
             between += masses @ cloud.forms((members / masses - 1)[:, :, None]).ravel()
         # With equal weights, directions that are permuted within units stay centred in them.
         lens = self.centred if np.ptp(cloud.weights) else None
@@ -152,12 +154,24 @@ class Units:
         mean_square = (1 - squares.sum()) / max(len(self.codes) - len(self.masses), 1)
         return (1 + squares / max(mean_square, _ALIASED**2)) / (2 * self.masses)
 
-    def _noise(self, roles: Roles) -> float:
-        """The mean square that the model leaves within units."""
-        cloud, conditions, own, _ = stratum = self.within(roles)
-        if stratum.residual_df <= 0:
-            return 0.0
-        return (cloud.total - cloud.inertia(np.hstack([conditions, own]))) / stratum.residual_df
+    def _slope_variance(self, slope: Array, inside: Stratum, noise: float) -> float:
+        """Of a slope within units, in multiples of ``noise``, from how much the units disagree."""
+        weights, fitted = self.cloud.weights, np.hstack([inside.conditions, inside.own])
+        found = expected = 0.0
+        for members in self._members():
+            parts = members * slope[:, None]
+            parts -= fitted @ ((fitted.T * weights) @ parts)
+            found += self.cloud.forms(parts[:, :, None]).sum()
+            expected += (weights @ parts**2).sum()
+        if_independent = weights @ slope**2
+        is_known = noise > 0 and found > 0 and expected > _ALIASED * if_independent
+        return if_independent * (found / (noise * expected) if is_known else 1)
+
+    def _members(self) -> Iterator[Array]:
+        """A mask of its samples for each unit, in columns, a batch at a time."""
+        n_units, step = len(self.masses), self.cloud.batch(1)
+        for start in range(0, n_units, step):
+            yield self.codes[:, None] == np.arange(start, min(start + step, n_units))
 
     def _whitening(
         self, products: Array, conditions: Array, errors: Array, noise: float
@@ -192,6 +206,14 @@ class Units:
             if abs(own - before) < _SETTLED * (own + sampled.min()):
                 break
         return whitening(own) * np.sqrt(own + sampled.mean())
+
+
+def _mean_square(stratum: Stratum) -> float:
+    """That of its residual, or 0 if it has none."""
+    cloud, conditions, own, _ = stratum
+    if stratum.residual_df <= 0:
+        return 0.0
+    return (cloud.total - cloud.inertia(np.hstack([conditions, own]))) / stratum.residual_df
 
 
 def _evened(products: Array, conditions: Array) -> Array:
