@@ -153,7 +153,7 @@ def test_conditions_as_blocks():
         od.anosim(rda, "arm")
     with pytest.raises(ValueError, match="Nothing can be tested.*condition="):
         od.permanova(rda, "arm")
-    assert "condition=" in od.project_covariates(rda, ["arm"]).untested["arm"]
+    assert "shaped this ordination" in od.project_covariates(rda, ["arm"]).untested["arm"]
 
 
 def test_a_matrix_may_count_from_0_or_1(exp):

@@ -172,9 +172,8 @@ class _Spreads:
             )
         if not kept.all():
             found, products = found.subset(kept), products[np.ix_(kept, kept)]
-        return replace(
-            found, scales=group_centres.chance_scales(products, found.codes, found.strata)
-        )
+        scales = group_centres.chance_scales(products, found.codes, found.strata)
+        return replace(found, scales=scales * found.scales)
 
     def averaged(self, units: Array) -> _Spreads:
         """With each unit's mean in place of its samples."""
@@ -185,7 +184,7 @@ class _Spreads:
             values=group_centres.averages(self.values, units),
             codes=self.codes[first],
             sampling=replace(sampling, ids=sampling.ids[first], codes=kept),
-            scales=np.ones(len(first)),
+            scales=group_centres.unit_scales(self.values, self.codes, units),
         )
 
     def subset(self, kept: Array) -> _Spreads:

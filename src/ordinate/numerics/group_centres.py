@@ -170,6 +170,21 @@ def chance_scales(products: Array, codes: Array, strata: Array) -> Array:
     return np.sqrt(max(of_lengths, 0) / of_products + 2 / (sizes - 1))
 
 
+def unit_scales(values: Array, codes: Array, units: Array) -> Array:
+    """The relative standard deviation of the mean of each unit, which falls with its size."""
+    _, first, sizes = np.unique(units, return_index=True, return_counts=True)
+    if not np.ptp(sizes):
+        return np.ones(len(sizes))
+    means, groups = group_means(values, units), codes[first]
+    sampled = np.sum((values - means) ** 2) / (len(values) - len(sizes)) / sizes
+    deviations = means[first] - group_means(means[first], groups)
+    dfs = 1 - 1 / np.bincount(groups)[groups]
+    own = max((deviations @ deviations - dfs @ sampled) / max(dfs.sum(), 1), 0)
+    return (
+        np.sqrt((own + sampled) / np.mean(own + sampled)) if sampled.all() else np.ones(len(sizes))
+    )
+
+
 class Reference(NamedTuple):
     """What is permuted to give spreads as they would be by chance."""
 
