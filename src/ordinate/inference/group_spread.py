@@ -100,7 +100,7 @@ def dispersion(
     sizes, ids, sampling = np.bincount(codes), study.distances.ids, study.sampling
     products = inner_products(study.distances.condensed, np.full(len(codes), 1 / len(codes)))
     squares = _CENTRES[center](products, codes)
-    bias = np.sqrt(sizes / np.maximum(sizes - 1, 1))[codes] if bias_adjust else 1
+    bias = np.sqrt(sizes / np.maximum(sizes - 1, 1))[codes] if bias_adjust else np.ones(len(codes))
     spreads = np.sqrt(np.maximum(squares, 0)) * bias
 
     tested = _Spreads(spreads, codes, groups, sampling, center)
@@ -178,7 +178,8 @@ class _Spreads:
     def averaged(self, units: Array) -> _Spreads:
         """With each unit's mean in place of its samples."""
         first, sampling = np.unique(units, return_index=True)[1], self.sampling
-        kept = {option: it[first] for option, it in sampling.codes.items() if option != "series"}
+        own = {"units": np.arange(len(first)), "blocks": sampling.unit_blocks}
+        kept = {option: it for option, it in own.items() if option in sampling.codes}
         return replace(
             self,
             values=group_centres.averages(self.values, units),
