@@ -199,3 +199,11 @@ def test_where_all_units_agree_permutations_give_p():
     exp = study([6] * 4)
     result = od.permanova(with_effect(exp, 2 * exp.samples["week"]), "week", **EUCLIDEAN)
     assert result["p"].item() == 0.001
+
+
+def test_samples_that_repeat_their_unit_leave_nothing_to_test_within():
+    exp = study([3] * 8)
+    copies = exp.to_frame().groupby(exp.samples["subject"]).transform("mean")
+    result = od.permanova(od.OrdinationExperiment(copies, exp.samples), "arm + week", **EUCLIDEAN)
+    assert result["p"].isna().tolist() == [False, True]
+    assert "all alike" in repr(result)

@@ -18,6 +18,8 @@ from ordinate.numerics.f_ratios import FTest
 from ordinate.numerics.permutations import Permutations
 from ordinate.numerics.threads import single_blas_thread
 
+_ROUNDING = 1e-10
+
 
 class _Part(NamedTuple):
     place: str
@@ -59,7 +61,7 @@ class Strata:
         effect = Effect.of_all(own)._replace(first_axis_only=first_axis_only)
         unpermuted = Permutations.free(len(own), 0, 0)
         (observed,) = effect_tests(cloud, conditions, own, [effect], unpermuted)
-        if part.place == "within" and cloud.total > 0 and (flips := self._sampling.sign_flips):
+        if part.place == "within" and (flips := self._sampling.sign_flips):
             p = sign_flip_p(cloud, conditions, own, effect, self.units.codes, flips.permutations)
             if p is not None:
                 return observed._replace(p=p), flips
@@ -75,7 +77,10 @@ class Strata:
                 "one residual to be judged against. Pass by='margin', or refit with some of them "
                 "in condition=."
             )
-        refusal = Untestable(f"{term!r} adds nothing to the other terms, between units or within.")
+        refusal = Untestable(
+            f"Where {term!r} varies, between units or within, the samples are all alike or the "
+            "other terms already say what it says."
+        )
         if shares[-1] >= LEAST_BETWEEN and (is_between or not only_one):
             stratum = self.units.between(roles, self._sampling.unit_blocks)
             try:
@@ -85,7 +90,8 @@ class Strata:
             except Untestable as too_few:
                 refusal = too_few
         stratum = self._cells.within(roles)
-        if stratum.own.size and not (parts and only_one):
+        varies = stratum.cloud.total > _ROUNDING * self.units.cloud.total
+        if stratum.own.size and varies and not (parts and only_one):
             if stratum.residual_df <= 0:
                 refusal = Untestable(
                     f"The formula fits all that varies within units, which leaves nothing to test "
