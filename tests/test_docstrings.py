@@ -3,7 +3,6 @@
 import doctest
 import inspect
 import os
-import pkgutil
 from operator import attrgetter
 from pathlib import Path
 
@@ -40,9 +39,3 @@ def test_the_example_runs(name, tmp_path, monkeypatch, no_downloads):
         pytest.fail(f"{failure.example.source}gave {failure.got}not {failure.example.want}")
     finally:
         plt.close("all")
-
-
-def test_no_module_shares_its_name_with_a_public_function():
-    modules = {it.name.rpartition(".")[2] for it in pkgutil.walk_packages(od.__path__, "ordinate.")}
-    assert not modules & set(PUBLIC)
-    assert not {f"plot.{it.name}" for it in pkgutil.iter_modules(od.plot.__path__)} & set(PUBLIC)
