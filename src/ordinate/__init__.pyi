@@ -1,10 +1,10 @@
 from . import datasets as datasets
 from . import plot as plot
 from . import weighting as weighting
+from ._base.messages import OrdinateWarning as OrdinateWarning
 from .core.concatenation import concat as concat
 from .core.dissimilarities import Distances as Distances
 from .core.experiment import OrdinationExperiment as OrdinationExperiment
-from .core.messages import OrdinateWarning as OrdinateWarning
 from .core.ordination import Ordination as Ordination
 from .distances.computing import distance as distance
 from .inference.axis_choice import choose_axes as choose_axes

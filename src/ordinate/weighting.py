@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordinate._base.messages import counted, listing
+from ordinate._base.typing import Array
 from ordinate.core import metadata
 from ordinate.core.experiment import as_experiment
 from ordinate.core.history import made_by
-from ordinate.core.messages import counted, listing
 from ordinate.core.weights import resolve_weights
-from ordinate.numerics.blocks import Array
-from ordinate.numerics.summaries import row_totals
+from ordinate.numerics.tables.statistics import row_totals
 
 __all__ = ["balanced", "blocks", "by_total", "precision"]
 

@@ -15,7 +15,7 @@ from scipy import sparse
 from support import assert_same_axes
 
 import ordinate as od
-from ordinate.numerics.blocks import to_dense
+from ordinate.numerics.tables.blocks import to_dense
 from ordinate.preprocessing.preparation import fitted_table
 
 sc = pytest.importorskip("scanpy")

@@ -14,7 +14,7 @@ from ordinate.core.fingerprint import (
     table_fingerprint,
     value_fingerprints,
 )
-from ordinate.numerics.hashing import RowHasher
+from ordinate.numerics.tables.hashing import RowHasher
 
 IDS = pd.Index(["s1", "s2", "s3", "s4"])
 FEATURES = pd.Index(list("abcde"))

@@ -8,7 +8,8 @@ from support import reference
 
 import ordinate as od
 from ordinate.distances.catalogue import METRICS
-from ordinate.numerics import overlaps, pairwise
+from ordinate.numerics.pairwise import engine
+from ordinate.numerics.pairwise import kernels as overlaps
 
 SPECS = {name: name for name in METRICS} | {
     "aitchison": ("aitchison", {"pseudocount": 1}),
@@ -22,8 +23,8 @@ SIGNED = ["manhattan", "gower", "euclidean", "canberra", "chord", "cosine", "cor
 @pytest.fixture
 def kernels(monkeypatch):
     """Small tables take the route of large ones."""
-    monkeypatch.setattr(pairwise, "_MOST_WITHOUT_KERNELS", 0)
-    monkeypatch.setattr(pairwise, "_STRIP_VALUES", 0)
+    monkeypatch.setattr(engine, "_MOST_WITHOUT_KERNELS", 0)
+    monkeypatch.setattr(engine, "_STRIP_VALUES", 0)
 
 
 def random_table(density, shape=(37, 530)):
@@ -177,9 +178,9 @@ def test_kernels_work_in_short_calls_that_a_stop_can_end(kernels, monkeypatch, m
     expected = od.distance(table, metric).condensed
     for name, value in {"_DENSE_WORK": 1, "_SPARSE_WORK": 0, "_OTHERS_AT_ONCE": 6}.items():
         monkeypatch.setattr(overlaps, name, value)
-    monkeypatch.setattr(pairwise, "_PRODUCTS_AT_ONCE", 1)
-    monkeypatch.setattr(pairwise, "_FEWEST_ROWS_AT_ONCE", 2)
-    for module in (overlaps, pairwise):
+    monkeypatch.setattr(engine, "_PRODUCTS_AT_ONCE", 1)
+    monkeypatch.setattr(engine, "_FEWEST_ROWS_AT_ONCE", 2)
+    for module in (overlaps, engine):
         monkeypatch.setattr(module, "give_up_if_stopped", lambda: asked.append(1))
     np.testing.assert_allclose(od.distance(table, metric).condensed, expected, rtol=1e-12)
     assert len(asked) >= 30  # the table makes only three strips

@@ -7,10 +7,10 @@ import pytest
 from scipy import stats
 
 import ordinate as od
+from ordinate._base import memory
 from ordinate.methods.constrained import variances
-from ordinate.numerics import memory
-from ordinate.numerics.bases import orthonormal_basis
-from ordinate.numerics.explained_inertia import Cloud
+from ordinate.numerics.linalg.qr import orthonormal_basis
+from ordinate.numerics.stats.inertia import Cloud
 
 
 @pytest.fixture

@@ -11,10 +11,10 @@ import ordinate as od
 from ordinate.inference.axis_choice import broken_stick
 from ordinate.inference.axis_groups import axis_groups
 from ordinate.inference.refitting import recipe_of
-from ordinate.numerics import refits
-from ordinate.numerics.decomposition import decompose
-from ordinate.numerics.resampling import bootstrap
-from ordinate.numerics.weighted import weighted_table
+from ordinate.numerics.linalg import svd
+from ordinate.numerics.linalg.svd import decompose
+from ordinate.numerics.linalg.weighted_table import weighted_table
+from ordinate.numerics.stats.axes import bootstrap
 
 
 def planted(variances, shape=(200, 20), seed=0):
@@ -260,11 +260,11 @@ def test_the_shortcuts_for_refits_agree_with_the_decomposition(shape, storage):
     values = planted([90, 40, 20], shape)[0]
     weights = np.random.default_rng(0).random(shape[0])
     table = weighted_table(storage(values * (values > 1)), weights, scale=True)
-    exact, (eigenvalues, loadings) = decompose(table, 3), refits.leading_directions(table, 3)
+    exact, (eigenvalues, loadings) = decompose(table, 3), svd.leading_directions(table, 3)
     np.testing.assert_allclose(eigenvalues, exact.eigenvalues)
-    np.testing.assert_allclose(refits.leading_shares(table, 3), exact.eigenvalues / table.total)
+    np.testing.assert_allclose(svd.leading_shares(table, 3), exact.eigenvalues / table.total)
     assert_same_axes(loadings, exact.loadings)
-    image = refits.covariance_product(table)(exact.loadings[:, 0])
+    image = svd.covariance_product(table)(exact.loadings[:, 0])
     np.testing.assert_allclose(image / np.linalg.norm(image), exact.loadings[:, 0], atol=1e-8)
 
 

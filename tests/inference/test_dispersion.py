@@ -7,8 +7,8 @@ from scipy import stats
 from scipy.spatial.distance import pdist
 
 import ordinate as od
-from ordinate.numerics import group_centres
-from ordinate.numerics.gower import inner_products
+from ordinate.numerics.linalg.pcoa import inner_products
+from ordinate.numerics.stats import dispersion
 
 CENTRES = pytest.mark.parametrize("center", ["median", "centroid"])
 
@@ -103,7 +103,7 @@ def test_medians_without_eigenvectors_are_those_with_them(metric, rtol):
     codes = pd.factorize(mite.samples["Topo"])[0]
     found, expected = (
         np.bincount(codes, np.sqrt(function(products, codes)))
-        for function in (group_centres.squares_to_joint_medians, group_centres.squares_to_medians)
+        for function in (dispersion.squares_to_joint_medians, dispersion.squares_to_medians)
     )
     np.testing.assert_allclose(found, expected, rtol)
 
@@ -114,5 +114,5 @@ def test_many_samples_need_no_eigenvectors(monkeypatch):
     values, g = noise(1001, 3), np.arange(1001) % 2
     result = od.dispersion(study(values, g=g), "g", bias_adjust=False, permutations=0)
     own = values[g == 0]
-    expected = np.linalg.norm(own - group_centres.spatial_median(own), axis=1)
+    expected = np.linalg.norm(own - dispersion.spatial_median(own), axis=1)
     np.testing.assert_allclose(result.distances[g == 0], expected, 1e-7)

@@ -9,7 +9,7 @@ from scipy import stats
 from support import real_file, reference
 
 import ordinate as od
-from ordinate.numerics.permutations import Exchanges
+from ordinate.numerics.stats.permutations import Exchanges
 
 AOV = reference("strata")
 EUCLIDEAN = {"distance": "euclidean", "units": "subject"}

@@ -14,8 +14,8 @@ from pandas.testing import assert_frame_equal
 from scipy import sparse
 
 import ordinate as od
-from ordinate.numerics.blocks import is_lazy, is_sparse, load
-from ordinate.numerics.summaries import row_totals
+from ordinate.numerics.tables.blocks import is_lazy, is_sparse, load
+from ordinate.numerics.tables.statistics import row_totals
 
 N_SAMPLES, N_FEATURES, N_CHUNKS = 600, 40, 4
 OPTIONS = {"n_axes": 5, "scale": True, "weights": "weight", "features": "chosen"}

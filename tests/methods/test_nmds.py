@@ -15,7 +15,7 @@ from support import assert_same_axes, reference
 
 import ordinate as od
 from ordinate.methods.nonmetric import shepard
-from ordinate.numerics import stress_search
+from ordinate.numerics.nmds import search
 
 
 def table_named(name):
@@ -254,7 +254,7 @@ assert os.wait()[1] == 0
 def test_many_samples_are_scaled_classically_through_a_few(monkeypatch):
     table = gradient_table(300)
     expected = od.nmds(table, starts=0).stress
-    monkeypatch.setattr(stress_search, "_MOST_SCALED_CLASSICALLY", 100)
+    monkeypatch.setattr(search, "_MOST_SCALED_CLASSICALLY", 100)
     assert od.nmds(table, starts=0).stress == pytest.approx(expected, abs=1e-5)
 
 
@@ -265,7 +265,7 @@ def test_trapped_samples_are_freed(monkeypatch):
 
     table = table_named("broad")
     freed = stresses()
-    monkeypatch.setattr(stress_search, "_MOST_RELOCATIONS", 0)
+    monkeypatch.setattr(search, "_MOST_RELOCATIONS", 0)
     gains = stresses() - freed
     assert gains.min() >= 0
     assert gains.max() > 1e-4

@@ -5,7 +5,7 @@ from scipy import sparse
 from support import assert_same_axes, reference
 
 import ordinate as od
-from ordinate.numerics import sparse_axes
+from ordinate.numerics.linalg import sparse_pca
 
 
 @pytest.fixture
@@ -93,7 +93,7 @@ def test_a_constant_feature_is_named_and_takes_no_part(table):
 
 
 def test_says_when_it_did_not_settle(wine, monkeypatch):
-    monkeypatch.setattr(sparse_axes, "_MOST_ROUNDS", 2)
+    monkeypatch.setattr(sparse_pca, "_MOST_ROUNDS", 2)
     with pytest.warns(od.OrdinateWarning, match="'PC1', 'PC2' did not settle"):
         od.sparse_pca(wine, nonzero=4, scale=True)
 

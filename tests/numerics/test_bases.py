@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ordinate.numerics.bases import orthonormal_basis
+from ordinate.numerics.linalg.qr import orthonormal_basis
 
 
 @pytest.mark.parametrize("size", [1e-8, 1, 1e8])

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from ordinate.numerics import summaries
-from ordinate.numerics.blocks import map_rows, stack_rows, to_dense
-from ordinate.numerics.shifted import SparseBlock, unpack
+from ordinate.numerics.linalg.centred_blocks import SparseBlock, unpack
+from ordinate.numerics.tables import statistics
+from ordinate.numerics.tables.blocks import map_rows, stack_rows, to_dense
 
 VALUES = np.random.default_rng(0).poisson(np.geomspace(0.01, 3, 30), (101, 30)).astype(float)
 STORAGES = {
@@ -29,10 +29,10 @@ def test_each_block_comes_with_its_own_rows(storage):
 @pytest.mark.parametrize("storage", STORAGES)
 @pytest.mark.parametrize("compiled_from", [0, np.inf])
 def test_column_summaries_leave_missing_values_out(monkeypatch, storage, compiled_from):
-    monkeypatch.setattr(summaries, "_WORTH_COMPILING", compiled_from)
+    monkeypatch.setattr(statistics, "_WORTH_COMPILING", compiled_from)
     values = VALUES.copy()
     values[::7, 3], values[:, 5] = np.nan, values[:, 5] + 1e6
-    summary = summaries.summarise_columns(STORAGES[storage](values))
+    summary = statistics.summarise_columns(STORAGES[storage](values))
     np.testing.assert_allclose(summary.mean, np.nanmean(values, axis=0), rtol=1e-14)
     np.testing.assert_allclose(summary.variance, np.nanvar(values, axis=0, ddof=1), rtol=1e-8)
     np.testing.assert_array_equal(summary.zeros, (values == 0).sum(axis=0))
@@ -40,7 +40,7 @@ def test_column_summaries_leave_missing_values_out(monkeypatch, storage, compile
 
 @pytest.mark.parametrize("columns", [slice(None), slice(10), slice(25, None)])
 def test_the_sparse_cross_product_with_rare_and_common_columns(columns):
-    from ordinate.numerics.sparse_pairs import cross_product
+    from ordinate.numerics.tables.sparse_gram import cross_product
 
     values, weights = VALUES[:, columns], np.arange(101) % 3 / 2
     found = unpack(cross_product(sparse.csr_array(values), weights), values.shape[1])

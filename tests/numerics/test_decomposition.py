@@ -6,11 +6,11 @@ import pytest
 from scipy import sparse
 from support import assert_same_axes
 
-from ordinate.numerics import decomposition, survey
-from ordinate.numerics.decomposition import decompose
-from ordinate.numerics.eigen import lanczos, leading_eigenpairs
-from ordinate.numerics.signs import axis_signs
-from ordinate.numerics.weighted import place, weighted_table
+from ordinate.numerics.linalg import moments, svd
+from ordinate.numerics.linalg.eigen import lanczos, leading_eigenpairs
+from ordinate.numerics.linalg.signs import axis_signs
+from ordinate.numerics.linalg.svd import decompose
+from ordinate.numerics.linalg.weighted_table import place, weighted_table
 
 STORAGES = {
     "dense": np.asarray,
@@ -27,13 +27,13 @@ SHAPES = {"tall": (400, 170), "wide": (170, 400)}
 def route(request, monkeypatch):
     """Sends small tables the way that large ones go."""
     if request.param == "svd":
-        monkeypatch.setattr(decomposition, "_SVD_WORK", np.inf)
+        monkeypatch.setattr(svd, "_SVD_WORK", np.inf)
         return
     iterates = request.param == "iteration"
-    monkeypatch.setattr(survey, "_SMALL", 0)
-    monkeypatch.setattr(decomposition, "_iteration_is_faster", lambda *_: iterates)
+    monkeypatch.setattr(moments, "_SMALL", 0)
+    monkeypatch.setattr(svd, "_iteration_is_faster", lambda *_: iterates)
     if iterates:
-        monkeypatch.setattr(survey, "_WIDEST_LAZY_CROSS_PRODUCT", 0)
+        monkeypatch.setattr(moments, "_WIDEST_LAZY_CROSS_PRODUCT", 0)
 
 
 def counts(shape, seed=0):
@@ -151,11 +151,11 @@ def test_an_eigenvalue_that_repeats_more_often_than_the_block_is_wide(route):
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize(("last", "is_taken"), [(0.1, True), (1e-3, False)])
 def test_float32_is_used_only_where_it_is_exact_enough(monkeypatch, shape, last, is_taken):
-    monkeypatch.setattr(decomposition, "_FLOAT32_WORK", 0)
+    monkeypatch.setattr(svd, "_FLOAT32_WORK", 0)
     singular = np.concatenate([np.geomspace(1, last, 5), np.linspace(last / 2, last / 4, 160)])
     values = (with_spectrum(SHAPES[shape], singular) + 100) * 1e30
     table = weighted_table(values, equal_weights(values))
-    assert (decomposition._in_float32(table, 5) is not None) == is_taken
+    assert (svd._in_float32(table, 5) is not None) == is_taken
     axes = decompose(table, 5)
     np.testing.assert_allclose(axes.eigenvalues, exact_eigenvalues(values)[:5], rtol=1e-9)
     vectors = np.linalg.svd(values - values.mean(axis=0), full_matrices=False)[2]

@@ -4,7 +4,7 @@ from scipy import sparse
 from support import reference
 
 import ordinate as od
-from ordinate.numerics.imputation import impute
+from ordinate.numerics.linalg.imputation import impute
 
 
 def planted(rank, shape=(150, 40), noise=0.5, seed=0):

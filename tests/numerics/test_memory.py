@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import ordinate as od
-from ordinate.numerics import memory
+from ordinate._base import memory
 
 GB = 10**9
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has these limits")

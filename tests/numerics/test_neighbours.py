@@ -1,7 +1,7 @@
 import numpy as np
 from scipy.spatial.distance import pdist
 
-from ordinate.numerics.neighbours import among_distances, among_points
+from ordinate.numerics.pairwise.neighbours import among_distances, among_points
 
 
 def members(blocks):

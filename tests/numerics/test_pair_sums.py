@@ -5,8 +5,8 @@ import pytest
 from scipy import optimize, stats
 from scipy.spatial.distance import pdist, squareform
 
-from ordinate.numerics.group_centres import spatial_median
-from ordinate.numerics.pair_sums import (
+from ordinate.numerics.stats.dispersion import spatial_median
+from ordinate.numerics.stats.pair_sums import (
     Triangle,
     first_twins,
     product_sums,

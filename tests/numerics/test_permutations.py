@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from ordinate.numerics.permutations import (
+from ordinate.numerics.stats.permutations import (
     Exchanges,
     Permutations,
     benjamini_hochberg,

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ordinate.numerics.spectra import lowest_eigenpair, spectrum
+from ordinate.numerics.linalg.eigen import lowest_eigenpair, spectrum
 
 SIZE = 600
 SPECTRA = {

@@ -6,12 +6,12 @@ from scipy.optimize import approx_fprime, isotonic_regression
 from scipy.spatial import procrustes
 from scipy.spatial.distance import pdist, squareform
 
-from ordinate.numerics.binned_stress import BinnedStress, bin_pairs
-from ordinate.numerics.exact_stress import ExactStress
-from ordinate.numerics.monotone import pool, thin
-from ordinate.numerics.pair_ranks import Dissimilarities
-from ordinate.numerics.quasi_newton import Descent
-from ordinate.numerics.superposition import superimpose
+from ordinate.numerics.linalg.procrustes import superimpose
+from ordinate.numerics.nmds.binned_stress import BinnedStress, bin_pairs
+from ordinate.numerics.nmds.isotonic import pool, thin
+from ordinate.numerics.nmds.lbfgs import Descent
+from ordinate.numerics.nmds.ranking import Dissimilarities
+from ordinate.numerics.nmds.stress import ExactStress
 
 TIES = {
     "none": lambda values: values,

@@ -12,14 +12,14 @@ from scipy import sparse
 from threadpoolctl import threadpool_info
 
 import ordinate as od
-from ordinate.numerics.blocks import map_rows
-from ordinate.numerics.threads import (
+from ordinate._base.threads import (
     SETTING,
     give_up_if_stopped,
     parallel_map,
     single_blas_thread,
     thread_count,
 )
+from ordinate.numerics.tables.blocks import map_rows
 
 DENSE = np.random.default_rng(0).poisson(np.linspace(0.01, 0.2, 450), (5000, 450)).astype(float)
 TABLES = {

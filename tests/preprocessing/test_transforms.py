@@ -5,7 +5,7 @@ from scipy import sparse
 from support import reference
 
 import ordinate as od
-from ordinate.numerics import rewriting
+from ordinate.numerics.tables import blocks
 from ordinate.preprocessing.catalogue import TRANSFORMS
 
 OPTIONS = {
@@ -141,7 +141,7 @@ def test_the_source_assay_is_never_overwritten(exp):
 def test_many_blocks_give_what_one_does(monkeypatch, method, storage):
     options = OPTIONS.get(method, {})
     whole = transformed(pastures(storage), method, **options)
-    monkeypatch.setattr(rewriting, "_CACHED_VALUES", 20)
+    monkeypatch.setattr(blocks, "_CACHED_VALUES", 20)
     exp = pastures(storage)
     pd.testing.assert_frame_equal(transformed(exp, method, **options), whole, check_exact=True)
     pd.testing.assert_frame_equal(exp.to_frame("X"), pastures().to_frame())

@@ -9,7 +9,8 @@ from scipy import stats
 from support import real_file
 
 import ordinate as od
-from ordinate.numerics import associations, misfits
+from ordinate.numerics import misfits
+from ordinate.numerics.stats import associations
 from ordinate.reporting.contents import Contents
 from ordinate.reporting.findings import RULES, examine
 

@@ -18,7 +18,7 @@ from anndata import AnnData
 from scipy import sparse
 
 import ordinate as od
-from ordinate.numerics.census import take_census
+from ordinate.numerics.tables.statistics import take_census
 from ordinate.reporting import explorer, figures
 from ordinate.reporting.contents import Contents
 from ordinate.reporting.prose import methods_paragraph

@@ -60,7 +60,7 @@ def _ordinate(method: str, path: Path, out: Path, **options: Any) -> Summary:
 
 
 def _permanova(path: Path, formula: str, out: Path | None = None, **options: Any) -> Summary:
-    from ordinate.core.messages import warn
+    from ordinate._base.messages import warn
     from ordinate.io import atomic, exporting
 
     if out is not None:

@@ -30,7 +30,7 @@ def _convert(path: Path, out: Path, overwrite: bool = False, **options: Any) -> 
 
 
 def _datasets(name: str | None = None, out: Path | None = None, overwrite: bool = False) -> Summary:
-    from ordinate.core.messages import unknown
+    from ordinate._base.messages import unknown
 
     loaders = {each: getattr(od.datasets, each) for each in sorted(dir(od.datasets))}
     if name is None:

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from ordinate._base.messages import check_choice, counted, listing, log, warn
+from ordinate._base.typing import Array, Matrix
 from ordinate.core.ids import as_ids, as_text, locate
-from ordinate.core.messages import check_choice, counted, listing, log, warn
 from ordinate.core.orientation import Rows, indexed_by_id, is_numbered, settle_rows
 from ordinate.core.tables import Table, looks_like_distances
-from ordinate.numerics.blocks import Array, Matrix, is_lazy
+from ordinate.numerics.tables.blocks import is_lazy
 
 
 def orient(

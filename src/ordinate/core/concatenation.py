@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from ordinate._base.messages import check_choice, counted, listing, log, warn
+from ordinate._base.typing import Matrix
 from ordinate.core.assembly import take
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
 from ordinate.core.fingerprint import value_fingerprints
 from ordinate.core.ids import as_ids, locate
-from ordinate.core.messages import check_choice, counted, listing, log, warn
 from ordinate.core.state import edit_state, read_state
-from ordinate.numerics.blocks import Matrix, is_lazy, is_sparse, rewrite_rows
+from ordinate.numerics.tables.blocks import is_lazy, is_sparse, rewrite_rows
 
 
 def concat(

@@ -7,7 +7,7 @@ import re
 
 import pandas as pd
 
-from ordinate.core.messages import UnknownName
+from ordinate._base.messages import UnknownName
 from ordinate.core.metadata import column
 
 # pandas would also call methods and reach attributes.

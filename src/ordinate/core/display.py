@@ -7,10 +7,10 @@ from contextlib import suppress
 from html import escape
 from typing import TYPE_CHECKING, Any
 
+from ordinate._base.messages import counted
 from ordinate.core import slots
-from ordinate.core.messages import counted
 from ordinate.core.state import read_state
-from ordinate.numerics.blocks import is_lazy, is_sparse
+from ordinate.numerics.tables.blocks import is_lazy, is_sparse
 
 if TYPE_CHECKING:
     from ordinate.core.experiment import OrdinationExperiment

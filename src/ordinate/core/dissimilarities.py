@@ -11,14 +11,15 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from ordinate._base.memory import require_memory
+from ordinate._base.messages import counted, listing, unknown
+from ordinate._base.typing import Array
 from ordinate.core.assembly import check_metadata, joined
 from ordinate.core.ids import as_ids, locate
 from ordinate.core.inputs import Input
-from ordinate.core.messages import counted, listing, unknown
 from ordinate.core.row_order import RowOrder
 from ordinate.core.state import check_name, edit_state, read_state
-from ordinate.numerics.blocks import Array, is_sparse
-from ordinate.numerics.memory import require_memory
+from ordinate.numerics.tables.blocks import is_sparse
 
 # Values closer than this share of the largest count as equal.
 _RESOLUTION = 1.5e-8

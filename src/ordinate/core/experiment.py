@@ -12,6 +12,8 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from ordinate._base.messages import check_choice
+from ordinate._base.typing import Array, Matrix
 from ordinate.core import display, metadata, seals, slots
 from ordinate.core.assays import Assays
 from ordinate.core.assembly import assemble, check_metadata, joined, orient
@@ -19,15 +21,14 @@ from ordinate.core.conditions import matches
 from ordinate.core.dissimilarities import StoredDistances, as_distances, is_distances
 from ordinate.core.history import History, Step, recordable
 from ordinate.core.ids import as_ids, choose
-from ordinate.core.messages import check_choice
 from ordinate.core.ordination import Ordination, Side
 from ordinate.core.orientation import Rows
 from ordinate.core.results import Ordinations
 from ordinate.core.row_order import RowOrder
 from ordinate.core.state import HISTORY_KEY, check_name, edit_state, read_state
 from ordinate.core.tables import as_table
-from ordinate.numerics.blocks import Array, Matrix, to_dense
-from ordinate.numerics.summaries import summarise_columns, summarise_rows
+from ordinate.numerics.tables.blocks import to_dense
+from ordinate.numerics.tables.statistics import summarise_columns, summarise_rows
 
 _MOST_REMEMBERED_LEVELS = 200
 

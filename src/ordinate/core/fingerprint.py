@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordinate._base.typing import Array, Matrix
 from ordinate.core import metadata
 from ordinate.core.ids import locate
-from ordinate.numerics.blocks import Array, Matrix
-from ordinate.numerics.hashing import digest, row_hashes, value_bits
+from ordinate.numerics.tables.hashing import digest, row_hashes, value_bits
 
 
 def column_fingerprints(frame: pd.DataFrame, columns: Iterable[str]) -> dict[str, str]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ordinate.core.messages import unknown
+from ordinate._base.messages import unknown
 
 _MOST_TERMS = 1000
 _DEEPEST = 50

@@ -11,11 +11,11 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from ordinate._base.memory import require_memory
+from ordinate._base.messages import check_choice, counted, listing
+from ordinate._base.typing import Array
 from ordinate.core.formula_syntax import Product, Variable, parse_terms
-from ordinate.core.messages import check_choice, counted, listing
 from ordinate.core.metadata import column, is_quantity, levels
-from ordinate.numerics.blocks import Array
-from ordinate.numerics.memory import require_memory
 
 # For each term, for each of its variables: its name, its column, its levels (None for a number),
 # and whether the first level is the baseline. It is plain JSON, so that a result can keep it.

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordinate.core.messages import counted, listing, unknown
-from ordinate.numerics.blocks import Array
+from ordinate._base.messages import counted, listing, unknown
+from ordinate._base.typing import Array
 
 
 def as_text(labels: Any) -> pd.Index:

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from ordinate._base.messages import counted, listing
+from ordinate._base.typing import Array
 from ordinate.core.fingerprint import (
     column_fingerprints,
     id_keys,
@@ -16,9 +18,7 @@ from ordinate.core.fingerprint import (
     table_fingerprint,
 )
 from ordinate.core.history import recordable
-from ordinate.core.messages import counted, listing
-from ordinate.numerics.blocks import Array
-from ordinate.numerics.hashing import digest
+from ordinate.numerics.tables.hashing import digest
 
 if TYPE_CHECKING:
     import xarray as xr

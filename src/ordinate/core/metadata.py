@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from ordinate._base.messages import UnknownName, unknown
 from ordinate.core.ids import align
-from ordinate.core.messages import UnknownName, unknown
 
 
 def column(metadata: pd.DataFrame, name: str, kind: str = "sample") -> pd.Series:

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ordinate._base.memory import require_memory
+from ordinate._base.messages import NotDefined, check_choice, check_count, counted, listing, unknown
+from ordinate._base.typing import Array
 from ordinate.core import display
 from ordinate.core.fingerprint import row_fingerprints
 from ordinate.core.ids import locate
-from ordinate.core.messages import NotDefined, check_choice, check_count, counted, listing, unknown
-from ordinate.numerics.blocks import Array
-from ordinate.numerics.memory import require_memory
 
 if TYPE_CHECKING:
     from ordinate.core.experiment import OrdinationExperiment

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ordinate.core.messages import check_count, counted
-from ordinate.numerics.blocks import Array
-from ordinate.numerics.permutations import Permutations
+from ordinate._base.messages import check_count, counted
+from ordinate._base.typing import Array
+from ordinate.numerics.stats.permutations import Permutations
 
 
 class Untestable(ValueError):

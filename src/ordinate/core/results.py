@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ordinate._base.messages import listing, unknown
 from ordinate.core import slots
 from ordinate.core.fingerprint import row_fingerprints
 from ordinate.core.history import recordable
 from ordinate.core.ids import locate
-from ordinate.core.messages import listing, unknown
 from ordinate.core.ordination import Ordination
 from ordinate.core.state import edit_state
 from ordinate.core.weights import columns_behind

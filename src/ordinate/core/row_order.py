@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from ordinate._base.messages import listing
 from ordinate.core.assembly import check_metadata, joined
 from ordinate.core.fingerprint import value_fingerprints
-from ordinate.core.messages import listing
 
 
 class RowOrder:

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from ordinate._base.typing import Matrix
 from ordinate.core.state import edit_state, read_state
-from ordinate.numerics.blocks import Matrix, is_lazy, stored_values
+from ordinate.numerics.tables.blocks import is_lazy, stored_values
 
 if TYPE_CHECKING:
     from ordinate.core.experiment import OrdinationExperiment

@@ -10,10 +10,10 @@ import pandas as pd
 import xarray as xr
 from anndata import AnnData
 
+from ordinate._base.messages import log
+from ordinate._base.typing import Array
 from ordinate.core import state
 from ordinate.core.fingerprint import sample_fingerprints, table_fingerprint
-from ordinate.core.messages import log
-from ordinate.numerics.blocks import Array
 
 # Marks what took part in a fit. Other features are 0 in varm, and other samples NaN in obsm.
 _MASK = "used"

@@ -10,9 +10,10 @@ import pandas as pd
 import xarray as xr
 from scipy import sparse
 
+from ordinate._base.typing import Matrix
 from ordinate.core.ids import as_text
 from ordinate.core.orientation import heads_ids, is_numbered
-from ordinate.numerics.blocks import Matrix, is_lazy, to_dense
+from ordinate.numerics.tables.blocks import is_lazy, to_dense
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordinate.core.messages import counted, listing
+from ordinate._base.messages import counted, listing
+from ordinate._base.typing import Array
 from ordinate.core.metadata import column_or_values
-from ordinate.numerics.blocks import Array
 
 
 def resolve_weights(given: Any, metadata: pd.DataFrame, kind: str, option: str) -> Array | None:

@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from ordinate._base.messages import listing
+from ordinate._base.typing import Array, Block
 from ordinate.core.dissimilarities import Distances
-from ordinate.core.messages import listing
-from ordinate.numerics import metrics
-from ordinate.numerics.blocks import Array, Block, map_values
-from ordinate.numerics.pairwise import SQUARED, Strip
-from ordinate.numerics.summaries import summarise_rows
+from ordinate.numerics.pairwise import metrics
+from ordinate.numerics.pairwise.engine import SQUARED, Strip
+from ordinate.numerics.tables.blocks import map_values
+from ordinate.numerics.tables.statistics import summarise_rows
 from ordinate.preprocessing.checks import Labelled, require_no_empty_samples, require_non_negative
 
 # A sample whose values differ by less than this share of their mean is constant.

@@ -10,16 +10,17 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from ordinate._base.memory import require_memory
+from ordinate._base.messages import counted, listing, unknown
+from ordinate._base.typing import Array, Block
 from ordinate.core.display import transform_title
 from ordinate.core.dissimilarities import Distances, resolution_of
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
 from ordinate.core.history import recordable
-from ordinate.core.messages import counted, listing, unknown
 from ordinate.distances import step_across
 from ordinate.distances.catalogue import METRICS, Metric, metric_name, takes_mixed
-from ordinate.numerics import pairwise
-from ordinate.numerics.blocks import Array, Block, by_rows, is_sparse, load, map_values, to_dense
-from ordinate.numerics.memory import require_memory
+from ordinate.numerics.pairwise import engine
+from ordinate.numerics.tables.blocks import by_rows, is_sparse, load, map_values, to_dense
 from ordinate.preprocessing.catalogue import TRANSFORMS
 from ordinate.preprocessing.checks import Labelled, require_finite
 from ordinate.preprocessing.mixed_types import category_types, with_categories
@@ -122,7 +123,7 @@ def measure(
             f"{listing(types)}. Give the distance that is too long, as in step_across=0.8."
         )
     values = fit_transform(table, asked.steps, again=again, called=asked.name)[0]
-    condensed = pairwise.among(_strip(asked, values, [table], types), *values.shape)
+    condensed = engine.among(_strip(asked, values, [table], types), *values.shape)
     if (place := _first_undefined(condensed, asked)) is not None:
         ends = np.cumsum(np.arange(n_samples - 1, 0, -1))
         row = np.searchsorted(ends, place, "right")
@@ -131,7 +132,7 @@ def measure(
         condensed = step_across.among(condensed, table, asked.too_long)
     title = transform_title([(asked.name, asked.options)])
     # Fractions in float32 carry rounding that would split ties. Whole numbers carry none.
-    is_rounded = given_type == np.float32 and not pairwise.is_whole(table.values)
+    is_rounded = given_type == np.float32 and not engine.is_whole(table.values)
     resolution = resolution_of(np.float32 if is_rounded else np.float64)
     params = params | ({"categories": list(types)} if types else {})
     return Distances.from_condensed(
@@ -148,7 +149,7 @@ def measure_across(new: Labelled, fitted: Labelled, spec: Any, types: Mapping[st
     new, fitted = _checked(new, asked), _checked(fitted, asked)
     values, steps, parts = fit_transform(fitted, asked.steps, again=True)
     both = _stacked(repeat_transform(new, steps, parts), values)
-    found = pairwise.across(_strip(asked, both, [new, fitted], types), n_new, *both.shape)
+    found = engine.across(_strip(asked, both, [new, fitted], types), n_new, *both.shape)
     if (place := _first_undefined(found, asked)) is not None:
         row, column = divmod(place, n_fitted)
         raise _incomparable([new.sample_ids[row], fitted.sample_ids[column]])
@@ -195,7 +196,7 @@ def _checked(table: Labelled, asked: _Asked) -> Labelled:
 
 def _strip(
     asked: _Asked, values: Block, tables: list[Labelled], types: Mapping[str, str]
-) -> pairwise.Strip:
+) -> engine.Strip:
     """``values`` are the rows of the tables after the metric's transform. The last was fitted."""
     if asked.metric.mixed is None or not (
         types or any(np.isnan(it.screening.row_totals).any() for it in tables)

@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordinate._base.memory import require_memory
+from ordinate._base.messages import listing, unknown, warn
+from ordinate._base.typing import Array
 from ordinate.core import results
 from ordinate.core.dissimilarities import Distances, as_distances, is_distances
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
 from ordinate.core.ids import as_ids, locate
 from ordinate.core.inputs import Input
-from ordinate.core.messages import listing, unknown, warn
 from ordinate.core.ordination import Ordination
 from ordinate.distances.catalogue import METRICS, metric_name
 from ordinate.distances.computing import (
@@ -24,10 +26,9 @@ from ordinate.distances.computing import (
     measure_across,
     prepare_and_measure,
 )
-from ordinate.numerics.blocks import Array, by_rows, load, scale_columns, scale_rows, to_dense
-from ordinate.numerics.feature_positions import feature_positions
-from ordinate.numerics.memory import require_memory
-from ordinate.numerics.summaries import summarise_columns
+from ordinate.numerics.linalg.weighted_averages import feature_positions
+from ordinate.numerics.tables.blocks import by_rows, load, scale_columns, scale_rows, to_dense
+from ordinate.numerics.tables.statistics import summarise_columns
 from ordinate.preprocessing.checks import Labelled, refuse_cells
 from ordinate.preprocessing.mixed_types import category_types, coded_like
 from ordinate.preprocessing.preparation import Keep, Prepared, fitted_table, left_out, prepare_alike

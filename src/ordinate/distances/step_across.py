@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ordinate.core.messages import listing
-from ordinate.numerics import metrics, pairwise
-from ordinate.numerics.blocks import Array, map_values
+from ordinate._base.messages import listing
+from ordinate._base.typing import Array
+from ordinate.numerics.pairwise import engine, metrics
+from ordinate.numerics.tables.blocks import map_values
 from ordinate.preprocessing.checks import Labelled
 
 _SLACK = 1e-9
@@ -25,10 +26,10 @@ def among(condensed: Array, table: Labelled, too_long: bool | float) -> Array:
     """The shortest paths among a table's samples, from their direct distances."""
     from scipy.spatial.distance import squareform
 
-    from ordinate.numerics.paths import shorten
+    from ordinate.numerics.pairwise.shortest_paths import shorten
 
     if too_long is True:
-        barred = pairwise.among(_unshared(table), *table.values.shape) == 1
+        barred = engine.among(_unshared(table), *table.values.shape) == 1
     else:
         barred = condensed >= too_long * (1 - _SLACK)
     paths = squareform(np.where(barred, np.inf, condensed))
@@ -41,7 +42,7 @@ def among(condensed: Array, table: Labelled, too_long: bool | float) -> Array:
 def across(direct: Array, paths: Array, stacked: Labelled, too_long: bool | float) -> Array:
     """The shortest paths from new samples. ``stacked`` holds them, then the fitted ones."""
     if too_long is True:
-        barred = pairwise.across(_unshared(stacked), len(direct), *stacked.values.shape) == 1
+        barred = engine.across(_unshared(stacked), len(direct), *stacked.values.shape) == 1
     else:
         barred = direct >= too_long * (1 - _SLACK)
     first_steps = np.where(barred, np.inf, direct)
@@ -50,10 +51,10 @@ def across(direct: Array, paths: Array, stacked: Labelled, too_long: bool | floa
     return found
 
 
-def _unshared(table: Labelled) -> pairwise.Strip:
+def _unshared(table: Labelled) -> engine.Strip:
     """Sørensen's dissimilarity, which is 1 just if two samples share no feature."""
-    presence = map_values(pairwise.RELATIVE.own, table.values)
-    return metrics.share_of_both(presence, pairwise.SQUARED)
+    presence = map_values(engine.RELATIVE.own, table.values)
+    return metrics.share_of_both(presence, engine.SQUARED)
 
 
 def _require_paths(paths: Array, table: Labelled) -> None:

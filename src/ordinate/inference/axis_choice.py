@@ -9,19 +9,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordinate._base.messages import NotDefined, check_count, counted
+from ordinate._base.typing import Array
 from ordinate.core.display import method_title
 from ordinate.core.experiment import as_ordination
 from ordinate.core.history import Step
-from ordinate.core.messages import NotDefined, check_count, counted
 from ordinate.core.ordination import Ordination
 from ordinate.core.results import axis_names
 from ordinate.inference.axis_groups import span_title
 from ordinate.inference.outcomes import About, Described
 from ordinate.inference.refitting import about, recipe_of
-from ordinate.numerics.blocks import Array
-from ordinate.numerics.decomposition import decompose
-from ordinate.numerics.resampling import shuffled_shares
-from ordinate.numerics.tied_axes import tied_groups
+from ordinate.numerics.linalg.svd import decompose
+from ordinate.numerics.stats.axes import shuffled_shares
+from ordinate.numerics.stats.tied_axes import tied_groups
 
 _ALPHA = 0.05
 _FEWEST_PERMUTATIONS = 19  # with fewer, p never reaches alpha

@@ -5,7 +5,7 @@ from __future__ import annotations
 import pandas as pd
 
 from ordinate.core.ordination import Ordination
-from ordinate.numerics.tied_axes import tied_groups
+from ordinate.numerics.stats.tied_axes import tied_groups
 
 
 def axis_groups(ordination: Ordination) -> pd.Series:

@@ -9,19 +9,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordinate._base.memory import require_memory
+from ordinate._base.messages import check_count, counted
+from ordinate._base.typing import Array
 from ordinate.core.experiment import as_ordination
 from ordinate.core.history import Step
-from ordinate.core.messages import check_count, counted
 from ordinate.core.ordination import Ordination
 from ordinate.core.results import axis_names
 from ordinate.inference.axis_groups import span_title, subspaces
 from ordinate.inference.outcomes import About, Described
 from ordinate.inference.refitting import about, recipe_of
-from ordinate.numerics.blocks import Array
-from ordinate.numerics.decomposition import MOST_AXES, decompose
-from ordinate.numerics.memory import require_memory
-from ordinate.numerics.resampling import Resampled, bootstrap
-from ordinate.numerics.tied_axes import tied_groups
+from ordinate.numerics.linalg.svd import MOST_AXES, decompose
+from ordinate.numerics.stats.axes import Resampled, bootstrap
+from ordinate.numerics.stats.tied_axes import tied_groups
 
 _USUAL_AXES = 10
 _SPARE_AXES = 10  # refitted beyond those asked for, which may change places with them

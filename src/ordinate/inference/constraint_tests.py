@@ -7,10 +7,11 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from ordinate._base.memory import require_memory
+from ordinate._base.messages import check_choice, counted, listing
 from ordinate.core import display
 from ordinate.core.experiment import as_ordination
 from ordinate.core.inputs import Input
-from ordinate.core.messages import check_choice, counted, listing
 from ordinate.core.ordination import Ordination
 from ordinate.core.permuting import Untestable
 from ordinate.distances.sources import fitted_distances
@@ -29,10 +30,9 @@ from ordinate.inference.term_tests import (
 from ordinate.methods.constrained import variances
 from ordinate.methods.constraints import Model
 from ordinate.methods.correspondence import profiles
-from ordinate.numerics.bases import completed
-from ordinate.numerics.explained_inertia import Cloud, Effect, Roles, effect_tests
-from ordinate.numerics.gower import corrected_squares
-from ordinate.numerics.memory import require_memory
+from ordinate.numerics.linalg.pcoa import corrected_squares
+from ordinate.numerics.linalg.qr import completed
+from ordinate.numerics.stats.inertia import Cloud, Effect, Roles, effect_tests
 from ordinate.preprocessing.preparation import fitted_table
 
 _KINDS = {

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ordinate._base.messages import listing
+from ordinate._base.typing import Array
 from ordinate.core.ids import locate
-from ordinate.core.messages import listing
 from ordinate.core.metadata import column, is_quantity
-from ordinate.numerics.blocks import Array
 
 # With more groups than this share of its samples, a column names the samples.
 _ID_LIKE = 0.9

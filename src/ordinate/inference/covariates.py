@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ordinate._base.messages import check_count, counted, log
+from ordinate._base.typing import Array
 from ordinate.core.experiment import as_ordination
 from ordinate.core.inputs import Input
-from ordinate.core.messages import check_count, counted, log
 from ordinate.core.ordination import Ordination, Scaling
 from ordinate.core.permuting import Untestable
 from ordinate.inference.covariate_columns import Covariate, Unusable, chosen_columns, read_covariate
@@ -21,12 +22,11 @@ from ordinate.inference.neighbourhoods import Neighbourhoods
 from ordinate.inference.outcomes import About, Described, smallest_note, with_schemes
 from ordinate.inference.schemes import Sampling, Scheme
 from ordinate.inference.strata import column_test
-from ordinate.numerics.blocks import Array
-from ordinate.numerics.covariate_fits import Map
-from ordinate.numerics.f_ratios import FTest
-from ordinate.numerics.group_centres import group_means
-from ordinate.numerics.neighbours import among_points
-from ordinate.numerics.permutations import benjamini_hochberg, permutation_test
+from ordinate.numerics.pairwise.neighbours import among_points
+from ordinate.numerics.stats.dispersion import group_means
+from ordinate.numerics.stats.envfit import Map
+from ordinate.numerics.stats.f_tests import FTest
+from ordinate.numerics.stats.permutations import benjamini_hochberg, permutation_test
 
 _ROUNDING = 1e-10
 _LEAST_LEFT = 0.05  # of a covariate's variance, beside what shaped the axes

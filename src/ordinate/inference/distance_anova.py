@@ -7,8 +7,9 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from ordinate._base.messages import check_choice
+from ordinate._base.typing import Array
 from ordinate.core.formulas import Design, Term, design
-from ordinate.core.messages import check_choice
 from ordinate.core.ordination import Ordination
 from ordinate.core.permuting import Untestable
 from ordinate.inference.outcomes import ResultTable, f_rows, smallest_of, with_schemes
@@ -23,10 +24,9 @@ from ordinate.inference.term_tests import (
     term_tests,
 )
 from ordinate.methods.constraints import Model
-from ordinate.numerics.blocks import Array
-from ordinate.numerics.explained_inertia import Cloud
-from ordinate.numerics.f_ratios import one_way_test
-from ordinate.numerics.permutations import Permutations
+from ordinate.numerics.stats.f_tests import one_way_test
+from ordinate.numerics.stats.inertia import Cloud
+from ordinate.numerics.stats.permutations import Permutations
 from ordinate.preprocessing.transforming import TransformSpec
 
 

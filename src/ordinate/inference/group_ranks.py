@@ -7,13 +7,13 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from ordinate._base.typing import Array
 from ordinate.inference.outcomes import Statistic
 from ordinate.inference.strata import column_test
 from ordinate.inference.studies import Study
-from ordinate.numerics.blocks import Array
-from ordinate.numerics.explained_inertia import Cloud
-from ordinate.numerics.pair_sums import Batched, ranks, within_group_sums
-from ordinate.numerics.permutations import Outcome, permutation_test
+from ordinate.numerics.stats.inertia import Cloud
+from ordinate.numerics.stats.pair_sums import Batched, ranks, within_group_sums
+from ordinate.numerics.stats.permutations import Outcome, permutation_test
 from ordinate.preprocessing.transforming import TransformSpec
 
 

@@ -9,16 +9,16 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 import pandas as pd
 
-from ordinate.core.messages import check_choice, listing
+from ordinate._base.messages import check_choice, listing
+from ordinate._base.typing import Array
 from ordinate.core.permuting import Untestable
 from ordinate.inference.outcomes import ResultTable, f_rows, row_listing, smallest_of, with_schemes
 from ordinate.inference.schemes import Sampling, Scheme
 from ordinate.inference.studies import Study, adjusted_pairs, pair_index
-from ordinate.numerics import group_centres
-from ordinate.numerics.blocks import Array
-from ordinate.numerics.f_ratios import FTest
-from ordinate.numerics.gower import inner_products
-from ordinate.numerics.group_centres import Reference
+from ordinate.numerics.linalg.pcoa import inner_products
+from ordinate.numerics.stats import dispersion as group_centres
+from ordinate.numerics.stats.dispersion import Reference
+from ordinate.numerics.stats.f_tests import FTest
 from ordinate.preprocessing.transforming import TransformSpec
 
 _CENTRES = {

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from ordinate._base.messages import check_choice, listing
+from ordinate._base.typing import Array
 from ordinate.core import display
 from ordinate.core.dissimilarities import Distances
 from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.inputs import Input
-from ordinate.core.messages import check_choice, listing
 from ordinate.core.tables import as_table, looks_like_distances
 from ordinate.inference.neighbourhoods import Neighbourhoods
 from ordinate.inference.outcomes import About, Statistic
@@ -25,10 +26,9 @@ from ordinate.inference.studies import (
     pick,
     require_testable,
 )
-from ordinate.numerics.blocks import Array
-from ordinate.numerics.f_ratios import share_between
-from ordinate.numerics.neighbours import among_distances
-from ordinate.numerics.pair_sums import Batched, first_twins, product_sums, ranks
+from ordinate.numerics.pairwise.neighbours import among_distances
+from ordinate.numerics.stats.f_tests import share_between
+from ordinate.numerics.stats.pair_sums import Batched, first_twins, product_sums, ranks
 from ordinate.preprocessing.transforming import TransformSpec
 
 _ROUNDING = 1e-12

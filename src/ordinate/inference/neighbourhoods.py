@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from ordinate._base.typing import Array
 from ordinate.core.permuting import Untestable
 from ordinate.inference.schemes import Sampling, Scheme
-from ordinate.numerics.blocks import Array
 
 
 @dataclass(frozen=True, eq=False)

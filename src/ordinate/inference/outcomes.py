@@ -10,14 +10,14 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
+from ordinate._base.messages import listing
+from ordinate._base.typing import Array
 from ordinate.core import display
 from ordinate.core.history import Step, recordable
 from ordinate.core.inputs import Input
-from ordinate.core.messages import listing
 from ordinate.inference.schemes import Sampling, Scheme
-from ordinate.numerics.blocks import Array
-from ordinate.numerics.f_ratios import FTest
-from ordinate.numerics.permutations import Outcome
+from ordinate.numerics.stats.f_tests import FTest
+from ordinate.numerics.stats.permutations import Outcome
 
 
 @dataclass(frozen=True)

@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from ordinate._base.messages import check_choice, counted
+from ordinate._base.typing import Array
 from ordinate.core.ids import locate
-from ordinate.core.messages import check_choice, counted
 from ordinate.core.permuting import Untestable
 from ordinate.inference.schemes import Sampling, Scheme, combined_p
-from ordinate.numerics.blocks import Array
-from ordinate.numerics.error_strata import LEAST_BETWEEN
-from ordinate.numerics.pair_sums import Batched
-from ordinate.numerics.permutations import Outcome, permutation_test
+from ordinate.numerics.stats.error_strata import LEAST_BETWEEN
+from ordinate.numerics.stats.pair_sums import Batched
+from ordinate.numerics.stats.permutations import Outcome, permutation_test
 
 _REMEDY = "Pass join='inner' to compare the samples that they have in common."
 

@@ -11,8 +11,8 @@ from ordinate.core.history import Step, recordable
 from ordinate.core.inputs import Input
 from ordinate.core.ordination import Ordination
 from ordinate.inference.outcomes import About
-from ordinate.numerics.blocks import by_rows, load
-from ordinate.numerics.resampling import Recipe
+from ordinate.numerics.stats.axes import Recipe
+from ordinate.numerics.tables.blocks import by_rows, load
 from ordinate.preprocessing.preparation import fitted_table
 
 _FEWEST_SAMPLES = 3

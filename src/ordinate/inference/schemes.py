@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordinate._base.messages import check_count, counted, listing
+from ordinate._base.typing import Array
 from ordinate.core.formula_syntax import Variable
-from ordinate.core.messages import check_count, counted, listing
 from ordinate.core.metadata import column_or_values, is_quantity
 from ordinate.core.ordination import Ordination
 from ordinate.core.permuting import Untestable, free_or_given, read_permutations
-from ordinate.numerics.blocks import Array
-from ordinate.numerics.permutations import Exchanges, Permutations
+from ordinate.numerics.stats.permutations import Exchanges, Permutations
 
 # With fewer, p cannot reach 0.05.
 _FEWEST_EXCHANGES = 20

@@ -8,15 +8,15 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from ordinate._base.threads import single_blas_thread
 from ordinate.core.metadata import is_quantity
 from ordinate.core.permuting import Untestable
 from ordinate.inference.schemes import Sampling, Scheme, combined_p
-from ordinate.numerics.bases import orthonormal_basis
-from ordinate.numerics.error_strata import LEAST_BETWEEN, MOSTLY_BETWEEN, Stratum, Units
-from ordinate.numerics.explained_inertia import Cloud, Effect, Roles, effect_tests, sign_flip_p
-from ordinate.numerics.f_ratios import FTest
-from ordinate.numerics.permutations import Permutations
-from ordinate.numerics.threads import single_blas_thread
+from ordinate.numerics.linalg.qr import orthonormal_basis
+from ordinate.numerics.stats.error_strata import LEAST_BETWEEN, MOSTLY_BETWEEN, Stratum, Units
+from ordinate.numerics.stats.f_tests import FTest
+from ordinate.numerics.stats.inertia import Cloud, Effect, Roles, effect_tests, sign_flip_p
+from ordinate.numerics.stats.permutations import Permutations
 
 _ROUNDING = 1e-10
 

@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordinate._base.memory import require_memory
+from ordinate._base.messages import counted, listing
+from ordinate._base.typing import Array
 from ordinate.core.dissimilarities import Distances, is_distances
 from ordinate.core.formulas import complete_samples, formula_columns
 from ordinate.core.inputs import Input
-from ordinate.core.messages import counted, listing
 from ordinate.core.metadata import column
 from ordinate.core.ordination import Ordination
 from ordinate.inference.outcomes import About
 from ordinate.inference.schemes import Sampling, Scheme
 from ordinate.methods.complete_cases import complete_distances, require_independent
-from ordinate.numerics.blocks import Array
-from ordinate.numerics.memory import require_memory
-from ordinate.numerics.permutations import benjamini_hochberg
+from ordinate.numerics.stats.permutations import benjamini_hochberg
 from ordinate.preprocessing.transforming import parse
 
 DISTANCE_OPTIONS = ("distance", "assay", "transform", "features")

@@ -9,17 +9,17 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from ordinate._base.messages import check_count, counted, listing
+from ordinate._base.typing import Array
 from ordinate.core.experiment import OrdinationExperiment, as_experiment, as_ordination
 from ordinate.core.inputs import Input
-from ordinate.core.messages import check_count, counted, listing
 from ordinate.core.ordination import Ordination
 from ordinate.core.results import axis_names
 from ordinate.inference.outcomes import About, Statistic
 from ordinate.inference.pairings import has_ids, joint_test, matched, samples_fact
 from ordinate.inference.schemes import Sampling
-from ordinate.numerics.blocks import Array
-from ordinate.numerics.pair_sums import Batched
-from ordinate.numerics.superposition import Superimposition, superimpose
+from ordinate.numerics.linalg.procrustes import Superimposition, superimpose
+from ordinate.numerics.stats.pair_sums import Batched
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ordinate.core.messages import counted, listing
+from ordinate._base.messages import counted, listing
+from ordinate._base.typing import Array
 from ordinate.core.permuting import Untestable
 from ordinate.inference.schemes import Sampling, Scheme
 from ordinate.inference.strata import Strata
 from ordinate.methods.constraints import Model
-from ordinate.numerics.bases import completed, orthonormal_basis
-from ordinate.numerics.blocks import Array
-from ordinate.numerics.error_strata import Units
-from ordinate.numerics.explained_inertia import Cloud, Effect, Roles, effect_tests, separate_tests
-from ordinate.numerics.f_ratios import FTest, f_ratio
+from ordinate.numerics.linalg.qr import completed, orthonormal_basis
+from ordinate.numerics.stats.error_strata import Units
+from ordinate.numerics.stats.f_tests import FTest, f_ratio
+from ordinate.numerics.stats.inertia import Cloud, Effect, Roles, effect_tests, separate_tests
 
 TERM_KINDS = {
     "margin": "marginal (each term after all others that do not contain it)",

@@ -9,16 +9,16 @@ from itertools import takewhile
 import numpy as np
 import pandas as pd
 
+from ordinate._base.messages import listing, unknown
 from ordinate.core.assembly import take
 from ordinate.core.ids import as_text
-from ordinate.core.messages import listing, unknown
 from ordinate.core.orientation import letters
 from ordinate.core.tables import Table
 from ordinate.io.cells import ids_matching, is_whole, whole_if_possible
 from ordinate.io.frames import sides
 from ordinate.io.lineages import RANKS, after_lineages
 from ordinate.io.source import Source
-from ordinate.numerics.blocks import to_dense
+from ordinate.numerics.tables.blocks import to_dense
 
 # Among the ids of samples, these names are annotations of the features.
 FEATURE_ANNOTATIONS = re.compile(

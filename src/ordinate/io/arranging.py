@@ -8,8 +8,8 @@ from dataclasses import replace
 import pandas as pd
 from anndata import AnnData
 
+from ordinate._base.messages import counted, listing
 from ordinate.core.ids import as_text
-from ordinate.core.messages import counted, listing
 from ordinate.core.orientation import Rows, explain_rows, is_numbered, letters, named_by
 from ordinate.core.tables import Table, looks_like_distances
 from ordinate.io.annotations import without_annotations

@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ordinate.core.messages import listing
+from ordinate._base.messages import listing
 from ordinate.io.drafts import NAME, Draft, await_turn, clear_abandoned, drafting, drafts_in
 
 # Lists the files that were written into a folder, which alone may be replaced later.

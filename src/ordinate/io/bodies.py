@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ordinate.core.messages import counted
+from ordinate._base.messages import counted
+from ordinate._base.threads import parallel_map
+from ordinate._base.typing import Array
 from ordinate.io import cells
 from ordinate.io.cells import Block, Notation, Strings
 from ordinate.io.headers import Row
 from ordinate.io.sheets import Sheet
-from ordinate.numerics.blocks import Array
-from ordinate.numerics.threads import parallel_map
 
 _SAMPLED_COLUMNS = 300
 

@@ -11,8 +11,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ordinate._base.typing import Array
 from ordinate.io.source import Source
-from ordinate.numerics.blocks import Array
 
 Strings: TypeAlias = Any  # an Arrow array, since millions of Python strings are slow and large
 

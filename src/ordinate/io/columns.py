@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ordinate.core.messages import listing
+from ordinate._base.messages import listing
 from ordinate.io import cells
 from ordinate.io.bodies import Body
 from ordinate.io.cells import Notation, Strings

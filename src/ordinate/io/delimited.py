@@ -12,10 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from ordinate.core.messages import log
+from ordinate._base.messages import log
+from ordinate._base.typing import Array
 from ordinate.io.cells import Block, Strings, buffers, translated
 from ordinate.io.source import Source
-from ordinate.numerics.blocks import Array
 
 # Western code pages differ in so few bytes that a short table cannot tell them apart.
 _ENCODINGS = (

@@ -15,7 +15,7 @@ import pandas as pd
 
 from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.ordination import Ordination
-from ordinate.numerics.blocks import to_dense
+from ordinate.numerics.tables.blocks import to_dense
 
 ASSAY_PREFIX = "assay_"
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
-from ordinate.core.messages import unknown
+from ordinate._base.messages import unknown
 from ordinate.core.orientation import letters, named_by
 from ordinate.io.cells import MISSING
 from ordinate.io.headers import is_number, names_ids

@@ -9,8 +9,8 @@ from typing import Any
 import pandas as pd
 from scipy import sparse
 
+from ordinate._base.messages import counted, listing
 from ordinate.core.experiment import OrdinationExperiment
-from ordinate.core.messages import counted, listing
 from ordinate.core.metadata import is_quantity
 from ordinate.io.arranging import UnknownOrientation
 from ordinate.io.reading import Reading, read_explained

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from ordinate.core.messages import unknown, warn
+from ordinate._base.messages import unknown, warn
 from ordinate.io import cells, columns
 from ordinate.io.bodies import Body, load
 from ordinate.io.cells import Notation, Strings

@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ordinate.core.messages import counted, listing, unknown, warn
+from ordinate._base.messages import counted, listing, unknown, warn
+from ordinate._base.typing import Array, Matrix
 from ordinate.core.orientation import letters, named_by
 from ordinate.core.tables import Table
 from ordinate.io.formats import Content
 from ordinate.io.headers import is_number
 from ordinate.io.source import Source
 from ordinate.io.spellings import several_spellings
-from ordinate.numerics.blocks import Array, Matrix
 
 # What is not listed under one of these headers was not found, and so is zero.
 _ABUNDANCES = re.compile("(read)?counts?|reads|n|freq|frequency|(rel|relative)?abundance|cover")

@@ -12,10 +12,10 @@ from typing import Any, Literal, TypeAlias
 import pandas as pd
 from anndata import AnnData
 
+from ordinate._base.messages import check_choice
 from ordinate.core.assembly import check_metadata
 from ordinate.core.dissimilarities import Distances
 from ordinate.core.experiment import OrdinationExperiment
-from ordinate.core.messages import check_choice
 from ordinate.core.orientation import Rows
 from ordinate.io import arranging
 from ordinate.io.formats import check_options_used, read_with_format

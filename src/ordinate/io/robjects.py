@@ -14,9 +14,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from ordinate._base.typing import Array
 from ordinate.core.tables import Table
 from ordinate.io.source import Source
-from ordinate.numerics.blocks import Array
 
 _NULL_SLOT = "\x01NULL\x01"
 _MATRIX_SLOTS = ("i", "j", "p", "x", "Dim")

@@ -9,7 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ordinate.core.messages import listing
+from ordinate._base.messages import listing
+from ordinate._base.typing import Array
 from ordinate.core.orientation import letters, named_by
 from ordinate.core.tables import Table
 from ordinate.io import cells, columns
@@ -19,7 +20,6 @@ from ordinate.io.headers import Row, is_number, names_ids
 from ordinate.io.identifiers import is_unnamed
 from ordinate.io.sheets import Sheet
 from ordinate.io.totals import last_row_adds_up
-from ordinate.numerics.blocks import Array
 
 # What stands in for a measurement, or spells one in a way that has no single reading.
 _ALMOST_NUMBER = (

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow.compute as pc
 
-from ordinate.core.messages import check_choice
+from ordinate._base.messages import check_choice
 from ordinate.io import cells, delimited, workbooks
 from ordinate.io.cells import Block, Notation, Strings
 from ordinate.io.headers import Header, Row, find_header

@@ -17,8 +17,8 @@ from typing import IO, Any, TypeAlias
 
 import pandas as pd
 
-from ordinate.core.messages import UnknownName, log
-from ordinate.numerics.memory import require_memory
+from ordinate._base.memory import require_memory
+from ordinate._base.messages import UnknownName, log
 
 PathName: TypeAlias = str | PathLike[str]
 

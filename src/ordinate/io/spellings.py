@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordinate.core.messages import listing
+from ordinate._base.messages import listing
 from ordinate.io import cells
 from ordinate.io.cells import Notation, Strings
 

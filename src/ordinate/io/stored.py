@@ -17,10 +17,11 @@ import numpy as np
 from anndata import AnnData
 from scipy import sparse
 
+from ordinate._base.memory import require_memory
+from ordinate._base.typing import Block, Matrix
 from ordinate.core.state import read_state
 from ordinate.io import hdf5, stored_columns, zarr_stores
-from ordinate.numerics.blocks import Block, Matrix, is_lazy, rewrite_rows
-from ordinate.numerics.memory import require_memory
+from ordinate.numerics.tables.blocks import is_lazy, rewrite_rows
 
 _NOTES = "ordinate_columns"
 _ALIGNED = ("obsm", "varm", "obsp", "varp", "layers")

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import pandas as pd
 
-from ordinate.core.messages import listing, warn
+from ordinate._base.messages import listing, warn
+from ordinate._base.typing import Matrix
 from ordinate.core.tables import Table
 from ordinate.io.formats import Content
 from ordinate.io.source import Source
-from ordinate.numerics.blocks import Matrix
 
 
 def content(source: Source, counts: Matrix, features: pd.DataFrame, barcodes: pd.Index) -> Content:

@@ -8,13 +8,13 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
+from ordinate._base.messages import unknown
+from ordinate._base.typing import Array
 from ordinate.core.assembly import take
-from ordinate.core.messages import unknown
 from ordinate.core.tables import Table
 from ordinate.io.cells import ids_matching
 from ordinate.io.frames import sides
 from ordinate.io.source import Source
-from ordinate.numerics.blocks import Array
 
 _SUMS = re.compile(
     r"((grand|row|col|column|sample)[ _.]?)?(totals?|sums?)([ _.](général|general|geral|result))?"

@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ordinate.core.messages import counted, listing
+from ordinate._base.messages import counted, listing
+from ordinate._base.threads import parallel_map
+from ordinate._base.typing import Array
 from ordinate.io import cells
 from ordinate.io.cells import Block, Notation
 from ordinate.io.headers import Row, is_number
 from ordinate.io.sheets import Sheet
-from ordinate.numerics.blocks import Array
-from ordinate.numerics.threads import parallel_map
 
 
 class _Line(NamedTuple):

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ordinate.core.messages import listing, unknown
+from ordinate._base.messages import listing, unknown
 from ordinate.io import archives
 from ordinate.io.cells import Block, strings
 from ordinate.io.source import Source

@@ -5,8 +5,8 @@ from __future__ import annotations
 from os import PathLike
 from pathlib import Path
 
+from ordinate._base.messages import listing
 from ordinate.core.experiment import OrdinationExperiment
-from ordinate.core.messages import listing
 from ordinate.io import atomic, exporting, stored, zarr_stores
 
 

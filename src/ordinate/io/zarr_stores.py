@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ordinate.core.messages import listing
+from ordinate._base.messages import listing
 
 HEADERS = ("zarr.json", ".zgroup")
 SLOTS = {"X", "obs", "var", "obsm", "varm", "obsp", "varp", "layers", "uns", "raw"}

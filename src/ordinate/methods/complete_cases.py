@@ -11,10 +11,10 @@ from typing import Any
 
 import pandas as pd
 
+from ordinate._base.messages import listing
 from ordinate.core.dissimilarities import Distances
 from ordinate.core.formula_syntax import parse_terms
 from ordinate.core.formulas import complete_samples
-from ordinate.core.messages import listing
 from ordinate.distances.sources import Source, resolve_distances
 from ordinate.preprocessing.preparation import Prepared, prepare
 

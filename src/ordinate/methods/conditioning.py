@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordinate._base.messages import counted, listing
+from ordinate._base.typing import Array
 from ordinate.core.formulas import Design, apply_coding
-from ordinate.core.messages import counted, listing
 from ordinate.core.ordination import Ordination
-from ordinate.numerics.bases import orthonormal_basis
-from ordinate.numerics.blocks import Array
-from ordinate.numerics.weighted import WeightedTable
+from ordinate.numerics.linalg.qr import orthonormal_basis
+from ordinate.numerics.linalg.weighted_table import WeightedTable
 from ordinate.preprocessing.preparation import new_metadata
 
 Stored = dict[str, Any]

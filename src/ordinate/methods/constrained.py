@@ -7,18 +7,18 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from ordinate.core.messages import check_count, warn
+from ordinate._base.messages import check_count, warn
+from ordinate._base.typing import Matrix
 from ordinate.core.ordination import Ordination
 from ordinate.methods import correspondence, principal_coordinates
 from ordinate.methods.complete_cases import complete_distances, complete_table
 from ordinate.methods.constraints import Model, chance_of, less_predicted
 from ordinate.methods.principal_components import check_fit
-from ordinate.numerics.blocks import Matrix
-from ordinate.numerics.constraining import Fit, constrain_products, constrain_table
-from ordinate.numerics.decomposition import MOST_AXES
-from ordinate.numerics.explained_inertia import Cloud
-from ordinate.numerics.signs import axis_signs
-from ordinate.numerics.weighted import WeightedTable, place, weighted_table
+from ordinate.numerics.linalg.constrained import Fit, constrain_products, constrain_table
+from ordinate.numerics.linalg.signs import axis_signs
+from ordinate.numerics.linalg.svd import MOST_AXES
+from ordinate.numerics.linalg.weighted_table import WeightedTable, place, weighted_table
+from ordinate.numerics.stats.inertia import Cloud
 from ordinate.preprocessing.checks import Labelled
 from ordinate.preprocessing.preparation import prepare_new
 from ordinate.preprocessing.transforming import TransformSpec

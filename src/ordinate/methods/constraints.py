@@ -10,19 +10,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordinate._base.messages import counted, listing, warn
+from ordinate._base.threads import single_blas_thread
+from ordinate._base.typing import Array
 from ordinate.core.dissimilarities import is_distances
 from ordinate.core.experiment import as_experiment
 from ordinate.core.formulas import Design, Term, apply_coding, can_code, design, memberships
 from ordinate.core.ids import as_text
-from ordinate.core.messages import counted, listing, warn
 from ordinate.core.ordination import Ordination
 from ordinate.core.permuting import free_or_given, read_permutations
 from ordinate.core.results import axis_names
-from ordinate.numerics.bases import Basis, orthonormal_basis
-from ordinate.numerics.blocks import Array
-from ordinate.numerics.constraining import Fit
-from ordinate.numerics.explained_inertia import Cloud, chance_r2
-from ordinate.numerics.threads import single_blas_thread
+from ordinate.numerics.linalg.constrained import Fit
+from ordinate.numerics.linalg.qr import Basis, orthonormal_basis
+from ordinate.numerics.stats.inertia import Cloud, chance_r2
 from ordinate.preprocessing.preparation import new_metadata
 
 _MOST_PERMUTATIONS = 999

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordinate._base.messages import check_count, counted, listing, warn
+from ordinate._base.typing import Array
 from ordinate.core.assembly import take
-from ordinate.core.messages import check_count, counted, listing, warn
 from ordinate.core.ordination import Ordination
 from ordinate.core.results import axis_names
-from ordinate.numerics.blocks import Array
-from ordinate.numerics.decomposition import decompose
-from ordinate.numerics.summaries import column_totals
-from ordinate.numerics.weighted import WeightedTable, place, weighted_table
+from ordinate.numerics.linalg.svd import decompose
+from ordinate.numerics.linalg.weighted_table import WeightedTable, place, weighted_table
+from ordinate.numerics.tables.statistics import column_totals
 from ordinate.preprocessing.checks import Labelled, require_no_empty_samples, require_non_negative
 from ordinate.preprocessing.preparation import Prepared, prepare, prepare_new
 from ordinate.preprocessing.transforming import TransformSpec

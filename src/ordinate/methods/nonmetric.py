@@ -8,9 +8,13 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
+from ordinate._base.memory import require_memory
+from ordinate._base.messages import check_choice, check_count, counted, listing, warn
+from ordinate._base.progress import progress
+from ordinate._base.threads import parallel_map
+from ordinate._base.typing import Array
 from ordinate.core.dissimilarities import Distances
 from ordinate.core.ids import locate
-from ordinate.core.messages import check_choice, check_count, counted, listing, warn
 from ordinate.core.ordination import Ordination
 from ordinate.core.results import axis_names
 from ordinate.distances.catalogue import ceiling_of
@@ -20,15 +24,11 @@ from ordinate.distances.sources import (
     fitted_distances,
     resolve_distances,
 )
-from ordinate.numerics.blocks import Array
-from ordinate.numerics.memory import require_memory
-from ordinate.numerics.progress import progress
-from ordinate.numerics.signs import axis_signs
-from ordinate.numerics.threads import parallel_map
+from ordinate.numerics.linalg.signs import axis_signs
 from ordinate.preprocessing.transforming import TransformSpec
 
 if TYPE_CHECKING:
-    from ordinate.numerics.pair_ranks import Dissimilarities, Ranking
+    from ordinate.numerics.nmds.ranking import Dissimilarities, Ranking
 
 _MOST_SAMPLES = 2**16  # a sample's number takes 16 bits
 _BYTES_PER_PAIR = 36
@@ -83,8 +83,8 @@ def nmds(
     >>> nmds.scores().shape
     (20, 2)
     """
-    from ordinate.numerics import best_map
-    from ordinate.numerics.stress_search import Search
+    from ordinate.numerics.nmds.search import Search
+    from ordinate.numerics.nmds.starts import best_of_starts, principal_axes, unit_length
 
     n_axes, starts = check_count("n_axes", n_axes), check_count("starts", starts, minimum=0)
     most = starts if max_starts is None else check_count("max_starts", max_starts, minimum=starts)
@@ -99,9 +99,9 @@ def nmds(
 
     search = Search(_dissimilarities(distances), n_axes, ties == "weak")
     with progress("NMDS", starts + 1, "start") as on_start:
-        points, table = best_map.best_of_starts(search, first, starts, most, seed, on_start)
-    scores = best_map.principal_axes(points)
-    unit, half_change = best_map.unit_length(scores, distances.condensed, ceiling_of(distances))
+        points, table = best_of_starts(search, first, starts, most, seed, on_start)
+    scores = principal_axes(points)
+    unit, half_change = unit_length(scores, distances.condensed, ceiling_of(distances))
     scores *= axis_signs(scores, distances.ids) / unit
     fitted, losses = search.examine(scores.T.copy())
     stress, repeats = float(table["stress"].min()), int(table["repeat"].sum())
@@ -132,7 +132,7 @@ def nmds(
 
 def project(ordination: Ordination, new: Any) -> pd.DataFrame:
     """Put each new sample where it adds least stress to the map, which stays as it is."""
-    from ordinate.numerics.placement import Curve, Map
+    from ordinate.numerics.nmds.projection import Curve, Map
 
     apart, dataset = distances_to_fitted(ordination, new), ordination.dataset
     knots = dataset["curve_dissimilarity"].to_numpy(), dataset["curve_fit"].to_numpy()
@@ -153,7 +153,7 @@ def shepard(ordination: Ordination, n_axes: int | None = None) -> pd.DataFrame:
 
     The fit is the monotone regression. Any ordination will do, on its first ``n_axes`` axes.
     """
-    from ordinate.numerics.exact_stress import monotone_fit
+    from ordinate.numerics.nmds.stress import monotone_fit
 
     n_samples = len(ordination.scores())
     require_memory(50 * n_samples**2, "A Shepard diagram of every pair", "Refit on fewer samples.")
@@ -178,7 +178,7 @@ def _check_size(n_axes: int, n_samples: int) -> None:
 
 
 def _dissimilarities(distances: Distances) -> Dissimilarities:
-    from ordinate.numerics.pair_ranks import Dissimilarities
+    from ordinate.numerics.nmds.ranking import Dissimilarities
 
     tolerance = float(distances.resolution * distances.condensed.max())
     return Dissimilarities(distances.condensed, len(distances.ids), tolerance)

@@ -7,19 +7,28 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordinate._base.messages import (
+    check_choice,
+    check_count,
+    check_flags,
+    counted,
+    listing,
+    log,
+    warn,
+)
+from ordinate._base.typing import Array
 from ordinate.core import formulas
-from ordinate.core.messages import check_choice, check_count, counted, listing, log, warn
 from ordinate.core.ordination import Ordination
 from ordinate.core.results import axis_names
 from ordinate.core.weights import columns_behind, resolve_weights
 from ordinate.methods.complete_cases import named_columns
 from ordinate.methods.conditioning import condition_scores, remove_condition
-from ordinate.numerics.blocks import Array, to_dense
-from ordinate.numerics.decomposition import decompose
-from ordinate.numerics.imputation import impute
-from ordinate.numerics.summaries import find_cells
-from ordinate.numerics.weighted import WeightedTable, place, weighted_table
-from ordinate.preprocessing.checks import Labelled, check_flags, refuse_cells, require_finite
+from ordinate.numerics.linalg.imputation import impute
+from ordinate.numerics.linalg.svd import decompose
+from ordinate.numerics.linalg.weighted_table import WeightedTable, place, weighted_table
+from ordinate.numerics.tables.blocks import to_dense
+from ordinate.numerics.tables.statistics import find_cells
+from ordinate.preprocessing.checks import Labelled, refuse_cells, require_finite
 from ordinate.preprocessing.preparation import (
     Prepared,
     fitted_table,

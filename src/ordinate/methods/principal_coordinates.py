@@ -8,17 +8,17 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 import pandas as pd
 
+from ordinate._base.memory import require_memory
+from ordinate._base.messages import check_choice, check_count, counted
+from ordinate._base.typing import Array
 from ordinate.core.dissimilarities import Distances
-from ordinate.core.messages import check_choice, check_count, counted
 from ordinate.core.ordination import Ordination
 from ordinate.core.results import axis_names
 from ordinate.core.weights import columns_behind, resolve_weights
 from ordinate.distances.sources import distances_to_fitted, resolve_distances
-from ordinate.numerics import gower
-from ordinate.numerics.blocks import Array
-from ordinate.numerics.decomposition import MOST_AXES
-from ordinate.numerics.memory import require_memory
-from ordinate.numerics.signs import axis_signs
+from ordinate.numerics.linalg import pcoa as gower
+from ordinate.numerics.linalg.signs import axis_signs
+from ordinate.numerics.linalg.svd import MOST_AXES
 from ordinate.preprocessing.transforming import TransformSpec
 
 Correction: TypeAlias = Literal["lingoes", "cailliez"] | None

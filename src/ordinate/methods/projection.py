@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordinate.core.messages import listing, warn
+from ordinate._base.messages import listing, warn
 from ordinate.core.ordination import Ordination
-from ordinate.numerics.summaries import row_totals
+from ordinate.numerics.tables.statistics import row_totals
 from ordinate.preprocessing.preparation import prepare_alike
 
 _FAR_OFF = 30  # times the fitted samples' typical distance from the origin

@@ -9,14 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from ordinate.core.messages import check_count, counted, listing, warn
+from ordinate._base.messages import check_count, check_flags, counted, listing, warn
 from ordinate.core.ordination import Ordination
 from ordinate.core.results import axis_names
 from ordinate.methods.principal_components import check_fit, correlations, project
-from ordinate.numerics.decomposition import decompose
-from ordinate.numerics.sparse_axes import Shrink, sparse_axes, to_bound, to_count
-from ordinate.numerics.weighted import weighted_table
-from ordinate.preprocessing.checks import check_flags
+from ordinate.numerics.linalg.sparse_pca import Shrink, sparse_axes, to_bound, to_count
+from ordinate.numerics.linalg.svd import decompose
+from ordinate.numerics.linalg.weighted_table import weighted_table
 from ordinate.preprocessing.preparation import prepare
 from ordinate.preprocessing.transforming import TransformSpec
 

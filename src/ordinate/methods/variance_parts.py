@@ -10,20 +10,20 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from ordinate._base.memory import require_memory
+from ordinate._base.messages import check_choice, counted, listing
+from ordinate._base.typing import Array
 from ordinate.core import display
 from ordinate.core.dissimilarities import is_distances
 from ordinate.core.formulas import design, formula_columns
 from ordinate.core.history import Step, recordable
 from ordinate.core.inputs import Input
-from ordinate.core.messages import check_choice, counted, listing
 from ordinate.methods import correspondence
 from ordinate.methods.complete_cases import complete_distances, complete_table
 from ordinate.methods.constrained import checked_variances
 from ordinate.methods.constraints import adjusted_r2, chance_of
-from ordinate.numerics.bases import orthonormal_basis
-from ordinate.numerics.blocks import Array
-from ordinate.numerics.explained_inertia import Cloud
-from ordinate.numerics.memory import require_memory
+from ordinate.numerics.linalg.qr import orthonormal_basis
+from ordinate.numerics.stats.inertia import Cloud
 from ordinate.preprocessing.preparation import Prepared
 from ordinate.preprocessing.transforming import TransformSpec
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordinate.numerics.blocks import Array
+from ordinate._base.typing import Array
 
 
 class Line(NamedTuple):

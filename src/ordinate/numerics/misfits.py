@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.special import gammaln, stdtrit
 
-from ordinate.numerics.blocks import Array
+from ordinate._base.typing import Array
 
 ISOLATION = 3.0  # in radii that hold three quarters of the samples
 FEW = 5  # over the number of samples: the allowance for error in that radius

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ordinate.numerics.blocks import Array
+from ordinate._base.typing import Array
 
 _ELLIPSE_VERTICES = 121
 

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from ordinate._base.messages import counted
+from ordinate._base.typing import Array
 from ordinate.core.experiment import as_experiment, as_ordination
-from ordinate.core.messages import counted
 from ordinate.core.ordination import Ordination
-from ordinate.numerics.blocks import Array, to_dense
+from ordinate.numerics.tables.blocks import to_dense
 from ordinate.plot.lookup import Lookup
 from ordinate.plot.planes import AxisChoice, axis_title, chosen_axes, fit_notes
 from ordinate.plot.styles import shortened

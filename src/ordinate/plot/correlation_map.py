@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ordinate.core.messages import listing
-from ordinate.numerics.blocks import Array
+from ordinate._base.messages import listing
+from ordinate._base.typing import Array
 from ordinate.plot.columns import Columns
 from ordinate.plot.grids import draw_cells, draw_tree, square_cell
 from ordinate.plot.panels import panel_on

@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 
+from ordinate._base.typing import Array
 from ordinate.core.experiment import as_ordination
 from ordinate.inference.covariates import CovariateFit
-from ordinate.numerics.blocks import Array
 from ordinate.numerics.lines import regression_line
 from ordinate.plot.grids import draw_cells, signed
 from ordinate.plot.lookup import Lookup

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordinate.core.messages import check_count
+from ordinate._base.messages import check_count
+from ordinate._base.typing import Array
 from ordinate.core.ordination import Ordination
-from ordinate.numerics.blocks import Array
-from ordinate.numerics.summaries import column_totals
+from ordinate.numerics.tables.statistics import column_totals
 from ordinate.plot.lookup import Lookup
 from ordinate.plot.marks import draw_arrows, draw_dots, usual_area
 from ordinate.plot.panels import Panel

@@ -9,8 +9,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Circle
 
+from ordinate._base.messages import check_choice, unknown
 from ordinate.core.experiment import as_ordination
-from ordinate.core.messages import check_choice, unknown
 from ordinate.core.ordination import Scaling
 from ordinate.plot.feature_layers import FeatureLayer, has_feature_points
 from ordinate.plot.lookup import Lookup

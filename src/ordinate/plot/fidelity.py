@@ -10,11 +10,11 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, LogNorm
 
+from ordinate._base.messages import check_count, counted
+from ordinate._base.typing import Array
 from ordinate.core.experiment import OrdinationExperiment, as_ordination
-from ordinate.core.messages import check_count, counted
 from ordinate.inference.superimposition import ProcrustesFit
 from ordinate.methods import nonmetric
-from ordinate.numerics.blocks import Array
 from ordinate.plot.legends import Bar, symbol
 from ordinate.plot.lookup import Lookup
 from ordinate.plot.marks import MOST_AS_VECTORS, draw_dots, draw_segments, usual_area

@@ -10,7 +10,7 @@ from matplotlib import colormaps
 from matplotlib.collections import LineCollection
 from matplotlib.colors import ListedColormap
 
-from ordinate.numerics.blocks import Array
+from ordinate._base.typing import Array
 from ordinate.plot.legends import Bar
 from ordinate.plot.panels import Panel
 from ordinate.plot.styles import DIVERGING, INK, LITERAL, MISSING, MUTED, SMALL, shortened

@@ -13,8 +13,8 @@ from matplotlib.text import Annotation
 from textalloc import overlap_functions as overlap
 from textalloc.candidates import generate_candidates
 
-from ordinate.core.messages import counted
-from ordinate.numerics.blocks import Array
+from ordinate._base.messages import counted
+from ordinate._base.typing import Array
 from ordinate.plot.styles import INK, LITERAL, MUTED, SMALL, shortened
 
 MOST_LABELS = 500

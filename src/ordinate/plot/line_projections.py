@@ -9,8 +9,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from ordinate.core.messages import check_choice
-from ordinate.numerics.blocks import Array
+from ordinate._base.messages import check_choice
+from ordinate._base.typing import Array
 from ordinate.numerics.lines import Line, perpendicular_feet, principal_line, regression_line
 from ordinate.plot.columns import Columns, ordination_in
 from ordinate.plot.marks import draw_dots, draw_segments

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordinate._base.messages import counted, listing, unknown
+from ordinate._base.typing import Array
 from ordinate.core import metadata
 from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.ids import choose, locate
-from ordinate.core.messages import counted, listing, unknown
 from ordinate.core.ordination import Ordination
-from ordinate.numerics.blocks import Array, to_dense
+from ordinate.numerics.tables.blocks import to_dense
 from ordinate.plot.styles import Groups, as_groups
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from ordinate.numerics.blocks import Array
+from ordinate._base.typing import Array
 from ordinate.plot.panels import Panel
 from ordinate.plot.styles import INK, MUTED
 

@@ -9,9 +9,9 @@ import pandas as pd
 from matplotlib.colors import to_rgba
 from matplotlib.patches import Polygon
 
-from ordinate.core.messages import check_choice, listing
+from ordinate._base.messages import check_choice, listing
+from ordinate._base.typing import Array
 from ordinate.numerics import outlines
-from ordinate.numerics.blocks import Array
 from ordinate.plot.lookup import Lookup
 from ordinate.plot.marks import MOST_AS_VECTORS, draw_segments, draw_steps
 from ordinate.plot.panels import Panel

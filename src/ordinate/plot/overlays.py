@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from ordinate._base.messages import listing
+from ordinate._base.typing import Array
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
-from ordinate.core.messages import listing
 from ordinate.core.ordination import Ordination
 from ordinate.inference.covariates import CovariateFit, project_covariates
-from ordinate.numerics.blocks import Array
 from ordinate.plot.legends import symbol
 from ordinate.plot.marks import draw_arrows, draw_centroids, draw_dots, stretch_to_fill, usual_area
 from ordinate.plot.panels import Panel

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
-from ordinate.numerics.blocks import Array
+from ordinate._base.typing import Array
 from ordinate.plot.labelling import MOST_LABELS, Labels
 from ordinate.plot.legends import Legend
 from ordinate.plot.styles import GUIDE, LITERAL, MUTED, SMALL, shortened

@@ -10,8 +10,8 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
+from ordinate._base.typing import Array
 from ordinate.core.ordination import Ordination, Scaling
-from ordinate.numerics.blocks import Array
 from ordinate.plot.panels import Panel
 
 AxisChoice: TypeAlias = int | str | Sequence[int | str] | None

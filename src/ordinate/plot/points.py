@@ -15,8 +15,8 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize, to_hex, to_rgba_array
 from matplotlib.ticker import MaxNLocator
 
+from ordinate._base.typing import Array
 from ordinate.core.metadata import is_quantity
-from ordinate.numerics.blocks import Array
 from ordinate.plot import styles
 from ordinate.plot.legends import Bar, Legend, symbol
 from ordinate.plot.lookup import Lookup

@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 from matplotlib.axes import Axes
 
+from ordinate._base.messages import counted
 from ordinate.core.experiment import as_ordination
-from ordinate.core.messages import counted
 from ordinate.core.ordination import Scaling
 from ordinate.plot.lookup import Lookup
 from ordinate.plot.marks import MOST_AS_VECTORS

@@ -12,7 +12,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from ordinate.numerics.blocks import Array
+from ordinate._base.typing import Array
 from ordinate.plot.columns import Columns, ordination_in
 from ordinate.plot.correlation_map import correlate
 from ordinate.plot.grids import signed

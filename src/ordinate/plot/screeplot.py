@@ -11,8 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from ordinate._base.messages import OrdinateWarning, check_count
 from ordinate.core.experiment import as_ordination
-from ordinate.core.messages import OrdinateWarning, check_count
 from ordinate.core.ordination import Ordination
 from ordinate.distances.sources import fitted_distances
 from ordinate.inference import axis_choice

@@ -10,10 +10,10 @@ import pandas as pd
 from matplotlib.colors import to_hex, to_rgb
 from matplotlib.dates import date2num
 
+from ordinate._base.messages import unknown
+from ordinate._base.typing import Array
 from ordinate.core import metadata
 from ordinate.core.experiment import OrdinationExperiment
-from ordinate.core.messages import unknown
-from ordinate.numerics.blocks import Array
 
 # From the palettes of Okabe and Ito and of Paul Tol, without their greys.
 COLORS = (

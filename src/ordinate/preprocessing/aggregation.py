@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from ordinate._base.typing import Array, Block, Matrix
 from ordinate.core import metadata
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
-from ordinate.numerics.blocks import Array, Block, Matrix, map_values
-from ordinate.numerics.rewriting import rewrite_in_blocks
+from ordinate.numerics.tables.blocks import map_values, rewrite_in_blocks
 from ordinate.preprocessing.checks import labelled, require_non_negative
 
 RANKS = ("domain", "kingdom", "phylum", "class", "order", "family", "genus", "species", "strain")

@@ -6,18 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from ordinate._base.messages import listing
+from ordinate._base.typing import Array, Block
 from ordinate.core.ids import choose
-from ordinate.core.messages import listing
-from ordinate.numerics.blocks import (
-    Array,
-    Block,
-    is_sparse,
-    reduce_rows,
-    scale_columns,
-    to_dense,
-)
-from ordinate.numerics.summaries import column_extremes, summarise_columns
-from ordinate.numerics.weighted import reciprocal
+from ordinate.numerics.linalg.weighted_table import reciprocal
+from ordinate.numerics.tables.blocks import is_sparse, reduce_rows, scale_columns, to_dense
+from ordinate.numerics.tables.statistics import column_extremes, summarise_columns
 from ordinate.preprocessing.checks import Labelled
 
 # A spread below this share of the mean is rounding error, which scaling would blow up.

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ordinate.numerics.blocks import (
-    Array,
-    Block,
+from ordinate._base.typing import Array, Block
+from ordinate.numerics.linalg.weighted_table import reciprocal
+from ordinate.numerics.tables.blocks import (
     is_sparse,
     map_values,
     reduce_rows,
@@ -18,8 +18,12 @@ from ordinate.numerics.blocks import (
     scale_rows,
     to_dense,
 )
-from ordinate.numerics.summaries import block_totals, column_totals, find_cells, summarise_columns
-from ordinate.numerics.weighted import reciprocal
+from ordinate.numerics.tables.statistics import (
+    block_totals,
+    column_totals,
+    find_cells,
+    summarise_columns,
+)
 from ordinate.preprocessing.checks import Labelled, require_no_empty_samples
 
 

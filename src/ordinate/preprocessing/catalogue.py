@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ordinate.numerics.blocks import map_values, scale_columns
+from ordinate.numerics.tables.blocks import map_values, scale_columns
 from ordinate.preprocessing import by_feature, by_sample, logarithms
 from ordinate.preprocessing.definition import Transform, composition, non_negative
 

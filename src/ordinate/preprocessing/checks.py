@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from ordinate._base.messages import counted, listing
+from ordinate._base.typing import Array, Matrix
 from ordinate.core.experiment import OrdinationExperiment
-from ordinate.core.messages import counted, listing
-from ordinate.numerics.blocks import Array, Matrix
-from ordinate.numerics.summaries import Screening, find_cells, screen, summarise_rows
+from ordinate.numerics.tables.statistics import Screening, find_cells, screen, summarise_rows
 
 
 class _Parts(NamedTuple):
@@ -80,14 +79,3 @@ def require_no_empty_samples(table: Labelled, who: str) -> None:
             f"{who} is not defined for samples that are all zero or missing, and the table has "
             f"{empty.size:,}: {listing(empty)}. Leave them out, as with exp.subset."
         )
-
-
-def check_flags(**flags: Any) -> None:
-    for option, flag in flags.items():
-        if not isinstance(flag, bool | np.bool_):
-            raise ValueError(f"{option}= must be True or False, not {flag!r}.")
-
-
-def check_positive(option: str, value: Any) -> None:
-    if not isinstance(value, Real) or not 0 < float(value) < np.inf:
-        raise ValueError(f"{option}= must be a number above zero, not {value!r}.")

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from ordinate.numerics.blocks import Block
+from ordinate._base.typing import Block
 from ordinate.preprocessing.checks import Labelled, require_no_empty_samples, require_non_negative
 
 Check: TypeAlias = Callable[[Labelled, str, dict[str, Any]], None]

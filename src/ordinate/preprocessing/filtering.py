@@ -9,12 +9,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordinate._base.messages import check_count, check_positive, listing, warn
+from ordinate._base.typing import Array
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
-from ordinate.core.messages import check_count, listing, warn
-from ordinate.numerics.blocks import Array
-from ordinate.numerics.summaries import find_cells, row_totals, summarise_columns, summarise_rows
+from ordinate.numerics.tables.statistics import (
+    find_cells,
+    row_totals,
+    summarise_columns,
+    summarise_rows,
+)
 from ordinate.preprocessing.catalogue import TRANSFORMS
-from ordinate.preprocessing.checks import Labelled, check_positive, labelled, require_finite
+from ordinate.preprocessing.checks import Labelled, labelled, require_finite
 from ordinate.preprocessing.transforming import TransformSpec, fit_transform, parse
 
 _LEVEL = 1e-4  # variances this close were equalised, perhaps in float32

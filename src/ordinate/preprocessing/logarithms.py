@@ -7,20 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from ordinate.core.messages import counted, listing
-from ordinate.numerics.blocks import (
-    Array,
-    Block,
-    load,
-    map_values,
-    scale_rows,
-    stored_values,
-    to_dense,
-)
-from ordinate.numerics.summaries import find_cells
-from ordinate.numerics.weighted import reciprocal
+from ordinate._base.messages import check_positive, counted, listing
+from ordinate._base.typing import Array, Block
+from ordinate.numerics.linalg.weighted_table import reciprocal
+from ordinate.numerics.tables.blocks import load, map_values, scale_rows, stored_values, to_dense
+from ordinate.numerics.tables.statistics import find_cells
 from ordinate.preprocessing.by_sample import present_totals
-from ordinate.preprocessing.checks import Labelled, check_positive
+from ordinate.preprocessing.checks import Labelled
 from ordinate.preprocessing.definition import composition, non_negative
 
 _LARGEST_FOR_SHARES = 0.1  # of pseudocounts, for proportions and percentages

@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from ordinate._base.messages import listing
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
-from ordinate.core.messages import listing
 
 _TYPE, _LEVELS = "gower_type", "gower_levels"
 _NUMERIC = "numeric"

@@ -13,20 +13,21 @@ import pandas as pd
 import xarray as xr
 from anndata import AnnData
 
+from ordinate._base.messages import check_count, counted, listing
+from ordinate._base.typing import Array
 from ordinate.core import metadata, results
 from ordinate.core.assembly import take
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
 from ordinate.core.fingerprint import id_keys, storable
 from ordinate.core.ids import as_text, choose, locate
 from ordinate.core.inputs import Input
-from ordinate.core.messages import check_count, counted, listing
 from ordinate.core.ordination import Ordination
 from ordinate.core.state import read_state
 from ordinate.core.tables import as_table
-from ordinate.numerics.blocks import Array, map_values, rewrite_rows
-from ordinate.numerics.hashing import RowHasher
-from ordinate.numerics.summaries import product, screen_and_hash
-from ordinate.numerics.survey import Survey
+from ordinate.numerics.linalg.moments import Survey
+from ordinate.numerics.tables.blocks import map_values, rewrite_rows
+from ordinate.numerics.tables.hashing import RowHasher
+from ordinate.numerics.tables.statistics import product, screen_and_hash
 from ordinate.preprocessing.checks import Labelled, labelled, require_finite
 from ordinate.preprocessing.filtering import most_variable_columns
 from ordinate.preprocessing.mixed_types import category_types

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordinate._base.messages import check_count, check_flags, counted, listing, log
+from ordinate._base.threads import parallel_map
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
-from ordinate.core.messages import check_count, counted, listing, log
-from ordinate.numerics.blocks import by_rows, is_sparse, load
-from ordinate.numerics.threads import parallel_map
+from ordinate.numerics.tables.blocks import by_rows, is_sparse, load
 from ordinate.preprocessing.checks import (
-    check_flags,
     labelled,
     refuse_cells,
     require_finite,

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any, TypeAlias
 
+from ordinate._base.messages import listing, unknown
+from ordinate._base.typing import Matrix
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
-from ordinate.core.messages import listing, unknown
 from ordinate.core.seals import seal_assay
 from ordinate.core.state import check_name, edit_state
-from ordinate.numerics.blocks import Matrix, in_float64
-from ordinate.numerics.rewriting import rewrite_in_blocks
+from ordinate.numerics.tables.blocks import in_float64, rewrite_in_blocks
 from ordinate.preprocessing.catalogue import TRANSFORMS, transform_name
 from ordinate.preprocessing.checks import Labelled, labelled, require_finite
 

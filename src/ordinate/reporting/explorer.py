@@ -10,9 +10,9 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
+from ordinate._base.typing import Array
 from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.metadata import is_quantity
-from ordinate.numerics.blocks import Array
 from ordinate.plot import styles
 from ordinate.plot.planes import axis_title
 from ordinate.reporting.contents import Contents, Map

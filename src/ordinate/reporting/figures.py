@@ -14,9 +14,9 @@ from matplotlib import style
 from matplotlib.figure import Figure
 
 from ordinate import plot
+from ordinate._base.typing import Array
 from ordinate.core.ordination import Ordination
 from ordinate.inference.covariates import CovariateFit
-from ordinate.numerics.blocks import Array
 from ordinate.plot import panels, styles
 from ordinate.reporting import findings
 from ordinate.reporting.contents import Contents, Map, is_whole

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordinate.core.messages import counted
+from ordinate._base.messages import counted
 from ordinate.core.metadata import is_quantity
-from ordinate.numerics.census import Census
+from ordinate.numerics.tables.statistics import Census
 from ordinate.reporting.contents import Contents
 from ordinate.reporting.wording import MOST_ROWS, Table, as_table, joined, number, percent
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from ordinate._base.messages import counted
 from ordinate.core.display import method_title
 from ordinate.core.history import Step
-from ordinate.core.messages import counted
 from ordinate.core.ordination import Ordination
 from ordinate.inference.covariates import CovariateFit
 from ordinate.plot.planes import removed_share

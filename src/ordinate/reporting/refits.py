@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from anndata import AnnData
 
+from ordinate._base.messages import OrdinateWarning
 from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.history import Step
-from ordinate.core.messages import OrdinateWarning
 from ordinate.core.ordination import Ordination
 from ordinate.distances.catalogue import metric_name
 from ordinate.reporting import calls

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import NamedTuple
 
+from ordinate._base.messages import log
 from ordinate.core import seals
 from ordinate.core.history import Step
-from ordinate.core.messages import log
 from ordinate.core.state import read_state
-from ordinate.numerics.blocks import is_lazy
+from ordinate.numerics.tables.blocks import is_lazy
 from ordinate.reporting import calls, provenance, refits
 from ordinate.reporting.calls import Unwritable, statement
 from ordinate.reporting.contents import Contents

@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ordinate.core.messages import counted
+from ordinate._base.messages import counted
+from ordinate._base.typing import Array
 from ordinate.inference.axis_groups import axis_groups, span_title, subspaces
 from ordinate.inference.covariate_columns import Covariate
-from ordinate.numerics import associations, misfits
-from ordinate.numerics.associations import Association
-from ordinate.numerics.blocks import Array
-from ordinate.numerics.census import Census
+from ordinate.numerics import misfits
+from ordinate.numerics.stats import associations
+from ordinate.numerics.stats.associations import Association
+from ordinate.numerics.tables.statistics import Census
 from ordinate.plot.planes import residual_axes
 from ordinate.reporting.contents import Contents, Map
 from ordinate.reporting.wording import joined, number, percent

@@ -9,8 +9,8 @@ from typing import Any
 
 import pandas as pd
 
+from ordinate._base.messages import OrdinateWarning
 from ordinate.core.history import Step
-from ordinate.core.messages import OrdinateWarning
 from ordinate.core.metadata import is_quantity
 from ordinate.core.ordination import Ordination
 from ordinate.inference.group_spread import dispersion

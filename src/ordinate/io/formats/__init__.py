@@ -22,7 +22,7 @@ from typing import Any
 
 from anndata import AnnData
 
-from ordinate.core.messages import check_choice, listing
+from ordinate._base.messages import check_choice, listing
 from ordinate.core.orientation import Rows
 from ordinate.core.tables import Table
 from ordinate.io import archives

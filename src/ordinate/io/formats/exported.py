@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import pandas as pd
 
+from ordinate._base.messages import listing, unknown
 from ordinate.core.ids import locate
-from ordinate.core.messages import listing, unknown
 from ordinate.core.tables import Table
 from ordinate.io import atomic, workbooks
 from ordinate.io.exporting import ASSAY_PREFIX, restored

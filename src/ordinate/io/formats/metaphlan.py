@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ordinate.core.messages import check_choice, counted
+from ordinate._base.messages import check_choice, counted
 from ordinate.core.orientation import letters
 from ordinate.core.tables import Table
 from ordinate.io import lineages

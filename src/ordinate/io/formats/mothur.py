@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from ordinate.core.messages import listing, unknown
+from ordinate._base.messages import listing, unknown
 from ordinate.core.tables import Table
 from ordinate.io import columns
 from ordinate.io.bodies import load

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ordinate.core.messages import listing, unknown
+from ordinate._base.messages import listing, unknown
 from ordinate.core.orientation import is_numbered
 from ordinate.core.tables import Table, as_table
 from ordinate.io import robjects

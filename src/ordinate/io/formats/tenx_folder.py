@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from ordinate.core.messages import listing
+from ordinate._base.messages import listing
+from ordinate._base.typing import Matrix
 from ordinate.io import tenx
 from ordinate.io.formats import Content
 from ordinate.io.source import Source
-from ordinate.numerics.blocks import Matrix
 
 NAME = "10x Matrix Market"
 

@@ -6,7 +6,7 @@ import h5py
 import pandas as pd
 from scipy import sparse
 
-from ordinate.core.messages import listing, unknown
+from ordinate._base.messages import listing, unknown
 from ordinate.io import hdf5, tenx
 from ordinate.io.formats import Content
 from ordinate.io.source import Source

@@ -1,0 +1,1 @@
+"""What every layer uses: messages, threads, compilation and the memory guard."""

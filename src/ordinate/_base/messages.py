@@ -1,0 +1,96 @@
+"""The wording that errors, warnings and log lines share."""
+
+from __future__ import annotations
+
+import difflib
+import logging
+import sys
+import warnings
+from collections.abc import Collection, Iterable
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+log = logging.getLogger("ordinate")
+
+_PACKAGE = str(Path(__file__).parents[1])
+_SHOWN = 5
+_MOST_COMPARED = 20_000
+
+
+class OrdinateWarning(UserWarning):
+    """A result was computed, but needs a second look.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> with warnings.catch_warnings(action="error", category=od.OrdinateWarning):
+    ...     pca = od.pca(od.datasets.iris())
+    """
+
+
+class UnknownName(KeyError):
+    """A ``KeyError`` whose message prints without quotes around it."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+class NotDefined(ValueError, AttributeError):
+    """The method that made a result has no such quantity. ``hasattr`` tells beforehand."""
+
+
+def warn(message: str) -> None:
+    """Warn at the line that called into this package."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, OrdinateWarning, stacklevel=level)
+
+
+def listing(names: Iterable[Any], most: int = _SHOWN) -> str:
+    """``'a', 'b' and 7 more``."""
+    names = list(names)
+    shown = ", ".join(repr(str(name)) for name in names[:most]) or "none"
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def counted(number: int, noun: str) -> str:
+    """``1 sample``, ``2 samples``."""
+    plural = "axes" if noun == "axis" else f"{noun}s"
+    return f"{number:,} {noun if number == 1 else plural}"
+
+
+def unknown(kind: str, name: Any, known: Iterable[Any]) -> KeyError:
+    """The error for a name that is not among ``known``, with the nearest matches."""
+    known = list(known)
+    folded = {str(each).casefold(): each for each in known[:_MOST_COMPARED]}
+    nearest = [folded[match] for match in difflib.get_close_matches(str(name).casefold(), folded)]
+    hint = f" Did you mean {' or '.join(map(repr, nearest))}?" if nearest else ""
+    return UnknownName(f"There is no {kind} {name!r}.{hint} Available: {listing(known, 25)}.")
+
+
+def check_choice(option: str, value: Any, choices: Collection[Any]) -> None:
+    """Refuse a value that is not one of an option's choices."""
+    if not isinstance(value, str | None) or value not in choices:
+        raise ValueError(f"{option}= must be {' or '.join(map(repr, choices))}, not {value!r}.")
+
+
+def check_count(option: str, value: Any, minimum: int = 1) -> int:
+    """The value as an int, if it is a whole number of at least ``minimum``."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
+        raise ValueError(f"{option}= must be a whole number of at least {minimum}, not {value!r}.")
+    return int(value)
+
+
+def check_flags(**flags: Any) -> None:
+    for option, flag in flags.items():
+        if not isinstance(flag, bool | np.bool_):
+            raise ValueError(f"{option}= must be True or False, not {flag!r}.")
+
+
+def check_positive(option: str, value: Any) -> None:
+    if not isinstance(value, Real) or not 0 < float(value) < np.inf:
+        raise ValueError(f"{option}= must be a number above zero, not {value!r}.")

@@ -1,0 +1,1 @@
+"""The decompositions behind the linear methods and PCoA."""

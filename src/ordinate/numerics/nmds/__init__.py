@@ -1,0 +1,1 @@
+"""Non-metric multidimensional scaling: the stress, and the search for its minimum."""

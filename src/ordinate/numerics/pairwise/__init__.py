@@ -1,0 +1,1 @@
+"""Dissimilarities between every pair of rows."""

@@ -1,0 +1,1 @@
+"""Permutations, and the statistics that are tested by them."""

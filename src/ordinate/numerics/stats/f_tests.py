@@ -1,0 +1,52 @@
+"""F ratios, and the quick permutation test of one category in squared distances."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ordinate._base.typing import Array
+from ordinate.numerics.stats.pair_sums import within_group_sums
+from ordinate.numerics.stats.permutations import Permutations, permutation_test
+
+# A smaller share of the total is the rounding error of zero.
+_ROUNDING = 1e-13
+
+
+class FTest(NamedTuple):
+    """The test of one term. Permutations move the samples, as vegan's do, and not the design."""
+
+    df: int
+    ss: float
+    F: float
+    p: float
+    is_smallest: bool
+
+
+def f_ratio(
+    ss: Array, df: Array | int, residual: Array, residual_df: Array | int, total: float
+) -> Array:
+    """Infinite for a perfect fit, and undefined without degrees of freedom or any spread."""
+    ss, residual = (np.where(np.abs(it) > _ROUNDING * total, it, 0.0) for it in (ss, residual))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return (ss / df) / (residual / residual_df)
+
+
+def share_between(squares: Array, codes: Array) -> float:
+    """The r2 of groups with codes from 0, from condensed squared distances."""
+    test = one_way_test(squares, codes, Permutations.free(len(codes), 0, 0))
+    return test.ss * len(codes) / squares.sum()
+
+
+def one_way_test(squares: Array, codes: Array, permutations: Permutations) -> FTest:
+    """The test of groups with codes from 0, from condensed squared distances."""
+    sizes, total = np.bincount(codes), squares.sum() / len(codes)
+    within, df = within_group_sums(squares, codes, 1 / sizes), len(sizes) - 1
+    r2, p, is_smallest = permutation_test(
+        lambda batch: 1 - within.of(batch) / (total or np.nan),  # it rises with F
+        permutations.for_other_side(),
+        batch=within.batch,
+    )
+    ratio = f_ratio(r2, df, 1 - r2, len(codes) - len(sizes), 1)
+    return FTest(df, float(np.nan_to_num(r2) * total), float(ratio), float(p), bool(is_smallest))

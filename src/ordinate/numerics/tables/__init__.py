@@ -1,0 +1,1 @@
+"""Passes over a table, whether it is dense, sparse or on disk."""
