@@ -12,8 +12,8 @@ from ordinate._base.messages import counted, listing
 from ordinate._base.typing import Array
 from ordinate.core import metadata
 from ordinate.core.experiment import as_experiment
-from ordinate.core.history import made_by
-from ordinate.core.weights import resolve_weights
+from ordinate.core.metadata import resolve_weights
+from ordinate.core.provenance.history import made_by
 from ordinate.numerics.tables.statistics import row_totals
 
 __all__ = ["balanced", "blocks", "by_total", "precision"]

@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse
 
 import ordinate as od
-from ordinate.core.fingerprint import (
+from ordinate.core.provenance.fingerprint import (
     column_fingerprints,
     id_keys,
     sample_fingerprints,

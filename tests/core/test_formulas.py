@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ordinate.core.formulas import apply_coding, complete_samples, design
+from ordinate.design.matrix import apply_coding, complete_samples, design
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ from scipy import sparse
 from scipy.spatial.distance import pdist
 
 import ordinate as od
-from ordinate.distances.catalogue import METRICS
-from ordinate.distances.sources import distances_to_fitted, resolve_distances
+from ordinate.distances.pipeline import distances_to_fitted, resolve_distances
+from ordinate.distances.registry import METRICS
 
 SCORES = np.random.default_rng(0).normal(size=(6, 2))
 

@@ -8,9 +8,8 @@ from scipy.linalg import hadamard
 from support import assert_same_axes
 
 import ordinate as od
-from ordinate.inference.axis_choice import broken_stick
-from ordinate.inference.axis_groups import axis_groups
-from ordinate.inference.refitting import recipe_of
+from ordinate.inference._refit import recipe_of
+from ordinate.inference.choose_axes import axis_groups, broken_stick
 from ordinate.numerics.linalg import svd
 from ordinate.numerics.linalg.svd import decompose
 from ordinate.numerics.linalg.weighted_table import weighted_table

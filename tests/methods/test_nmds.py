@@ -14,7 +14,7 @@ from scipy.spatial.distance import pdist, squareform
 from support import assert_same_axes, reference
 
 import ordinate as od
-from ordinate.methods.nonmetric import shepard
+from ordinate.methods.nmds import shepard
 from ordinate.numerics.nmds import search
 
 

@@ -6,7 +6,7 @@ from support import reference
 
 import ordinate as od
 from ordinate.numerics.tables import blocks
-from ordinate.preprocessing.catalogue import TRANSFORMS
+from ordinate.preprocessing.transforms.registry import TRANSFORMS
 
 OPTIONS = {
     "log": {"pseudocount": 0.5},

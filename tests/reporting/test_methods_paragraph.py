@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 import ordinate as od
 from ordinate.cli import main
-from ordinate.core.history import Step
+from ordinate.core.provenance.history import Step
 from ordinate.reporting import calls, options
 from ordinate.reporting.contents import Contents
 from ordinate.reporting.prose import methods_paragraph

@@ -14,19 +14,20 @@ from anndata import AnnData
 
 from ordinate._base.messages import check_choice
 from ordinate._base.typing import Array, Matrix
-from ordinate.core import display, metadata, seals, slots
+from ordinate.core import display, metadata, seals
 from ordinate.core.assays import Assays
-from ordinate.core.assembly import assemble, check_metadata, joined, orient
-from ordinate.core.conditions import matches
-from ordinate.core.dissimilarities import StoredDistances, as_distances, is_distances
-from ordinate.core.history import History, Step, recordable
+from ordinate.core.distances import StoredDistances, as_distances, is_distances
 from ordinate.core.ids import as_ids, choose
+from ordinate.core.ingest.align import assemble, check_metadata, joined, orient
+from ordinate.core.ingest.orientation import Rows
+from ordinate.core.ingest.tables import as_table
 from ordinate.core.ordination import Ordination, Side
-from ordinate.core.orientation import Rows
+from ordinate.core.provenance.history import History, Step, recordable
+from ordinate.core.query import matches
 from ordinate.core.results import Ordinations
 from ordinate.core.row_order import RowOrder
-from ordinate.core.state import HISTORY_KEY, check_name, edit_state, read_state
-from ordinate.core.tables import as_table
+from ordinate.core.storage import slots
+from ordinate.core.storage.state import HISTORY_KEY, check_name, edit_state, read_state
 from ordinate.numerics.tables.blocks import to_dense
 from ordinate.numerics.tables.statistics import summarise_columns, summarise_rows
 

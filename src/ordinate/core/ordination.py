@@ -13,8 +13,8 @@ from ordinate._base.memory import require_memory
 from ordinate._base.messages import NotDefined, check_choice, check_count, counted, listing, unknown
 from ordinate._base.typing import Array
 from ordinate.core import display
-from ordinate.core.fingerprint import row_fingerprints
 from ordinate.core.ids import locate
+from ordinate.core.provenance.fingerprint import row_fingerprints
 
 if TYPE_CHECKING:
     from ordinate.core.experiment import OrdinationExperiment
@@ -248,7 +248,7 @@ class Ordination:
 
     def project(self, new: Any, scaling: Scaling = "samples") -> pd.DataFrame:
         """Place new samples on the map, repeating the fit's assay, transform and features."""
-        from ordinate.methods.projection import project
+        from ordinate.methods._projection import project
 
         return project(self, new) / self._stretch(scaling)
 

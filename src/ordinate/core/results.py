@@ -10,13 +10,13 @@ import pandas as pd
 import xarray as xr
 
 from ordinate._base.messages import listing, unknown
-from ordinate.core import slots
-from ordinate.core.fingerprint import row_fingerprints
-from ordinate.core.history import recordable
 from ordinate.core.ids import locate
+from ordinate.core.metadata import columns_behind
 from ordinate.core.ordination import Ordination
-from ordinate.core.state import edit_state
-from ordinate.core.weights import columns_behind
+from ordinate.core.provenance.fingerprint import row_fingerprints
+from ordinate.core.provenance.history import recordable
+from ordinate.core.storage import slots
+from ordinate.core.storage.state import edit_state
 
 if TYPE_CHECKING:
     from ordinate.core.experiment import OrdinationExperiment

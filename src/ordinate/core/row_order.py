@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ordinate._base.messages import listing
-from ordinate.core.assembly import check_metadata, joined
-from ordinate.core.fingerprint import value_fingerprints
+from ordinate.core.ingest.align import check_metadata, joined
+from ordinate.core.provenance.fingerprint import value_fingerprints
 
 
 class RowOrder:

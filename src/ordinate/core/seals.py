@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ordinate._base.typing import Matrix
-from ordinate.core.state import edit_state, read_state
+from ordinate.core.storage.state import edit_state, read_state
 from ordinate.numerics.tables.blocks import is_lazy, stored_values
 
 if TYPE_CHECKING:

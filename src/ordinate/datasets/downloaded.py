@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from ordinate.core.experiment import OrdinationExperiment
-from ordinate.core.state import HISTORY_KEY
+from ordinate.core.storage.state import HISTORY_KEY
 from ordinate.datasets.fetching import Remote, fetch
 from ordinate.io.reading import read
 

@@ -14,14 +14,18 @@ import pandas as pd
 from ordinate._base.messages import check_count, counted, log
 from ordinate._base.typing import Array
 from ordinate.core.experiment import as_ordination
-from ordinate.core.inputs import Input
 from ordinate.core.ordination import Ordination, Scaling
-from ordinate.core.permuting import Untestable
-from ordinate.inference.covariate_columns import Covariate, Unusable, chosen_columns, read_covariate
-from ordinate.inference.neighbourhoods import Neighbourhoods
-from ordinate.inference.outcomes import About, Described, smallest_note, with_schemes
-from ordinate.inference.schemes import Sampling, Scheme
-from ordinate.inference.strata import column_test
+from ordinate.core.provenance.inputs import Input
+from ordinate.design.neighbourhoods import Neighbourhoods
+from ordinate.design.permutations import Sampling, Scheme, Untestable
+from ordinate.inference._covariate_columns import (
+    Covariate,
+    Unusable,
+    chosen_columns,
+    read_covariate,
+)
+from ordinate.inference._error_strata import column_test
+from ordinate.inference._results import About, Described, smallest_note, with_schemes
 from ordinate.numerics.pairwise.neighbours import among_points
 from ordinate.numerics.stats.dispersion import group_means
 from ordinate.numerics.stats.envfit import Map

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from ordinate._base.messages import listing, unknown
-from ordinate.core.assembly import take
 from ordinate.core.ids import as_text
-from ordinate.core.orientation import letters
-from ordinate.core.tables import Table
+from ordinate.core.ingest.align import take
+from ordinate.core.ingest.orientation import letters
+from ordinate.core.ingest.tables import Table
 from ordinate.io.cells import ids_matching, is_whole, whole_if_possible
 from ordinate.io.frames import sides
 from ordinate.io.lineages import RANKS, after_lineages

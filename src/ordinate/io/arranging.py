@@ -10,8 +10,8 @@ from anndata import AnnData
 
 from ordinate._base.messages import counted, listing
 from ordinate.core.ids import as_text
-from ordinate.core.orientation import Rows, explain_rows, is_numbered, letters, named_by
-from ordinate.core.tables import Table, looks_like_distances
+from ordinate.core.ingest.orientation import Rows, explain_rows, is_numbered, letters, named_by
+from ordinate.core.ingest.tables import Table, looks_like_distances
 from ordinate.io.annotations import without_annotations
 from ordinate.io.formats import Content
 from ordinate.io.frames import numbered, sides

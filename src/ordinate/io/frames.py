@@ -10,8 +10,8 @@ from functools import partial
 import pandas as pd
 
 from ordinate.core.ids import as_text
-from ordinate.core.orientation import is_numbered
-from ordinate.core.tables import Table, as_table
+from ordinate.core.ingest.orientation import is_numbered
+from ordinate.core.ingest.tables import Table, as_table
 from ordinate.io import pivoting
 from ordinate.io.formats import Content
 from ordinate.io.identifiers import find_id_column, ids_beside_row_numbers

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ordinate.core.orientation import letters, named_by
+from ordinate.core.ingest.orientation import letters, named_by
 from ordinate.io.cells import MISSING
 from ordinate.io.source import Source
 

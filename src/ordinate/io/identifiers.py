@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 from ordinate._base.messages import unknown
-from ordinate.core.orientation import letters, named_by
+from ordinate.core.ingest.orientation import letters, named_by
 from ordinate.io.cells import MISSING
 from ordinate.io.headers import is_number, names_ids
 from ordinate.io.source import Source

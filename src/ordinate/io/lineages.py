@@ -7,7 +7,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from ordinate.core.orientation import letters
+from ordinate.core.ingest.orientation import letters
 
 RANKS = ("domain", "kingdom", "phylum", "class", "order", "family", "genus", "species", "strain")
 

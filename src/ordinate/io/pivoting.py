@@ -12,8 +12,8 @@ from scipy import sparse
 
 from ordinate._base.messages import counted, listing, unknown, warn
 from ordinate._base.typing import Array, Matrix
-from ordinate.core.orientation import letters, named_by
-from ordinate.core.tables import Table
+from ordinate.core.ingest.orientation import letters, named_by
+from ordinate.core.ingest.tables import Table
 from ordinate.io.formats import Content
 from ordinate.io.headers import is_number
 from ordinate.io.source import Source

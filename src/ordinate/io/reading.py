@@ -13,10 +13,10 @@ import pandas as pd
 from anndata import AnnData
 
 from ordinate._base.messages import check_choice
-from ordinate.core.assembly import check_metadata
-from ordinate.core.dissimilarities import Distances
+from ordinate.core.distances import Distances
 from ordinate.core.experiment import OrdinationExperiment
-from ordinate.core.orientation import Rows
+from ordinate.core.ingest.align import check_metadata
+from ordinate.core.ingest.orientation import Rows
 from ordinate.io import arranging
 from ordinate.io.formats import check_options_used, read_with_format
 from ordinate.io.frames import sides

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from ordinate._base.messages import listing
-from ordinate.core.orientation import letters, named_by
+from ordinate.core.ingest.orientation import letters, named_by
 from ordinate.io.headers import is_number, names_ids
 from ordinate.io.source import Source
 

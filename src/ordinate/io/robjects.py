@@ -15,7 +15,7 @@ import pandas as pd
 from scipy import sparse
 
 from ordinate._base.typing import Array
-from ordinate.core.tables import Table
+from ordinate.core.ingest.tables import Table
 from ordinate.io.source import Source
 
 _NULL_SLOT = "\x01NULL\x01"

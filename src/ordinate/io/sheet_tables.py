@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 
 from ordinate._base.messages import listing
 from ordinate._base.typing import Array
-from ordinate.core.orientation import letters, named_by
-from ordinate.core.tables import Table
+from ordinate.core.ingest.orientation import letters, named_by
+from ordinate.core.ingest.tables import Table
 from ordinate.io import cells, columns
 from ordinate.io.annotations import FEATURE_ANNOTATIONS, SAMPLE_ANNOTATIONS
 from ordinate.io.bodies import Body, load

@@ -19,7 +19,7 @@ from scipy import sparse
 
 from ordinate._base.memory import require_memory
 from ordinate._base.typing import Block, Matrix
-from ordinate.core.state import read_state
+from ordinate.core.storage.state import read_state
 from ordinate.io import hdf5, stored_columns, zarr_stores
 from ordinate.numerics.tables.blocks import is_lazy, rewrite_rows
 

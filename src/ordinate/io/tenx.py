@@ -6,7 +6,7 @@ import pandas as pd
 
 from ordinate._base.messages import listing, warn
 from ordinate._base.typing import Matrix
-from ordinate.core.tables import Table
+from ordinate.core.ingest.tables import Table
 from ordinate.io.formats import Content
 from ordinate.io.source import Source
 

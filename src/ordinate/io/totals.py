@@ -10,8 +10,8 @@ import pandas as pd
 
 from ordinate._base.messages import unknown
 from ordinate._base.typing import Array
-from ordinate.core.assembly import take
-from ordinate.core.tables import Table
+from ordinate.core.ingest.align import take
+from ordinate.core.ingest.tables import Table
 from ordinate.io.cells import ids_matching
 from ordinate.io.frames import sides
 from ordinate.io.source import Source

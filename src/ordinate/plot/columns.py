@@ -16,8 +16,8 @@ from ordinate.numerics.tables.blocks import to_dense
 from ordinate.plot.lookup import Lookup
 from ordinate.plot.planes import AxisChoice, axis_title, chosen_axes, fit_notes
 from ordinate.plot.styles import shortened
-from ordinate.preprocessing.preparation import prepare
-from ordinate.preprocessing.transforming import TransformSpec
+from ordinate.preprocessing.pipeline import prepare
+from ordinate.preprocessing.transforms.apply import TransformSpec
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from ordinate._base.typing import Array
 from ordinate.plot.columns import Columns
 from ordinate.plot.grids import draw_cells, draw_tree, square_cell
 from ordinate.plot.panels import panel_on
-from ordinate.preprocessing.transforming import TransformSpec
+from ordinate.preprocessing.transforms.apply import TransformSpec
 
 _MOST_FEATURES = 5_000
 

@@ -13,8 +13,8 @@ from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from ordinate._base.messages import check_count, counted
 from ordinate._base.typing import Array
 from ordinate.core.experiment import OrdinationExperiment, as_ordination
-from ordinate.inference.superimposition import ProcrustesFit
-from ordinate.methods import nonmetric
+from ordinate.inference.procrustes import ProcrustesFit
+from ordinate.methods import nmds
 from ordinate.plot.legends import Bar, symbol
 from ordinate.plot.lookup import Lookup
 from ordinate.plot.marks import MOST_AS_VECTORS, draw_dots, draw_segments, usual_area
@@ -48,7 +48,7 @@ def shepard(
     if n_axes is not None:
         ordination.axis(check_count("n_axes", n_axes))
     axes = ordination.axes[: n_axes or (None if hasattr(ordination, "stress") else 2)]
-    pairs = nonmetric.shepard(ordination, len(axes))
+    pairs = nmds.shepard(ordination, len(axes))
     given, mapped, fit = (pairs[key].to_numpy() for key in ("dissimilarity", "distance", "fit"))
     stress = np.linalg.norm(mapped - fit) / np.linalg.norm(mapped)
     metric = ordination.dataset.attrs.get("distance", "given")

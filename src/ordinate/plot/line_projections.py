@@ -17,7 +17,7 @@ from ordinate.plot.marks import draw_dots, draw_segments
 from ordinate.plot.panels import Panel, panel_on
 from ordinate.plot.points import Points
 from ordinate.plot.styles import COLORS, MUTED
-from ordinate.preprocessing.transforming import TransformSpec
+from ordinate.preprocessing.transforms.apply import TransformSpec
 
 _MOST_RESIDUALS = 2_000
 

@@ -20,7 +20,7 @@ from ordinate.plot.panels import caption, figure_or_new, style_axes
 from ordinate.plot.planes import AxisChoice
 from ordinate.plot.points import Points
 from ordinate.plot.styles import COLORS, DIVERGING, INK, LITERAL, MUTED, SMALL
-from ordinate.preprocessing.transforming import TransformSpec
+from ordinate.preprocessing.transforms.apply import TransformSpec
 
 _MOST_COLUMNS = 15
 

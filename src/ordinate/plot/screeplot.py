@@ -14,10 +14,10 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from ordinate._base.messages import OrdinateWarning, check_count
 from ordinate.core.experiment import as_ordination
 from ordinate.core.ordination import Ordination
-from ordinate.distances.sources import fitted_distances
-from ordinate.inference import axis_choice
-from ordinate.inference.axis_choice import AxisChoice
-from ordinate.methods.nonmetric import nmds
+from ordinate.distances.pipeline import fitted_distances
+from ordinate.inference import choose_axes
+from ordinate.inference.choose_axes import AxisChoice
+from ordinate.methods.nmds import nmds
 from ordinate.plot.legends import symbol
 from ordinate.plot.panels import Panel, panel_on
 from ordinate.plot.planes import fit_notes, residual_axes
@@ -84,7 +84,7 @@ def _rows(
         rows = choice.table.drop(columns=["broken_stick"] if stick is False else [])
         is_read = np.arange(len(rows)) < choice.recommended
         return rows.assign(kind=np.where(is_read, "recommended", "others"))
-    nulls = {"broken_stick": axis_choice.broken_stick(ordination)} if stick else {}
+    nulls = {"broken_stick": choose_axes.broken_stick(ordination)} if stick else {}
     if not hasattr(ordination, "explained"):
         return None
     residual = residual_axes(ordination)

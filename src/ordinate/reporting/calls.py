@@ -18,7 +18,7 @@ import pandas as pd
 
 import ordinate
 from ordinate.core.experiment import OrdinationExperiment
-from ordinate.core.history import Step
+from ordinate.core.provenance.history import Step
 
 DATASETS = tuple(f"datasets.{name}" for name in vars(ordinate.datasets)["__all__"])
 WEIGHTINGS = tuple(f"weighting.{name}" for name in ordinate.weighting.__all__)

@@ -13,14 +13,14 @@ import pandas as pd
 
 from ordinate._base.typing import Array
 from ordinate.core.experiment import OrdinationExperiment
-from ordinate.core.history import Step
 from ordinate.core.ids import locate
 from ordinate.core.ordination import Ordination
-from ordinate.inference.covariate_columns import Covariate, Unusable, read_covariate
+from ordinate.core.provenance.history import Step
+from ordinate.inference._covariate_columns import Covariate, Unusable, read_covariate
 from ordinate.inference.covariates import CovariateFit, project_covariates
 from ordinate.numerics.tables.statistics import Census, take_census
 from ordinate.plot.planes import count_spots
-from ordinate.preprocessing.preparation import fitted_table
+from ordinate.preprocessing.pipeline import fitted_table
 from ordinate.reporting.disclosure import why_withheld, without_values
 
 MOST_COLUMNS = 50  # that are examined without being asked for

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordinate.core.conditions import columns_in
-from ordinate.core.history import Step
 from ordinate.core.metadata import is_quantity
+from ordinate.core.provenance.history import Step
+from ordinate.core.query import columns_in
 
 WITHHELD = {"unrecorded": "withheld"}  # in place of an argument, so that no script can use it
 

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ordinate.core.experiment import OrdinationExperiment
-from ordinate.core.inputs import Input, assay_fingerprint, distances_fingerprint
 from ordinate.core.ordination import Ordination
-from ordinate.distances.catalogue import metric_name
-from ordinate.distances.sources import fitted_distances
-from ordinate.inference.outcomes import About
-from ordinate.inference.studies import DISTANCE_OPTIONS
+from ordinate.core.provenance.inputs import Input, assay_fingerprint, distances_fingerprint
+from ordinate.distances.pipeline import fitted_distances
+from ordinate.distances.registry import metric_name
+from ordinate.inference._inputs import DISTANCE_OPTIONS
+from ordinate.inference._results import About
 from ordinate.reporting.contents import Contents, has_table, is_whole, require_current
 
 Data = tuple[Ordination | OrdinationExperiment, ...]

@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from ordinate.core.history import Step
+from ordinate.core.provenance.history import Step
 from ordinate.reporting import calls
 from ordinate.reporting.calls import Unwritable
 

@@ -18,9 +18,9 @@ from plotly.offline import get_plotlyjs
 
 from ordinate.core import metadata
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
-from ordinate.core.history import Step
 from ordinate.core.ordination import Ordination
-from ordinate.inference.covariate_columns import chosen_columns
+from ordinate.core.provenance.history import Step
+from ordinate.inference._covariate_columns import chosen_columns
 from ordinate.inference.covariates import CovariateFit, project_covariates
 from ordinate.io import atomic
 from ordinate.reporting import calls, figures, overview, prose, provenance, tested, wording

@@ -7,11 +7,11 @@ from typing import Any
 
 from ordinate._base.messages import counted
 from ordinate.core.display import method_title
-from ordinate.core.history import Step
 from ordinate.core.ordination import Ordination
+from ordinate.core.provenance.history import Step
 from ordinate.inference.covariates import CovariateFit
 from ordinate.plot.planes import removed_share
-from ordinate.preprocessing.transforming import parse
+from ordinate.preprocessing.transforms.apply import parse
 from ordinate.reporting import calls, options, provenance, vocabulary
 from ordinate.reporting.contents import Contents, Map
 from ordinate.reporting.disclosure import WITHHELD

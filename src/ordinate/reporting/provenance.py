@@ -7,7 +7,7 @@ from importlib.metadata import version
 from pathlib import PureWindowsPath
 from typing import Any
 
-from ordinate.core.history import Step
+from ordinate.core.provenance.history import Step
 from ordinate.reporting.contents import Contents
 from ordinate.reporting.tested import Tested
 

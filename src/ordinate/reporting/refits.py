@@ -10,9 +10,9 @@ from anndata import AnnData
 
 from ordinate._base.messages import OrdinateWarning
 from ordinate.core.experiment import OrdinationExperiment
-from ordinate.core.history import Step
 from ordinate.core.ordination import Ordination
-from ordinate.distances.catalogue import metric_name
+from ordinate.core.provenance.history import Step
+from ordinate.distances.registry import metric_name
 from ordinate.reporting import calls
 from ordinate.reporting.calls import Unwritable, literal, statement, stored
 from ordinate.reporting.contents import Map, is_whole

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from ordinate._base.messages import log
 from ordinate.core import seals
-from ordinate.core.history import Step
-from ordinate.core.state import read_state
+from ordinate.core.provenance.history import Step
+from ordinate.core.storage.state import read_state
 from ordinate.numerics.tables.blocks import is_lazy
 from ordinate.reporting import calls, provenance, refits
 from ordinate.reporting.calls import Unwritable, statement

@@ -11,8 +11,8 @@ import pandas as pd
 
 from ordinate._base.messages import counted
 from ordinate._base.typing import Array
-from ordinate.inference.axis_groups import axis_groups, span_title, subspaces
-from ordinate.inference.covariate_columns import Covariate
+from ordinate.inference._covariate_columns import Covariate
+from ordinate.inference.choose_axes import axis_groups, span_title, subspaces
 from ordinate.numerics import misfits
 from ordinate.numerics.stats import associations
 from ordinate.numerics.stats.associations import Association

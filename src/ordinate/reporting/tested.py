@@ -10,12 +10,12 @@ from typing import Any
 import pandas as pd
 
 from ordinate._base.messages import OrdinateWarning
-from ordinate.core.history import Step
 from ordinate.core.metadata import is_quantity
 from ordinate.core.ordination import Ordination
-from ordinate.inference.group_spread import dispersion
-from ordinate.inference.outcomes import About, Described
-from ordinate.methods.variance_parts import Partition
+from ordinate.core.provenance.history import Step
+from ordinate.inference._results import About, Described
+from ordinate.inference.dispersion import dispersion
+from ordinate.inference.partition import Partition
 from ordinate.reporting import calls
 from ordinate.reporting.contents import Contents
 from ordinate.reporting.matching import Data, Matcher

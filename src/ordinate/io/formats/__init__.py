@@ -23,8 +23,8 @@ from typing import Any
 from anndata import AnnData
 
 from ordinate._base.messages import check_choice, listing
-from ordinate.core.orientation import Rows
-from ordinate.core.tables import Table
+from ordinate.core.ingest.orientation import Rows
+from ordinate.core.ingest.tables import Table
 from ordinate.io import archives
 from ordinate.io.source import Source
 

@@ -9,7 +9,7 @@ from typing import Any
 import h5py
 import pandas as pd
 
-from ordinate.core.tables import Table
+from ordinate.core.ingest.tables import Table
 from ordinate.io import cells, hdf5
 from ordinate.io.columns import typed
 from ordinate.io.formats import Content

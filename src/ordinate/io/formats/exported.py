@@ -6,7 +6,7 @@ import pandas as pd
 
 from ordinate._base.messages import listing, unknown
 from ordinate.core.ids import locate
-from ordinate.core.tables import Table
+from ordinate.core.ingest.tables import Table
 from ordinate.io import atomic, workbooks
 from ordinate.io.exporting import ASSAY_PREFIX, restored
 from ordinate.io.formats import Content

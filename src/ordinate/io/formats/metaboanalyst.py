@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ordinate.core.orientation import Rows, letters, named_by
+from ordinate.core.ingest.orientation import Rows, letters, named_by
 from ordinate.io.annotations import SAMPLE_ANNOTATIONS
 from ordinate.io.formats import Content
 from ordinate.io.sheet_tables import table_of_sheet

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from ordinate._base.messages import check_choice, counted
-from ordinate.core.orientation import letters
-from ordinate.core.tables import Table
+from ordinate.core.ingest.orientation import letters
+from ordinate.core.ingest.tables import Table
 from ordinate.io import lineages
 from ordinate.io.formats import Content
 from ordinate.io.frames import sides

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ordinate._base.messages import listing, unknown
-from ordinate.core.tables import Table
+from ordinate.core.ingest.tables import Table
 from ordinate.io import columns
 from ordinate.io.bodies import load
 from ordinate.io.cells import whole_if_possible

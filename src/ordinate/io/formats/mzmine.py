@@ -6,8 +6,8 @@ import re
 
 import pandas as pd
 
-from ordinate.core.orientation import letters
-from ordinate.core.tables import Table
+from ordinate.core.ingest.orientation import letters
+from ordinate.core.ingest.tables import Table
 from ordinate.io.formats import Content
 from ordinate.io.frames import sides
 from ordinate.io.sheet_tables import table_of_sheet

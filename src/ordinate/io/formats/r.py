@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from ordinate._base.messages import listing, unknown
-from ordinate.core.orientation import is_numbered
-from ordinate.core.tables import Table, as_table
+from ordinate.core.ingest.orientation import is_numbered
+from ordinate.core.ingest.tables import Table, as_table
 from ordinate.io import robjects
 from ordinate.io.formats import Content
 from ordinate.io.frames import content_of_frame, numbered, records_of_frame, sides, square_of_frame

@@ -1,0 +1,1 @@
+"""What is recorded of each step and of its input, as it happens."""

@@ -1,0 +1,1 @@
+"""Where an experiment's state and results lie in its AnnData."""

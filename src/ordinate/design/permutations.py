@@ -1,0 +1,360 @@
+"""From a test's ``permutations=``, ``blocks=``, ``units=`` and ``series=`` to its permutations."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordinate._base.messages import check_count, counted, listing
+from ordinate._base.typing import Array
+from ordinate.core.metadata import column_or_values, is_quantity
+from ordinate.core.ordination import Ordination
+from ordinate.design.formula import Variable
+from ordinate.numerics.stats.permutations import Exchanges, Permutations
+
+
+class Untestable(ValueError):
+    """The permutations that are allowed say nothing about a term."""
+
+
+def read_permutations(given: Any) -> int | Array:
+    """The number asked for, or the matrix with its positions counted from 0."""
+    if np.ndim(given) == 0:
+        return check_count("permutations", given, minimum=0)
+    matrix = np.asarray(given)
+    layout = "a row for each permutation and a column for each sample"
+    if matrix.ndim != 2 or not matrix.size or matrix.dtype.kind not in "iuf":
+        raise ValueError(f"permutations= must be a number, or a matrix of positions with {layout}.")
+    first = int(matrix.min() == 1)  # R counts from 1
+    positions = np.arange(first, first + matrix.shape[1])
+    if (wrong := np.flatnonzero((np.sort(matrix, axis=1) != positions).any(axis=1))).size:
+        raise ValueError(
+            f"Row {wrong[0]} of permutations= (counted from 0) does not hold each of {first} to "
+            f"{positions[-1]} once. It needs {layout}."
+        )
+    return np.ascontiguousarray(matrix, dtype=np.intp) - first
+
+
+def free_or_given(asked: int | Array, n_samples: int, seed: int) -> Permutations:
+    """The permutations for what ``read_permutations`` returned."""
+    if isinstance(asked, int):
+        return Permutations.free(n_samples, asked, check_count("seed", seed, minimum=0))
+    if asked.shape[1] != n_samples:
+        raise Untestable(
+            f"The matrix of permutations has {counted(asked.shape[1], 'column')}, but "
+            f"{counted(n_samples, 'sample')} take part. Give it a column for each of those "
+            "samples, or pass a number."
+        )
+    return Permutations.given(asked)
+
+
+# With fewer, p cannot reach 0.05.
+_FEWEST_EXCHANGES = 20
+_LEAST_LEVEL = 0.2  # a stratum's share of the level, however little a term varies there
+_DIGITS = 9  # beyond which directions differ only by rounding
+
+
+@dataclass(frozen=True, eq=False)
+class Scheme:
+    """The permutations that test a term, and their description."""
+
+    permutations: Permutations
+    kind: str  # such as "within units of 'subject'"
+    account: str = ""  # the F of each error stratum
+    also: Scheme | None = None  # for a term that is tested both between and within units
+
+    @classmethod
+    def of_all(cls, schemes: Sequence[Scheme], account: str = "") -> Scheme:
+        """That of a test in one stratum, or in two."""
+        return replace(schemes[0], account=account, also=schemes[1] if schemes[1:] else None)
+
+    def __str__(self) -> str:
+        count, also = self.permutations.count, f", and {self.also}" if self.also else ""
+        if self.permutations.complete:
+            return f"{self.kind}, all {count + 1:,} enumerated{also}"
+        return f"{self.kind}, {counted(count, 'permutation')}{also}" if count else "not tested"
+
+
+def combined_p(p: Sequence[float], shares: Sequence[float]) -> tuple[float, int]:
+    """One p from a test in each stratum, and the position of the test that decides it.
+
+    This is Sidak's correction, with the level divided as the term's variation is.
+    """
+    if len(p) == 1:
+        return p[0], 0
+    levels = np.clip(np.divide(shares, sum(shares)), _LEAST_LEVEL, 1 - _LEAST_LEVEL)
+    corrected = 1 - (1 - np.array(p)) ** (1 / levels)
+    decisive = int(levels.argmax() if np.isnan(corrected).any() else corrected.argmin())
+    return float(corrected[decisive]), decisive
+
+
+@dataclass(frozen=True, eq=False)
+class Sampling:
+    """How the samples were collected, and so which of them a test may exchange."""
+
+    ids: pd.Index
+    arguments: dict[str, Any]  # permutations, blocks, units, series and seed, as they were given
+    codes: dict[str, Array]  # of each of blocks, units and series that was given
+    asked: int | Array  # the number of permutations, or their matrix
+    names: dict[str, list[str]]  # the metadata columns behind each of the codes
+
+    @classmethod
+    def read(
+        cls,
+        samples: pd.DataFrame,
+        *,
+        permutations: Any,
+        blocks: Any,
+        units: Any,
+        series: Any,
+        seed: int,
+    ) -> Sampling:
+        """Check a test's options against the metadata of the samples that it tests."""
+        structure = {"blocks": blocks, "units": units, "series": series}
+        given = {option: value for option, value in structure.items() if value is not None}
+        asked = read_permutations(permutations)
+        if given and not isinstance(asked, int):
+            raise ValueError(
+                f"A matrix of permutations fixes the scheme. Leave out {next(iter(given))}=."
+            )
+        arguments = {
+            "permutations": permutations,
+            **structure,
+            "seed": check_count("seed", seed, 0),
+        }
+        codes = {option: _codes(samples, value, option) for option, value in given.items()}
+        names = {option: [value] for option, value in given.items() if isinstance(value, str)}
+        return cls(samples.index, arguments, codes, asked, names)
+
+    def within_conditions(self, samples: pd.DataFrame, tested: Iterable[Any]) -> Sampling:
+        """Unless a scheme was chosen, with the groups that ordinations look past as its blocks.
+
+        Samples that were centred within groups are no longer interchangeable across them.
+        """
+        removed = dict.fromkeys(name for it in tested for name in _groups_looked_past(it))
+        if self.codes or not isinstance(self.asked, int):
+            return self
+        if not (names := [name for name in removed if name in samples.columns]):
+            return self
+        blocks = samples.groupby(names, observed=True, dropna=False, sort=False).ngroup()
+        return replace(self, codes={"blocks": blocks.to_numpy()}, names={"blocks": names})
+
+    @property
+    def is_implied(self) -> bool:
+        """Whether the blocks come from ``within_conditions``, and not from the caller."""
+        return "blocks" in self.codes and self.arguments["blocks"] is None
+
+    @property
+    def columns(self) -> list[str]:
+        """The metadata columns behind the scheme."""
+        return [name for names in self.names.values() for name in names]
+
+    def defining(self, *options: str) -> list[str]:
+        """The metadata columns behind these options, in both ways that a formula can name them."""
+        names = [name for option in options for name in self.names.get(option, [])]
+        return [*names, *(str(Variable(name, as_category=True)) for name in names)]
+
+    def subset(self, kept: Array) -> Sampling:
+        """The same for the samples that a mask keeps."""
+        if kept.all():
+            return self
+        codes = {option: values[kept] for option, values in self.codes.items()}
+        return replace(self, ids=self.ids[kept], codes=codes)
+
+    def scheme(self, term: str, values: Any) -> Scheme:
+        """The scheme for a term, or ``Untestable``. Terms that can share one get the same object.
+
+        ``values`` is the term's metadata column, or its columns of a design matrix.
+        """
+        if not self.codes or not self.asked:
+            return self._unrestricted
+        values, df = _as_numbers(values)
+        if self.is_between_units(values):
+            residual_df = self.strata("units").max() - df
+            self._require_exchanges(term, self._unit_exchanges, values, residual_df)
+            return self._between
+        if not self._within_exchanges.can_change(values):
+            remedy = (
+                "They are the ordination's condition=. Test the experiment instead, with them "
+                "among the terms."
+                if self.is_implied
+                else "If they are subjects, plots or cages that were measured repeatedly, pass "
+                "them as units= instead: whole units are then exchanged."
+            )
+            raise Untestable(
+                f"{term!r} is constant within each of the {self._title('blocks')}, so permuting "
+                f"within blocks cannot test it. {remedy}"
+            )
+        return self._within
+
+    def among_centroids(self, term: str, values: Array, residual_df: int) -> Scheme:
+        """The scheme that exchanges units of any size, for values with a row for each unit."""
+        exchanges, values = Exchanges.within(self.unit_blocks), values.round(_DIGITS) + 0.0
+        self._require_exchanges(term, exchanges, values, residual_df)
+        seed = self.arguments["seed"]
+        return Scheme(Permutations.of_values(exchanges, values, int(self.asked), seed), self._whole)
+
+    def within_units(self, values: Array, is_alone: bool) -> Scheme | None:
+        """The scheme within units, unless it would only take some of the level from another."""
+        exchanges = self._within_exchanges
+        if is_alone or not self.asked:
+            return self._within
+        count = min(exchanges.count, exchanges.count_distinct(values.round(_DIGITS) + 0.0))
+        return self._within if count >= _FEWEST_EXCHANGES else None
+
+    @cached_property
+    def sign_flips(self) -> Scheme | None:
+        """Of whole units, where a unit's samples may not be interchangeable: if it has over two."""
+        sizes = np.bincount(self.strata("units"))
+        if sizes.max() <= 2 or "series" in self.codes or not self.asked:
+            return None
+        sides = Exchanges.within(np.arange(len(sizes)).repeat(2))
+        return self._scheme(sides, f"{self._within.kind} by sign flips")
+
+    @cached_property
+    def unit_blocks(self) -> Array:
+        """A code for each unit, shared by those that are divided alike among the blocks."""
+        units, blocks = self.strata("units"), self.strata("blocks")
+        counts = np.zeros((units.max() + 1, blocks.max() + 1), np.intp)
+        np.add.at(counts, (units, blocks), 1)
+        counts //= np.gcd.reduce(counts, axis=1)[:, None]
+        return np.unique(counts, axis=0, return_inverse=True)[1].ravel()
+
+    def evened(self) -> Array:
+        """A mask of each unit's first samples, as many as four fifths of the units have.
+
+        Units that are cut to one size can be exchanged whole, whatever the statistic.
+        """
+        units = self.strata("units")
+        order = np.lexsort((self.codes.get("series", np.arange(len(units))), units))
+        places = order.argsort() - np.searchsorted(units[order], units)
+        return places < np.quantile(np.bincount(units), 0.2, method="lower")
+
+    def cut(self, scheme: Scheme, kept: Array) -> Scheme:
+        """A scheme of the samples that ``evened`` kept, which says so."""
+        if kept.all():
+            return scheme
+        return replace(scheme, kind=f"{scheme.kind} cut to equal sizes ({kept.sum():,} samples)")
+
+    def whole_units(self, term: str) -> Scheme:
+        """The scheme that exchanges units of equal size, whatever varies within them."""
+        units = self.strata("units")
+        self._require_exchanges(term, self._unit_exchanges, units, units.max())
+        return self._between
+
+    def is_between_units(self, values: Array) -> bool:
+        """Whether there are units, and these numbers are constant within each."""
+        return "units" in self.codes and not self._unit_members.can_change(values)
+
+    @cached_property
+    def _unrestricted(self) -> Scheme:
+        permutations = free_or_given(self.asked, len(self.ids), self.arguments["seed"])
+        return Scheme(permutations, "free" if isinstance(self.asked, int) else "given")
+
+    @cached_property
+    def _within(self) -> Scheme:
+        places = " and ".join(self._title(it) for it in ("units", "blocks") if it in self.codes)
+        kind = f"within {places}" if places else ""
+        if "series" in self.codes:
+            kind = f"cyclic shifts along the {self._title('series')} {kind}".strip()
+        return self._scheme(self._within_exchanges, kind)
+
+    @cached_property
+    def _between(self) -> Scheme:
+        return self._scheme(self._unit_exchanges, self._whole)
+
+    @property
+    def _whole(self) -> str:
+        within = f" within {self._title('blocks')}" if "blocks" in self.codes else ""
+        return f"whole {self._title('units')}{within}"
+
+    @cached_property
+    def _unit_members(self) -> Exchanges:
+        return Exchanges.within(self.codes["units"])
+
+    @cached_property
+    def _unit_exchanges(self) -> Exchanges:
+        return Exchanges.of_units(self.codes["units"], self.strata("blocks"), self._times)
+
+    @cached_property
+    def _within_exchanges(self) -> Exchanges:
+        return Exchanges.within(self.strata("blocks", "units"), self._times)
+
+    @cached_property
+    def _times(self) -> Array | None:
+        if (times := self.codes.get("series")) is None:
+            return None
+        moments = pd.Index(self.strata("blocks", "units", "series"))
+        if (tied := self.ids[moments.duplicated(keep=False)]).size:
+            free = " or ".join(f"{it}=" for it in ("units", "blocks") if it not in self.codes)
+            remedy = f"If they are separate series, name those with {free}. " if free else ""
+            raise ValueError(
+                f"series= must put the samples of each series in order, but these share a value: "
+                f"{listing(tied)}. {remedy}Average any that are repeats."
+            )
+        return times
+
+    def strata(self, *options: str) -> Array:
+        """A code from 0 for each sample's combination of those of these options that were given."""
+        strata = np.zeros(len(self.ids), np.intp)
+        for codes in (self.codes[option] for option in options if option in self.codes):
+            strata = pd.factorize(strata * (codes.max() + 1) + codes)[0]
+        return strata
+
+    def _require_exchanges(
+        self, term: str, exchanges: Exchanges, values: Array, residual_df: int
+    ) -> None:
+        n_units = self.strata("units").max() + 1
+        if residual_df <= 0:
+            cause = f"the model fits all {n_units:,} units exactly"
+        elif self.asked and (count := exchanges.count_distinct(values)) < _FEWEST_EXCHANGES:
+            cause = f"the {n_units:,} units allow only {counted(count, 'arrangement')} of it"
+        else:
+            return
+        raise Untestable(
+            f"{term!r} is constant within the {self._title('units')}, or nearly so, and is tested "
+            f"by exchanging {self._whole}. That leaves too few exchanges: {cause}. It needs more "
+            "units."
+        )
+
+    def _scheme(self, exchanges: Exchanges, kind: str) -> Scheme:
+        return Scheme(Permutations.of(exchanges, int(self.asked), self.arguments["seed"]), kind)
+
+    def _title(self, option: str) -> str:
+        return f"{option} ({', '.join(self.names[option])})" if option in self.names else option
+
+
+def _groups_looked_past(data: Any) -> list[str]:
+    """The categories in the ``condition=`` of data that is an ordination."""
+    attrs = data.dataset.attrs if isinstance(data, Ordination) else {}
+    # A PCA keeps the coding of its conditions alone.
+    terms = json.loads(attrs.get("coding", "[]"))[: attrs.get("condition_terms")]
+    return [part["column"] for parts in terms for part in parts if part["levels"]]
+
+
+def _codes(samples: pd.DataFrame, given: Any, option: str) -> Array:
+    values = column_or_values(samples, given, "sample", option)
+    if (gaps := samples.index[values.isna()]).size:
+        raise ValueError(
+            f"{option}= is missing for {counted(gaps.size, 'sample')}: {listing(gaps)}. "
+            "Fill it in, or leave them out."
+        )
+    is_ordered = values.dtype.kind in "iufmM" or getattr(values.dtype, "ordered", False)
+    if option == "series" and not is_ordered:
+        raise ValueError("series= must be numbers, dates or ordered categories: text has no order.")
+    return pd.factorize(values, sort=option == "series")[0]
+
+
+def _as_numbers(values: Any) -> tuple[Array, int]:
+    """A term as numbers, and its degrees of freedom."""
+    if isinstance(values, pd.Series) and not is_quantity(values):
+        codes, groups = pd.factorize(values)
+        return codes, len(groups) - 1
+    numbers = np.asarray(values, dtype=np.float64).reshape(len(values), -1)
+    return numbers, numbers.shape[1]

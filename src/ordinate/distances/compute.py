@@ -1,0 +1,235 @@
+"""Distances from a table."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ordinate._base.memory import require_memory
+from ordinate._base.messages import counted, listing, unknown
+from ordinate._base.typing import Array, Block
+from ordinate.core.display import transform_title
+from ordinate.core.distances import Distances, resolution_of
+from ordinate.core.experiment import OrdinationExperiment, as_experiment
+from ordinate.core.provenance.history import recordable
+from ordinate.distances import step_across
+from ordinate.distances.registry import METRICS, Metric, metric_name, takes_mixed
+from ordinate.numerics.pairwise import engine
+from ordinate.numerics.tables.blocks import by_rows, is_sparse, load, map_values, to_dense
+from ordinate.preprocessing.checks import Labelled, require_finite
+from ordinate.preprocessing.mixed_types import category_types, with_categories
+from ordinate.preprocessing.pipeline import Prepared, prepare, unused_columns
+from ordinate.preprocessing.transforms.apply import (
+    Steps,
+    TransformSpec,
+    fit_transform,
+    repeat_transform,
+)
+from ordinate.preprocessing.transforms.registry import TRANSFORMS
+
+DEFAULT_METRIC = "bray"
+FEWER_SAMPLES = "Use a subset of the samples, or od.pca or od.ca, which need no distances."
+
+
+def distance(
+    data: Any,
+    metric: Any = None,
+    *,
+    assay: str | None = None,
+    transform: TransformSpec = None,
+    features: Any = None,
+    **options: Any,
+) -> Distances:
+    """The dissimilarity of every pair of samples.
+
+    Parameters
+    ----------
+    metric
+        ``"bray"`` (the default),
+        ``"ruzicka"``, ``"kulczynski"``, ``"sorensen"``, ``"jaccard"`` (of presence and
+        absence), ``"horn"``, ``"canberra"``, ``"manhattan"``, ``"gower"``, ``"euclidean"``,
+        ``"chord"``, ``"hellinger"``, ``"chi_square"``, ``"aitchison"``, ``"robust_aitchison"``,
+        ``"jensen_shannon"``, ``"cosine"`` or ``"correlation"``. Only ``"gower"`` takes missing
+        values, and a DataFrame's columns of text, categories, logicals and dates.
+    assay, transform, features
+        The table to use, what to do to it, and which features to keep after that.
+    **options
+        ``pseudocount=`` for ``"aitchison"``. ``step_across=True`` measures along the shortest path
+        through other samples, never stepping between two that share no feature; with a number,
+        never by that much or more. Methods take these as ``distance=(name, options)``.
+
+    Examples
+    --------
+    >>> distances = od.distance(od.datasets.dune(), "bray")
+    >>> distances.condensed[:3].round(3).tolist()
+    [0.467, 0.448, 0.524]
+    """
+    metric = DEFAULT_METRIC if metric is None else metric
+    if options and not isinstance(metric, str):
+        raise ValueError("Give the options either as keywords or in a (name, options) pair.")
+    spec = (metric, options) if options else metric
+    of_table = {"assay": assay, "transform": transform, "features": features}
+    prepared, distances = prepare_and_measure(data, experiment_for(data, spec), spec, **of_table)
+    distances.measured_from = prepared.as_input(distance=spec)
+    return distances
+
+
+def experiment_for(data: Any, spec: Any, metadata: Collection[str] = ()) -> OrdinationExperiment:
+    """The experiment that a metric measures. ``metadata`` names columns that are no features."""
+    return with_categories(data, metadata) if takes_mixed(spec) else as_experiment(data)
+
+
+def prepare_and_measure(
+    data: Any,
+    experiment: OrdinationExperiment,
+    spec: Any,
+    metadata: Collection[str] = (),
+    **options: Any,
+) -> tuple[Prepared, Distances]:
+    """The table of ``experiment_for(data)``, with the options of ``prepare``, and its distances."""
+    is_mixed = _parse(spec).metric.mixed is not None
+    prepared = prepare(experiment, allow_missing=is_mixed, allow_categories=is_mixed, **options)
+    prepared = replace(prepared, unused=unused_columns(data, experiment, metadata))
+    params = prepared.params | ({"left_out": list(prepared.unused)} if prepared.unused else {})
+    types = category_types(experiment.features, prepared.table.feature_ids)
+    return prepared, measure(prepared.table, spec, prepared.samples, params, types, again=False)
+
+
+def measure(
+    table: Labelled,
+    spec: Any,
+    samples: pd.DataFrame,
+    params: dict[str, Any],
+    types: Mapping[str, str],
+    *,
+    again: bool = True,
+) -> Distances:
+    """The distances among a table's samples, for a metric's name or a ``(name, options)`` pair.
+
+    ``types`` are those of the features that hold codes. ``again`` is as for ``fit_transform``.
+    """
+    asked, n_samples = _parse(spec), len(samples)
+    what = f"Holding the distances among {counted(n_samples, 'sample')}"
+    require_memory((40 if asked.too_long else 4) * n_samples**2, what, FEWER_SAMPLES)
+    given_type, table = table.values.dtype, _checked(table, asked)
+    if asked.too_long is True and types:
+        raise ValueError(
+            "step_across=True looks for samples that share no feature, which has no meaning for "
+            f"{listing(types)}. Give the distance that is too long, as in step_across=0.8."
+        )
+    values = fit_transform(table, asked.steps, again=again, called=asked.name)[0]
+    condensed = engine.among(_strip(asked, values, [table], types), *values.shape)
+    if (place := _first_undefined(condensed, asked)) is not None:
+        ends = np.cumsum(np.arange(n_samples - 1, 0, -1))
+        row = np.searchsorted(ends, place, "right")
+        raise _incomparable(table.sample_ids[[row, n_samples - ends[row] + place]])
+    if asked.too_long:
+        condensed = step_across.among(condensed, table, asked.too_long)
+    title = transform_title([(asked.name, asked.options)])
+    # Fractions in float32 carry rounding that would split ties. Whole numbers carry none.
+    is_rounded = given_type == np.float32 and not engine.is_whole(table.values)
+    resolution = resolution_of(np.float32 if is_rounded else np.float64)
+    params = params | ({"categories": list(types)} if types else {})
+    return Distances.from_condensed(
+        condensed, samples.copy(), title, recordable(params), resolution
+    )
+
+
+def measure_across(new: Labelled, fitted: Labelled, spec: Any, types: Mapping[str, str]) -> Array:
+    """The distances of new samples (rows) to fitted ones, with what those set of the metric."""
+    asked, n_new, n_fitted = _parse(spec), len(new.sample_ids), len(fitted.sample_ids)
+    what = f"Holding the distances of {counted(n_new, 'new sample')}"
+    require_memory(24 * n_new * n_fitted, what, "Project fewer at a time.")
+    require_finite(new, allow_missing=asked.metric.mixed is not None)
+    new, fitted = _checked(new, asked), _checked(fitted, asked)
+    values, steps, parts = fit_transform(fitted, asked.steps, again=True)
+    both = _stacked(repeat_transform(new, steps, parts), values)
+    found = engine.across(_strip(asked, both, [new, fitted], types), n_new, *both.shape)
+    if (place := _first_undefined(found, asked)) is not None:
+        row, column = divmod(place, n_fitted)
+        raise _incomparable([new.sample_ids[row], fitted.sample_ids[column]])
+    if not asked.too_long:
+        return found
+    paths = measure(fitted, spec, pd.DataFrame(index=fitted.sample_ids), {}, types).to_square()
+    stacked = new._replace(values=_stacked(new.values, fitted.values))
+    return step_across.across(found, paths, stacked, asked.too_long)
+
+
+class _Asked(NamedTuple):
+    name: str
+    options: dict[str, Any]
+    metric: Metric
+    steps: Steps
+    too_long: bool | float
+
+
+def _parse(spec: Any) -> _Asked:
+    spec = (spec, {}) if isinstance(spec, str) else spec
+    is_pair = isinstance(spec, tuple | list) and len(spec) == 2
+    if not is_pair or not isinstance(spec[0], str) or not isinstance(spec[1], Mapping):
+        raise ValueError("A metric is a name, such as 'bray', or a (name, options) pair.")
+    name, options = metric_name(spec[0]), recordable(spec[1])
+    if name is None:
+        raise unknown("metric", spec[0], METRICS)
+    metric = METRICS[name]
+    taken = ["step_across", *(TRANSFORMS[metric.transform].options if metric.transform else [])]
+    if strange := options.keys() - set(taken):
+        raise ValueError(f"{name!r} has no option {listing(strange)}. It takes: {listing(taken)}.")
+    for_transform = dict(options)
+    too_long = step_across.check(for_transform.pop("step_across", False))
+    steps = [(metric.transform, for_transform)] if metric.transform else []
+    return _Asked(name, options, metric, steps, too_long)
+
+
+def _checked(table: Labelled, asked: _Asked) -> Labelled:
+    """The table in memory as float64, if the metric is defined for it."""
+    values = by_rows(load(table.values))
+    table = table._replace(values=map_values(lambda it: np.asarray(it, np.float64), values))
+    asked.metric.check(table, f"The metric {asked.name!r}")
+    return table
+
+
+def _strip(
+    asked: _Asked, values: Block, tables: list[Labelled], types: Mapping[str, str]
+) -> engine.Strip:
+    """``values`` are the rows of the tables after the metric's transform. The last was fitted."""
+    if asked.metric.mixed is None or not (
+        types or any(np.isnan(it.screening.row_totals).any() for it in tables)
+    ):
+        return asked.metric.measure(values)
+    values, fitted = np.array(to_dense(values)), to_dense(tables[-1].values)
+    kinds = np.array([types.get(name, "") for name in tables[-1].feature_ids])
+    nominal, logical = kinds == "nominal", kinds == "logical"
+    coded = np.flatnonzero(nominal | logical)
+    values[:, coded] = np.vstack([to_dense(it.values[:, coded]) for it in tables])
+    # Constant features count as in R's daisy beside categories, and as in vegan without any.
+    varies = np.fmax.reduce(fitted) > np.fmin.reduce(fitted)
+    counts = varies | ~logical if types else varies
+    return asked.metric.mixed(values[:, counts], nominal[counts], logical[counts])
+
+
+def _stacked(upper: Block, lower: Block) -> Block:
+    if is_sparse(upper) or is_sparse(lower):
+        return sparse.vstack([sparse.csr_array(upper), sparse.csr_array(lower)], format="csr")
+    return np.vstack([upper, lower])
+
+
+def _first_undefined(values: Array, asked: _Asked) -> int | None:
+    """The place of the first pair that has no feature to be compared in, if any."""
+    if np.isfinite(values.max(initial=0)):
+        return None
+    if asked.metric.mixed is None or np.isinf(values).any():
+        raise ValueError("The values are too large to be compared. Divide the table by a constant.")
+    return int(np.isnan(values).argmax())
+
+
+def _incomparable(ids: Any) -> ValueError:
+    return ValueError(
+        f"The samples {listing(ids)} have no feature to be compared in: each is missing in one of "
+        "them, or False in both. Leave one out, or fill in its values."
+    )

@@ -1,0 +1,164 @@
+"""Testing the terms of a model one by one, for PERMANOVA and for constrained ordinations."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ordinate._base.messages import counted, listing
+from ordinate._base.typing import Array
+from ordinate.design.permutations import Sampling, Scheme, Untestable
+from ordinate.inference._error_strata import Strata
+from ordinate.methods._model import Model
+from ordinate.numerics.linalg.qr import completed, orthonormal_basis
+from ordinate.numerics.stats.error_strata import Units
+from ordinate.numerics.stats.f_tests import FTest, f_ratio
+from ordinate.numerics.stats.inertia import Cloud, Effect, Roles, effect_tests, separate_tests
+
+TERM_KINDS = {
+    "margin": "marginal (each term after all others that do not contain it)",
+    "terms": "sequential (each term after those before it)",
+}
+_ROUNDING = 1e-10
+_UNTESTED = FTest(0, 0.0, np.nan, np.nan, False)
+AS_VEGAN = "Tested as in vegan, whose p does not always hold its level (as_vegan=True)."
+
+
+class Tests(NamedTuple):
+    """By row of the result. A row has either a scheme, or a reason why it has no p."""
+
+    rows: dict[Any, FTest]
+    schemes: dict[Any, Scheme]
+    reasons: dict[Any, str]
+
+    def notes(self, title: Callable[[Any], str] = repr) -> Iterable[str]:
+        """What each row was judged against, if not the whole residual, and why some have no p."""
+        for row in self.rows:
+            if row in self.reasons:
+                yield f"No p for {title(row)}. {self.reasons[row]}"
+            elif account := self.schemes[row].account:
+                yield f"{title(row)}: {account}."
+
+
+def term_tests(cloud: Cloud, model: Model, sampling: Sampling, by: str, as_vegan: bool) -> Tests:
+    """Each term of the formula, tested in one of the ``TERM_KINDS``.
+
+    Each is permuted alone, with the other terms as conditions (ter Braak and te Beest). Left in
+    the data, their effects would widen the spread of the permuted F and hide its own.
+    """
+    effects, residual = _effects(model, by), residual_of(cloud, model)
+    roles = {name: _roles(model, effect) for name, effect in effects.items()}
+    testable = [name for name, effect in effects.items() if effect.df]
+    structure = sampling.defining("blocks", "units")
+    testable = [name for name in testable if name not in structure] or testable
+    together = as_vegan or len(effects) == 1 or not isinstance(sampling.asked, int)
+    strata = Strata(cloud, sampling) if "units" in sampling.codes and not as_vegan else None
+    has_blocks = "blocks" in sampling.codes and not together
+    blocks = Units(cloud, sampling.strata("blocks")) if has_blocks else None
+
+    tests = Tests(dict.fromkeys(effects, _UNTESTED), {}, {})
+    for name, effect in effects.items():
+        if not effect.df:
+            tests.reasons[name] = "It is constant, or adds nothing to the other terms."
+            continue
+        ss = np.array(cloud.inertia(roles[name].own))
+        ratio = f_ratio(ss, effect.df, np.array(residual), model.residual_df, cloud.total)
+        row = tests.rows[name] = FTest(effect.df, float(ss), float(ratio), np.nan, False)
+        if name not in testable:
+            tests.reasons[name] = "It defines the scheme."
+            continue
+        try:
+            if strata is not None:
+                tests.rows[name] = row._replace(F=np.nan)  # until it has a stratum
+                tests.rows[name], scheme = strata.test(name, roles[name])
+            else:
+                scheme = sampling.scheme(name, columns_of(model, name))
+                if blocks is not None:
+                    found = _test_in_blocks(blocks, roles[name], scheme)
+                    tests.rows[name] = row._replace(p=found.p, is_smallest=found.is_smallest)
+            tests.schemes[name] = scheme
+        except Untestable as refusal:
+            tests.reasons[name] = str(refusal)
+    if not tests.schemes:
+        raise Untestable(tests.reasons[testable[0]])
+    if strata is not None or blocks is not None:
+        return tests
+
+    for scheme in dict.fromkeys(tests.schemes.values()):
+        names = [name for name, it in tests.schemes.items() if it is scheme]
+        if together:
+            whole, chosen = model.whole_constraints, [effects[name] for name in names]
+            rows = effect_tests(cloud, model.conditions, whole, chosen, scheme.permutations)
+        else:
+            terms = [roles[name].own for name in names]
+            _, p, is_smallest = separate_tests(cloud, model.directions, terms, scheme.permutations)
+            rows = [
+                tests.rows[name]._replace(p=float(p[place]), is_smallest=bool(is_smallest[place]))
+                for place, name in enumerate(names)
+            ]
+        tests.rows.update(zip(names, rows, strict=True))
+    return tests
+
+
+def columns_of(model: Model, name: str) -> Array:
+    """A term's columns of the design."""
+    return model.design.matrix[:, next(term.span for term in model.terms if term.name == name)]
+
+
+def require_residual(n_samples: int, rank: int) -> None:
+    """Refuse a model of so many degrees of freedom that it leaves none."""
+    if rank >= n_samples - 1:
+        raise Untestable(
+            f"The formula fits all {counted(n_samples, 'sample')} exactly, which leaves nothing to "
+            "test it against. Use fewer terms, and look for a column of ids among them."
+        )
+
+
+def residual_of(cloud: Cloud, model: Model) -> float:
+    """The inertia that the whole model leaves, or a refusal if F would have no meaning."""
+    residual = cloud.total - cloud.inertia(model.directions)
+    if residual < -_ROUNDING * cloud.total:
+        raise Untestable(
+            f"The formula leaves a negative sum of squares ({residual:.3g}), so F has no meaning. "
+            "The distances are too far from Euclidean for so many terms. Use a Euclidean one "
+            "('euclidean' suits logarithms, 'hellinger' counts), or od.dbrda with correction=."
+        )
+    return max(residual, 0.0)
+
+
+def _effects(model: Model, by: str) -> dict[str, Effect]:
+    terms, blocks, free = model.design.terms, model.design.blocks, slice(model.n_conditions, None)
+    effects = {}
+    for number, term in enumerate(model.terms, model.first):
+        later = [it for it in range(number + 1, len(terms)) if not terms[it].contains(term)]
+        if by == "terms" or not later:
+            span = model.basis.spans[number]
+            mixtures = np.eye(model.directions.shape[1], span.stop)
+        else:
+            order = [*range(number), *later, number]
+            basis = orthonormal_basis([blocks[it] for it in order], model.weights)
+            mixtures, span = model.basis.vectors.T @ basis.vectors, basis.spans[-1]
+        effects[term.name] = Effect(mixtures[free, free], span.stop - span.start)
+    if not any(effect.df for effect in effects.values()):
+        raise Untestable(
+            f"Nothing can be tested: each of {listing(effects)} is constant, or says only what the "
+            f"other terms{' and condition=' * bool(model.first)} say. Leave out such terms."
+        )
+    return effects
+
+
+def _test_in_blocks(blocks: Units, roles: Roles, scheme: Scheme) -> FTest:
+    """With the blocks and the rest of the model as conditions."""
+    cloud, conditions, own, _ = stratum = blocks.within(roles)
+    if not own.size or stratum.residual_df <= 0:
+        raise Untestable("Within the blocks, the other terms leave nothing to test.")
+    return effect_tests(cloud, conditions, own, [Effect.of_all(own)], scheme.permutations)[0]
+
+
+def _roles(model: Model, effect: Effect) -> Roles:
+    used = effect.mixtures.shape[1]
+    turned = model.constraints @ completed(effect.mixtures)
+    earlier, own, after = np.hsplit(turned, [used - effect.df, used])
+    return Roles(np.hstack([model.conditions, earlier]), own, after)

@@ -1,0 +1,81 @@
+"""ANOSIM: whether distances within groups rank below those between them."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from ordinate._base.typing import Array
+from ordinate.inference._error_strata import column_test
+from ordinate.inference._inputs import Study
+from ordinate.inference._results import Statistic
+from ordinate.numerics.stats.inertia import Cloud
+from ordinate.numerics.stats.pair_sums import Batched, ranks, within_group_sums
+from ordinate.numerics.stats.permutations import Outcome, permutation_test
+from ordinate.preprocessing.transforms.apply import TransformSpec
+
+
+def anosim(
+    data: Any,
+    column: str,
+    *,
+    distance: Any = None,
+    assay: str | None = None,
+    transform: TransformSpec = None,
+    features: Any = None,
+    missing: Literal["raise", "drop"] = "raise",
+    permutations: Any = 999,
+    blocks: Any = None,
+    units: Any = None,
+    series: Any = None,
+    seed: int = 0,
+) -> Statistic:
+    """Analysis of similarities of a column's groups, like vegan's ``anosim``.
+
+    The options are those of ``od.permanova``. The result's ``statistic`` is Clarke's R: 1 if every
+    distance within a group is below every distance between groups, and near 0 if they are mixed.
+
+    Examples
+    --------
+    >>> result = od.anosim(od.datasets.dune(), "Management")
+    >>> round(result.statistic, 4), result.p < 0.05
+    (0.2579, True)
+    """
+    study = Study.read(locals(), copies=5)
+    codes, groups = study.groups()
+    sampling, distances, notes = study.sampling, study.distances, []
+    ranked, term = ranks(distances.condensed), pd.Series(codes, dtype="category")
+    statistic, kept, by_strata = _clarkes_r(ranked, codes), np.ones(len(codes), bool), None
+    if sampling.is_between_units(codes):
+        kept = sampling.evened()
+    elif "units" in sampling.codes:
+        cloud = Cloud.of_distances(ranked + len(ranked) / 2, len(codes))
+        by_strata = column_test(cloud, sampling, column, term)
+    if by_strata is None:
+        scheme, tested = (
+            sampling.cut(sampling.subset(kept).scheme(column, term[kept]), kept),
+            statistic,
+        )
+        if not kept.all():
+            part = distances.aligned_to(distances.samples[[]][kept])
+            tested = _clarkes_r(ranks(part.condensed), codes[kept])
+        outcome = permutation_test(tested.of, scheme.permutations, batch=tested.batch)
+    else:
+        test, scheme = by_strata
+        outcome = Outcome(np.array(test.F), np.array(test.p), np.array(test.is_smallest))
+        notes.append(f"p is that of an analysis of variance of the ranks: {scheme.account}.")
+    if by_strata is not None or not kept.all():
+        outcome = outcome._replace(statistic=statistic.of(np.arange(len(codes))[None])[0])
+    facts = {"test": f"ranks of distances between and within the {len(groups)} groups of {column}"}
+    return Statistic.of("R", outcome, study.about("ANOSIM", "anosim", [scheme], facts, notes))
+
+
+def _clarkes_r(ranked: Array, codes: Array) -> Batched:
+    sizes = np.bincount(codes)
+    n_within = float(sizes @ (sizes - 1) / 2)
+    sums = within_group_sums(ranked, codes, np.ones(len(sizes)))
+    # Ranks are centred, so those between groups sum to minus those within.
+    scale = -2 / (n_within * (len(ranked) - n_within))
+    return Batched(lambda batch: scale * sums.of(batch), sums.batch)

@@ -1,0 +1,218 @@
+"""Permutation tests of a constrained ordination."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from ordinate._base.memory import require_memory
+from ordinate._base.messages import check_choice, counted, listing
+from ordinate.core import display
+from ordinate.core.experiment import as_ordination
+from ordinate.core.ordination import Ordination
+from ordinate.core.provenance.inputs import Input
+from ordinate.design.permutations import Sampling, Scheme, Untestable
+from ordinate.distances.pipeline import fitted_distances
+from ordinate.inference._error_strata import Strata
+from ordinate.inference._results import About, ResultTable, f_rows, smallest_of, with_schemes
+from ordinate.inference._terms import (
+    AS_VEGAN,
+    TERM_KINDS,
+    Tests,
+    columns_of,
+    require_residual,
+    residual_of,
+    term_tests,
+)
+from ordinate.methods._constrained import variances
+from ordinate.methods._model import Model
+from ordinate.methods.ca import profiles
+from ordinate.numerics.linalg.pcoa import corrected_squares
+from ordinate.numerics.linalg.qr import completed
+from ordinate.numerics.stats.inertia import Cloud, Effect, Roles, effect_tests
+from ordinate.preprocessing.pipeline import fitted_table
+
+_KINDS = {
+    None: "all constraints together",
+    "axis": "forward (each axis after those before it)",
+} | TERM_KINDS
+
+
+def anova(
+    ordination: Any,
+    *,
+    by: Literal["terms", "margin", "axis"] | None = None,
+    permutations: Any = 999,
+    blocks: Any = None,
+    units: Any = None,
+    series: Any = None,
+    seed: int = 0,
+    name: str | None = None,
+    as_vegan: bool = False,
+) -> ResultTable:
+    """Test an RDA, CCA or db-RDA by permuting its constraints.
+
+    Parameters
+    ----------
+    ordination
+        The result, or an experiment that holds it under ``name``.
+    by
+        By default all constraints are tested together. ``"terms"`` tests each term after those
+        before it, ``"margin"`` each after all others that do not contain it, and ``"axis"`` each
+        constrained axis after those before it.
+    permutations, blocks, units, series, seed
+        As for ``od.permanova``.
+    as_vegan
+        Gives vegan's F and p, as for ``od.permanova``. With ``by="axis"``, its p of the later axes
+        can be much too small.
+
+    Returns
+    -------
+    DataFrame
+        A row for the model, or for each term or axis, with ``df``, ``inertia`` (in the units of
+        the eigenvalues), ``r2``, ``F`` and ``p``. It prints with how it was tested, and has
+        ``.call``, ``.seed`` and ``.table``.
+
+    Examples
+    --------
+    >>> rda = od.rda(od.datasets.dune(), "Management + A1")
+    >>> od.anova(rda, by="margin")["F"].round(3).to_dict()
+    {'Management': 2.522, 'A1': 1.296}
+    """
+    check_choice("by", by, _KINDS)
+    ordination = as_ordination(ordination, name)
+    model = _testable_model(ordination)
+    sampling = Sampling.read(
+        ordination.samples,
+        permutations=permutations,
+        blocks=blocks,
+        units=units,
+        series=series,
+        seed=seed,
+    )
+    count = sampling.asked if isinstance(sampling.asked, int) else len(sampling.asked)
+    cloud = _cloud(ordination, count * model.constraints.shape[1])
+    residual = residual_of(cloud, model)
+    if by == "axis":
+        tests = _test_axes(cloud, model, sampling, ordination, as_vegan)
+    elif by is None:
+        tests = _test_model(cloud, model, sampling, as_vegan)
+    else:
+        tests = term_tests(cloud, model, sampling, by, as_vegan)
+
+    attrs = ordination.dataset.attrs
+    facts = {
+        "formula": str(attrs["params"]["formula"]),
+        "condition": str(attrs["params"]["condition"] or ""),
+        "correction": attrs["params"].get("correction") or "",
+        "test": _KINDS[by],
+        "residual": f"df {model.residual_df:,}, inertia {residual:.6g}, "
+        f"r2 {residual / cloud.total:.6g}",
+    }
+    source = {key: attrs[key] for key in ("assay", "transform", "distance") if key in attrs}
+    notes = [*tests.notes(), smallest_of(tests.rows), AS_VEGAN * as_vegan]
+    used = [*attrs["shaped_by"], *sampling.columns]
+    about = About.of(
+        f"Permutation test of {display.method_title(ordination.method)}",
+        "anova",
+        {"by": by, "as_vegan": as_vegan},
+        source={"data": "ordination", "ordination": ordination.name, **source},
+        inputs=[Input.of_ordination(ordination).using(ordination.samples, used)],
+        sampling=sampling,
+        schemes=tests.schemes.values(),
+        facts=facts,
+        notes=notes,
+    )
+    index = pd.Index(list(tests.rows), name="axis" if by == "axis" else "term")
+    rows = f_rows(tests.rows.values(), cloud.total, index).rename(columns={"ss": "inertia"})
+    return ResultTable.of(with_schemes(rows, sampling, tests.schemes), about)
+
+
+def _testable_model(ordination: Ordination) -> Model:
+    if "design" not in ordination.dataset:
+        raise ValueError(
+            f"od.anova tests the constraints of od.rda, od.cca or od.dbrda. {ordination.name!r} "
+            "has none: use od.permanova to test groups, or od.choose_axes to test axes."
+        )
+    ordination.require_whole("od.anova")
+    model = Model.of(ordination)
+    require_residual(len(model.weights), model.directions.shape[1])
+    return model
+
+
+def _cloud(ordination: Ordination, n_directions: int) -> Cloud:
+    params = ordination.params
+    if ordination.method == "dbrda":
+        n_samples = ordination.dataset.sizes["sample"]
+        what = f"Testing the distances of {counted(n_samples, 'sample')}"
+        require_memory(16 * n_samples**2, what, "Refit on fewer samples.")
+        distances = fitted_distances(ordination, "od.anova")
+        constant = ordination.dataset.attrs["constant"]
+        squares = corrected_squares(distances.condensed, params["correction"], constant)
+        return Cloud.of_distances(squares, n_samples)
+    table = fitted_table(ordination, "od.anova")
+    if ordination.method == "cca":
+        return Cloud.of_table(profiles(table), n_directions)
+    return Cloud.of_table(variances(table.values, params["scale"]), n_directions)
+
+
+def _test_model(cloud: Cloud, model: Model, sampling: Sampling, as_vegan: bool) -> Tests:
+    if "units" in sampling.codes and not as_vegan:
+        roles = Roles.of(model.constraints, model.conditions)
+        test, scheme = Strata(cloud, sampling).test("model", roles)
+    else:
+        scheme, constraints = _common_scheme(model, sampling), model.whole_constraints
+        (test,) = effect_tests(
+            cloud, model.conditions, constraints, [Effect.of_all(constraints)], scheme.permutations
+        )
+    return Tests({"model": test}, {"model": scheme}, {})
+
+
+def _test_axes(
+    cloud: Cloud, model: Model, sampling: Sampling, ordination: Ordination, as_vegan: bool
+) -> Tests:
+    """Each axis is the first of what the data and the constraints keep without those before it.
+
+    Those are conditions. Were they only taken out of the data, as in vegan, part of each permuted
+    constraint would lie along them and explain nothing, so that any observed F would seem large.
+    """
+    fitted = ordination.fitted_scores().loc[:, ordination.dataset["constrained"].to_numpy()]
+    if not fitted.shape[1]:
+        raise ValueError(f"{ordination.name!r} has no constrained axis to test.")
+    constraints = model.constraints
+    axes = constraints @ completed(constraints.T @ (fitted.to_numpy() * model.weights[:, None]))
+    strata = Strata(cloud, sampling) if "units" in sampling.codes and not as_vegan else None
+    if strata is None:
+        scheme = _common_scheme(model, sampling)
+    tests, least = Tests({}, {}, {}), 0.0
+    for number, axis in enumerate(fitted.columns):
+        before, rest = np.hsplit(axes, [number])
+        conditions = np.hstack([model.conditions, before])
+        if strata is not None:
+            test, scheme = strata.test(axis, Roles.of(rest, conditions), first_axis_only=True)
+        else:
+            left = (cloud.without(before), model.conditions) if as_vegan else (cloud, conditions)
+            rest = rest if number else model.whole_constraints
+            effect = Effect.of_all(rest)._replace(first_axis_only=True)
+            (test,) = effect_tests(*left, rest, [effect], scheme.permutations)
+            if not as_vegan:  # F is vegan's, whose residual gains the df of the earlier axes
+                test = test._replace(F=test.F * (1 + number / model.residual_df))
+        # An axis is no more certain than those before it.
+        test = test._replace(p=least, is_smallest=False) if test.p < least else test
+        tests.rows[axis], tests.schemes[axis], least = test, scheme, test.p
+    return tests
+
+
+def _common_scheme(model: Model, sampling: Sampling) -> Scheme:
+    terms = zip(model.terms, model.basis.spans[model.first :], strict=True)
+    names = [term.name for term, span in terms if span.stop > span.start]
+    schemes = {name: sampling.scheme(name, columns_of(model, name)) for name in names}
+    if len(set(schemes.values())) > 1:
+        kinds = (f"{name} ({scheme.kind})" for name, scheme in schemes.items())
+        raise Untestable(
+            f"The terms must be permuted in different ways, so they cannot be tested together: "
+            f"{listing(kinds)}. Pass by='margin', or refit with some of them in condition=."
+        )
+    return schemes[names[0]]

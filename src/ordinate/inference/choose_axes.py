@@ -1,0 +1,204 @@
+"""How many axes to read."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordinate._base.messages import NotDefined, check_count, counted
+from ordinate._base.typing import Array
+from ordinate.core.display import method_title
+from ordinate.core.experiment import as_ordination
+from ordinate.core.ordination import Ordination
+from ordinate.core.provenance.history import Step
+from ordinate.core.results import axis_names
+from ordinate.inference._refit import about, recipe_of
+from ordinate.inference._results import About, Described
+from ordinate.numerics.linalg.svd import decompose
+from ordinate.numerics.stats.axes import shuffled_shares
+from ordinate.numerics.stats.tied_axes import tied_groups
+
+_ALPHA = 0.05
+_FEWEST_PERMUTATIONS = 19  # with fewer, p never reaches alpha
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class AxisChoice(Described):
+    """What ``od.choose_axes`` returns.
+
+    Attributes
+    ----------
+    recommended
+        How many axes to read. It is 0 where nothing stands out from noise.
+    criteria
+        The number of axes by each rule.
+    """
+
+    ordination: Ordination
+    recommended: int
+    criteria: pd.Series
+    about: About
+    _rows: pd.DataFrame
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row for each axis. ``broken_stick`` and ``null`` are shares, like ``explained``."""
+        return self._rows.copy()
+
+
+def choose_axes(
+    ordination: Any,
+    *,
+    share: float = 0.8,
+    permutations: int = 199,
+    seed: int = 0,
+    name: str | None = None,
+) -> AxisChoice:
+    """How many axes of a PCA stand out from noise.
+
+    Parallel analysis shuffles each feature by itself, refits with the PCA's own options, and counts
+    the leading axes that explain more than their counterparts do in 95% of the shuffles. That count
+    is recommended, unless it parts near-equal eigenvalues: then it moves to the nearer end of their
+    group. The broken stick and the cumulative share are given beside it. Up to 50 axes are
+    examined, however many the fit kept.
+
+    Parameters
+    ----------
+    ordination
+        A PCA, or an experiment that holds one under ``name``.
+    share
+        The cumulative share to reach, for that criterion.
+    permutations
+        How many shuffled tables to fit.
+    seed
+        The seed of the shuffles.
+
+    Examples
+    --------
+    >>> choice = od.choose_axes(od.pca(od.datasets.olympic(), scale=True))
+    >>> choice.recommended
+    2
+    >>> choice.criteria.to_dict()
+    {'parallel_analysis': 2, 'broken_stick': 2, 'cumulative': 5}
+    """
+    ordination = as_ordination(ordination, name)
+    permutations = check_count("permutations", permutations, _FEWEST_PERMUTATIONS)
+    seed = check_count("seed", seed, minimum=0)
+    if not (isinstance(share, Real) and 0 < share <= 1):
+        raise ValueError(f"share= must be above 0 and at most 1, not {share!r}.")
+    rows = _compare(ordination, permutations, seed)
+    reaching = np.flatnonzero(rows["cumulative"] >= share - _ROUNDING)
+    standing_out = _leading(rows["p"] <= _ALPHA)
+    counts = {
+        "parallel_analysis": standing_out,
+        "broken_stick": _leading(rows["explained"] > rows["broken_stick"] + _ROUNDING),
+        "cumulative": reaching[0] + 1 if reaching.size else None,
+    }
+    recommended, notes = _recommend(rows["group"], standing_out)
+    if counts["broken_stick"] and not standing_out and not ordination.params["scale"]:
+        notes.append("PC1 may be large only because some features vary more. Try scale=True.")
+    if ordination.dataset.attrs.get("imputed_rank"):
+        notes.append("Gaps hold their features' means here: imputed values would favour the axes.")
+    facts = {
+        "recommended": counted(recommended, "axis"),
+        "parallel analysis": f"{standing_out}; {permutations} shuffles, seed {seed}",
+        "broken stick": str(counts["broken_stick"]),
+        f"{share:.0%} of the total": str(counts["cumulative"] or f"more than {len(rows)}"),
+    }
+    call = Step("choose_axes", {"share": share, "permutations": permutations, "seed": seed})
+    heading = about(ordination, "Choice of axes", call, facts, notes)
+    return AxisChoice(ordination, recommended, pd.Series(counts, dtype="Int64"), heading, rows)
+
+
+def broken_stick(ordination: Ordination) -> pd.Series:
+    """The share of each axis of a PCA or CA if the total were broken into pieces at random."""
+    return pd.Series(_stick(ordination, ordination.explained), ordination.axes, name="broken_stick")
+
+
+def _stick(ordination: Ordination, explained: Any) -> Array:
+    if ordination.method not in ("pca", "ca"):
+        raise NotDefined(f"There is no broken stick for {method_title(ordination.method)}.")
+    pieces = len(explained)
+    if explained.sum() < 1 - _ROUNDING:
+        pieces = max(pieces, _most_axes(ordination))
+    return (np.cumsum(1 / np.arange(pieces, 0, -1))[::-1] / pieces)[: len(explained)]
+
+
+def _most_axes(ordination: Ordination) -> int:
+    dataset = ordination.dataset
+    n_samples, n_features = (dataset.attrs["fitted"].get(dim, 0) for dim in ("sample", "feature"))
+    n_samples -= int((ordination.weights == 0).sum()) + dataset.sizes.get("condition", 0)
+    if ordination.method == "ca":
+        return min(n_samples, n_features) - 1
+    if "feature_inertia" in dataset:
+        n_features -= int((dataset["feature_inertia"] == 0).sum())
+    return min(n_samples - ordination.params.get("center", True), n_features)
+
+
+def _compare(ordination: Ordination, permutations: int, seed: int) -> pd.DataFrame:
+    recipe = recipe_of(ordination, "od.choose_axes").with_mean_filling()
+    table = recipe.table()
+    axes = decompose(table)
+    explained = axes.eigenvalues / table.total
+    null = shuffled_shares(recipe, len(explained), permutations, seed)
+    as_large = (null >= explained * (1 - _ROUNDING)).sum(axis=0)
+    columns = {
+        "eigenvalue": axes.eigenvalues,
+        "explained": explained,
+        "cumulative": explained.cumsum(),
+        "broken_stick": _stick(ordination, explained),
+        "null": np.sort(null, axis=0)[-int(_ALPHA * (permutations + 1))],
+        "p": (as_large + 1) / (permutations + 1),
+        "group": tied_groups(axes.eigenvalues, table.total, axes.scores, recipe.row_weights),
+    }
+    return pd.DataFrame(columns, pd.Index(axis_names("PC", len(explained)), name="axis"))
+
+
+def _leading(passes: pd.Series) -> int:
+    return int(passes.cummin().sum())
+
+
+def _recommend(groups: pd.Series, count: int) -> tuple[int, list[str]]:
+    """The count, or the nearer end of the group that it cuts, and why."""
+    if count == len(groups):
+        return count, ["Every axis that was examined stands out, and later ones may too."]
+    if count == 0 or groups.iloc[count - 1] != groups.iloc[count]:
+        return count, []
+    members = np.flatnonzero(groups == groups.iloc[count])
+    start, stop = int(members[0]), int(members[-1]) + 1
+    keep = stop < len(groups) and stop - count <= count - start  # else it runs on into the noise
+    title = span_title(list(groups.index[members]))
+    fate = "kept" if keep else "left out"
+    return stop if keep else start, [f"{title} have near-equal eigenvalues, so all are {fate}."]
+
+
+def axis_groups(ordination: Ordination) -> pd.Series:
+    """A number for each axis, which near-equal neighbours share. It reads only the scores.
+
+    The last group may go on among axes that the fit did not keep. Constrained and residual axes
+    are never grouped together.
+    """
+    ordination.require_whole("Grouping axes")
+    eigenvalues, dataset = ordination.eigenvalues, ordination.dataset
+    scores = dataset["fitted_scores" if "fitted_scores" in dataset else "scores"].to_numpy()
+    weights = ordination.weights.to_numpy()
+    groups = tied_groups(eigenvalues.to_numpy(), dataset.attrs["total"], scores, weights)
+    labels = pd.Series(groups, eigenvalues.index, name="group")
+    if "constrained" in dataset:
+        labels += ~dataset["constrained"].to_numpy().astype(bool)
+    return labels.rank(method="dense").astype(int)
+
+
+def subspaces(groups: pd.Series) -> list[list[str]]:
+    """The names of the axes in each group of more than one."""
+    return [list(axes.index) for _, axes in groups.groupby(groups) if len(axes) > 1]
+
+
+def span_title(axes: list[str]) -> str:
+    """``PC2 and PC3``, ``PC2 to PC4``."""
+    return f"{axes[0]} {'and' if len(axes) == 2 else 'to'} {axes[-1]}"

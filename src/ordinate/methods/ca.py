@@ -1,0 +1,139 @@
+"""Correspondence analysis."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordinate._base.messages import check_count, counted, listing, warn
+from ordinate._base.typing import Array
+from ordinate.core.ingest.align import take
+from ordinate.core.ordination import Ordination
+from ordinate.core.results import axis_names
+from ordinate.numerics.linalg.svd import decompose
+from ordinate.numerics.linalg.weighted_table import WeightedTable, place, weighted_table
+from ordinate.numerics.tables.statistics import column_totals
+from ordinate.preprocessing.checks import Labelled, require_no_empty_samples, require_non_negative
+from ordinate.preprocessing.pipeline import Prepared, prepare, prepare_new
+from ordinate.preprocessing.transforms.apply import TransformSpec
+
+_TITLE = "Correspondence analysis"
+
+
+def ca(
+    data: Any,
+    n_axes: int | None = None,
+    *,
+    assay: str | None = None,
+    transform: TransformSpec = None,
+    features: Any = None,
+    name: str | None = None,
+) -> Ordination:
+    """Correspondence analysis: the map of the chi-square distances between samples' profiles.
+
+    Parameters
+    ----------
+    data
+        An experiment or a table of counts or other amounts. No sample may be all zero. Features
+        that are all zero are named in a warning and left out.
+    n_axes
+        How many axes to keep. By default all, up to 50.
+    assay, transform, features
+        Which table to analyse, applied in that order.
+    name
+        The result's name in ``exp.ordinations``. By default ``"ca"``.
+
+    Returns
+    -------
+    Ordination
+        Its eigenvalues are inertia, and its ``weights`` are the samples' shares of the total.
+
+    Examples
+    --------
+    >>> od.ca(od.datasets.dune(), 2).eigenvalues.round(4).to_dict()
+    {'CA1': 0.536, 'CA2': 0.4001}
+    """
+    if n_axes is not None:
+        check_count("n_axes", n_axes)
+    prepared = as_counts(prepare(data, assay=assay, transform=transform, features=features))
+    table = profiles(prepared.table)
+    axes = decompose(table, n_axes)
+    if not axes.eigenvalues.size:
+        raise ValueError(
+            "There is nothing to map: it takes at least two samples that hold the features in "
+            "different proportions."
+        )
+    variables = {
+        "scores": (("sample", "axis"), axes.scores),
+        "eigenvalues": ("axis", axes.eigenvalues),
+        "sample_inertia": ("sample", axes.row_inertia),
+        **table_variables(table, axes.loadings),
+    }
+    return prepared.store(
+        "ca",
+        name,
+        variables=variables,
+        coords={"axis": axis_names("CA", len(axes.eigenvalues))},
+        params={"n_axes": n_axes},
+        total=table.total,
+        divisor=1,
+    )
+
+
+def as_counts(prepared: Prepared) -> Prepared:
+    """The table without its empty features, if it has profiles at all."""
+    _require_profiles(prepared.table)
+    values, sample_ids, feature_ids = prepared.table
+    if (present := column_totals(values) > 0).all():
+        return prepared
+    empty = feature_ids[~present]
+    warn(
+        f"Left out {counted(empty.size, 'feature')} that no sample has: {listing(empty)}. "
+        "To drop such features beforehand, use od.filter(exp, min_samples=1)."
+    )
+    table = Labelled(take(values, None, np.flatnonzero(present)), sample_ids, feature_ids[present])
+    return replace(prepared, table=table)
+
+
+def profiles(counts: Labelled) -> WeightedTable:
+    """Each sample's proportions, under the weights that give chi-square distances."""
+    totals = counts.screening.row_totals
+    rarity = totals.sum() / column_totals(counts.values)
+    return weighted_table(
+        counts.values, totals / totals.sum(), row_factors=1 / totals, column_weights=rarity
+    )
+
+
+def table_variables(table: WeightedTable, loadings: Array) -> dict[str, Any]:
+    """What a result keeps of the table that it decomposed."""
+    variables = {
+        "loadings": (("feature", "axis"), loadings),
+        "feature_inertia": ("feature", table.column_inertia),
+        "center": ("feature", table.center),
+        "scale": ("feature", table.scale),
+    }
+    if table.row_factors is None:
+        return variables
+    return {
+        **variables,
+        "feature_scores": (("feature", "axis"), loadings / table.scale[:, None]),
+        "sample_weights": ("sample", table.row_weights),
+        "sample_totals": ("sample", 1 / table.row_factors),
+    }
+
+
+def project(ordination: Ordination, new: Any) -> pd.DataFrame:
+    """The scores of new samples: averages of the feature scores, weighted by their counts."""
+    table, fit = prepare_new(ordination, new), ordination.dataset
+    _require_profiles(table)
+    center, scale, loadings = (fit[key].to_numpy() for key in ("center", "scale", "loadings"))
+    scores = place(table.values, center, scale, loadings, 1 / table.screening.row_totals)
+    return pd.DataFrame(scores, table.sample_ids.rename("sample"), ordination.axes)
+
+
+def _require_profiles(table: Labelled) -> None:
+    require_non_negative(table, _TITLE, "For measurements, use od.pca or od.rda.")
+    require_no_empty_samples(table, _TITLE)

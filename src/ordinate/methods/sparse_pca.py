@@ -1,0 +1,124 @@
+"""Sparse principal component analysis."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from ordinate._base.messages import check_count, check_flags, counted, listing, warn
+from ordinate.core.ordination import Ordination
+from ordinate.core.results import axis_names
+from ordinate.methods.pca import check_fit, correlations, project
+from ordinate.numerics.linalg.sparse_pca import Shrink, sparse_axes, to_bound, to_count
+from ordinate.numerics.linalg.svd import decompose
+from ordinate.numerics.linalg.weighted_table import weighted_table
+from ordinate.preprocessing.pipeline import prepare
+from ordinate.preprocessing.transforms.apply import TransformSpec
+
+__all__ = ["project", "sparse_pca"]
+
+
+def sparse_pca(
+    data: Any,
+    n_axes: int = 2,
+    *,
+    nonzero: int | Sequence[int] | None = None,
+    l1: float | Sequence[float] | None = None,
+    scale: bool = False,
+    assay: str | None = None,
+    transform: TransformSpec = None,
+    features: Any = None,
+    name: str | None = None,
+) -> Ordination:
+    """Principal components that each use few features, by penalised matrix decomposition.
+
+    The scores are the centred table times the loadings. Sparse axes are not orthogonal, so an
+    axis's eigenvalue is the variance that it adds to the axes before it: shares add up, and their
+    sum never exceeds PCA's. Axes keep the order in which they were found.
+
+    Parameters
+    ----------
+    data
+        An experiment or a table of samples x features.
+    n_axes
+        How many axes to find.
+    nonzero
+        The number of features on each axis: one number, or one for each axis.
+    l1
+        Instead, the most that an axis's absolute loadings may sum to, which PMA calls ``sumabsv``.
+        It runs from 1, for one feature, to the root of the number of features, for plain PCA.
+        With neither option it is half that root, and at least 1.
+    scale
+        Give each feature unit variance first.
+    assay, transform, features
+        The table to analyse, as for ``od.pca``.
+    name
+        The name under which the result is stored. By default ``"sparse_pca"``.
+
+    Examples
+    --------
+    >>> sparse = od.sparse_pca(od.datasets.wine(), nonzero=[4, 3], scale=True)
+    >>> (sparse.loadings() != 0).sum().tolist()
+    [4, 3]
+    """
+    n_axes = check_count("n_axes", n_axes)
+    check_flags(scale=scale)
+    if nonzero is not None and l1 is not None:
+        raise ValueError("nonzero= and l1= both set how sparse the axes are. Give one of them.")
+    prepared = prepare(data, assay=assay, transform=transform, features=features)
+    values, sample_ids, feature_ids = prepared.table
+    if nonzero is None and l1 is None:
+        l1 = max(1.0, len(feature_ids) ** 0.5 / 2)
+    shrinks = _shrinks(nonzero, l1, n_axes, most=len(feature_ids))
+    divisor = len(sample_ids) - 1
+    table = weighted_table(values, np.full(len(sample_ids), 1 / max(divisor, 1)), scale=scale)
+    starts = decompose(table, n_axes).loadings
+    check_fit(table, starts.shape[1], n_axes, feature_ids, scale)
+
+    axes = sparse_axes(table, starts, shrinks)
+    names = axis_names("PC", len(axes.converged))
+    if not axes.converged.all():
+        warn(
+            f"The loadings of {listing(np.compress(~axes.converged, names))} did not settle: other "
+            "features do about as well. Try fewer axes, or another nonzero= or l1=."
+        )
+    if axes.passed_over.any():
+        warn(
+            f"{listing(feature_ids[axes.passed_over])} tied with the leading feature of an axis, "
+            "and lost by coming later in the table. To keep all that tie, raise nonzero= or l1=."
+        )
+    return prepared.store(
+        "sparse_pca",
+        name,
+        variables={
+            "scores": (("sample", "axis"), axes.scores),
+            "loadings": (("feature", "axis"), axes.loadings),
+            "eigenvalues": ("axis", axes.added_inertia),
+            "correlations": (("feature", "axis"), correlations(table, axes.scores)),
+            "center": ("feature", table.center),
+            "scale": ("feature", table.scale),
+        },
+        coords={"axis": names},
+        params={"n_axes": n_axes, "nonzero": nonzero, "l1": l1, "scale": scale},
+        total=table.total,
+        divisor=divisor,
+    )
+
+
+def _shrinks(nonzero: Any, l1: Any, n_axes: int, most: int) -> list[Shrink]:
+    option, given = ("l1", l1) if nonzero is None else ("nonzero", nonzero)
+    if np.ndim(given) and len(given) != n_axes:
+        raise ValueError(
+            f"{option}= has {counted(len(given), 'value')} for {counted(n_axes, 'axis')}. "
+            "Give one number, or one for each axis."
+        )
+    limits = list(given) if np.ndim(given) else [given] * min(n_axes, most)
+    if nonzero is not None:
+        return [partial(to_count, check_count(option, count)) for count in limits]
+    if not all(isinstance(bound, Real) and float(bound) >= 1 for bound in limits):
+        raise ValueError(f"l1= must be at least 1, which leaves one feature an axis, not {l1!r}.")
+    return [partial(to_bound, bound) for bound in limits]
