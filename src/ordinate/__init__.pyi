@@ -18,9 +18,9 @@ from .inference.permanova import pairwise_permanova as pairwise_permanova
 from .inference.permanova import permanova as permanova
 from .inference.procrustes import procrustes as procrustes
 from .inference.stability import stability as stability
-from .io.reading import read as read
-from .io.reading import read_distances as read_distances
-from .io.reading import read_metadata as read_metadata
+from .io.read import read as read
+from .io.read import read_distances as read_distances
+from .io.read import read_metadata as read_metadata
 from .methods.ca import ca as ca
 from .methods.cca import cca as cca
 from .methods.dbrda import dbrda as dbrda
@@ -34,6 +34,6 @@ from .preprocessing.filter import filter as filter
 from .preprocessing.filter import most_variable as most_variable
 from .preprocessing.rarefy import rarefy as rarefy
 from .preprocessing.transforms.apply import transform as transform
-from .reporting.page import report as report
+from .reporting.report import report as report
 
 __version__: str

@@ -16,7 +16,7 @@ from scipy import sparse
 from support import real_file
 
 import ordinate as od
-from ordinate.io import lineages
+from ordinate.io import taxonomy
 
 FIXTURES = Path(__file__).parent / "fixtures"
 COUNTS = [[5, 1], [0, 3], [2, 0]]
@@ -215,7 +215,7 @@ def test_bioconductor_containers(name, assays, first):
     ],
 )
 def test_lineages(lineage, ranks):
-    assert pd.Series(lineages.split(lineage)).dropna().to_dict() == ranks
+    assert pd.Series(taxonomy.split(lineage)).dropna().to_dict() == ranks
 
 
 @pytest.mark.parametrize(
@@ -338,7 +338,7 @@ def test_published_files(name, options, shape, total, tmp_path):
     exp = od.read(published(name), **options)
     assert exp.shape == shape
     assert exp.adata.X.sum() == pytest.approx(total, rel=1e-12)
-    for rank in exp.features.filter(lineages.RANKS):
+    for rank in exp.features.filter(taxonomy.RANKS):
         assert not exp.features[rank].dropna().str.contains('__|"').any()
     exp.write(tmp_path / "copy.h5ad")
     assert od.read(tmp_path / "copy.h5ad").shape == shape

@@ -11,8 +11,8 @@ import pandas as pd
 import pytest
 
 import ordinate as od
-from ordinate.io import delimited
-from ordinate.io.inspecting import inspect
+from ordinate.io.inspect import inspect
+from ordinate.io.tabular import text
 
 CLEAN = "sample,a,b\ns1,1.5,2\ns2,3,4000\ns3,0,-6\n"
 EXPECTED = [[1.5, 2], [3, 4000], [0, -6]]
@@ -182,7 +182,7 @@ def test_encoding_can_be_named(save):
 
 
 def test_what_only_late_rows_reveal(save, monkeypatch):
-    monkeypatch.setattr(delimited, "_PIECE", 64)
+    monkeypatch.setattr(text, "_PIECE", 64)
     rows = "".join(f"s{number};{number};;7\n" for number in range(200))
     exp = od.read(save(f'sample;a;note;b\n{rows}Forêt;1,5;"wet;\nfen";2\n'.encode("cp1252")))
     assert exp.to_frame().loc["Forêt"].tolist() == [1.5, 2]

@@ -10,7 +10,7 @@ import pytest
 from scipy import sparse
 
 import ordinate as od
-from ordinate.io import stored
+from ordinate.io.anndata import store
 
 both_formats = pytest.mark.parametrize("suffix", [".h5ad", ".zarr"])
 
@@ -154,7 +154,7 @@ def test_a_newer_format_is_refused(exp, tmp_path):
 def test_lazy_tables_stay_on_disk_and_notice_a_replaced_file(table, tmp_path, suffix, storage):
     path = tmp_path / f"saved{suffix}"
     od.OrdinationExperiment(storage(table.to_numpy())).write(path)
-    lazy = od.OrdinationExperiment(stored.load(path, lazy=True))
+    lazy = od.OrdinationExperiment(store.load(path, lazy=True))
     assert hasattr(lazy.assays["X"], "dask")
     np.testing.assert_array_equal(lazy.to_frame(), table)
     lazy[::-1].write(path)

@@ -7,7 +7,7 @@ import pytest
 from scipy.spatial.distance import pdist
 
 import ordinate as od
-from ordinate.plot import styles
+from ordinate.plot._draw import style
 
 
 @pytest.fixture
@@ -66,7 +66,7 @@ def test_procrustes_joins_each_sample_to_itself(dune):
     ax = od.plot.procrustes(fit, color="Management")
     np.testing.assert_allclose(drawing.segments(ax), np.stack([fit.target, fit.moved], axis=1))
     assert drawing.legend(ax)[-2:] == ["pca", "ca"]
-    assert ax.get_legend().legend_handles[0].get_color() == styles.COLORS[1]
+    assert ax.get_legend().legend_handles[0].get_color() == style.COLORS[1]
     assert f"correlation {fit.statistic:.3f}" in drawing.words(ax)
 
 

@@ -9,8 +9,7 @@ from matplotlib.colors import to_hex, to_rgb
 from scipy import sparse
 
 import ordinate as od
-from ordinate.numerics import outlines
-from ordinate.plot import styles
+from ordinate.plot._draw import geometry, style
 
 
 def colors_by_id(ordination, **options):
@@ -56,7 +55,7 @@ def test_colours_stay_with_their_group_across_subsets_and_refits(iris):
 def test_missing_values_are_grey(exp, dtype):
     exp.samples["y"] = pd.Series([1, None, 2, 1, 2, 3], exp.samples.index).astype(dtype)
     colors = colors_by_id(pca := od.pca(exp), color="y")
-    assert colors.index[colors == styles.MISSING].tolist() == ["s2"]
+    assert colors.index[colors == style.MISSING].tolist() == ["s2"]
     assert drawing.legend(od.plot.samples(pca, color="y"))[-1] == "missing"
 
 
@@ -87,7 +86,7 @@ def test_dates_get_a_colour_bar(exp):
 
 def test_palette(exp):
     colors = colors_by_id(od.pca(exp), color="g", palette={"B": "red"})
-    assert colors[["s1", "s6"]].tolist() == [styles.COLORS[0], "#ff0000"]
+    assert colors[["s1", "s6"]].tolist() == [style.COLORS[0], "#ff0000"]
 
 
 def test_shape_and_size(dune):
@@ -121,7 +120,7 @@ def test_forty_groups_all_differ_and_are_all_listed(crowd):
     ],
 )
 def test_colours_differ_without_red_or_green_cones(vision):
-    linear = np.array([to_rgb(color) for color in (*styles.COLORS, styles.MISSING)]) ** 2.2
+    linear = np.array([to_rgb(color) for color in (*style.COLORS, style.MISSING)]) ** 2.2
     seen = (linear @ np.transpose(vision)).clip(0, 1) ** (1 / 2.2)
     gaps = np.linalg.norm(seen[:, None] - seen, axis=-1)[np.triu_indices(len(seen), 1)]
     assert gaps.min() > 0.15
@@ -133,7 +132,7 @@ def test_colours_differ_without_red_or_green_cones(vision):
 )
 def test_ellipses_say_what_they_show(iris, kind, meaning):
     ax = od.plot.samples(iris, color="species", ellipses=kind, level=0.69)
-    expected = getattr(outlines, f"{kind}_ellipse")(iris.scores().to_numpy()[100:, :2], 0.69)
+    expected = getattr(geometry, f"{kind}_ellipse")(iris.scores().to_numpy()[100:, :2], 0.69)
     np.testing.assert_allclose(ax.patches[2].get_xy()[: len(expected)], expected)
     assert meaning in drawing.words(ax)
     assert ax.viewLim.contains(*expected.max(axis=0))
@@ -202,7 +201,7 @@ def test_new_samples_keep_the_colour_of_a_group_that_was_not_fitted():
     ax = od.plot.samples(pca, color="species", new=new, scaling="symmetric")
     projected = drawing.dots(ax)[-1]
     np.testing.assert_allclose(projected.get_offsets(), pca.project(new, "symmetric").iloc[:, :2])
-    assert to_hex(projected.get_edgecolor()[0]) == styles.COLORS[2]
+    assert to_hex(projected.get_edgecolor()[0]) == style.COLORS[2]
     assert drawing.legend(ax)[-2:] == ["projected", "virginica"]
     given = drawing.dots(od.plot.samples(pca, new=pca.project(new)))[-1]
     np.testing.assert_allclose(given.get_offsets(), pca.project(new).iloc[:, :2])

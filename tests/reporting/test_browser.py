@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import ordinate as od
-from ordinate.plot.styles import group_colors
+from ordinate.plot._draw.style import group_colors
 
 pytestmark = pytest.mark.slow
 

@@ -9,10 +9,10 @@ from scipy import stats
 from support import real_file
 
 import ordinate as od
-from ordinate.numerics import misfits
 from ordinate.numerics.stats import associations
-from ordinate.reporting.contents import Contents
-from ordinate.reporting.findings import RULES, examine
+from ordinate.reporting.context import Contents
+from ordinate.reporting.diagnostics import outliers
+from ordinate.reporting.diagnostics.findings import RULES, examine
 
 
 def findings(exp):
@@ -91,7 +91,7 @@ def test_close_residual_axes_are_no_finding():
 
 def test_two_wrong_labels_in_a_small_group_do_not_hide_each_other():
     points = np.random.default_rng(0).normal(size=(17, 2)) + 15 * (np.arange(17) >= 7)[:, None]
-    assert misfits.strays(points, np.repeat([0, 1], [9, 8]))[0].tolist() == [7, 8]
+    assert outliers.strays(points, np.repeat([0, 1], [9, 8]))[0].tolist() == [7, 8]
 
 
 def test_tested_covariates_come_first_and_two_groups_are_no_units():
@@ -195,7 +195,7 @@ def test_normal_samples_are_seldom_singled_out(n):
     rng, codes, alarms = np.random.default_rng(n), np.arange(n) % 2, 0
     for gap in np.resize([0, 2, 4, 6], 200):
         points = rng.normal(size=(n, 3)) * [1, 0.5, 0.1] + np.outer(codes, [gap, 0, 0])
-        alarms += bool(misfits.isolated(points).size or misfits.strays(points, codes)[0].size)
+        alarms += bool(outliers.isolated(points).size or outliers.strays(points, codes)[0].size)
     assert alarms <= 2
 
 
@@ -215,13 +215,13 @@ def test_the_long_tail_of_a_large_group_is_not_mislabelled():
     rng, codes = np.random.default_rng(0), np.arange(100_000) % 2
     points = rng.laplace(size=(len(codes), 2)) + np.outer(codes, [12, 0])
     assert (points[codes == 0, 0] > 9).any()
-    assert not misfits.strays(points, codes)[0].size
+    assert not outliers.strays(points, codes)[0].size
 
 
 def test_one_wrong_label_in_six_against_six_but_not_an_idle_column():
     rng, truth = np.random.default_rng(0), np.repeat([0, 1], [5, 7])
     points = rng.normal(size=(12, 2)) + 15 * truth[:, None]
     labels = np.repeat([0, 1], 6)
-    assert [each.tolist() for each in misfits.strays(points, labels)] == [[5], [1]]
-    idle = [misfits.strays(points, rng.permutation(labels))[0].size > 0 for _ in range(500)]
+    assert [each.tolist() for each in outliers.strays(points, labels)] == [[5], [1]]
+    idle = [outliers.strays(points, rng.permutation(labels))[0].size > 0 for _ in range(500)]
     assert np.mean(idle) < 0.03

@@ -7,9 +7,9 @@ import pytest
 from matplotlib.figure import Figure
 
 import ordinate as od
-from ordinate.reporting import calls
-from ordinate.reporting.contents import Contents, require_current
-from ordinate.reporting.tested import arrange
+from ordinate.reporting.context import Contents, require_current
+from ordinate.reporting.script import calls
+from ordinate.reporting.sections.tests import arrange
 
 FEW = {"permutations": 9}
 

@@ -12,10 +12,11 @@ from click.testing import CliRunner
 import ordinate as od
 from ordinate.cli import main
 from ordinate.core.provenance.history import Step
-from ordinate.reporting import calls, options
-from ordinate.reporting.contents import Contents
-from ordinate.reporting.prose import methods_paragraph
-from ordinate.reporting.tested import arrange, outcomes
+from ordinate.reporting.context import Contents
+from ordinate.reporting.script import calls
+from ordinate.reporting.sections import options
+from ordinate.reporting.sections.methods import methods_paragraph
+from ordinate.reporting.sections.tests import arrange, outcomes
 
 
 def partner(exp):

@@ -19,11 +19,12 @@ from scipy import sparse
 
 import ordinate as od
 from ordinate.numerics.tables.statistics import take_census
-from ordinate.reporting import explorer, figures
-from ordinate.reporting.contents import Contents
-from ordinate.reporting.prose import methods_paragraph
-from ordinate.reporting.tested import arrange
-from ordinate.reporting.wording import as_table, number, percent
+from ordinate.reporting import figures
+from ordinate.reporting.context import Contents
+from ordinate.reporting.formatting import as_table, number, percent
+from ordinate.reporting.sections import explorer
+from ordinate.reporting.sections.methods import methods_paragraph
+from ordinate.reporting.sections.tests import arrange
 
 
 @pytest.fixture(scope="module")

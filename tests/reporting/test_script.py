@@ -15,11 +15,11 @@ from click.testing import CliRunner
 import ordinate as od
 from ordinate.cli import main
 from ordinate.core.results import store
-from ordinate.reporting import calls
-from ordinate.reporting.contents import Contents
-from ordinate.reporting.prose import methods_paragraph
-from ordinate.reporting.script import write_script
-from ordinate.reporting.tested import arrange, flattened
+from ordinate.reporting.context import Contents
+from ordinate.reporting.script import calls
+from ordinate.reporting.script.source import write_script
+from ordinate.reporting.sections.methods import methods_paragraph
+from ordinate.reporting.sections.tests import arrange, flattened
 
 
 @pytest.fixture(autouse=True)

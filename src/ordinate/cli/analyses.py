@@ -61,7 +61,7 @@ def _ordinate(method: str, path: Path, out: Path, **options: Any) -> Summary:
 
 def _permanova(path: Path, formula: str, out: Path | None = None, **options: Any) -> Summary:
     from ordinate._base.messages import warn
-    from ordinate.io import atomic, exporting
+    from ordinate.io import atomic, export
 
     if out is not None:
         outputs.check_folder(out, input_files(path, options))
@@ -82,7 +82,7 @@ def _permanova(path: Path, formula: str, out: Path | None = None, **options: Any
     if out is not None:
         with atomic.filling(out) as folder:
             for name, test in tests.items():
-                exporting.write_csv(test.table, folder / f"{name}.csv")
+                export.write_csv(test.table, folder / f"{name}.csv")
     return Summary("\n\n".join(map(str, tests.values())), _test_facts(tests))
 
 

@@ -62,7 +62,7 @@ def _reduced(
 
 
 def _read_table(path: Path, options: dict[str, Any]) -> OrdinationExperiment:
-    from ordinate.io.reading import read_explained
+    from ordinate.io.read import read_explained
 
     reading = read_explained(path, **options)
     n_samples, n_features = reading.experiment.shape

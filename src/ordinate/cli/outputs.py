@@ -31,7 +31,7 @@ def check_file(out: Path, inputs: Sequence[Path], overwrite: bool) -> None:
         check_folder(out, inputs)
     elif out.exists():
         _check_not_input(out, inputs)
-        from ordinate.reporting.page import is_report
+        from ordinate.reporting.report import is_report
 
         if not overwrite and not is_report(out):
             raise ValueError(f"{out} exists. Choose another name, or pass --overwrite.")
@@ -41,18 +41,18 @@ def write_analysis(
     out: Path, ordination: Ordination, tests: Mapping[str, Any], showing: dict[str, Any]
 ) -> list[str]:
     """Write the report, tables, figures and experiment, all or none, and return their names."""
-    from ordinate.io import atomic, exporting
+    from ordinate.io import atomic, export
     from ordinate.reporting import figures
 
     experiment = ordination.experiment
-    tables = {**exporting.result_tables(ordination), **exporting.metadata_tables(experiment)}
+    tables = {**export.result_tables(ordination), **export.metadata_tables(experiment)}
     tables |= {name: test.table for name, test in tests.items()}
     showing = {**showing, "tests": list(tests.values())}
     with atomic.filling(out) as folder:
         od.report(experiment, folder / "report.html", **showing)
         experiment.write(folder / "experiment.h5ad")
         for name, table in tables.items():
-            exporting.write_csv(table, folder / f"{name}.csv")
+            export.write_csv(table, folder / f"{name}.csv")
         drawn = figures.figures(ordination, covariates=tests.get("covariates"), **showing)
         for name, figure in drawn.items():
             for kind in ("png", "pdf"):

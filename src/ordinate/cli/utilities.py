@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def _inspect(path: Path, **options: Any) -> Summary:
-    from ordinate.io.inspecting import inspect
+    from ordinate.io.inspect import inspect
 
     inspection = inspect(path, **options)
     return Summary(str(inspection), dict(inspection.facts))
@@ -55,7 +55,7 @@ def _datasets(name: str | None = None, out: Path | None = None, overwrite: bool 
 
 
 def _written(experiment: OrdinationExperiment, out: Path, overwrite: bool) -> Summary:
-    from ordinate.io.writing import write
+    from ordinate.io.write import write
 
     write(experiment, out, overwrite=overwrite)
     return Summary(f"Wrote {out}.", {**_size(experiment), "out": str(out)})

@@ -232,7 +232,7 @@ class OrdinationExperiment:
 
         A write that fails or is killed leaves the old file whole.
         """
-        from ordinate.io.writing import write
+        from ordinate.io.write import write
 
         write(self, path)
 

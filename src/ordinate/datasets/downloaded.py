@@ -9,7 +9,7 @@ import pandas as pd
 from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.storage.state import HISTORY_KEY
 from ordinate.datasets.fetching import Remote, fetch
-from ordinate.io.reading import read
+from ordinate.io.read import read
 
 _BOOK = "aef1004/modern_stats/441fcce33fee3c72685aad5644b9438f01d6bca7/data"
 _WORKSHOPS = "bioconnector/workshops/68ff3e4868b0e5673a1c4399828a3e0adc72f8e4/data"

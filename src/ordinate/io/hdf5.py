@@ -11,7 +11,7 @@ from typing import Any
 
 import h5py
 
-from ordinate.io.source import Source
+from ordinate.io.input_file import Source
 
 MAGIC = b"\x89HDF\r\n\x1a\n"
 

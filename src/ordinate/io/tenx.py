@@ -8,7 +8,7 @@ from ordinate._base.messages import listing, warn
 from ordinate._base.typing import Matrix
 from ordinate.core.ingest.tables import Table
 from ordinate.io.formats import Content
-from ordinate.io.source import Source
+from ordinate.io.input_file import Source
 
 
 def content(source: Source, counts: Matrix, features: pd.DataFrame, barcodes: pd.Index) -> Content:

@@ -17,10 +17,11 @@ from ordinate import plot
 from ordinate._base.typing import Array
 from ordinate.core.ordination import Ordination
 from ordinate.inference.covariates import CovariateFit
-from ordinate.plot import panels, styles
-from ordinate.reporting import findings
-from ordinate.reporting.contents import Contents, Map, is_whole
-from ordinate.reporting.tested import shown_columns, tested_columns
+from ordinate.plot._draw import panel
+from ordinate.plot._draw.style import COLORS, shortened
+from ordinate.reporting.context import Contents, Map, is_whole
+from ordinate.reporting.diagnostics import findings
+from ordinate.reporting.sections.tests import shown_columns, tested_columns
 
 MOST_FOR_SHEPARD = 4000  # samples; it goes back to all their pairs
 
@@ -98,7 +99,7 @@ def draw(
     if covariates is not None:
         shown = list(covariates.table["r2"].fillna(0).nlargest(_MOST_ROWS).index)
         chart = partial(plot.covariates, covariates.only(shown), axes=ordination.axes[:_HEAT_AXES])
-        longest = max(map(len, styles.shortened(shown)))
+        longest = max(map(len, shortened(shown)))
         size = max(_HALF[0], 3.7 + 0.065 * longest), max(1.6, 0.9 + 0.26 * len(shown))
         drawn["covariates"] = _figure(chart, size)
     return drawn
@@ -112,11 +113,11 @@ def totals_figure(totals: Array) -> Figure:
         count = int(np.clip(2 * len(totals) ** 0.5, 8, 30))
         low, high = totals.min(), totals.max()
         edges = (np.geomspace if is_log else np.linspace)(low, high, count + 1)
-        ax.hist(totals, edges, color=styles.COLORS[0], edgecolor="white", linewidth=0.5)
+        ax.hist(totals, edges, color=COLORS[0], edgecolor="white", linewidth=0.5)
         ax.set(xscale="log" if is_log else "linear", xlabel="Sample total", ylabel="Samples")
         ax.locator_params(axis="y", integer=True, nbins=4)
         ax.spines[["top", "right"]].set_visible(False)
-        panels.style_axes(ax)
+        panel.style_axes(ax)
 
     return _figure(chart, (_HALF[0], 1.9))
 

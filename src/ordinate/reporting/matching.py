@@ -13,7 +13,7 @@ from ordinate.distances.pipeline import fitted_distances
 from ordinate.distances.registry import metric_name
 from ordinate.inference._inputs import DISTANCE_OPTIONS
 from ordinate.inference._results import About
-from ordinate.reporting.contents import Contents, has_table, is_whole, require_current
+from ordinate.reporting.context import Contents, has_table, is_whole, require_current
 
 Data = tuple[Ordination | OrdinationExperiment, ...]
 

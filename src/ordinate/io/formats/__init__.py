@@ -25,8 +25,8 @@ from anndata import AnnData
 from ordinate._base.messages import check_choice, listing
 from ordinate.core.ingest.orientation import Rows
 from ordinate.core.ingest.tables import Table
-from ordinate.io import archives
-from ordinate.io.source import Source
+from ordinate.io import input_file
+from ordinate.io.input_file import Source
 
 _JOBS = {"read": "a table", "read_metadata": "metadata", "read_distances": "distances"}
 
@@ -51,8 +51,8 @@ def all_formats() -> dict[str, ModuleType]:
 def read_with_format(source: Source, job: str) -> tuple[str, Any]:
     """The format's name, and what its function called ``job`` makes of the file."""
     formats = {key: module for key, module in all_formats().items() if hasattr(module, job)}
-    if len(members := archives.members(source)) == 1:
-        archives.enter(source, members[0])
+    if len(members := input_file.members(source)) == 1:
+        input_file.enter(source, members[0])
     if (chosen := source.option("format")) is not None:
         check_choice("format", chosen, formats)
         module = formats[chosen]

@@ -10,10 +10,11 @@ import h5py
 import pandas as pd
 
 from ordinate.core.ingest.tables import Table
-from ordinate.io import cells, hdf5
-from ordinate.io.columns import typed
+from ordinate.io import hdf5
 from ordinate.io.formats import Content
-from ordinate.io.source import Source
+from ordinate.io.input_file import Source
+from ordinate.io.tabular import cells
+from ordinate.io.tabular.columns import typed
 
 NAME = "BIOM"
 

@@ -7,14 +7,15 @@ import pandas as pd
 from ordinate._base.messages import listing, unknown
 from ordinate.core.ids import locate
 from ordinate.core.ingest.tables import Table
-from ordinate.io import atomic, workbooks
-from ordinate.io.exporting import ASSAY_PREFIX, restored
+from ordinate.io import atomic
+from ordinate.io.export import ASSAY_PREFIX, restored
 from ordinate.io.formats import Content
-from ordinate.io.frames import sides
-from ordinate.io.metadata_sheets import records_of_sheet
-from ordinate.io.sheet_tables import table_of_sheet
-from ordinate.io.sheets import Sheet, require_sheet
-from ordinate.io.source import Source
+from ordinate.io.input_file import Source
+from ordinate.io.tabular import excel
+from ordinate.io.tabular.frames import sides
+from ordinate.io.tabular.metadata import records_of_sheet
+from ordinate.io.tabular.sheet import Sheet, require_sheet
+from ordinate.io.tabular.wide import table_of_sheet
 
 NAME = "Ordinate export"
 
@@ -65,7 +66,7 @@ def _content(source: Source) -> Content:
 def _parts(source: Source) -> list[str]:
     if source.path.is_dir():
         return sorted(path.stem for path in source.path.glob("*.csv"))
-    return workbooks.sheet_names(source) if workbooks.is_workbook(source) else []
+    return excel.sheet_names(source) if excel.is_workbook(source) else []
 
 
 def _sheet(source: Source, name: str) -> Sheet:

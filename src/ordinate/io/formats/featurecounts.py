@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ordinate.io.formats import Content
-from ordinate.io.sheet_tables import table_of_sheet
-from ordinate.io.sheets import column_names, require_sheet
-from ordinate.io.source import Source
+from ordinate.io.input_file import Source
+from ordinate.io.tabular.sheet import column_names, require_sheet
+from ordinate.io.tabular.wide import table_of_sheet
 
 NAME = "featureCounts"
 TURN = 1

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import pandas as pd
 
-from ordinate.io import columns, pivoting
-from ordinate.io.bodies import load
 from ordinate.io.formats import Content
-from ordinate.io.sheets import Sheet, require_sheet, sheet_of
-from ordinate.io.source import Source
+from ordinate.io.input_file import Source
+from ordinate.io.tabular import columns, long
+from ordinate.io.tabular.body import load
+from ordinate.io.tabular.sheet import Sheet, require_sheet, sheet_of
 
 NAME = "long table"
 TURN = 2
@@ -33,8 +33,8 @@ def read(source: Source) -> Content:
     notation = columns.notation_of(sheet, [body.text[at] for at in others])
     by_position |= {at: columns.typed(body.text[at], notation) for at in others}
     frame = pd.DataFrame({sheet.names[at]: it for at, it in by_position.items()}, copy=False)
-    return pivoting.pivot(source, frame, pivoting.Roles(0, 1, 2), body.lines)
+    return long.pivot(source, frame, long.Roles(0, 1, 2), body.lines)
 
 
-def _roles(sheet: Sheet) -> pivoting.Roles | None:
-    return pivoting.find_roles(sheet.source, sheet.names, sheet.top_of)
+def _roles(sheet: Sheet) -> long.Roles | None:
+    return long.find_roles(sheet.source, sheet.names, sheet.top_of)

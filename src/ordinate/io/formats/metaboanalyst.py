@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from ordinate.core.ingest.orientation import Rows, letters, named_by
-from ordinate.io.annotations import SAMPLE_ANNOTATIONS
 from ordinate.io.formats import Content
-from ordinate.io.sheet_tables import table_of_sheet
-from ordinate.io.sheets import Sheet, require_sheet, sheet_of
-from ordinate.io.source import Source
+from ordinate.io.input_file import Source
+from ordinate.io.tabular.guess.annotations import SAMPLE_ANNOTATIONS
+from ordinate.io.tabular.sheet import Sheet, require_sheet, sheet_of
+from ordinate.io.tabular.wide import table_of_sheet
 
 NAME = "MetaboAnalyst"
 TURN = 2

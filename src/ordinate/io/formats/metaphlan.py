@@ -7,12 +7,12 @@ import numpy as np
 from ordinate._base.messages import check_choice, counted
 from ordinate.core.ingest.orientation import letters
 from ordinate.core.ingest.tables import Table
-from ordinate.io import lineages
+from ordinate.io import taxonomy
 from ordinate.io.formats import Content
-from ordinate.io.frames import sides
-from ordinate.io.sheet_tables import table_of_sheet
-from ordinate.io.sheets import require_sheet, sheet_of
-from ordinate.io.source import Source
+from ordinate.io.input_file import Source
+from ordinate.io.tabular.frames import sides
+from ordinate.io.tabular.sheet import require_sheet, sheet_of
+from ordinate.io.tabular.wide import table_of_sheet
 
 NAME = "MetaPhlAn"
 TURN = 1
@@ -40,9 +40,9 @@ def read(source: Source) -> Content:
     table = table_of_sheet(sheet, sheet.left, annotations, second_header, comments=True)
     clades, samples = sides(table)
     ranks = np.array(
-        [next(reversed(lineages.split(it)), "") if "__" in it else "" for it in clades.index]
+        [next(reversed(taxonomy.split(it)), "") if "__" in it else "" for it in clades.index]
     )
-    present = [rank for rank in lineages.RANKS if rank in ranks]
+    present = [rank for rank in taxonomy.RANKS if rank in ranks]
     if not present:
         raise source.error("No clade has a rank's prefix, such as 's__'. Try format='table'.")
     # Strains are resolved for only some species, so they do not add up to the whole.

@@ -7,12 +7,12 @@ import pandas as pd
 
 from ordinate._base.messages import listing, unknown
 from ordinate.core.ingest.tables import Table
-from ordinate.io import columns
-from ordinate.io.bodies import load
-from ordinate.io.cells import whole_if_possible
 from ordinate.io.formats import Content
-from ordinate.io.sheets import column_names, require_sheet
-from ordinate.io.source import Source
+from ordinate.io.input_file import Source
+from ordinate.io.tabular import columns
+from ordinate.io.tabular.body import load
+from ordinate.io.tabular.cells import whole_if_possible
+from ordinate.io.tabular.sheet import column_names, require_sheet
 
 NAME = "mothur"
 TURN = 1

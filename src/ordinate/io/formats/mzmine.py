@@ -9,11 +9,11 @@ import pandas as pd
 from ordinate.core.ingest.orientation import letters
 from ordinate.core.ingest.tables import Table
 from ordinate.io.formats import Content
-from ordinate.io.frames import sides
-from ordinate.io.sheet_tables import table_of_sheet
-from ordinate.io.sheets import column_names, require_sheet
-from ordinate.io.source import Source
-from ordinate.io.totals import without_totals
+from ordinate.io.input_file import Source
+from ordinate.io.tabular.frames import sides
+from ordinate.io.tabular.guess.totals import without_totals
+from ordinate.io.tabular.sheet import column_names, require_sheet
+from ordinate.io.tabular.wide import table_of_sheet
 
 NAME = "MZmine"
 TURN = 1

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import pandas as pd
 
-from ordinate.io import frames
 from ordinate.io.formats import Content
-from ordinate.io.records import Records
-from ordinate.io.source import Source
+from ordinate.io.input_file import Source
+from ordinate.io.tabular import frames
+from ordinate.io.tabular.records import Records
 
 NAME = "Parquet"
 

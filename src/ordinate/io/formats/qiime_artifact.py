@@ -7,10 +7,10 @@ import zipfile
 
 import pandas as pd
 
-from ordinate.io import archives
+from ordinate.io import input_file
 from ordinate.io.formats import Content, biom, qiime_text, table
-from ordinate.io.records import Records
-from ordinate.io.source import Source
+from ordinate.io.input_file import Source
+from ordinate.io.tabular.records import Records
 
 NAME = "QIIME 2 artifact"
 
@@ -24,7 +24,7 @@ _USES = {
 
 
 def recognises(source: Source) -> bool:
-    return any(map(_DESCRIPTION.fullmatch, archives.members(source)))
+    return any(map(_DESCRIPTION.fullmatch, input_file.members(source)))
 
 
 def read(source: Source) -> Content:
@@ -40,7 +40,7 @@ def read_distances(source: Source) -> pd.DataFrame:
 
 
 def _entered(source: Source, wanted: str) -> Source:
-    members = archives.members(source)
+    members = input_file.members(source)
     description = next(filter(_DESCRIPTION.fullmatch, members))
     with zipfile.ZipFile(source.path) as archive, archive.open(description) as file:
         stated = re.search(r"(?m)^type: *(.*\S)", file.read(4096).decode())
@@ -50,5 +50,5 @@ def _entered(source: Source, wanted: str) -> Source:
         remedy = uses[0] if uses else "Only feature tables, taxonomies and distances are read."
         raise source.error(f"This artifact is of type {kind}. {remedy}")
     source.dialect["type"] = kind
-    archives.enter(source, f"{folder}/data/{wanted}")
+    input_file.enter(source, f"{folder}/data/{wanted}")
     return source

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from ordinate.io.headers import Row
-from ordinate.io.metadata_sheets import records_of_sheet
-from ordinate.io.records import Records
-from ordinate.io.sheets import Sheet, require_sheet, sheet_of
-from ordinate.io.source import Source
+from ordinate.io.input_file import Source
+from ordinate.io.tabular.guess.header import Row
+from ordinate.io.tabular.metadata import records_of_sheet
+from ordinate.io.tabular.records import Records
+from ordinate.io.tabular.sheet import Sheet, require_sheet, sheet_of
 
 NAME = "QIIME metadata"
 TURN = 1

@@ -12,12 +12,18 @@ import pandas as pd
 from ordinate._base.messages import listing, unknown
 from ordinate.core.ingest.orientation import is_numbered
 from ordinate.core.ingest.tables import Table, as_table
-from ordinate.io import robjects
+from ordinate.io import r_objects
 from ordinate.io.formats import Content
-from ordinate.io.frames import content_of_frame, numbered, records_of_frame, sides, square_of_frame
-from ordinate.io.records import Records
-from ordinate.io.robjects import RValue
-from ordinate.io.source import Source
+from ordinate.io.input_file import Source
+from ordinate.io.r_objects import RValue
+from ordinate.io.tabular.frames import (
+    content_of_frame,
+    numbered,
+    records_of_frame,
+    sides,
+    square_of_frame,
+)
+from ordinate.io.tabular.records import Records
 
 NAME = "R data"
 
@@ -66,7 +72,7 @@ def read_distances(source: Source) -> pd.DataFrame:
 
 def _choose(source: Source, kind: str, fits: Callable[[RValue], object]) -> RValue:
     objects: dict[str, RValue] = {}
-    for name, value in robjects.parse(source).items():
+    for name, value in r_objects.parse(source).items():
         is_plain_list = value.type == "VEC" and not value.classes
         members = value.items if is_plain_list else [("", value)]
         objects |= {"$".join(filter(None, (name, key))): each for key, each in members}

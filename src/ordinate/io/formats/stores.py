@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from ordinate.io import hdf5, stored, zarr_stores
+from ordinate.io import hdf5
+from ordinate.io.anndata import store, zarr_folder
 from ordinate.io.formats import Content
-from ordinate.io.source import Source
+from ordinate.io.input_file import Source
 
 NAME = "AnnData"
 
 
 def recognises(source: Source) -> bool:
     if source.path.is_dir():
-        return zarr_stores.is_zarr(source.path)
+        return zarr_folder.is_zarr(source.path)
     return {"obs", "var"} <= hdf5.top_names(source)
 
 
@@ -21,4 +22,4 @@ def read(source: Source) -> Content:
         raise source.error("A compressed file cannot be read with lazy=True. Unpack it first.")
     if source.path.is_file():
         hdf5.check_self_contained(source)
-    return Content(stored.load(source.path, lazy=lazy), "samples")
+    return Content(store.load(source.path, lazy=lazy), "samples")

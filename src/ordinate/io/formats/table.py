@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import pandas as pd
 
-from ordinate.io import triangles
 from ordinate.io.formats import Content
-from ordinate.io.metadata_sheets import records_of_sheet
-from ordinate.io.records import Records
-from ordinate.io.sheet_tables import table_of_sheet
-from ordinate.io.sheets import require_sheet, sheet_of
-from ordinate.io.source import Source
+from ordinate.io.input_file import Source
+from ordinate.io.tabular import distance_matrix
+from ordinate.io.tabular.metadata import records_of_sheet
+from ordinate.io.tabular.records import Records
+from ordinate.io.tabular.sheet import require_sheet, sheet_of
+from ordinate.io.tabular.wide import table_of_sheet
 
 NAME = "plain table"
 TURN = 3
@@ -31,4 +31,4 @@ def read_metadata(source: Source) -> Records:
 
 
 def read_distances(source: Source) -> pd.DataFrame:
-    return triangles.square_of_sheet(require_sheet(source))
+    return distance_matrix.square_of_sheet(require_sheet(source))

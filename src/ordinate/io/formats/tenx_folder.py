@@ -13,7 +13,7 @@ from ordinate._base.messages import listing
 from ordinate._base.typing import Matrix
 from ordinate.io import tenx
 from ordinate.io.formats import Content
-from ordinate.io.source import Source
+from ordinate.io.input_file import Source
 
 NAME = "10x Matrix Market"
 

@@ -9,7 +9,7 @@ from scipy import sparse
 from ordinate._base.messages import listing, unknown
 from ordinate.io import hdf5, tenx
 from ordinate.io.formats import Content
-from ordinate.io.source import Source
+from ordinate.io.input_file import Source
 
 NAME = "10x HDF5"
 

@@ -1,0 +1,180 @@
+"""A file being read: its bytes, the user's options, and notes on what was made of it."""
+
+from __future__ import annotations
+
+import bz2
+import gzip
+import hashlib
+import lzma
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import IO, Any, TypeAlias
+
+import pandas as pd
+
+from ordinate._base.memory import require_memory
+from ordinate._base.messages import UnknownName, log
+
+PathName: TypeAlias = str | PathLike[str]
+
+_COMPRESSED: dict[bytes, Callable[..., Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh91AY": bz2.open,
+    b"\xfd7zXZ\x00": lzma.open,
+}
+_CHUNK = 2**24
+
+
+class Unreadable(ValueError):
+    """An error whose message already names the file."""
+
+
+@dataclass
+class Source:
+    """``path`` holds plain bytes: the user's file, or a temporary copy that is unpacked."""
+
+    name: str
+    path: Path
+    cleanup: ExitStack
+    options: dict[str, Any] = field(default_factory=dict)
+    metadata_ids: list[pd.Index] = field(default_factory=list)  # tell ids from measurements
+    used_options: set[str] = field(default_factory=set)
+    dialect: dict[str, Any] = field(default_factory=dict)
+    set_aside: list[str] = field(default_factory=list)
+    is_unpacked: bool = False
+    cache: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def start(self) -> bytes:
+        """The first bytes, by which formats are recognised. A folder has none."""
+        if self.path.is_dir():
+            return b""
+        with self.path.open("rb") as file:
+            return file.read(4096)
+
+    def option(self, name: str, default: Any = None) -> Any:
+        """An option's value. One that is given but never asked for is an error in the end."""
+        self.used_options.add(name)
+        return self.options.get(name, default)
+
+    def names(self, option: str) -> list[str] | None:
+        """An option that takes one name or several. ``False`` means none."""
+        value = self.option(option)
+        if value is None or value is False:
+            return None if value is None else []
+        return [str(each) for each in (value if pd.api.types.is_list_like(value) else [value])]
+
+    def note(self, what: str) -> None:
+        """Say what is not taken for data."""
+        if what not in self.set_aside:
+            self.set_aside.append(what)
+            log.info("%s: set aside %s.", self.name, what)
+
+    def error(self, problem: str, line: int | None = None, column: int | None = None) -> Unreadable:
+        """The error to raise. ``line`` counts from 1, and ``column`` is a position, from 0."""
+        place = "" if line is None else f", line {line}"
+        place += "" if column is None else f", column {column + 1}"
+        return Unreadable(f"{self.name}{place}: {problem}")
+
+    def require_memory(self, n_bytes: float) -> None:
+        """Refuse a size, true or only claimed, that memory cannot hold."""
+        try:
+            require_memory(n_bytes, "Its content", "The file is too large, or damaged.")
+        except ValueError as error:
+            raise self.error(str(error)) from None
+
+    def unpack(self, stream: IO[bytes]) -> None:
+        """Go on with what a stream holds, in place of the file that holds the stream."""
+        # Windows cannot delete a copy that a failed reader still holds, which must not hide why.
+        scratch = tempfile.TemporaryDirectory(prefix="ordinate-", ignore_cleanup_errors=True)
+        folder = self.cleanup.enter_context(scratch)
+        path = Path(folder) / "content"
+        with path.open("wb") as copy:
+            while chunk := stream.read(_CHUNK):
+                self.require_memory(copy.tell() + len(chunk))
+                copy.write(chunk)
+        self.path, self.is_unpacked = path, True
+        vars(self).pop("start", None)
+
+    def decompress(self) -> None:
+        """Undo gzip, bzip2 or xz, whatever the file's name says."""
+        for magic, opener in _COMPRESSED.items():
+            if self.start.startswith(magic):
+                with self.reading_as("a compressed file"), opener(self.path) as stream:
+                    self.unpack(stream)
+
+    def member(self, path: Path) -> Source:
+        """A file in this folder."""
+        member = Source(str(Path(self.name) / path.name), path, self.cleanup)
+        member.decompress()
+        return member
+
+    @contextmanager
+    def reading_as(self, kind: str) -> Iterator[None]:
+        """Libraries meet damage with every kind of exception. Users get one."""
+        try:
+            yield
+        except (Unreadable, UnknownName, PermissionError, ImportError, Warning):
+            raise
+        except Exception as error:
+            cause = str(error).strip()[:300] or type(error).__name__
+            raise self.error(
+                f"It cannot be read ({kind}), and may be damaged or cut short: {cause}"
+            ) from error
+
+
+@contextmanager
+def open_source(path: PathName, options: dict[str, Any]) -> Iterator[Source]:
+    """A file or folder, decompressed. Temporary copies last until the block ends."""
+    if not isinstance(path, str | PathLike):
+        raise ValueError(
+            f"This needs a file's path, not a {type(path).__name__}. For a table in memory, use "
+            "od.OrdinationExperiment."
+        )
+    location = Path(path).expanduser()
+    if not location.exists():
+        raise FileNotFoundError(f"There is no file or folder {str(path)!r}.")
+    with ExitStack() as cleanup:
+        given = {name: value for name, value in options.items() if value is not None}
+        source = Source(str(path), location, cleanup, given)
+        if not location.is_dir():
+            if not location.is_file():  # a pipe can be read only once
+                source.unpack(cleanup.enter_context(location.open("rb")))
+            source.decompress()
+            if not source.start:
+                raise source.error("The file is empty.")
+        yield source
+
+
+def sha256(path: PathName) -> str:
+    """A file's hash. A folder's is that of its files' hashes, in the order of their names."""
+    location = Path(path).expanduser()
+    if not location.is_file():
+        files = [each for each in location.rglob("*") if each.is_file()]
+        files.sort(key=lambda each: each.parts)  # Windows would sort paths without their case
+        return hashlib.sha256("".join(map(sha256, files)).encode()).hexdigest() if files else ""
+    with location.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def members(source: Source) -> list[str]:
+    """The files in the archive, or none if the source is not one."""
+    if not source.start.startswith(b"PK\x03\x04"):
+        return []
+    with source.reading_as("a zip archive"), zipfile.ZipFile(source.path) as archive:
+        names = archive.namelist()
+    return [name for name in names if not name.endswith("/") and not name.startswith("__MACOSX")]
+
+
+def enter(source: Source, name: str) -> None:
+    """Go on with one member in place of the archive."""
+    with source.reading_as("a zip archive"), zipfile.ZipFile(source.path) as archive:
+        source.require_memory(archive.getinfo(name).file_size)
+        with archive.open(name) as member:
+            source.unpack(member)

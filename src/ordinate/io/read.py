@@ -1,0 +1,277 @@
+"""From files to an experiment, to distances or to metadata."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from os import PathLike, fspath
+from typing import Any, Literal, TypeAlias
+
+import pandas as pd
+from anndata import AnnData
+
+from ordinate._base.messages import check_choice
+from ordinate.core.distances import Distances
+from ordinate.core.experiment import OrdinationExperiment
+from ordinate.core.ingest.align import check_metadata
+from ordinate.core.ingest.orientation import Rows
+from ordinate.io import orient
+from ordinate.io.formats import check_options_used, read_with_format
+from ordinate.io.input_file import PathName, Source, Unreadable, open_source, sha256
+from ordinate.io.tabular.frames import sides
+from ordinate.io.tabular.records import Records
+from ordinate.io.taxonomy import with_ranks
+
+Metadata: TypeAlias = PathName | pd.DataFrame | None
+Join: TypeAlias = Literal["strict", "inner"]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """An experiment, and how it was found in its file."""
+
+    experiment: OrdinationExperiment = field(repr=False)
+    format: str
+    dialect: dict[str, Any]
+    rows: Rows
+    rows_reason: str
+    set_aside: list[str]
+
+
+def read(
+    path: PathName,
+    *,
+    samples: Metadata = None,
+    features: Metadata = None,
+    rows: Rows | None = None,
+    join: Join = "strict",
+    lazy: bool = False,
+    **options: Any,
+) -> OrdinationExperiment:
+    """Read a table with its metadata. The format is recognised by content, compressed or not.
+
+    A file is read rightly, or refused with the place, the cause and the option that settles it.
+
+    Parameters
+    ----------
+    path
+        Delimited text, Excel, Parquet, QIIME 2, BIOM, mothur, MetaPhlAn, featureCounts, 10x,
+        MZmine, MetaboAnalyst, ``.rds``, ``.RData``, ``.h5ad`` or ``.zarr``.
+    samples, features
+        Metadata, as files or frames, aligned by id. See ``read_metadata``.
+    rows
+        What the file's rows are. By default the format says, else the side whose ids match the
+        metadata, else a header such as ``sample`` or ``gene``. The shape never decides.
+    join
+        ``"strict"`` refuses ids that have no metadata. ``"inner"`` keeps the ids in common.
+    lazy
+        Leave the assays of an ``.h5ad`` or ``.zarr`` on disk.
+
+    Other Parameters
+    ----------------
+    missing_values : str or list
+        Further markers of a missing value, such as ``"<LOD"``. Metadata files use them too.
+    format : str
+        The format, such as ``"table"`` for plain rows and columns.
+    sep, decimal, encoding : str
+        The separator, decimal mark and encoding of text.
+    header : int or False
+        The header's line, counted from 1, or ``False`` if there is none.
+    id_column : str or False
+        The column of ids, or ``False`` to number the rows.
+    annotations : list
+        The columns and rows that are metadata, though they hold numbers, or ``False`` for none.
+    totals : list or False
+        The columns and rows to leave out, or ``False`` to keep them all.
+    long : tuple
+        The columns of a long table that hold the sample, the feature and the value.
+    sheet, object, label, rank, assay : str
+        Which part to read: Excel's sheet, R's object, mothur's label, MetaPhlAn's rank, or an
+        assay of the folder or workbook that ``write`` made.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> folder = tempfile.TemporaryDirectory()
+    >>> path = pathlib.Path(folder.name, "counts.csv")
+    >>> _ = path.write_text("gene;001;002\\nActb;1,5;2\\nGapdh;3;<LOD\\n")
+    >>> od.read(path, missing_values="<LOD").to_frame()
+    gene  Actb  Gapdh
+    001    1.5    3.0
+    002    2.0    NaN
+    >>> folder.cleanup()
+    """
+    if lazy:
+        options["lazy"] = True
+    return read_explained(
+        path, samples=samples, features=features, rows=rows, join=join, **options
+    ).experiment
+
+
+def read_explained(
+    path: PathName,
+    *,
+    samples: Metadata = None,
+    features: Metadata = None,
+    rows: Rows | None = None,
+    join: Join = "strict",
+    **options: Any,
+) -> Reading:
+    """What ``read`` does, with the decisions that it took."""
+    check_choice("rows", rows, ("samples", "features", None))
+    _check_join(join, samples, features)
+    files = [fspath(each) for each in (path, samples, features) if isinstance(each, str | PathLike)]
+    # A table is left on disk because it is too large to go through for a hash.
+    hashed = files[1:] if options.get("lazy") else files
+    with open_source(path, options) as source, ThreadPoolExecutor(1) as background:
+        hashes = background.map(sha256, hashed)
+        reading = _read(source, samples, features, rows, join)
+        digests = dict(zip(hashed, hashes, strict=True))
+    given = {"samples": samples, "features": features, "rows": rows}
+    arguments = {"path": path, **{key: it for key, it in given.items() if it is not None}}
+    arguments |= ({} if join == "strict" else {"join": join}) | source.options
+    details: dict[str, Any] = {"format": reading.format, "orientation": f"{reading.rows} in rows"}
+    details |= {"set_aside": reading.set_aside} if reading.set_aside else {}
+    reading.experiment.record("read", arguments, **details, sha256=digests)
+    return reading
+
+
+def read_metadata(path: PathName, **options: Any) -> pd.DataFrame:
+    """Read sample or feature metadata, indexed by id. Lineages are split into ranks.
+
+    ``read`` does this for ``samples=`` and ``features=``. Call it yourself to give such a file
+    options of its own.
+
+    Parameters
+    ----------
+    path
+        Delimited text, Excel, Parquet, an R data frame, or QIIME 2 metadata or taxonomy.
+    **options
+        ``missing_values``, ``sep``, ``decimal``, ``encoding``, ``header``, ``id_column``,
+        ``sheet`` and ``object``, as for ``read``. ``text`` names columns to keep as typed.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> folder = tempfile.TemporaryDirectory()
+    >>> path = pathlib.Path(folder.name, "samples.tsv")
+    >>> _ = path.write_text("id\\tregion\\tph\\n01\\tNA\\t6.5\\n02\\tEU\\t7\\n")
+    >>> od.read_metadata(path, text="region").loc["01"].to_dict()
+    {'region': 'NA', 'ph': 6.5}
+    >>> folder.cleanup()
+    """
+    with open_source(path, options) as source:
+        records = _records(source)
+        return with_ranks(records.indexed_by(records.usual))
+
+
+def read_distances(
+    path: PathName, *, samples: Metadata = None, join: Join = "strict", **options: Any
+) -> Distances:
+    """Read a distance matrix: square, or a triangle with or without its diagonal.
+
+    Parameters
+    ----------
+    path
+        Delimited text, PHYLIP as mothur writes it, Excel, Parquet, a QIIME 2 artifact, or R's
+        ``dist`` or matrix.
+    samples
+        Metadata, as a file or a frame, aligned by id.
+    join
+        ``"inner"`` leaves out samples that have no metadata, which are otherwise an error.
+    **options
+        ``sep``, ``decimal``, ``encoding``, ``sheet`` and ``object``, as for ``read``.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> folder = tempfile.TemporaryDirectory()
+    >>> path = pathlib.Path(folder.name, "lower.dist")
+    >>> _ = path.write_text("3\\na\\nb\\t0.2\\nc\\t0.5\\t0.4\\n")
+    >>> od.read_distances(path).condensed
+    array([0.2, 0.5, 0.4])
+    >>> folder.cleanup()
+    """
+    _check_join(join, samples)
+    with open_source(path, options) as source:
+        name, square = read_with_format(source, "read_distances")
+        metadata = _matched(_opened(samples, "sample", source), [square.index])
+        check_options_used(source, name)
+    try:
+        return Distances(square, metadata, join=join)
+    except ValueError as error:
+        raise source.error(str(error)) from None
+
+
+def _check_join(join: Join, *metadata: Metadata) -> None:
+    check_choice("join", join, ("strict", "inner"))
+    if join == "inner" and all(each is None for each in metadata):
+        raise ValueError("join='inner' has no effect without metadata. Pass samples= too.")
+
+
+def _read(
+    source: Source, samples: Metadata, features: Metadata, rows: Rows | None, join: Join
+) -> Reading:
+    metadata = [_opened(samples, "sample", source), _opened(features, "feature", source)]
+    for each in metadata:
+        if isinstance(each, Records):
+            source.metadata_ids += each.keys.values()
+        elif isinstance(each, pd.DataFrame):
+            source.metadata_ids.append(each.index)
+    name, content = read_with_format(source, "read")
+    assays = content.assays
+    if isinstance(assays, AnnData):
+        ids = [assays.obs_names, assays.var_names]
+    else:
+        ids = [side.index for side in sides(next(iter(assays.values())))]
+    sample_frame, feature_frame = (_matched(each, ids) for each in metadata)
+    rows, reason = orient.orientation(source, name, content, rows, sample_frame, feature_frame)
+    orient.check_sides(
+        source, ids if rows == "samples" else ids[::-1], [sample_frame, feature_frame]
+    )
+    if not isinstance(assays, AnnData):
+        assays = orient.samples_in_rows(source, content, rows, sample_frame)
+    check_options_used(source, name)
+    try:
+        experiment = OrdinationExperiment(
+            assays, sample_frame, feature_frame, rows="samples", join=join, copy=False
+        )
+    except ValueError as error:
+        raise source.error(str(error)) from None
+    return Reading(experiment, name, source.dialect, rows, reason, source.set_aside)
+
+
+def _records(source: Source) -> Records:
+    name, records = read_with_format(source, "read_metadata")
+    check_options_used(source, name)
+    return records
+
+
+def _opened(given: Metadata, kind: str, table: Source) -> Records | pd.DataFrame | None:
+    """A metadata file, which stays open as long as its table's."""
+    if not isinstance(given, str | PathLike):
+        return check_metadata(given, kind)
+    options = {"missing_values": table.option("missing_values")}
+    with _pointing_to_read_metadata():
+        return _records(table.cleanup.enter_context(open_source(given, options)))
+
+
+def _matched(metadata: Records | pd.DataFrame | None, ids: list[pd.Index]) -> pd.DataFrame | None:
+    """A file's metadata, indexed by whichever column holds the table's ids."""
+    if not isinstance(metadata, Records):
+        return metadata
+    with _pointing_to_read_metadata():
+        return with_ranks(metadata.indexed_by(metadata.column_of(ids)))
+
+
+@contextmanager
+def _pointing_to_read_metadata() -> Iterator[None]:
+    try:
+        yield
+    except Unreadable as error:
+        if "=" not in str(error):
+            raise
+        hint = "A metadata file takes its options through od.read_metadata(path, ...)."
+        raise Unreadable(f"{error} {hint}") from None

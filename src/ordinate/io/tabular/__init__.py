@@ -1,0 +1,1 @@
+"""Rows and columns, in delimited text, a workbook or a typed frame."""

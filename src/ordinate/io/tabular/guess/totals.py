@@ -1,0 +1,150 @@
+"""Rows and columns of totals, which are not data."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from ordinate._base.messages import unknown
+from ordinate._base.typing import Array
+from ordinate.core.ingest.align import take
+from ordinate.core.ingest.tables import Table
+from ordinate.io.input_file import Source
+from ordinate.io.tabular.cells import ids_matching
+from ordinate.io.tabular.frames import sides
+
+_SUMS = re.compile(
+    r"((grand|row|col|column|sample)[ _.]?)?(totals?|sums?)([ _.](général|general|geral|result))?"
+    r"|total[ _.]?(reads|counts?|abundance)|totale|totaal|totalt|summe|gesamt(ergebnis|summe)?"
+    r"|somme|suma|soma|somma|summa|razem|celkem|итого|всего|合計|合计|总计|総計|합계|σ"
+)
+_MEANS = re.compile(r"(row|col)?[ _.]?(means?|average|avg)|mittelwert|moyenne")
+# These may as well be data, as 'Total N' and the gene MAX are. Only their values can tell.
+_PARTIAL_SUMS = re.compile(r"all|(sub-?)?(total|sum)([ _.].*|\d+)?|.*[ _.](sub-?)?(total|sum)")
+_STATISTICS = re.compile(
+    r"median|min(imum)?|max(imum)?|s\.?d\.?|std?[ _.]?(dev)?|standard[ _.]deviation|sem?"
+    r"|var(iance)?|n|count|(species[ _.])?richness|freq(uency)?"
+)
+# What HTSeq and STAR could not assign to a gene.
+_UNCOUNTED = re.compile(
+    "__(no_feature|ambiguous|too_low_aqual|not_aligned|alignment_not_unique)"
+    "|n_(unmapped|multimapping|nofeature|ambiguous)"
+)
+_ANY = "|".join(each.pattern for each in (_SUMS, _MEANS, _PARTIAL_SUMS, _STATISTICS, _UNCOUNTED))
+_ROUNDING = 0.01  # totals are often taken before the values are rounded
+_ENOUGH_COINCIDENCES, _SAMPLED = 4, 200
+
+
+def without_totals(source: Source, table: Table) -> Table:
+    """Leave out what is named as a total and adds up. If it does only one of the two, ask."""
+    named = source.names("totals")
+    ids = [label for side in sides(table) for label in side.index] if named else []
+    if absent := [name for name in named or () if name not in ids]:
+        raise unknown("column or row", absent[0], ids)
+    for _ in ("samples", "features"):
+        rows, columns = sides(table)
+        if named is not None:
+            left_out = rows.index.isin(named)
+        else:
+            left_out = _find(source, table.values, rows.index)
+        if left_out.any():
+            for name in rows.index[left_out]:
+                source.note(f"the totals in {name!r}")
+            kept = np.flatnonzero(~left_out)
+            table = Table(take(table.values, kept, None), rows.iloc[kept], columns)
+        table = table.transposed
+    return table
+
+
+def last_row_adds_up(values: Array) -> bool:
+    """Whether the last row is the sum of the others."""
+    return len(values) > 2 and _agree(values[-1], _column_sums(values[:-1]), _ROUNDING)
+
+
+def _find(source: Source, values: Array, ids: pd.Index) -> Array:
+    left_out = np.zeros(len(ids), bool)
+    if not isinstance(values, np.ndarray):
+        return left_out
+    names = {at: ids[at].lower().removesuffix(":") for at in ids_matching(ids, f"({_ANY}):?")}
+    if not any(_SUMS.fullmatch(name) for name in names.values()):
+        _check_ends(source, values[:, :_SAMPLED], ids, names)
+    left_out[_subtotals(values, names)] = True
+    left_out[[at for at, name in names.items() if _UNCOUNTED.fullmatch(name)]] = True
+    # Statistics stand at the table's edge, past the last row that is surely data.
+    last = next((at for at in reversed(range(len(ids))) if at not in names), len(ids))
+    suspects = [
+        at
+        for at, name in names.items()
+        if not left_out[at]
+        and (at > last or at == 0 or _SUMS.fullmatch(name) or _MEANS.fullmatch(name))
+    ]
+    if not suspects:
+        return left_out
+    others = np.delete(values, [*suspects, *np.flatnonzero(left_out)], axis=0)
+    for at in suspects:
+        left_out[at] = _summarises(names[at], values[at], others)
+        if _SUMS.fullmatch(names[at]) and not left_out[at]:
+            raise _doubt(source, ids[at], "is named as a total, but is not the sum of the others")
+        if _MEANS.fullmatch(names[at]) and at > last and not left_out[at]:
+            raise _doubt(source, ids[at], "is named as a mean, but is not that of the others")
+    return left_out
+
+
+def _subtotals(values: Array, names: dict[int, str]) -> list[int]:
+    """The rows that are named as a sum, and are that of the rows since the last of them."""
+    found: list[int] = []
+    for at, name in names.items():
+        start = found[-1] + 1 if found else 0
+        is_named = _SUMS.fullmatch(name) or _PARTIAL_SUMS.fullmatch(name)
+        is_enough = at - start >= (1 if found else 2) and values[at].any()
+        if is_named and is_enough and _agree(values[at], _column_sums(values[start:at]), _ROUNDING):
+            found.append(at)
+    return found
+
+
+def _summarises(name: str, stated: Array, others: Array) -> bool:
+    """Whether a row is the sum of the others or, unless it is named as that, another statistic."""
+    if _SUMS.fullmatch(name):
+        return _agree(stated, _column_sums(others), _ROUNDING)
+    if len(others) < 2 or not np.nan_to_num(stated).any():
+        return False
+    frame, stated = pd.DataFrame(others[:, :_SAMPLED]), stated[:_SAMPLED]
+    with np.errstate(all="ignore"):
+        exact = [frame.sum(), frame.min(), frame.max(), frame.count(), (frame > 0).sum()]
+        rounded = [frame.mean(), frame.median(), frame.std(), frame.std(ddof=0)]
+        rounded += [frame.var(), frame.sem()]
+    # These are often shown with few decimals, and so are further off than a sum is.
+    digits = next((it for it in range(6) if _agree(stated, stated.round(it), 0)), 6)
+    slack = 0.5 * 10.0**-digits if digits or _MEANS.fullmatch(name) else 0
+    return any(_agree(stated, it.to_numpy(), _ROUNDING) for it in exact) or any(
+        _agree(stated, it.to_numpy(), _ROUNDING, slack) for it in rounded
+    )
+
+
+def _check_ends(source: Source, values: Array, ids: pd.Index, named: Collection[int]) -> None:
+    """Refuse a first or last row that adds up, whatever its name or language."""
+    sums = _column_sums(values)
+    for at in sorted({0, len(ids) - 1}.difference(named)) if len(ids) > 3 else ():
+        is_telling = np.count_nonzero(np.nan_to_num(values[at])) >= _ENOUGH_COINCIDENCES
+        if is_telling and _agree(values[at], sums / 2, 1e-9) and (sums != sums[0]).any():
+            raise _doubt(source, ids[at], "is the sum of all the others")
+
+
+def _column_sums(values: Array) -> Array:
+    with np.errstate(all="ignore"):
+        sums = values.sum(axis=0, dtype=np.float64)
+        return values.sum(axis=0, where=~np.isnan(values)) if np.isnan(sums).any() else sums
+
+
+def _agree(stated: Array, computed: Array, tolerance: float, slack: float = 0) -> bool:
+    given = np.isfinite(stated)
+    return bool(given.any() and np.allclose(stated[given], computed[given], tolerance, slack))
+
+
+def _doubt(source: Source, name: str, finding: str) -> ValueError:
+    return source.error(
+        f"{name!r} {finding}. Pass totals={name!r} to leave it out, or totals=False if it is data."
+    )

@@ -1,0 +1,149 @@
+"""Delimited text or a workbook, as far as its first rows tell."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+import numpy as np
+import pyarrow.compute as pc
+
+from ordinate._base.messages import check_choice
+from ordinate.io.input_file import Source
+from ordinate.io.tabular import cells, excel
+from ordinate.io.tabular import text as delimited
+from ordinate.io.tabular.cells import Block, Notation, Strings
+from ordinate.io.tabular.guess.header import Header, Row, find_header
+from ordinate.io.tabular.guess.id_column import find_id_column
+
+_HEAD_ROWS, _FEWEST_HEAD_ROWS, _HEAD_CELLS = 60, 5, 20_000
+
+
+class Sheet:
+    """``head`` has the first rows that hold anything. Each of ``pieces`` gives a block of rows."""
+
+    def __init__(self, source: Source, pieces: list[Callable[[], Block]]) -> None:
+        self.source, self.pieces = source, pieces
+        self._text_cells = source.cache.get("text cells", cells.strings([]))  # of a workbook
+        self.head = list(self._first_rows())
+        if not self.head:
+            raise source.error("The file is empty.")
+
+    @cached_property
+    def header(self) -> Header:
+        return find_header(self.source, self.head)
+
+    @property
+    def names(self) -> list[str]:
+        return self.header.names
+
+    @cached_property
+    def top(self) -> list[Row]:
+        """The first rows under the header, but for comments and notes, as wide as the header."""
+        width = len(self.names)
+        rows = [row for row in self.head if row.line > self.header.line and not row.is_comment]
+        rows = [row for row in rows if row.n_filled > 1 or row is rows[0]]
+        return [Row(row.line, (row.cells + [""] * width)[:width]) for row in rows]
+
+    def top_of(self, column: int) -> list[str]:
+        return [row.cells[column] for row in self.top]
+
+    @cached_property
+    def left(self) -> int:
+        """The first column that holds anything."""
+        return next((at for at, name in enumerate(self.names) if name or any(self.top_of(at))), 0)
+
+    def id_column(self, *, is_table: bool) -> int | None:
+        """The position of the ids, if there are any."""
+        return find_id_column(self.source, self.names, self.top_of, self.left, is_table=is_table)
+
+    def proven_notation(self, sample: Strings) -> Notation | None:
+        """How numbers are spelt, if an option or one of these cells settles it."""
+        check_choice("decimal", self.source.option("decimal"), (".", ",", None))
+        decimal = self.source.option("decimal")
+        if decimal is None and len(cells.may_be_thousands(self._text_cells)):
+            sample = self._typed_as_text(sample)  # a workbook's own numbers prove nothing of it
+        decimal = decimal or cells.decimal_mark(sample)
+        return self._notation(decimal) if decimal else None
+
+    def notation(self, all_cells: Strings) -> Notation:
+        """How numbers are spelt. A file that can be read in two ways is an error."""
+        if proven := self.proven_notation(all_cells):
+            return proven
+        decimal, doubtful = cells.likely_mark(all_cells, self.source.dialect.get("sep"))
+        # Excel leaves 1.500 as text where it could not read it, and reads the 980 beside it.
+        text = self._typed_as_text(all_cells)
+        if len(unread := cells.may_be_thousands(text)) and (
+            len(text) < len(all_cells) or cells.likely_mark(text, ";")[1]
+        ):
+            doubtful = unread[0].as_py()
+        if doubtful is not None:
+            raise self.source.error(
+                f"{doubtful!r} may have decimals or thousands, and no other cell tells. Pass "
+                "decimal=',' or decimal='.', whichever mark comes before decimals.",
+                *self._locate(doubtful),
+            )
+        return self._notation(decimal)
+
+    def stray(self, text: str, line: int, column: int) -> ValueError:
+        """The error for text among numbers."""
+        name, side = self.names[column], "column"
+        problem = f"{text!r} is not a number, but stands among numbers under {name!r}."
+        remedy = f"Correct it, or pass missing_values={text!r} if it marks a missing value"
+        if text.endswith("%"):
+            remedy = "Save percentages as plain numbers"
+        elif len(self.top) > 1 and self.top[0].line == line and not self.top[0].has_numbers:
+            name, side = self.top[0].cells[self.left], "row"
+        remedy += f", or pass annotations={name!r} if this {side} is metadata."
+        return self.source.error(f"{problem} {remedy}", line, column)
+
+    def _notation(self, decimal: str) -> Notation:
+        # A workbook's own numbers have points, whatever its cells of text have, unless told.
+        grouping = "sep" in self.source.dialect or self.source.option("decimal") == ","
+        return Notation(decimal, cells.missing_markers(self.source), grouping)
+
+    def _typed_as_text(self, some: Strings) -> Strings:
+        return some.filter(pc.is_in(some, self._text_cells))
+
+    def _first_rows(self) -> Iterator[Row]:
+        n_rows = n_cells = 0
+        header = self.source.options.get("header")
+        for piece in self.pieces:
+            block = piece()
+            for position in np.flatnonzero(block.is_filled(0)).tolist():
+                yield (row := Row(int(block.lines[position]), block.row(position)))
+                if row.is_comment or (isinstance(header, int) and row.line < header):
+                    continue
+                n_cells += len(row.cells)
+                n_rows += row.n_filled > 1 or n_cells > _HEAD_CELLS  # titles do not count
+                if n_rows >= (_FEWEST_HEAD_ROWS if n_cells > _HEAD_CELLS else _HEAD_ROWS):
+                    return
+
+    def _locate(self, text: str) -> tuple[int | None, int | None]:
+        for piece in self.pieces:
+            block = piece()
+            if (position := pc.index(block.cells, text).as_py()) >= 0:
+                row = np.searchsorted(block.starts, position, "right") - 1
+                return block.lines[row], position - block.starts[row]
+        return None, None
+
+
+def sheet_of(source: Source) -> Sheet | None:
+    """The source as a sheet, or None if it is neither text nor a workbook."""
+    if "sheet" not in source.cache:
+        split = excel.pieces if excel.is_workbook(source) else delimited.pieces
+        pieces = split(source) if source.start else None
+        source.cache["sheet"] = None if pieces is None else Sheet(source, pieces)
+    return source.cache["sheet"]
+
+
+def require_sheet(source: Source) -> Sheet:
+    if (sheet := sheet_of(source)) is None:
+        raise source.error("It is neither delimited text nor a workbook.")
+    return sheet
+
+
+def column_names(source: Source) -> list[str]:
+    """The header, for formats to recognise. It is empty if the source is not a sheet."""
+    sheet = sheet_of(source)
+    return [] if sheet is None else sheet.names

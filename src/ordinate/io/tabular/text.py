@@ -1,0 +1,207 @@
+"""Delimited text as blocks of cells."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from ordinate._base.messages import log
+from ordinate._base.typing import Array
+from ordinate.io.input_file import Source
+from ordinate.io.tabular.cells import Block, Strings, buffers, translated
+
+# Western code pages differ in so few bytes that a short table cannot tell them apart.
+_ENCODINGS = (
+    "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252 cp1251 cp932 gb18030 cp949"
+)
+_SEPARATORS = ",;\t| "
+_PIECE = 2**20
+_SAMPLE_LINES, _SAMPLE_WIDTH = 12, 200
+_ACCENTED_LINES = 500
+_NO_DIGITS = bytes.maketrans(bytes(range(64)), b" " * 64)  # nor punctuation
+_ROW_END = "\x1e"
+_LINE_BREAK = f"\n{_ROW_END}\n"
+_LONG_WORD = re.compile(r"[A-Za-z_]{12,}")
+_PADDING = re.compile(r"(?:^|(?<=[ ,;\t|])) +| +(?=[,;\t|]|$)")
+_BINARY = re.compile(b"[\0-\x08\x0e-\x19\x1e]")
+
+
+def pieces(source: Source) -> list[Callable[[], Block]] | None:
+    """Functions that each give one block of the file, or None if it is not text."""
+    if not _convert_to_utf8(source):
+        return None
+    separator = source.option("sep") or _detect_separator(source)
+    if not isinstance(separator, str) or len(separator.encode()) != 1 or separator in '\r\n"':
+        raise source.error(f"sep= must be one character, not {separator!r}.")
+    source.dialect["sep"] = separator
+    return [partial(_block, source, separator.encode(), *span) for span in _spans(source)]
+
+
+def _convert_to_utf8(source: Source) -> bool:
+    encoding = source.option("encoding") or _detect_encoding(source)
+    if encoding is None:
+        return False
+    try:
+        encoding = codecs.lookup(encoding).name.replace("ascii", "utf-8")
+    except LookupError:
+        raise source.error(f"encoding= must name an encoding, not {encoding!r}.") from None
+    source.dialect["encoding"] = encoding
+    if not encoding.startswith("utf-8"):
+        with source.path.open("rb") as file:
+            try:
+                source.unpack(codecs.EncodedFile(file, "utf-8", encoding))
+            except UnicodeError as error:
+                if _BINARY.search(source.start) and "encoding" not in source.options:
+                    return False
+                raise _undecodable(source, error) from None
+    if not encoding.startswith("utf") and "encoding" not in source.options:
+        log.warning(
+            "Read %s as %s. If its names look wrong, pass encoding=.", source.name, encoding
+        )
+    return not _BINARY.search(source.start)
+
+
+def _detect_encoding(source: Source) -> str | None:
+    import chardet
+
+    # Digits drown the evidence, so the sample is the words with accents. UTF-16 is all evidence.
+    sample = source.start if _BINARY.search(source.start) else b" ".join(_accented_words(source))
+    return chardet.detect(sample, include_encodings=_ENCODINGS.split())["encoding"]
+
+
+def _accented_words(source: Source) -> list[bytes]:
+    with source.path.open("rb") as file:
+        while chunk := file.read(_PIECE) + file.readline(_PIECE):
+            if not chunk.isascii():
+                lines = [line for line in chunk.splitlines() if not line.isascii()]
+                words = b" ".join(lines[:_ACCENTED_LINES]).translate(_NO_DIGITS).split()
+                return [word for word in dict.fromkeys(words) if not word.isascii()]
+    return []
+
+
+def _detect_separator(source: Source) -> str:
+    import clevercsv
+
+    lines: list[str] = []
+    with source.path.open(encoding="utf-8-sig", errors="replace") as file:
+        for line in file:
+            if line.strip() and not line.startswith("#"):
+                lines.append(_shortened(line))
+            if len(lines) == _SAMPLE_LINES:
+                break
+    dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=_SEPARATORS)
+    return (dialect and dialect.delimiter) or ","
+
+
+def _shortened(line: str) -> str:
+    """The start of a line, without padding. Ids may be sequences that are longer than that."""
+    start = _LONG_WORD.sub("word", line[: 20 * _SAMPLE_WIDTH])[:_SAMPLE_WIDTH].rstrip("\n")
+    return _PADDING.sub("", start + '"' * (start.count('"') % 2))
+
+
+def _spans(source: Source) -> Iterator[tuple[int, int, int]]:
+    """The offset, size and first line of pieces that end between rows."""
+    offset, line = (len(codecs.BOM_UTF8) if source.start.startswith(codecs.BOM_UTF8) else 0), 1
+    with source.path.open("rb") as file:
+        file.seek(offset)
+        while data := file.read(_PIECE) + file.readline():
+            is_quoted, limit = b'"' in data and _count(data, b'"') % 2, len(data) + _PIECE
+            parts, size = [data], len(data)
+            while is_quoted and size < limit and (more := file.readline()):
+                is_quoted ^= more.count(b'"') % 2
+                parts.append(more)
+                size += len(more)
+            yield offset, size, line
+            offset, line = offset + size, line + sum(_count(part, b"\n") for part in parts)
+
+
+def _count(data: bytes, byte: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(byte)))
+
+
+def _block(source: Source, separator: bytes, offset: int, size: int, first_line: int) -> Block:
+    """Arrow splits the text as one long column, so that a file's width costs nothing.
+
+    For that, each separator becomes a line feed, and each row ends in a cell that marks its end.
+    """
+    with source.path.open("rb") as file:
+        file.seek(offset)
+        data = file.read(size)
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    data = data.removesuffix(b"\x1a")  # how DOS ended its files
+    if b"\0" in data or _ROW_END.encode() in data:
+        damage = _BINARY.search(data)
+        line = first_line + data.count(b"\n", 0, damage.start() if damage else 0)
+        raise source.error("There are bytes here that are not text. The file is damaged.", line)
+    if b'"' in data and separator != b" " and b' "' in data:  # Arrow would take the quote for text
+        data = re.sub(b'(?m)(^|%s) +"' % re.escape(separator), rb'\1"', data)
+    if b'\\"' in data:  # how R's write.table spells a quote; at a cell's end it closes a path
+        data = re.sub(rb'\\"(?!%s|\n|\Z)' % re.escape(separator), b'""', data)
+    data = (data.removesuffix(b"\n") + b"\n").replace(b"\n", _LINE_BREAK.encode())
+    data = data.translate(bytes.maketrans(separator, b"\n"))
+    try:
+        cells = _split(data, in_runs=separator == b" ")
+    except pa.ArrowInvalid as error:
+        raise _undecodable(source, error) from None
+    return _in_rows(source, cells, separator, first_line)
+
+
+def _split(data: bytes, *, in_runs: bool) -> Strings:
+    table = csv.read_csv(
+        pa.BufferReader(data),
+        csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=["cell"]),
+        csv.ParseOptions(delimiter="\x01", newlines_in_values=True, ignore_empty_lines=in_runs),
+        csv.ConvertOptions(column_types={"cell": pa.string()}, check_utf8=not data.isascii()),
+    )
+    return table["cell"].combine_chunks()
+
+
+def _in_rows(source: Source, cells: Strings, separator: bytes, first_line: int) -> Block:
+    offsets, data = buffers(cells)
+    marks = np.flatnonzero(data[: offsets[-1]] == ord(_ROW_END)).astype(offsets.dtype)
+    marked = np.searchsorted(offsets, marks, "right") - 1
+    ends = marked[offsets[marked + 1] == offsets[marked] + 1]  # the others are within quotes
+    starts = np.concatenate([[0], ends + 1])
+    lines = first_line + np.arange(len(starts))
+    text = data[: offsets[-1]].tobytes()
+    if b"\n" in text:  # within quotes
+        cells = translated(cells, bytes.maketrans(b"\n", separator))
+    if len(marks) > len(ends):
+        cells = pc.replace_substring(cells, _LINE_BREAK.replace("\n", separator.decode()), "\n")
+        breaks = pc.count_substring(cells, "\n").to_numpy()
+        lines += np.concatenate([[0], breaks.cumsum()])[starts]
+        if place := _runaway_quote(cells, starts, breaks, separator.decode()):
+            problem = "A quote opens here and is not closed. The file may be cut short."
+            raise source.error(problem, lines[place[0]], place[1])
+    if b" " in text or b"\t" in text or not text.isascii():
+        cells = pc.utf8_trim(cells, " \t\n\u00a0\u200b\ufeff")
+    return Block(cells, starts[:-1], ends - starts[:-1], lines[:-1])
+
+
+def _runaway_quote(
+    cells: Strings, starts: Array, breaks: Array, separator: str
+) -> tuple[int, int] | None:
+    """The row and column of a quote that runs to the end, or swallows what are plainly rows."""
+    for position in np.flatnonzero(breaks).tolist():
+        row = int(np.searchsorted(starts, position, "right")) - 1
+        if row == len(starts) - 1:
+            return row, position - starts[row]
+        per_row = starts[row + 1] - starts[row] - 2
+        if per_row > 1 and cells[position].as_py().count(separator) == per_row * breaks[position]:
+            return row, position - starts[row]
+    return None
+
+
+def _undecodable(source: Source, error: Exception) -> ValueError:
+    return source.error(
+        f"It is not all {source.dialect['encoding']} text. It may be damaged or cut short; if not, "
+        f"name its encoding with encoding=. ({error})"
+    )

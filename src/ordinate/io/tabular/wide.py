@@ -1,0 +1,221 @@
+"""A sheet as a table of numbers, with ids and annotations."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ordinate._base.messages import listing
+from ordinate._base.typing import Array
+from ordinate.core.ingest.orientation import letters, named_by
+from ordinate.core.ingest.tables import Table
+from ordinate.io.tabular import cells, columns
+from ordinate.io.tabular.body import Body, load
+from ordinate.io.tabular.guess.annotations import FEATURE_ANNOTATIONS, SAMPLE_ANNOTATIONS
+from ordinate.io.tabular.guess.header import Row, is_number, names_ids
+from ordinate.io.tabular.guess.id_column import is_unnamed
+from ordinate.io.tabular.guess.totals import last_row_adds_up
+from ordinate.io.tabular.sheet import Sheet
+
+# What stands in for a measurement, or spells one in a way that has no single reading.
+_ALMOST_NUMBER = (
+    r"^([<>≤≥~]=? ?([\d.,]|(?i:l?lo[dq]|m?dl)).*"
+    r"|[-+(]?[$€£]? ?[\d.,' ]*\d[\s\x{a0}]?[%$€£)*-]?|#[A-Z/0]+[!?]|=.*\d.*"
+    r"|(?i:n\.?d\.?|b\.?d\.?l\.?|lo[dq]|blo[dq]))$"
+)
+# A species that is absent, or that Braun-Blanquet's scale gives no number, is still a species.
+_BLANKS, _TRACES = {"-", "\u2013", "."}, {"+", "r"}
+_DATE = r"^\d{1,4}\.\d{1,2}\.\d{2,4}$"
+# Annotations in which numbers and text mix, as in chromosomes 1 and X.
+_MIXED = {"chr", "chrom", "chromosome", "seqnames", "ncbitaxid", "symbol", "genename", "genesymbol"}
+_SEARCHED = 200
+
+
+def table_of_sheet(
+    sheet: Sheet,
+    ids: int | None,
+    annotations: Collection[int] = (),
+    label_rows: Sequence[Row] = (),
+    *,
+    comments: bool = False,
+) -> Table:
+    """The table as it lies. Columns of text, and those in ``annotations``, describe its rows.
+
+    ``label_rows`` lie just under the header, and describe its columns.
+    """
+    named = set(sheet.source.names("annotations") or ())
+    if ids is not None:
+        label_rows = [*label_rows, *_label_rows(sheet.top[len(label_rows) : -1], ids, named)]
+    after = label_rows[-1].line if label_rows else 0
+    if ids is not None and (corner := _lone_corner(sheet, ids, after)):
+        after, sheet.names[ids] = corner.line, corner.cells[ids]
+    known = {*annotations, *_named_annotations(sheet, named), *([] if ids is None else [ids])}
+    body = load(sheet, known | _text_at_top(sheet, after), after=after, comments=comments)
+    described = columns.worth_keeping(sheet, body, ids)
+    notation = body.notation or columns.notation_of(sheet, [body.text[at] for at in described])
+    for column in sorted(body.text.keys() - known):
+        _check_is_text(sheet, body, column, notation)
+    numbers, positions = _without_spare_columns(sheet, body, ids)
+    if not positions:  # presence and absence; beside numbers, such flags are metadata
+        flags = {at: columns.typed(body.text[at], notation) for at in described}
+        positions = [at for at, values in flags.items() if values.dtype == bool]
+        numbers = np.array([flags[at] for at in positions], np.uint8).T
+        described = sorted(set(described) - set(positions))
+    if not positions:
+        raise sheet.source.error(
+            f"It has no column of numbers, only {listing(filter(None, sheet.names))}. If the "
+            "separator or the header is wrong, pass sep= or header=. For metadata, use samples=."
+        )
+    _check_header(sheet, ids, positions)
+    if ids is not None:
+        _check_is_one_table(sheet, body, ids, described)
+    names = pd.Index([sheet.names[at] for at in positions])
+    if described or not names.is_unique or "" in names:
+        columns.check_names(sheet, sorted([*positions, *described]))
+    rows = {sheet.names[at]: columns.typed(body.text[at], notation) for at in described}
+    labels = {
+        row.cells[ids or 0] or "unit": columns.typed(
+            cells.strings([row.cells[at] for at in positions]), notation
+        )
+        for row in label_rows
+    }
+    return Table(numbers, pd.DataFrame(rows, _index(sheet, body, ids)), pd.DataFrame(labels, names))
+
+
+def _index(sheet: Sheet, body: Body, ids: int | None) -> pd.Index:
+    if ids is None:
+        return pd.RangeIndex(len(body.lines))
+    if not body.text[ids][-1].as_py() and last_row_adds_up(body.numbers):
+        body.text[ids] = pa.concat_arrays([body.text[ids][:-1], cells.strings(["Total"])])
+    return columns.row_ids(sheet, body, ids)
+
+
+def _label_rows(top: list[Row], ids: int, named: set[str]) -> list[Row]:
+    """Rows of units or of groups, between the header and the numbers."""
+    for count, row in enumerate(top):
+        name = letters(row.cells[ids])
+        is_label = name in ("", "unit", "units") or SAMPLE_ANNOTATIONS.fullmatch(name)
+        if row.cells[ids] not in named and (row.has_numbers or not is_label):
+            return top[:count]
+    return top
+
+
+def _lone_corner(sheet: Sheet, ids: int, after: int) -> Row | None:
+    """Under several rows of names, pandas gives the ids' header a row of its own."""
+    last = max(after, sheet.header.line)
+    row = next((row for row in sheet.head if row.line > last), None)
+    if row is None or row.n_filled > 1 or row.extent != ids + 1 or len(sheet.names) < ids + 3:
+        return None
+    return row if after or names_ids(row.cells[ids]) else None
+
+
+def _named_annotations(sheet: Sheet, named: set[str]) -> list[int]:
+    given = [at for at, name in enumerate(sheet.names) if name in named] if named else []
+    mixed = [at for at, name in enumerate(sheet.names[:_SEARCHED]) if letters(name) in _MIXED]
+    return given if "annotations" in sheet.source.options else mixed
+
+
+def _text_at_top(sheet: Sheet, after: int) -> set[int]:
+    """The columns that start with more text than numbers, in either notation."""
+    top = cells.strings([cell for row in sheet.top if row.line > after for cell in row.cells])
+    missing = cells.missing_markers(sheet.source)
+    values, strays = cells.Notation(".", missing).parse(top)
+    is_text = cells.Notation(",", missing).parse(top.take(strays))[1]
+    votes = np.where(np.isnan(values), 0, -1)
+    votes[strays] = -1
+    votes[strays[is_text]] = 1
+    return set(np.flatnonzero(votes.reshape(-1, len(sheet.names)).sum(axis=0) > 0).tolist())
+
+
+def _check_is_text(sheet: Sheet, body: Body, column: int, notation: cells.Notation) -> None:
+    """Refuse to take measurements for metadata because of how they are written."""
+    if SAMPLE_ANNOTATIONS.fullmatch(letters(sheet.names[column])):
+        return
+    text = body.text[column]
+    values, strays = notation.parse(text)
+    if strays.size and not FEATURE_ANNOTATIONS.fullmatch(letters(sheet.names[column])):
+        marks = set(text.take(strays).unique()[:5].to_pylist())
+        if marks <= _BLANKS or marks - _BLANKS == _TRACES:
+            raise sheet.stray(text[strays[0]].as_py(), body.lines[strays[0]], column)
+    words = text.take(strays)
+    almost = cells.matches(words, _ALMOST_NUMBER) & ~cells.matches(words, _DATE)
+    n_measured = np.count_nonzero(~np.isnan(values)) + np.count_nonzero(almost)
+    is_prose = len(words.filter(~almost).unique()) > 3 and 4 * n_measured < strays.size
+    if n_measured and strays.size and not is_prose:
+        first = strays[np.argmax(almost)]
+        raise sheet.stray(text[first].as_py(), body.lines[first], column)
+
+
+def _without_spare_columns(sheet: Sheet, body: Body, ids: int | None) -> tuple[Array, list[int]]:
+    """Columns without a name are left out if they are empty or only number the rows."""
+    positions, spare = body.number_columns.tolist(), []
+    for at in [at for at, column in enumerate(positions) if is_unnamed(sheet.names[column])]:
+        values = body.numbers[:, at]
+        if np.isnan(values).all():
+            spare.append(at)
+        elif positions[at] == sheet.left and _are_row_numbers(values, in_order=ids is None):
+            sheet.source.note("the row numbers in the first column")
+            spare.append(at)
+    if not spare:
+        return body.numbers, positions
+    numbers = np.delete(body.numbers, spare, axis=1)
+    return cells.whole_if_possible(numbers), np.delete(positions, spare).tolist()
+
+
+def _are_row_numbers(values: Array, *, in_order: bool) -> bool:
+    if in_order:
+        return bool((values[1:] == values[:-1] + 1).all())
+    return cells.is_whole(values) and len(np.unique(values)) == len(values)
+
+
+def _check_is_one_table(sheet: Sheet, body: Body, ids: int, described: list[int]) -> None:
+    """Refuse a second table, beyond an empty column, whose rows come in another order."""
+    own = body.text[ids]
+    for at in described:
+        stands_apart = at > ids + 1 and not sheet.names[at - 1] and not body.text[at].equals(own)
+        if stands_apart and 2 * pc.is_in(body.text[at], own).true_count > len(own):
+            problem = "A second table starts here, with its ids in another order."
+            remedy = "Give each table a file or a sheet of its own."
+            raise sheet.source.error(f"{problem} {remedy}", sheet.header.line, at)
+
+
+def _check_header(sheet: Sheet, ids: int | None, positions: list[int]) -> None:
+    """Refuse a header that may be the first row of data, or that may lie one cell off."""
+    source, names, line = sheet.source, sheet.names, sheet.header.line
+    if "header" in source.options:
+        return
+    if sheet.header.is_short and ids == 0 and 1 in positions:
+        is_one_column = len(names) == 2 and source.dialect.get("sep") == ","
+        if names_ids(names[1]) or (is_one_column and all(map(is_number, sheet.top_of(0)))):
+            raise source.error(
+                "The header is one cell shorter than the rows. If they start with row names, as R "
+                f"writes them, pass header={line}. If decimal commas split the cells, pass sep=.",
+                line,
+            )
+    if ids is not None and sheet.top and _is_second_header(sheet.top[0], ids, names[ids]):
+        raise source.error(
+            f"This row starts with {sheet.top[0].cells[ids]!r}, and may be the header. Pass "
+            f"header={sheet.top[0].line} if it is, or else header={line}.",
+            sheet.top[0].line,
+        )
+    header = [names[at] for at in positions]
+    if not all(is_number(name) or name in cells.MISSING for name in header):
+        return
+    is_known = any(2 * known.isin(header).sum() > len(header) for known in source.metadata_ids)
+    if not is_known and (ids is None or not names_ids(names[ids])):
+        raise source.error(
+            f"This may be the header or a row of data: {listing(names)}. Pass header={line} if it "
+            "is the header, or else header=False.",
+            line,
+        )
+
+
+def _is_second_header(row: Row, ids: int, corner: str) -> bool:
+    """Whether a row of whole numbers, such as ``species,1,2,3``, may be numbered samples."""
+    numbers = [cell for cell in row.cells[ids + 1 :] if cell]
+    are_names = len(set(numbers)) == len(numbers) > 1 and all(map(str.isdecimal, numbers))
+    return are_names and named_by(row.cells[ids]) == "features" != named_by(corner)

@@ -1,0 +1,1 @@
+"""From a plot's options to the numbers that it draws."""

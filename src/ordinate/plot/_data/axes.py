@@ -1,0 +1,118 @@
+"""The axes of an ordination that a plot shows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from ordinate._base.typing import Array
+from ordinate.core.ordination import Ordination, Scaling
+from ordinate.plot._draw.panel import Panel
+
+AxisChoice: TypeAlias = int | str | Sequence[int | str] | None
+
+_GOLDEN = (5**0.5 - 1) / 2
+_FINEST = 10_000  # places along a map
+
+
+def chosen_axes(ordination: Ordination, axes: AxisChoice, default: int) -> list[str]:
+    """The names of the axes asked for, or of the first ``default``."""
+    if axes is None:
+        return ordination.axes[:default]
+    names = [ordination.axis(each) for each in np.atleast_1d(np.array(axes, dtype=object))]
+    if not names or len(set(names)) < len(names):
+        raise ValueError(f"axes= must name different axes, as in axes=(1, 2), not {axes!r}.")
+    return names
+
+
+def residual_axes(ordination: Ordination) -> pd.Series:
+    """Whether each axis is what the constraints of a constrained method leave."""
+    constrained = ordination.dataset["constrained"] if hasattr(ordination, "r2") else True
+    return ~pd.Series(np.asarray(constrained), ordination.axes, dtype=bool)
+
+
+def axis_title(ordination: Ordination, axis: str) -> str:
+    """``PC1 (73.0%)``."""
+    if not hasattr(ordination, "explained"):
+        return axis
+    is_residual = residual_axes(ordination)[axis]
+    share = ordination.explained[axis]
+    percent = f"{share:.1%}" if share >= 0.0005 else "<0.1%"
+    return f"{axis} ({percent}{', residual' if is_residual else ''})"
+
+
+def fit_notes(ordination: Ordination) -> list[str]:
+    """What every plot of a result says about it."""
+    stress = f"Stress {ordination.stress:.3f}" if hasattr(ordination, "stress") else ""
+    if stress and len(ordination.axes) > 2:
+        stress += f" on {len(ordination.axes)} axes"
+    remainder = ""
+    if (removed := removed_share(ordination)) is not None:
+        remainder = f"Shares are of what is left once the condition has taken {removed:.1%}"
+    return [stress, remainder, ordination.subset_note]
+
+
+def removed_share(ordination: Ordination) -> float | None:
+    """What a condition took before the total was reckoned. A constrained fit's total keeps it."""
+    return None if hasattr(ordination, "r2") else ordination.dataset.attrs.get("condition_r2")
+
+
+def count_spots(scores: Array) -> int:
+    """How many places the samples take, if those that no eye could tell apart count as one."""
+    cell = np.ptp(scores, axis=0).max() / _FINEST or 1.0
+    return len(pd.DataFrame(((scores - scores.min(axis=0)) / cell).round()).drop_duplicates())
+
+
+def scatter_heights(count: int) -> Array:
+    """Evenly mixed offsets between -0.5 and 0.5, which keep points on one line apart."""
+    return (np.arange(count) * _GOLDEN + 0.5) % 1 - 0.5
+
+
+@dataclass(frozen=True)
+class Plane:
+    """One or two axes of an ordination, in one scaling."""
+
+    ordination: Ordination
+    axes: list[str]
+    scaling: Scaling
+
+    @classmethod
+    def of(cls, ordination: Ordination, axes: AxisChoice, scaling: Scaling = "samples") -> Plane:
+        names = chosen_axes(ordination, axes, 2)
+        if len(names) > 2:
+            raise ValueError(f"A map has two axes, not {len(names)}. For more, use od.plot.pairs.")
+        return cls(ordination, names, scaling)
+
+    @cached_property
+    def samples(self) -> Array:
+        return self.locate(self.ordination.scores(self.scaling))
+
+    def locate(self, coordinates: pd.DataFrame) -> Array:
+        """Where rows of coordinates are drawn. On a single axis they are spread vertically."""
+        xy = coordinates[self.axes].to_numpy(float)
+        return xy if len(self.axes) == 2 else np.column_stack([xy, scatter_heights(len(xy))])
+
+    def require_two_axes(self, what: str, instead: str) -> None:
+        if len(self.axes) < 2:
+            raise ValueError(
+                f"Drawing {what} needs two axes, but there is only {self.axes[0]}. "
+                f"Use od.plot.{instead}."
+            )
+
+    def frame(self, panel: Panel) -> None:
+        """Name the axes and set the scale, once everything is drawn."""
+        x, y, *_ = *(axis_title(self.ordination, axis) for axis in self.axes), ""
+        panel.name_axes(x, y)
+        panel.notes[:0] = fit_notes(self.ordination)
+        if y:
+            panel.cross_at_origin()
+            panel.as_map()
+        else:
+            panel.ax.set(yticks=[], ylim=(-0.9, 0.9))
+            panel.size = (5.5, 1.6)
+            panel.notes.append("Points are spread vertically to keep them apart")

@@ -1,0 +1,76 @@
+"""The columns that a plot of a table shows: features, or an ordination's axes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from ordinate._base.messages import counted
+from ordinate._base.typing import Array
+from ordinate.core.experiment import as_experiment, as_ordination
+from ordinate.core.ordination import Ordination
+from ordinate.numerics.tables.blocks import to_dense
+from ordinate.plot._data.axes import AxisChoice, axis_title, chosen_axes, fit_notes
+from ordinate.plot._data.lookup import Lookup
+from ordinate.plot._draw.style import shortened
+from ordinate.preprocessing.pipeline import prepare
+from ordinate.preprocessing.transforms.apply import TransformSpec
+
+
+@dataclass(frozen=True)
+class Columns:
+    values: Array  # samples x columns; a table's may have gaps
+    names: list[str]
+    lookup: Lookup
+    notes: list[str]
+
+    @classmethod
+    def of_axes(
+        cls, ordination: Ordination, axes: AxisChoice, feature_labels: str | None
+    ) -> Columns:
+        names = chosen_axes(ordination, axes, 4)
+        titles = [axis_title(ordination, axis) for axis in names]
+        lookup = Lookup.of(ordination, feature_labels)
+        return cls(ordination.scores()[names].to_numpy(), titles, lookup, fit_notes(ordination))
+
+    @classmethod
+    def of_features(
+        cls,
+        data: Any,
+        features: Any,
+        assay: str | None,
+        transform: TransformSpec,
+        feature_labels: str | None,
+        most: int,
+    ) -> Columns:
+        """``features`` is as for the methods, but a list may hold labels and keeps its order."""
+        experiment = as_experiment(data)
+        lookup = Lookup(experiment, experiment.samples.index, assay, feature_labels)
+        order = None
+        if not isinstance(features, str | Integral | None):
+            features = order = lookup.find_features(features, experiment.features.index)
+        options = {"assay": assay, "transform": transform, "features": features}
+        prepared = prepare(experiment, **options, allow_missing=True)
+        ids = prepared.table.feature_ids
+        if len(ids) > most:
+            raise ValueError(
+                f"This plot can show {counted(most, 'feature')}, and there are {len(ids):,}. List "
+                f"some in features=, or take the most variable with features={min(most, 100)}."
+            )
+        columns = np.arange(len(ids)) if order is None else np.argsort(np.argsort(order))
+        names = shortened(lookup.feature_names(ids[columns]))
+        steps = ", ".join(step for step, _ in prepared.steps)
+        notes = [f"Transform: {steps}"] if steps else []
+        return cls(to_dense(prepared.table.values)[:, columns], names, lookup, notes)
+
+
+def ordination_in(data: Any, name: str | None, **table_options: Any) -> Ordination | None:
+    """The ordination that ``data`` and ``name=`` mean, or None if they mean a table."""
+    if name is None and not isinstance(data, Ordination):
+        return None
+    if given := [f"{option}=" for option, value in table_options.items() if value is not None]:
+        raise ValueError(f"{given[0]} is for a table. Pass the ordination's .experiment instead.")
+    return as_ordination(data, name)

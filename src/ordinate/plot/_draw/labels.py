@@ -1,0 +1,189 @@
+"""Labels that keep clear of each other, of points and of arrows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.text import Annotation
+from textalloc import overlap_functions as overlap
+from textalloc.candidates import generate_candidates
+
+from ordinate._base.messages import counted
+from ordinate._base.typing import Array
+from ordinate.plot._draw.style import INK, LITERAL, MUTED, SMALL, shortened
+
+MOST_LABELS = 500
+
+# Lengths and costs are in points. A place costs its distance from what it labels, and these.
+_GAP, _REACH, _LEADER_FROM = 4.2, 60.0, 7.5
+_NEAR_POINT, _COVERS_POINT, _COVERS_LINE, _CROSSES, _TURNS_BACK = 12.0, 26.0, 22.0, 22.0, 5.0
+_CANDIDATES = 700
+_ANY_SIDE: Any = None
+_CELL = 2.0
+
+
+class Label(NamedTuple):
+    text: Annotation
+    outward: bool  # whether it prefers the side away from the origin, as at an arrow's tip
+
+
+class Labels(Artist):
+    """An Axes's labels. They are placed as it is drawn, so they follow its size and limits.
+
+    textalloc proposes places and tests them for overlap, and each label in turn takes its cheapest.
+    """
+
+    zorder = -1.0  # ahead of the texts that it moves
+
+    def __init__(self, ax: Axes) -> None:
+        super().__init__()
+        self._ax = ax
+        self._labels: list[Label] = []
+        self._points, self._segments = [np.empty((0, 2))], [np.empty((0, 2, 2))]
+        self._placed_for: Any = None
+        self._leaders = LineCollection([], linewidths=0.65, linestyles=[(0, (2, 1.2))], zorder=4)
+        ax.add_collection(self._leaders, autolim=False)
+        self._apology = ax.text(
+            0.99, 0.01, "", transform=ax.transAxes, ha="right", size=SMALL - 1, color=MUTED
+        )
+        for artist in (ax.add_artist(self), self._leaders, self._apology):
+            artist.set_in_layout(False)
+
+    @classmethod
+    def of(cls, ax: Axes) -> Labels:
+        """The one instance that an Axes has, so that plots drawn over each other share it."""
+        existing = [artist for artist in ax.artists if isinstance(artist, cls)]
+        return existing[0] if existing else cls(ax)
+
+    def __len__(self) -> int:
+        return len(self._labels)
+
+    def add(
+        self,
+        xy: Array,
+        names: Iterable[Any],
+        colors: Any = INK,
+        *,
+        outward: bool = False,
+        **font: Any,
+    ) -> None:
+        """Label these places. Where room is short, earlier labels come first."""
+        if len(xy) > MOST_LABELS:
+            raise ValueError(
+                f"A plot holds {MOST_LABELS} labels at most, not {len(xy):,}. List those to show."
+            )
+        names = shortened(names, 36)
+        for place, name, color in zip(xy, names, np.broadcast_to(colors, len(xy)), strict=True):
+            text = self._ax.annotate(
+                name,
+                tuple(place),
+                xytext=(0, 0),
+                textcoords="offset points",
+                **{"ha": "center", "va": "center", "size": SMALL, "zorder": 6, **LITERAL, **font},
+                color=str(color),
+                bbox={"boxstyle": "round,pad=0.05", "fc": "white", "ec": "none", "alpha": 0.5},
+            )
+            text.set_in_layout(False)
+            self._labels.append(Label(text, outward))
+        self._placed_for = None
+
+    def wishes(self) -> tuple[Array, Array]:
+        """Places, and the offset in inches from each that should be in view for labels to fit."""
+        places, offsets = [np.empty((0, 2))], [np.empty((0, 2))]
+        for text, outward in self._labels:
+            place, width = np.array(text.xy), min(0.1 + 0.072 * len(text.get_text()), 1.3)
+            heading = place / (np.hypot(*place) or 1)
+            sides = [heading * (width, 0.3)] if outward else np.outer((-1, 1), (0.9 * width, 0.22))
+            places.append(np.tile(place, (len(sides), 1)))
+            offsets.append(np.array(sides))
+        return np.concatenate(places), np.concatenate(offsets)
+
+    def avoid_points(self, xy: Array) -> None:
+        self._points.append(xy)
+
+    def avoid_segments(self, starts: Array, ends: Array) -> None:
+        self._segments.append(np.stack(np.broadcast_arrays(starts, ends), axis=1))
+
+    def draw(self, renderer: Any) -> None:
+        per_point = renderer.points_to_pixels(1.0)
+        size = np.array(self._ax.bbox.size) / per_point
+        state = (*size.round(), *self._ax.viewLim.bounds, len(self._points), len(self._segments))
+        if self._labels and state != self._placed_for:
+            self._placed_for = state
+            self._place(renderer, per_point, size)
+
+    def _place(self, renderer: Any, per_point: float, size: Array) -> None:
+        def to_points(xy: Any) -> Array:
+            return (self._ax.transData.transform(xy) - self._ax.bbox.p0) / per_point
+
+        segments = to_points(np.concatenate(self._segments).reshape(-1, 2)).reshape(-1, 4)
+        room = _Room(size, to_points(np.concatenate(self._points)), segments)
+        leaders, colors, left_out = [], [], 0
+        for text, outward in self._labels:
+            anchor = to_points(text.xy)
+            if text.axes is None or (anchor < 0).any() or (anchor > size).any():
+                continue
+            text.set_visible(True)
+            extent = np.array(text.get_window_extent(renderer).size) / per_point
+            box = room.take(anchor, extent, anchor - to_points((0, 0)) if outward else np.zeros(2))
+            if box is None:
+                text.set_visible(False)
+                left_out += 1
+                continue
+            text.xyann = tuple((box[:2] + box[2:]) / 2 - anchor)
+            if np.hypot(*((nearest := anchor.clip(box[:2], box[2:])) - anchor)) > _LEADER_FROM:
+                ends = np.array([anchor, nearest]) * per_point + self._ax.bbox.p0
+                leaders.append(self._ax.transData.inverted().transform(ends))
+                colors.append(text.get_color())
+        self._leaders.set(segments=leaders, color=colors)
+        self._apology.set_text(f"no room for {counted(left_out, 'label')}" if left_out else "")
+
+
+class _Room:
+    """What is taken of a panel, in points from its lower left corner."""
+
+    def __init__(self, size: Array, points: Array, segments: Array) -> None:
+        self._size, self._segments, self._boxes = size, segments, np.empty((0, 4))
+        # One point for each occupied cell of a grid, so that a crowd costs no more than the area.
+        points = points[((points >= 0) & (points <= size)).all(axis=1)]
+        grid = np.full((*(size // _CELL + 1).astype(int), 2), np.nan)
+        grid[tuple((points // _CELL).astype(int).T)] = points
+        self._points = grid[np.isfinite(grid[..., 0])]
+
+    def take(self, anchor: Array, extent: Array, heading: Array) -> Array | None:
+        """The cheapest free box for a label, if there is one."""
+        reach = _REACH + extent / 2
+        (x, y), (width, height), (reach_x, reach_y) = anchor, extent, reach
+        boxes = generate_candidates(
+            width, height, x, y, _GAP, _GAP, reach_x, reach_y, _CANDIDATES, 0, _ANY_SIDE
+        )
+        boxes = boxes[overlap.inside_plot(1, 1, self._size[0] - 1, self._size[1] - 1, boxes)]
+        boxes = boxes[overlap.non_overlapping_with_boxes(self._boxes, boxes, 2.5, 0.3)]
+        leaders = np.hstack(
+            [anchor.clip(boxes[:, :2], boxes[:, 2:]), np.tile(anchor, (len(boxes), 1))]
+        )
+        gaps = np.hypot(*(leaders[:, :2] - anchor).T)
+        boxes, leaders, gaps = (each[gaps >= _GAP - 1e-6] for each in (boxes, leaders, gaps))
+        if not len(boxes):
+            return None
+        near = self._points[(np.abs(self._points - anchor) < reach + extent / 2).all(axis=1)]
+        clear = overlap.non_overlapping_with_points(near, boxes, 2, 1, None)
+        # A label seems to belong to any point that is as near as its own could be.
+        apart = overlap.non_overlapping_with_points(near, boxes, _GAP - 0.1, _GAP - 0.1, None)
+        # That matters less at an arrow, whose label has its colour.
+        costs = gaps + (_COVERS_POINT * ~clear + _NEAR_POINT * ~apart) / (2 if heading.any() else 1)
+        costs += _COVERS_LINE * ~overlap.non_overlapping_with_lines(self._segments, boxes, 1, 1)
+        costs += _CROSSES * ~overlap.non_overlapping_with_lines(leaders, self._boxes, 0, 0, axis=0)
+        if heading.any():
+            along = (leaders[:, :2] - anchor) @ heading / (gaps * np.hypot(*heading))
+            costs += _TURNS_BACK * (1 - along)
+        best = costs.round(3).argmin()
+        self._boxes = np.vstack([self._boxes, boxes[best]])
+        if gaps[best] > _LEADER_FROM:
+            self._segments = np.vstack([self._segments, leaders[best]])
+        return boxes[best]

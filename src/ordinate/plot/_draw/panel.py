@@ -1,0 +1,215 @@
+"""What every plot is drawn on: an Axes with its labels, legend and caption, and room for them."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Literal
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
+
+from ordinate._base.typing import Array
+from ordinate.plot._draw.labels import MOST_LABELS, Labels
+from ordinate.plot._draw.legend import Legend
+from ordinate.plot._draw.style import GUIDE, LITERAL, MUTED, SMALL, shortened
+
+_DPI = 150
+_OUTWARD = np.array([[-1, -1], [1, 1]])  # from the two corners of a box
+# In inches.
+_MAP_AREA, _WIDEST, _TALLEST, _LOWEST, _EDGE = 16.0, 6.4, 4.8, 1.7, 0.06
+_SUBPLOT_MARGINS = np.array([[-0.6, -0.45], [0.1, 0.05]])
+_CHARACTERS_PER_INCH = 16.5
+
+
+class Panel:
+    """An Axes being drawn on. If it was made here, its figure is sized to fit what it holds."""
+
+    def __init__(self, ax: Axes, is_own: bool) -> None:
+        self.ax, self._is_own = ax, is_own
+        self.size = (4.4, 3.2)  # in inches, of the Axes in a figure made here
+        self.legend = Legend()
+        self.notes: list[str] = []
+        style_axes(ax)
+
+    @property
+    def labels(self) -> Labels:
+        return Labels.of(self.ax)
+
+    @property
+    def inches(self) -> Array:
+        """The width and height that the Axes has, or will have."""
+        if self._is_own:
+            return np.array(self.size)
+        return np.array(self.ax.bbox.size) / self.ax.figure.dpi
+
+    def name_axes(self, x: str, y: str) -> None:
+        x, y = shortened([x, y])
+        self.ax.set_xlabel(x, **LITERAL)
+        self.ax.set_ylabel(y, **LITERAL)
+
+    def name_rows(self, names: Sequence[Any], row_height: float = 0.22) -> None:
+        """Make the vertical axis a list, read from the top."""
+        if len(names) > MOST_LABELS:
+            raise ValueError(f"A plot holds {MOST_LABELS} rows at most, not {len(names):,}.")
+        self.ax.set_yticks(range(len(names)), shortened(names), **LITERAL)
+        self.ax.set_ylim(len(names) - 0.5, -0.5)
+        self.ax.tick_params(axis="y", length=0)
+        self.size = (self.size[0], max(1.0, row_height * len(names)))
+
+    def name_columns(
+        self, names: Sequence[Any], places: Array, width: float, size: float = SMALL + 0.5
+    ) -> None:
+        """Name places on the horizontal axis, upright if they would not fit ``width`` inches."""
+        texts = shortened(names)
+        longest = max(len(line) for text in texts for line in text.split("\n"))
+        turn = 0 if 0.64 * size * longest < 72 * width else 90
+        self.ax.set_xticks(places, texts, rotation=turn, size=size, **LITERAL)
+        self.ax.tick_params(axis="x", length=0)
+
+    def rule_values(self, axis: Literal["x", "y"]) -> None:
+        """The look of a chart that has values along one axis only."""
+        self.ax.spines[["top", "right", "left" if axis == "x" else "right"]].set_visible(False)
+        self.ax.grid(True, axis=axis, color=GUIDE, linewidth=0.4)
+        self.ax.set_axisbelow(True)
+
+    def cross_at_origin(self) -> None:
+        for line in (self.ax.axhline, self.ax.axvline):
+            line(0, color=GUIDE, linewidth=0.7, zorder=0)
+
+    def include(self, xy: Array) -> None:
+        """Widen the limits to show these places."""
+        self.ax.update_datalim(xy)
+        self.ax.autoscale_view()
+
+    def as_map(self) -> None:
+        """Give both axes one scale, in a panel whose shape follows what has been drawn."""
+        ax, bounds = self.ax, self._bounds()
+        if self._is_own:
+            scale, least = self._scale_for(bounds), (_LOWEST, max(_LOWEST, self.legend.height))
+            size = np.maximum(np.ptp(bounds, axis=0) * scale, least)
+            self.size = tuple(size)
+            bounds = bounds.mean(axis=0) + _OUTWARD * size / scale / 2
+        ax.margins(0)
+        self.include(bounds)
+        ax.locator_params(axis="x", nbins=max(3, int(self.inches[0] / 0.55)))
+        # A caller's Axes keeps its shape, unless others share its limits.
+        is_shared = ax.get_shared_x_axes().joined(ax, ax) or ax.get_shared_y_axes().joined(ax, ax)
+        ax.set_aspect("equal", "box" if self._is_own or is_shared else "datalim")
+
+    def _bounds(self) -> Array:
+        """The corners of what has been drawn, with a margin and room for the labels."""
+        drawn = self.ax.dataLim.get_points()
+        bounds = drawn = drawn + 0.04 * (np.ptp(drawn, axis=0).max() or 1.0) * _OUTWARD
+        places, offsets = self.labels.wishes()
+        if not self._is_own:
+            offsets = offsets.clip(-self.inches / 6, self.inches / 6)
+        for _ in range(3):  # room for the labels changes the scale, and so the room that they need
+            corners = np.vstack([drawn, places + offsets / self._scale_for(bounds)])
+            bounds = np.array([corners.min(axis=0), corners.max(axis=0)])
+        return bounds
+
+    def _scale_for(self, bounds: Array) -> float:
+        """Inches for each unit of a map. One with many labels is drawn larger."""
+        spans = np.ptp(bounds, axis=0)
+        if not self._is_own:
+            return (self.inches / spans).min()
+        growth = np.clip(len(self.labels) / 25, 1, 2) ** 0.5
+        return growth * min((_MAP_AREA / spans.prod()) ** 0.5, *((_WIDEST, _TALLEST) / spans))
+
+    def finish(self) -> None:
+        if self._is_own:
+            self.size = (self.size[0], max(self.size[1], self.legend.height))
+        width, height = self.inches
+        self.legend.draw(self.ax, height, np.inf if self._is_own else 0.6 * width)
+        _write_under(self.ax, caption(self.notes, width))
+        figure = self.ax.get_figure(root=True)
+        assert figure is not None
+        if self._is_own:
+            self._fit_figure(figure)
+        elif figure.get_layout_engine() is None:
+            self._fit_into_place(figure)
+
+    def _fit_figure(self, figure: Figure) -> None:
+        figure.set_size_inches(self.size)
+        self.ax.set_position((0, 0, 1, 1))
+        extent = _extent(self.ax).transformed(figure.dpi_scale_trans.inverted()).padded(_EDGE)
+        whole = np.array(extent.size)
+        figure.set_size_inches(tuple(whole))
+        self.ax.set_position(Bbox(np.array([-extent.p0, self.size - extent.p0]) / whole))
+        # From here the layout engine makes room for whatever the caller adds, such as a title.
+        self.ax.set_in_layout(True)
+        figure.set_layout_engine("constrained", w_pad=_EDGE, h_pad=_EDGE)
+
+    def _fit_into_place(self, figure: Figure) -> None:
+        """Shrink the Axes, as a colour bar does, until all around it fits where it stood."""
+        to_pixels = self.ax.figure.transSubfigure
+        place = self.ax.get_position(original=True).transformed(to_pixels).get_points()
+        room = (place + _SUBPLOT_MARGINS * figure.dpi).clip(2, np.array(figure.bbox.size) - 2)
+        for _ in range(4):
+            excess = ((_extent(self.ax).get_points() - room) * _OUTWARD).clip(0)
+            if excess.max() < 1:
+                break
+            spare = 0.6 * np.ptp(place, axis=0)
+            place = place - excess * _OUTWARD * spare / np.maximum(excess.sum(axis=0), spare)
+            self.ax.set_position(Bbox(place).transformed(to_pixels.inverted()))
+            self.ax.set_in_layout(True)
+
+
+@contextmanager
+def panel_on(ax: Axes | None) -> Iterator[Panel]:
+    """A panel on the caller's Axes, or on a new figure."""
+    if ax is not None and not isinstance(ax, Axes):
+        raise ValueError(f"ax= must be one matplotlib Axes, not a {type(ax).__name__}.")
+    with figure_or_new(None if ax is None else ax.figure) as figure:
+        panel = Panel(figure.add_subplot() if ax is None else ax, ax is None)
+        yield panel
+        panel.finish()
+
+
+@contextmanager
+def figure_or_new(figure: Any) -> Iterator[Any]:
+    """The caller's figure, or a new one of pyplot's that a failure does not leave open."""
+    if figure is not None:
+        yield figure
+        return
+    from matplotlib import pyplot
+
+    figure = pyplot.figure(dpi=_DPI, layout="none")
+    try:
+        yield figure
+    except BaseException:
+        pyplot.close(figure)
+        raise
+
+
+def style_axes(ax: Axes) -> None:
+    for spine in ax.spines.values():
+        spine.set(linewidth=0.6, edgecolor=MUTED)
+    ax.tick_params(labelsize=SMALL + 0.5, length=2.5, width=0.6, color=MUTED)
+
+
+def caption(notes: list[str], width: float) -> str:
+    """Notes as lines of small print ``width`` inches long. None is broken if it fits a line."""
+    columns, lines = max(36, int(width * _CHARACTERS_PER_INCH)), [""]
+    for note in dict.fromkeys(filter(None, notes)):
+        joined = f"{lines[-1]} {note}.".strip()
+        if len(joined) <= columns:
+            lines[-1] = joined
+        else:
+            lines += textwrap.wrap(f"{note}.", columns)
+    return "\n".join(lines).strip()
+
+
+def _write_under(ax: Axes, text: str) -> None:
+    if text:
+        under_axis = ("axes fraction", ax.xaxis.label)
+        style = {"va": "top", "size": SMALL, "color": MUTED, "annotation_clip": False, **LITERAL}
+        ax.annotate(text, (0, 0), (0, -5), under_axis, "offset points", **style)
+
+
+def _extent(ax: Axes) -> Bbox:
+    return ax.get_tightbbox() or ax.bbox

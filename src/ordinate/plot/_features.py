@@ -1,0 +1,164 @@
+"""Maps of features: alone, with the samples, and in the circle of correlations."""
+
+from __future__ import annotations
+
+from dataclasses import fields, replace
+from typing import Any, Literal
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Circle
+
+from ordinate._base.messages import check_choice, unknown
+from ordinate.core.experiment import as_ordination
+from ordinate.core.ordination import Scaling
+from ordinate.plot._data.axes import AxisChoice, Plane
+from ordinate.plot._data.lookup import Lookup
+from ordinate.plot._draw.marks import stretch_to_fill
+from ordinate.plot._draw.panel import panel_on
+from ordinate.plot._draw.style import MUTED
+from ordinate.plot._layers.covariates import draw_constraints
+from ordinate.plot._layers.features import FeatureLayer, has_feature_points
+from ordinate.plot._samples import SampleLayers
+
+
+def features(
+    ordination: Any,
+    *,
+    axes: AxisChoice = None,
+    scaling: Scaling = "samples",
+    top: int | None = None,
+    features: Any = None,
+    feature_labels: str | None = None,
+    name: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the feature scores: weighted averages and CA scores as points, others as arrows.
+
+    Parameters
+    ----------
+    ordination, axes, scaling, name, ax
+        As for ``od.plot.samples``.
+    top
+        How many features to name: those that contribute most to the plane. By default all, or 20
+        if there are more than 40. The others are faint dots.
+    features
+        The features to name instead: ids, labels or a mask.
+    feature_labels
+        The feature column that names them, such as a gene symbol. By default, their ids.
+
+    Examples
+    --------
+    >>> ax = od.plot.features(od.ca(od.datasets.dune()), top=12)
+    """
+    plane = Plane.of(as_ordination(ordination, name), axes, scaling)
+    layer = FeatureLayer.of_scores(
+        plane, Lookup.of(plane.ordination, feature_labels), features, top, 20
+    )
+    if len(layer.chosen) < len(layer.xy):
+        layer = replace(layer, are_points=True)  # as the others are, and arrows would hide them
+    with panel_on(ax) as panel:
+        layer.draw_others(panel)
+        layer.draw(panel)
+        plane.frame(panel)
+    return panel.ax
+
+
+def biplot(
+    ordination: Any,
+    *,
+    axes: AxisChoice = None,
+    scaling: Scaling = "samples",
+    arrows: Literal["scores", "correlations"] = "scores",
+    top: int | None = None,
+    features: Any = None,
+    feature_labels: str | None = None,
+    name: str | None = None,
+    ax: Axes | None = None,
+    **options: Any,
+) -> Axes:
+    """Draw samples and features together, and the constraints of a constrained method.
+
+    Feature arrows are stretched alike to the size of the map, and the caption gives the factor.
+
+    Parameters
+    ----------
+    ordination, axes, scaling, name, ax
+        As for ``od.plot.samples``.
+    arrows
+        ``"scores"`` draws the feature scores: projecting a sample onto an arrow approximates its
+        value. ``"correlations"`` draws the arrows of ``od.plot.circle``, whose angles approximate
+        the correlations between features.
+    top, features, feature_labels
+        As for ``od.plot.features``. By default, 10 arrows if there are more than 20, or 15
+        points if there are more than 30.
+    **options
+        Any other option of ``od.plot.samples``, such as ``color`` or ``ellipses``.
+
+    Examples
+    --------
+    >>> pca = od.pca(od.datasets.wine(), scale=True)
+    >>> ax = od.plot.biplot(pca, color="cultivar", ellipses="spread", level=0.69)
+    """
+    known = [field.name for field in fields(SampleLayers)]
+    for option in options.keys() - known:
+        raise unknown("option", option, known)
+    check_choice("arrows", arrows, ("scores", "correlations"))
+    plane = Plane.of(as_ordination(ordination, name), axes, scaling)
+    lookup, layers = Lookup.of(plane.ordination, feature_labels), SampleLayers(**options)
+    place = FeatureLayer.of_scores if arrows == "scores" else FeatureLayer.of_correlations
+    are_points = arrows == "scores" and has_feature_points(plane.ordination)
+    layer = place(plane, lookup, features, top, 15 if are_points else 10)
+    with panel_on(ax) as panel:
+        stretch = 1.0 if are_points else stretch_to_fill(layer.xy[layer.chosen], plane.samples)
+        draw_constraints(panel, plane)
+        layer.draw(panel, stretch)
+        if not are_points and len(layer.chosen):
+            panel.notes.append(f"Feature {arrows} ×{stretch:g}")
+            if arrows == "scores" and _distorts_angles(plane):
+                panel.notes.append("Their angles are not correlations")
+        layers.draw(panel, plane, lookup)
+        plane.frame(panel)
+    return panel.ax
+
+
+def _distorts_angles(plane: Plane) -> bool:
+    """Angles between feature scores follow correlations only if both axes are about as long."""
+    shorter, longer = np.sort(plane.samples.std(axis=0))
+    return longer > 1.5 * shorter
+
+
+def circle(
+    ordination: Any,
+    *,
+    axes: AxisChoice = None,
+    top: int | None = None,
+    features: Any = None,
+    feature_labels: str | None = None,
+    name: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw each feature's correlations with two axes. The plane shows those near the circle well.
+
+    Parameters
+    ----------
+    ordination, axes, name, ax
+        As for ``od.plot.samples``.
+    top, features, feature_labels
+        As for ``od.plot.features``. By default, the 10 longest arrows if there are more than 20.
+
+    Examples
+    --------
+    >>> ax = od.plot.circle(od.pca(od.datasets.olympic(), scale=True))
+    """
+    plane = Plane.of(as_ordination(ordination, name), axes)
+    lookup = Lookup.of(plane.ordination, feature_labels)
+    layer = FeatureLayer.of_correlations(plane, lookup, features, top, 10)
+    with panel_on(ax) as panel:
+        panel.ax.add_patch(Circle((0, 0), 1, fill=False, edgecolor=MUTED, linewidth=0.8))
+        layer.draw_others(panel)
+        layer.draw(panel)
+        panel.notes.insert(0, "Correlations with the axes")
+        plane.frame(panel)
+        panel.ax.set(xticks=np.linspace(-1, 1, 5), yticks=np.linspace(-1, 1, 5))
+    return panel.ax

@@ -1,0 +1,1 @@
+"""What is drawn on a plane of an ordination."""

@@ -1,0 +1,128 @@
+"""Choosing the features that a map names, and drawing them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordinate._base.messages import check_count
+from ordinate._base.typing import Array
+from ordinate.core.ordination import Ordination
+from ordinate.numerics.tables.statistics import column_totals
+from ordinate.plot._data.axes import Plane
+from ordinate.plot._data.lookup import Lookup
+from ordinate.plot._draw.marks import draw_arrows, draw_dots, usual_area
+from ordinate.plot._draw.panel import Panel
+from ordinate.plot._draw.style import FEATURE
+
+
+def choose_features(
+    importance: pd.Series, lookup: Lookup, features: Any, top: int | None, default: int
+) -> Array:
+    """The positions of the features asked for or else of the foremost, most important first."""
+    if features is not None:
+        if top is not None:
+            raise ValueError("Give either top= or features=, not both.")
+        return lookup.find_features(features, importance.index)
+    ranked = np.argsort(-importance.to_numpy(), kind="stable")[: (importance > 0).sum()]
+    if top is None:
+        return ranked if len(ranked) <= 2 * default else ranked[:default]
+    return ranked[: check_count("top", top, minimum=0)]
+
+
+def has_feature_points(ordination: Ordination) -> bool:
+    """Whether features have places among the samples, rather than directions."""
+    return "feature_averages" in ordination.dataset or "sample_totals" in ordination.dataset
+
+
+def selection_note(chosen: int, every: int, features: Any) -> str:
+    if chosen in (0, every):
+        return ""
+    return f"{'Top ' if features is None else ''}{chosen:,} of {every:,} features"
+
+
+@dataclass(frozen=True)
+class FeatureLayer:
+    """Features on a plane, of which the chosen ones are named."""
+
+    xy: Array
+    chosen: Array
+    names: pd.Index
+    are_points: bool
+    note: str
+
+    @classmethod
+    def of_scores(
+        cls, plane: Plane, lookup: Lookup, features: Any, top: int | None, default: int
+    ) -> FeatureLayer:
+        ordination = plane.ordination
+        scores, dataset = ordination.feature_scores(plane.scaling), ordination.dataset
+        if "feature_averages" in dataset:
+            importance = _squared_lengths(plane, scores) * _abundances(lookup, scores.index)
+        elif hasattr(ordination, "eigenvalues") and "loadings" in dataset:
+            importance = _squared_lengths(
+                plane, ordination.loadings() * ordination.eigenvalues**0.5
+            )
+        else:
+            importance = _squared_lengths(plane, scores)
+        chosen = choose_features(importance, lookup, features, top, default)
+        return cls._of(plane, lookup, scores, chosen, features, has_feature_points(ordination))
+
+    @classmethod
+    def of_correlations(
+        cls, plane: Plane, lookup: Lookup, features: Any, top: int | None, default: int
+    ) -> FeatureLayer:
+        correlations = plane.ordination.correlations()
+        chosen = choose_features(
+            _squared_lengths(plane, correlations), lookup, features, top, default
+        )
+        return cls._of(plane, lookup, correlations, chosen, features, False)
+
+    @classmethod
+    def _of(
+        cls,
+        plane: Plane,
+        lookup: Lookup,
+        places: pd.DataFrame,
+        chosen: Array,
+        features: Any,
+        are_points: bool,
+    ) -> FeatureLayer:
+        plane.require_two_axes("features on a map", "loadings")
+        xy = plane.locate(places)
+        chosen = chosen[np.isfinite(xy[chosen]).all(axis=1)]
+        names = lookup.feature_names(places.index[chosen])
+        return cls(xy, chosen, names, are_points, selection_note(len(chosen), len(xy), features))
+
+    def draw(self, panel: Panel, stretch: float = 1.0) -> None:
+        """The chosen features, with their names."""
+        xy = self.xy[self.chosen] * stretch
+        panel.notes.append(self.note)
+        if self.are_points:
+            draw_dots(panel.ax, xy, s=11, marker="x", c=FEATURE, linewidths=0.9, zorder=3)
+            panel.labels.add(xy, self.names, FEATURE)
+            panel.labels.avoid_points(xy)
+        else:
+            draw_arrows(panel, xy, self.names, FEATURE)
+
+    def draw_others(self, panel: Panel) -> None:
+        """The rest as faint dots."""
+        xy = np.delete(self.xy, self.chosen, axis=0)
+        if len(xy := xy[np.isfinite(xy).all(axis=1)]):
+            draw_dots(panel.ax, xy, s=min(12, usual_area(len(xy))), c="#8fa3b3", alpha=0.5)
+
+
+def _squared_lengths(plane: Plane, places: pd.DataFrame) -> pd.Series:
+    return (places[plane.axes] ** 2).sum(axis=1)
+
+
+def _abundances(lookup: Lookup, ids: pd.Index) -> pd.Series | float:
+    """What weighs an average, so that rare features do not win by lying at the edge."""
+    experiment = lookup.experiment
+    if lookup.assay is None or lookup.assay not in experiment.assays:
+        return 1.0
+    totals = pd.Series(column_totals(experiment.assays[lookup.assay]), experiment.features.index)
+    return totals.reindex(ids).abs() + np.finfo(float).eps

@@ -1,0 +1,155 @@
+"""The map of samples."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from matplotlib.axes import Axes
+
+from ordinate._base.messages import counted
+from ordinate.core.experiment import as_ordination
+from ordinate.core.ordination import Scaling
+from ordinate.plot._data.axes import AxisChoice, Plane, count_spots
+from ordinate.plot._data.lookup import Lookup
+from ordinate.plot._draw.marks import MOST_AS_VECTORS
+from ordinate.plot._draw.panel import Panel, panel_on
+from ordinate.plot._layers.covariates import draw_covariates, draw_new
+from ordinate.plot._layers.groups import Outlines, join_samples
+from ordinate.plot._layers.points import Points
+
+
+def samples(
+    ordination: Any,
+    *,
+    axes: AxisChoice = None,
+    scaling: Scaling = "samples",
+    color: Any = None,
+    shape: Any = None,
+    size: Any = None,
+    palette: Any = None,
+    labels: Any = None,
+    ellipses: Literal["spread", "confidence"] | bool = False,
+    level: float = 0.95,
+    hulls: bool = False,
+    spiders: bool = False,
+    group: Any = None,
+    join: Any = None,
+    order: Any = None,
+    covariates: Any = None,
+    new: Any = None,
+    feature_labels: str | None = None,
+    name: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the samples on two axes, at equal aspect.
+
+    Parameters
+    ----------
+    ordination
+        A result, or an experiment that holds one.
+    axes
+        Two axes, by name or by number from 1. By default the first two. One alone gives a strip.
+    scaling
+        As for ``Ordination.scores``.
+    color, shape, size
+        A sample column, a feature, or a Series labelled by id. ``size`` may also be an area in
+        square points. Missing values are grey.
+    palette
+        A dict from group to colour or, for numbers, a colormap.
+    labels
+        ``True`` for the ids, a column for its values, or the ids or mask of those to label.
+    ellipses, level
+        ``"spread"`` holds ``level`` of each group's fitted normal distribution. ``"confidence"``
+        is Hotelling's confidence region for its mean.
+    hulls, spiders
+        Draw each group's convex hull, or lines from its centre to its samples.
+    group
+        The column that ellipses, hulls and spiders follow, if not ``color``.
+    join, order
+        Join samples that agree in the column or columns of ``join``, such as a subject; ``True``
+        joins them all. With ``order``, a column such as time, the lines are arrows that follow it.
+    covariates
+        A result of ``od.project_covariates``, or the columns to project.
+    new
+        Samples to project onto the map, or the scores that ``Ordination.project`` gave them.
+    feature_labels
+        A feature column by which ``color`` and ``size`` may name a feature.
+    name
+        Which of an experiment's ordinations.
+    ax
+        Where to draw. By default, a new figure.
+
+    Examples
+    --------
+    >>> pca = od.pca(od.datasets.iris(), scale=True)
+    >>> od.plot.samples(pca, color="species", ellipses="spread").get_xlabel()
+    'PC1 (73.0%)'
+    """
+    plane = Plane.of(as_ordination(ordination, name), axes, scaling)
+    layers = SampleLayers(
+        *(color, shape, size, palette, labels, ellipses, level, hulls, spiders, group),
+        *(join, order, covariates, new),
+    )
+    with panel_on(ax) as panel:
+        layers.draw(panel, plane, Lookup.of(plane.ordination, feature_labels))
+        plane.frame(panel)
+    return panel.ax
+
+
+@dataclass(frozen=True)
+class SampleLayers:
+    """The options of ``samples`` that a biplot shares."""
+
+    color: Any = None
+    shape: Any = None
+    size: Any = None
+    palette: Any = None
+    labels: Any = None
+    ellipses: Any = False
+    level: float = 0.95
+    hulls: bool = False
+    spiders: bool = False
+    group: Any = None
+    join: Any = None
+    order: Any = None
+    covariates: Any = None
+    new: Any = None
+
+    def draw(self, panel: Panel, plane: Plane, lookup: Lookup) -> None:
+        points = Points(lookup, self.color, self.shape, self.size, self.palette)
+        if self.ellipses or self.hulls or self.spiders:
+            self._outline(panel, plane, lookup, points)
+        if _is_given(self.join) or self.order is not None:
+            join_samples(panel, plane.samples, lookup, self.join, self.order)
+        if _is_given(self.covariates):
+            draw_covariates(panel, plane, self.covariates, points)
+        points.draw(panel, plane.samples, self.labels)
+        n_samples = len(plane.samples)
+        if n_samples <= MOST_AS_VECTORS and (spots := count_spots(plane.samples)) < 0.8 * n_samples:
+            panel.notes.append(f"{n_samples:,} samples lie on {counted(spots, 'spot')}")
+        if self.new is not None:
+            draw_new(panel, plane, self.new, points, self.labels)
+
+    def _outline(self, panel: Panel, plane: Plane, lookup: Lookup, points: Points) -> None:
+        plane.require_two_axes("ellipses, hulls or spiders", "against")
+        groups = points.groups
+        if self.group is not None:
+            groups = lookup.groups(self.group, "group")
+        elif groups is None and self.color is not None:
+            raise ValueError(
+                "Ellipses, hulls and spiders need groups, but color= shows numbers. Name a column "
+                'with group=, or make the numbers groups with .astype("category").'
+            )
+        outlines = Outlines(panel, plane.samples, points, groups)
+        if self.ellipses:
+            outlines.ellipses("spread" if self.ellipses is True else self.ellipses, self.level)
+        if self.hulls:
+            outlines.hulls()
+        if self.spiders:
+            outlines.spiders()
+        outlines.name_groups()
+
+
+def _is_given(option: Any) -> bool:
+    return option is not None and option is not False

@@ -1,0 +1,197 @@
+"""What the parts of a report all ask about an experiment, each worked out once."""
+
+from __future__ import annotations
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordinate._base.typing import Array
+from ordinate.core.experiment import OrdinationExperiment
+from ordinate.core.ids import locate
+from ordinate.core.ordination import Ordination
+from ordinate.core.provenance.history import Step
+from ordinate.inference._covariate_columns import Covariate, Unusable, read_covariate
+from ordinate.inference.covariates import CovariateFit, project_covariates
+from ordinate.numerics.tables.statistics import Census, take_census
+from ordinate.plot._data.axes import count_spots
+from ordinate.preprocessing.pipeline import fitted_table
+from ordinate.reporting.disclosure import why_withheld, without_values
+
+MOST_COLUMNS = 50  # that are examined without being asked for
+
+
+@dataclass(frozen=True, eq=False)
+class Contents:
+    """An experiment, the ordinations to report, and the sample columns tested or shown."""
+
+    experiment: OrdinationExperiment
+    ordinations: list[Ordination]
+    terms: tuple[str, ...] = ()
+    asked: tuple[str, ...] = ()  # the columns that an option says to show
+    allowed: tuple[str, ...] | None = None  # those of ``columns=``
+
+    @cached_property
+    def withheld(self) -> dict[Any, str]:
+        """The sample columns that the page must not hold, each with the reason."""
+        wanted = {*self.asked, *(self.allowed or ())}
+        wanted |= {name for each in self.ordinations for name in _constraints(each)}
+        reasons = {
+            name: why_withheld(values) if self.allowed is None else "not among columns="
+            for name, values in self.experiment.samples.items()
+            if name not in wanted
+        }
+        return {name: why for name, why in reasons.items() if why}
+
+    @cached_property
+    def samples(self) -> pd.DataFrame:
+        """The metadata that the page may hold. No part of it reads any other."""
+        every = self.experiment.samples
+        return every.drop(columns=list(self.withheld)) if self.withheld else every
+
+    def disclosable(self, step: Step) -> Step:
+        """The step as the page may show it."""
+        return without_values(step, self.samples.columns, self.experiment.samples)
+
+    @cached_property
+    def sample_keys(self) -> Array:
+        return _hashes(self.experiment.samples.index)
+
+    @cached_property
+    def censuses(self) -> dict[str, Census]:
+        """One for each assay."""
+        keys = self.sample_keys, _hashes(self.experiment.features.index)
+        return {name: take_census(it, *keys) for name, it in self.experiment.assays.items()}
+
+    @cached_property
+    def columns(self) -> list[Covariate]:
+        """The sample columns that hold numbers or groups."""
+        return _usable_columns(self.samples)
+
+    @cached_property
+    def nameable_columns(self) -> list[Covariate]:
+        """The same with those withheld by default, whose names the page does give."""
+        is_more = self.withheld and self.allowed is None
+        return _usable_columns(self.experiment.samples) if is_more else self.columns
+
+    @cached_property
+    def analysed(self) -> Map | None:
+        """The first ordination, if all of them left out the same samples for missing values."""
+        left_out = {frozenset(each.left_out) for each in self.maps}
+        return self.maps[0] if len(left_out) == 1 and left_out.pop() else None
+
+    @cached_property
+    def maps(self) -> list[Map]:
+        return [Map(self, ordination) for ordination in self.ordinations]
+
+
+@dataclass(frozen=True, eq=False)
+class Map:
+    """One ordination of a report."""
+
+    contents: Contents
+    ordination: Ordination
+
+    @cached_property
+    def ids(self) -> pd.Index:
+        return self.ordination.dataset.indexes["sample"]
+
+    @cached_property
+    def rows(self) -> Array:
+        """Where its samples stand in the experiment."""
+        every = self.contents.experiment.samples.index
+        return locate(self.ids, every, "sample", "the experiment", "Refit the ordination.")
+
+    @cached_property
+    def left_out(self) -> pd.Index:
+        """The experiment's samples that ``missing="drop"`` kept out of the fit."""
+        every = self.contents.experiment.samples.index
+        is_dropping = self.ordination.params.get("missing") == "drop"
+        return every.delete(self.rows) if is_dropping else every[:0]
+
+    @cached_property
+    def lacking(self) -> list[str]:
+        """The columns whose missing values kept them out."""
+        samples = self.contents.experiment.samples.loc[self.left_out]
+        used = self.ordination.dataset.attrs.get("shaped_by", [])
+        return [name for name in used if name in samples and samples[name].isna().any()] or used
+
+    @cached_property
+    def scores(self) -> Array:
+        return self.ordination.dataset["scores"].to_numpy()
+
+    @cached_property
+    def columns(self) -> list[Covariate]:
+        """The sample columns that hold numbers or groups among its samples."""
+        samples, every = self.contents.samples, self.contents.columns
+        if np.array_equal(self.rows, np.arange(len(samples))):
+            return every
+        return _usable_columns(samples[[each.name for each in every]].iloc[self.rows])
+
+    @cached_property
+    def covariates(self) -> CovariateFit | None:
+        """Its usable columns on the first two axes, untested."""
+        columns, has_weight = self.columns, self.ordination.weights.to_numpy() > 0
+        if not has_weight.all():
+            columns = _usable_columns(self.contents.samples.iloc[self.rows], has_weight)
+        names = [] if self.is_collapsed else [each.name for each in columns]
+        return project_covariates(self.ordination, names, permutations=0) if names else None
+
+    @cached_property
+    def is_collapsed(self) -> bool:
+        """Whether an NMDS has put its samples on a few spots, so that directions mean nothing."""
+        return hasattr(self.ordination, "stress") and 2 * count_spots(self.scores) <= len(self.ids)
+
+    @cached_property
+    def is_stored(self) -> bool:
+        """Whether the experiment holds it, and not another fit or flip of the same name."""
+        return self.contents.experiment.ordinations.get(self.ordination.name) == self.ordination
+
+
+def require_current(ordination: Ordination) -> None:
+    """Refuse an ordination whose columns have changed, or whose table has, if that can be told."""
+    ordination.require_same_columns("The report")
+    if has_table(ordination):
+        fitted_table(ordination, "The report", allow_subset=True)
+
+
+def has_table(ordination: Ordination) -> bool:
+    """Whether it was fitted to a table whose features are all still there."""
+    dataset = ordination.dataset
+    sizes = {dim: size for dim, size in dataset.attrs["fitted"].items() if dim != "sample"}
+    return "assay" in dataset.attrs and all(dataset.sizes[it] == sizes[it] for it in sizes)
+
+
+def is_whole(ordination: Ordination) -> bool:
+    """Whether it still has every sample and feature that the fit saw."""
+    dataset = ordination.dataset
+    return all(dataset.sizes[dim] == size for dim, size in dataset.attrs["fitted"].items())
+
+
+def _constraints(ordination: Ordination) -> list[str]:
+    """The columns whose arrows and centroids are part of a constrained ordination's figure."""
+    attrs = ordination.dataset.attrs
+    terms = json.loads(attrs["coding"]) if "condition_terms" in attrs else []
+    return [part["column"] for parts in terms[attrs.get("condition_terms") :] for part in parts]
+
+
+def _hashes(ids: pd.Index) -> Array:
+    return pd.util.hash_array(ids.to_numpy(object), categorize=False)
+
+
+def _usable_columns(samples: pd.DataFrame, has_weight: Array | None = None) -> list[Covariate]:
+    """The first ``MOST_COLUMNS`` columns that can be covariates."""
+    has_weight = np.ones(len(samples), bool) if has_weight is None else has_weight
+    usable: list[Covariate] = []
+    for name, values in samples.items():
+        with suppress(Unusable):
+            if isinstance(name, str):  # no other can be asked for by name
+                usable.append(read_covariate(values, has_weight, n_axes=2))
+        if len(usable) == MOST_COLUMNS:
+            break
+    return usable

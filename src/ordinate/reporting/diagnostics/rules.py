@@ -1,0 +1,251 @@
+"""The rules behind the findings. Each lists what it finds, or is ``None`` if it cannot apply."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ordinate._base.messages import counted
+from ordinate._base.typing import Array
+from ordinate.inference._covariate_columns import Covariate
+from ordinate.inference.choose_axes import axis_groups, span_title, subspaces
+from ordinate.numerics.stats import associations
+from ordinate.numerics.stats.associations import Association
+from ordinate.numerics.tables.statistics import Census
+from ordinate.plot._data.axes import residual_axes
+from ordinate.reporting.context import Contents, Map
+from ordinate.reporting.diagnostics import outliers as misfits
+from ordinate.reporting.formatting import joined, number, percent
+
+CHANCE = 0.001
+DEPTH_AXES, DEPTH_CORRELATION, DEPTH_RANGE, DEPTH_CHANCE = 3, 0.7, 1.5, 0.01
+COUNTED_FEATURES, MEASURED_FEATURES = 10, 50
+HIGH_STRESS, DEGENERATE_STRESS = 0.2, 0.001
+MISFIT_AXES, FEWEST_SAMPLES = 5, 10
+MOST_GROUPS = 50
+CONFOUNDED, PAIRS_CHANCE, MOST_PAIRS = 0.8, 0.01, 5
+FEWEST_UNITS = 4
+UNEQUAL, GAIN, SMALLEST_GROUP = 3, 1.1, 3
+
+
+class Found(NamedTuple):
+    """What a rule saw, what to do about it, and the samples to point out on the map."""
+
+    claim: str
+    advice: str
+    samples: tuple[str, ...] = ()
+
+
+def depth(map_: Map) -> list[Found] | None:
+    if (census := _amounts(map_)) is None:
+        return None
+    totals = census.totals[map_.rows]
+    if totals.max() <= DEPTH_RANGE * totals.min():
+        return []
+    cause, remedy = "the total amount in each sample", "normalise the samples"
+    if census.holds_counts:
+        cause, remedy = "sequencing depth or sampling effort", "transform or rarefy the counts"
+    ranks, found = _ranks(totals), []
+    for axis, scores in zip(map_.ordination.axes[:DEPTH_AXES], map_.scores.T, strict=False):
+        strength, p = associations.of_numbers(ranks, _ranks(scores))
+        if strength >= DEPTH_CORRELATION and p < DEPTH_CHANCE:
+            advice = (
+                f"Its rank correlation with the sample totals, which run from "
+                f"{number(totals.min())} to {number(totals.max())}, has a size of {strength:.2f}. "
+                f"Unless the totals are themselves of interest, {remedy}."
+            )
+            found.append(Found(f"{axis} follows {cause}.", advice))
+    return found
+
+
+def _amounts(map_: Map) -> Census | None:
+    """The assay whose totals mean depth: counts, or else the first if it has many intensities."""
+    censuses, n_features = map_.contents.censuses, map_.contents.experiment.shape[1]
+    names = (map_.ordination.dataset.attrs.get("assay"), *censuses)
+    counts = [censuses[it] for it in names if it in censuses and censuses[it].holds_counts]
+    if counts:
+        return counts[0] if n_features >= COUNTED_FEATURES else None
+    first = next(iter(censuses.values()), None)
+    return first if first and first.smallest >= 0 and n_features >= MEASURED_FEATURES else None
+
+
+def close_axes(map_: Map) -> list[Found] | None:
+    ordination = map_.ordination
+    if ordination.subset_note or not hasattr(ordination, "eigenvalues") or len(ordination.axes) < 2:
+        return None
+    found = []
+    for run in subspaces(axis_groups(ordination)):
+        if run[0] not in ordination.axes[:2] or residual_axes(ordination)[run[0]]:
+            continue
+        axes = [axis for axis in run if axis in ordination.axes[:3]]
+        shares = joined(map(percent, ordination.explained[axes]))
+        cause = f"They hold {shares} of the total, so other samples could well turn or swap them."
+        cause += f" Such small steps go on to {run[-1]}." * (run != axes)
+        advice = (
+            "Read the plane as a whole, and give neither axis a meaning of its own."
+            if axes == ordination.axes[:2]
+            else "The map is one of several about equally good views; look at the others too."
+        )
+        found.append(Found(f"{span_title(axes)} are too close to read apart.", f"{cause} {advice}"))
+    return found
+
+
+def stress(map_: Map) -> list[Found] | None:
+    if not hasattr(map_.ordination, "stress"):
+        return None
+    value = map_.ordination.stress
+    if value >= HIGH_STRESS:
+        advice = "Distances on the map can mislead. Read only its broad pattern, or add an axis."
+        return [Found(f"The stress is high, at {value:.3f}.", advice)]
+    if value < DEGENERATE_STRESS:
+        advice = (
+            "With few samples, or groups that share almost nothing, many different maps fit "
+            "perfectly, and distances on this one may mean little. Compare it with a PCoA."
+        )
+        return [Found("The stress is almost zero, so the map may be degenerate.", advice)]
+    return []
+
+
+def outliers(map_: Map) -> list[Found] | None:
+    if len(map_.ids) < FEWEST_SAMPLES:
+        return None
+    ids = map_.ids[misfits.isolated(map_.scores[:, :MISFIT_AXES])]
+    if ids.empty:
+        return []
+    claim = f"{joined(ids)} {'lies' if len(ids) == 1 else 'lie'} far from the other samples."
+    advice = "A few such samples can set a whole axis. Check them, and compare a fit without them."
+    return [Found(claim, advice, tuple(ids))]
+
+
+def strays(map_: Map) -> list[Found] | None:
+    groupings = [
+        (column, names)
+        for column, names in _groupings(map_)
+        if np.count_nonzero(np.bincount(column.values) >= misfits.NEIGHBOURS) > 1
+    ]
+    if not groupings:
+        return None
+    found = []
+    for column, names in groupings:
+        rows, hosts = misfits.strays(map_.scores[column.used, :MISFIT_AXES], column.values)
+        if not rows.size:
+            continue
+        ids, own, other = map_.ids[column.used][rows], names[column.values[rows]], names[hosts]
+        label = f"{ids[0]} is labelled {own[0]} in {column.name}"
+        claim = f"{label}, but sits among the {other[0]} samples."
+        advice = "Check for a swapped label or a mixed sample."
+        if len(ids) > 1:
+            claim = f"{counted(len(ids), 'sample')} sit in another {column.name} than their label."
+            cases = map("{} ({}, among {})".format, ids, own, other)
+            advice = f"They are {joined(cases)}. Check for swapped labels or mixed samples."
+        found.append(Found(claim, advice, tuple(ids)))
+    return found
+
+
+def unequal_groups(map_: Map) -> list[Found] | None:
+    ordination, groupings = map_.ordination, _groupings(map_)
+    can_weight = ordination.method in ("pca", "pcoa") and "sample_weights" not in ordination.dataset
+    if not can_weight or ordination.subset_note or len(ordination.axes) < 3 or not groupings:
+        return None
+    found = []
+    for column, _ in groupings:
+        sizes = np.bincount(column.values)
+        if sizes.min() < SMALLEST_GROUP or sizes.max() < UNEQUAL * sizes.min():
+            continue
+        scores = map_.scores if column.used.all() else map_.scores[column.used]
+        if (gain := associations.balancing_gain(scores, column.values)) < GAIN:
+            continue
+        # Heavy weights on a few samples tilt any map. It matters only if the groups differ there.
+        hidden = (associations.of_groups_and_numbers(column.values, it) for it in scores.T[2:])
+        if any(each.p < CHANCE / scores.shape[1] for each in hidden):
+            claim = f"The groups of {column.name} are so unequal that weighting changes the map."
+            advice = (
+                f"They have from {sizes.min():,} to {sizes.max():,} samples, and differ along axes "
+                f"that the map leaves out. With each group counting equally, another plane shows "
+                f"{gain - 1:.0%} more of the variance. Compare a fit with "
+                f"weights=od.weighting.balanced(exp, {column.name!r})."
+            )
+            found.append(Found(claim, advice))
+    return found
+
+
+def confounding(contents: Contents) -> list[Found] | None:
+    every = combinations(contents.nameable_columns, 2)
+    # That a name goes with a record number is no news.
+    pairs = [pair for pair in every if any(it.name not in contents.withheld for it in pair)]
+    if not pairs:
+        return None
+    nested, close = [], []
+    for pair in pairs:
+        # The one with more groups comes first, and numbers last.
+        fine, coarse = sorted(pair, key=lambda each: -_n_groups(each))
+        (strength, p), measure = _association(fine, coarse)
+        is_fixed = fine.groups is not None and strength > 1 - 1e-9
+        is_same = is_fixed and _n_groups(fine) == _n_groups(coarse)
+        if not is_same and (strength < CONFOUNDED or p >= PAIRS_CHANCE / len(pairs)):
+            continue
+        if is_fixed and not is_same and _n_groups(fine) >= FEWEST_UNITS:
+            nested.append(f"{coarse.name} is constant within each {fine.name}")
+        else:
+            names = f"{pair[0].name} and {pair[1].name}"
+            rank = -sum(each.name in contents.terms for each in pair), -round(strength, 6)
+            close.append((rank, f"{names} ({measure} = {strength:.2f})"))
+    confounded = [text for _, text in sorted(close, key=lambda each: each[0])]
+    return [*_confounded(confounded), *_nested(nested)]
+
+
+def _confounded(pairs: list[str]) -> Iterator[Found]:
+    advice = (
+        "A pattern that follows one also follows the other, and the data cannot say which acts."
+    )
+    if len(pairs) == 1:
+        yield Found(f"Two covariates are confounded: {pairs[0]}.", advice)
+    elif pairs:
+        claim = f"{len(pairs)} pairs of covariates are confounded."
+        yield Found(claim, f"They are {_some(pairs)}. {advice}")
+
+
+def _nested(cases: list[str]) -> Iterator[Found]:
+    advice = (
+        "Their effects cannot be told apart. If the smaller groups are subjects, plots or cages, "
+        "their samples are not independent, and a test needs them as units=."
+    )
+    if cases:
+        yield Found(f"Covariates are confounded, since {_some(cases)}.", advice)
+
+
+def _some(cases: list[str]) -> str:
+    rest = [f"and {len(cases) - MOST_PAIRS} more"] * (len(cases) > MOST_PAIRS)
+    return "; ".join(cases[:MOST_PAIRS] + rest)
+
+
+def _association(first: Covariate, second: Covariate) -> tuple[Association, str]:
+    """Among the samples that have both, with the measure's name. Groups come before numbers."""
+    both = first.used & second.used
+    if both.sum() < 4:
+        return Association(0, 1), ""
+    x, y = (it.values if both.all() else it.values[both[it.used]] for it in (first, second))
+    if first.groups is None:
+        return associations.of_numbers(x, y), "|r|"
+    if second.groups is None:
+        return associations.of_groups_and_numbers(x, y), "η"
+    return associations.of_groups(x, y), "Cramér's V"
+
+
+def _n_groups(column: Covariate) -> int:
+    return 0 if column.groups is None else len(column.groups)
+
+
+def _groupings(map_: Map) -> list[tuple[Covariate, pd.Index]]:
+    columns = map_.columns
+    return [
+        (it, it.groups) for it in columns if it.groups is not None and len(it.groups) <= MOST_GROUPS
+    ]
+
+
+def _ranks(values: Array) -> Array:
+    return pd.Series(values).rank().to_numpy()

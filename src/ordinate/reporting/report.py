@@ -1,0 +1,256 @@
+"""One HTML page from an experiment."""
+
+from __future__ import annotations
+
+import base64
+import io
+import re
+from collections.abc import Iterable
+from functools import cache
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+from matplotlib.figure import Figure
+from plotly.offline import get_plotlyjs
+
+from ordinate.core import metadata
+from ordinate.core.experiment import OrdinationExperiment, as_experiment
+from ordinate.core.ordination import Ordination
+from ordinate.core.provenance.history import Step
+from ordinate.inference._covariate_columns import chosen_columns
+from ordinate.inference.covariates import CovariateFit, project_covariates
+from ordinate.io import atomic
+from ordinate.reporting import figures, formatting
+from ordinate.reporting.context import Contents, require_current
+from ordinate.reporting.diagnostics.findings import examine, singled_out
+from ordinate.reporting.script import calls
+from ordinate.reporting.script.source import write_script
+from ordinate.reporting.sections import methods, provenance
+from ordinate.reporting.sections import tests as tested
+from ordinate.reporting.sections.data import assay_table, column_table, disclosure
+from ordinate.reporting.sections.explorer import explorer_data
+from ordinate.reporting.sections.ordination import chapter
+
+_MOST_AXES = 10
+# XML has no way to write these, so one in a name would spoil a whole figure.
+_CONTROL_CHARACTERS = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
+
+
+def report(
+    data: Any,
+    path: str | PathLike[str],
+    *,
+    covariates: Any = None,
+    tests: Any = (),
+    color: str | None = None,
+    shape: str | None = None,
+    feature_labels: str | None = None,
+    columns: Any = None,
+    title: str | None = None,
+) -> Path:
+    """Write one HTML file that needs no network or server, and return its path.
+
+    It has findings in plain words, the data, each stored ordination, an explorer, a methods
+    paragraph and a script that recomputes the results. The same input gives the same bytes. The
+    page holds the sample ids, the scores and some of the metadata, but not the table.
+
+    Parameters
+    ----------
+    data
+        An experiment, or one ordination to leave the others out.
+    path
+        Where to write. It ends in ``.html``.
+    covariates
+        Sample columns to project on each ordination and test, with the ``blocks=``, ``units=`` and
+        ``series=`` that ``tests`` have. Or results of ``od.project_covariates``. By default every
+        usable column is projected, but not tested; with ``False``, none is.
+    tests
+        Results of ``od.permanova``, ``od.anova`` or any other test. Each PERMANOVA of groups gets
+        a test of their dispersion beside it. A test of other samples, labels or values is refused.
+    color
+        The sample column that colours the maps. By default, the one that each separates best.
+    shape
+        The sample column that gives the maps' points their shapes.
+    feature_labels
+        The feature column that names features, such as a gene symbol.
+    columns
+        The sample columns that the page may hold, beside those that the other options show or
+        test. By default, ordinary groups and quantities: no names, second ids, dates or free text.
+    title
+        The page's heading.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> dune = od.datasets.dune()
+    >>> test = od.permanova(od.pcoa(dune), "Management")
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     page = od.report(dune, pathlib.Path(folder, "dune.html"), tests=[test])
+    ...     "PERMANOVA" in page.read_text(encoding="utf-8")
+    True
+    """
+    path = Path(path).expanduser()
+    if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
+        raise ValueError(f"Cannot write a report to {str(path)!r}. Name a file that ends in .html.")
+    results = tested.as_results(tests, "tests")
+    is_one = isinstance(data, Ordination)
+    experiment = as_experiment(data.experiment if is_one else data)
+    ordinations = [data] if is_one else list(experiment.ordinations.values())
+    for ordination in ordinations:
+        require_current(ordination)
+    allowed = None if columns is None else _names(columns)
+    asked = [name for name in (color, shape) if name is not None]
+    for name in (*asked, *(allowed or ())):
+        metadata.column(experiment.samples, name)
+    if feature_labels is not None:
+        metadata.column(experiment.features, feature_labels, "feature")
+    fits, is_default = _fits(covariates, results, experiment, ordinations)
+    results = fits + results
+    asked += [name for result in results for name in tested.shown_columns(result)]
+    terms = [name for result in results for name in tested.tested_columns(result)]
+    terms += [name for each in ordinations for name in each.dataset.attrs.get("shaped_by", ())]
+    contents = Contents(experiment, ordinations, tuple(terms), tuple(asked), allowed)
+    tests = tested.arrange(results, contents)
+    if is_default:
+        fitted = [it.ordination for it in tests if isinstance(it.result, CovariateFit)]
+        untested = (it.covariates for it in contents.maps if it.ordination.name not in fitted)
+        tests = tested.arrange([it for it in untested if it is not None], contents) + tests
+    page = _render(contents, tests, figures.Look(color, shape, feature_labels), title)
+    with atomic.replacing(path, _check_is_report) as draft:
+        draft.write_bytes(page.encode("utf-8", "replace"))
+    return path
+
+
+def _names(columns: Any) -> tuple[Any, ...]:
+    if isinstance(columns, str):
+        return (columns,)
+    if not isinstance(columns, Iterable):
+        raise ValueError(
+            "columns= takes names of sample columns: [] for none, or exp.samples.columns for all."
+        )
+    return tuple(columns)
+
+
+def _fits(
+    covariates: Any,
+    tests: list[Any],
+    experiment: OrdinationExperiment,
+    ordinations: list[Ordination],
+) -> tuple[list[Any], bool]:
+    """The fits that ``covariates=`` means, and whether other ordinations get the default."""
+    given = covariates if isinstance(covariates, list | tuple) else [covariates]
+    if any(isinstance(each, CovariateFit) for each in given):
+        return tested.as_results(given, "covariates"), True
+    if covariates is None or isinstance(covariates, bool) or not len(given):
+        return [], covariates is None or covariates is True
+    chosen_columns(experiment.samples, covariates)  # even with no ordination
+    design = _common_design(tests)
+    return [project_covariates(each, covariates, **design) for each in ordinations], False
+
+
+def _common_design(tests: list[Any]) -> dict[str, Any]:
+    """The ``blocks=``, ``units=`` and ``series=`` of the tests that have any."""
+    designs: list[dict[str, Any]] = []
+    for given in (test.call.arguments for test in tests):
+        design = {it: given[it] for it in ("blocks", "units", "series") if given.get(it)}
+        designs += [design] if design and design not in designs else []
+    if len(designs) > 1 or not all(Step("", design).replayable for design in designs):
+        raise ValueError(
+            "The tests do not share one blocks=, units= or series= that names a column, so it is "
+            "not clear how to test the covariates. Pass results of od.project_covariates instead."
+        )
+    return designs[0] if designs else {}
+
+
+def is_report(path: Path) -> bool:
+    """Whether ``report`` wrote this file."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return b'<meta name="generator" content="Ordinate' in file.read(1000)
+
+
+def _check_is_report(path: Path) -> None:
+    if not is_report(path):
+        raise ValueError(f"{path} is not a report. Choose another path, or delete it.")
+
+
+def _render(
+    contents: Contents,
+    tests: list[tested.Tested],
+    look: figures.Look,
+    title: str | None,
+) -> str:
+    experiment, checks = contents.experiment, examine(contents)
+    history = provenance.public_history(contents)
+    marked = {each.name: singled_out(checks, each.name) for each in contents.ordinations}
+    chapters = [chapter(map_, tests, look, marked[map_.ordination.name]) for map_ in contents.maps]
+    every_test = tested.flattened(tests)
+    colors, ids = {it.name: it.color for it in chapters}, [i for it in marked.values() for i in it]
+    totals = next((it.totals for it in contents.censuses.values()), None)
+    varies = totals is not None and totals.max() - totals.min() > 1e-6 * abs(totals).max()
+    return _template().render(
+        title=_title(history) if title is None else title,
+        experiment=experiment,
+        checks=checks,
+        outcomes=[text for test in tests for text in tested.outcomes(test)],
+        steps=list(methods.preparation(history)),
+        assays=assay_table(contents),
+        totals=figures.totals_figure(totals) if totals is not None and varies else None,
+        sample_columns=column_table(contents.samples),
+        disclosure=disclosure(contents),
+        analysed=contents.analysed,
+        chapters=chapters,
+        other_tests=[test for test in tests if test.ordination is None],
+        explorer=explorer_data(contents, colors, ids) if chapters else None,
+        plotly=get_plotlyjs() if chapters else "",
+        methods=methods.methods_paragraph(contents, every_test),
+        files=provenance.input_files(history),
+        censuses=contents.censuses,
+        versions=provenance.versions(),
+        parameters=provenance.parameters(contents, every_test),
+        script=write_script(contents, every_test),
+    )
+
+
+def _title(history: list[Step]) -> str:
+    for step in history[:1]:
+        if "path" in step.arguments or step.call in calls.DATASETS:
+            return f"Ordination of {step.arguments.get('path', step.call.split('.')[-1])}"
+    return "Ordination report"
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("ordinate.reporting"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    environment.filters |= {"svg": _svg, "base64": _base64, "table": _table}
+    environment.filters |= {"number": formatting.number, "joined": formatting.joined}
+    environment.globals["most_for_shepard"] = figures.MOST_FOR_SHEPARD
+    return environment.get_template("page.html")
+
+
+def _table(frame: pd.DataFrame) -> formatting.Table:
+    most = _MOST_AXES if frame.index.name == "axis" else formatting.MOST_ROWS
+    if "scheme" in frame and len(set(frame["scheme"]) - {"not tested"}) < 2:
+        frame = frame.drop(columns="scheme")  # the small print states it
+    return formatting.as_table(frame.dropna(axis=1, how="all"), most=most)
+
+
+def _svg(figure: Figure) -> str:
+    stream = io.BytesIO()
+    figures.save(figure, stream, "svg", live_text=True)
+    return f"data:image/svg+xml;base64,{_base64(_CONTROL_CHARACTERS.sub(b'', stream.getvalue()))}"
+
+
+def _base64(content: bytes) -> str:
+    return base64.b64encode(content).decode()

@@ -1,0 +1,144 @@
+"""The statements that lead to a report's experiment: from its inputs, or else from a saved file."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from ordinate._base.messages import log
+from ordinate.core import seals
+from ordinate.core.provenance.history import Step
+from ordinate.core.storage.state import read_state
+from ordinate.numerics.tables.blocks import is_lazy
+from ordinate.reporting.context import Contents
+from ordinate.reporting.disclosure import WITHHELD
+from ordinate.reporting.formatting import joined
+from ordinate.reporting.script import calls, refits
+from ordinate.reporting.script.calls import Unwritable, statement
+from ordinate.reporting.sections import provenance
+
+SAVED = "experiment.h5ad"
+
+_MOST_INLINED = 2_000  # values
+_BY_HAND = ("store_ordination", "delete_ordination")
+
+
+class Replay(NamedTuple):
+    needs: str  # what it starts from, and why
+    lines: list[str]
+    omissions: list[str]
+    files: list[tuple[str, str]]  # the name and SHA-256 of each input that it reads
+
+
+def replay(contents: Contents, tested: Collection[str]) -> Replay:
+    """``tested`` are the sample columns that the tests need."""
+    try:
+        return _from_inputs(contents, tested)
+    except Unwritable as reason:
+        needs = f"It starts from the saved experiment, exp.write({SAVED!r}), because {reason}."
+    if any(step.call in calls.ORIGINS for step in contents.experiment.history):
+        log.warning("The report's script needs one more file. %s", needs)
+    lazy = any(map(is_lazy, contents.experiment.assays.values()))
+    start = Replay(needs, [_statement(Step("read", {"path": SAVED, "lazy": lazy}))], [], [])
+    return _with_ordinations(start, contents, (), [each.name for each in contents.ordinations])
+
+
+def _from_inputs(contents: Contents, tested: Collection[str]) -> Replay:
+    origin, *steps = _since_last_read(contents)
+    edits = _edits(contents, tested)
+    if origin.details.get("names_clash"):
+        raise Unwritable("two of the input files have the same name")
+    touched = {step.arguments.get("name") for step in steps if _is_about_an_ordination(step)}
+    in_file = set(read_state(contents.experiment.adata).loaded["ordinations"]) - touched
+    if edits:  # nobody knows which fits came after them, so all are made last
+        steps = [step for step in steps if not _is_about_an_ordination(step)]
+    steps, fitted = _without_superseded(steps, contents)
+    needs = f"It starts from od.{origin.call}()."
+    if origin.call == "read":
+        files = joined(map(repr, dict.fromkeys(provenance.files_of(origin).values())))
+        needs = f"Run it in a folder that holds {files}."
+    lines = [_statement(step) for step in (origin, *steps)] + edits
+    start = Replay(needs, lines, [], provenance.input_files([origin]))
+    return _with_ordinations(start, contents, fitted, in_file)
+
+
+def _with_ordinations(
+    start: Replay, contents: Contents, fitted: Collection[str], in_file: Collection[str]
+) -> Replay:
+    """Add the fits and flips that are still lacking. One in the file may be left as it is."""
+    for map_ in contents.maps:
+        name = map_.ordination.name
+        try:
+            lines = refits.flips(map_) if name in fitted else refits.refit(map_, name in in_file)
+            start.lines.extend(lines)
+        except Unwritable as reason:
+            if name not in in_file:
+                raise Unwritable(f"{name!r} cannot be fitted again: {reason}") from None
+            start.omissions.append(f"The ordination {name!r} is taken as it was saved: {reason}.")
+            if not map_.is_stored:
+                start.omissions.append("Store it under that name before saving the experiment.")
+    return start
+
+
+def _edits(contents: Contents, tested: Collection[str]) -> list[str]:
+    """Statements for the sample columns that were set by hand, if the page holds them anyway."""
+    samples, edited = contents.samples, seals.edited_parts(contents.experiment)
+    shaping = (each.dataset.attrs.get("shaped_by", ()) for each in contents.ordinations)
+    idle = set(contents.withheld).difference(tested, *shaping)
+    edited = sorted(set(edited) - {seals.column_part("sample", name) for name in idle})
+    refusal = Unwritable(f"{joined(edited, 3)} changed outside the recorded steps")
+    names = [name for name in samples if seals.column_part("sample", name) in edited]
+    if len(names) < len(edited) or len(names) * len(samples) > _MOST_INLINED:
+        raise refusal
+    try:
+        return [calls.assignment(samples[name]) for name in names]
+    except Unwritable:
+        raise refusal from None
+
+
+def _since_last_read(contents: Contents) -> list[Step]:
+    history = provenance.public_history(contents)
+    starts = [place for place, step in enumerate(history) if step.call in calls.ORIGINS]
+    if not starts:
+        if history and history[0].call == "concat":
+            raise Unwritable("it was joined from several experiments")
+        if not contents.experiment.assays:
+            raise Unwritable("it holds no table, only what was made from one")
+        raise Unwritable("the table was put together in memory")
+    return history[starts[-1] :]
+
+
+def _without_superseded(steps: list[Step], contents: Contents) -> tuple[list[Step], set[str]]:
+    """The steps without fits that were later replaced or removed, and the names of the others."""
+    current = {it.ordination.name: refits.as_step(it) for it in contents.maps}
+    kept, fitted = [], set()
+    for step in reversed(steps):
+        name = str(step.arguments.get("name"))
+        if not _is_about_an_ordination(step):
+            kept.append(step)
+        elif name not in fitted and step == current.get(name):
+            kept.append(step)
+            fitted.add(name)
+    return kept[::-1], fitted
+
+
+def _is_about_an_ordination(step: Step) -> bool:
+    return step.call in _BY_HAND or calls.is_method(step.call)
+
+
+def _statement(step: Step) -> str:
+    if WITHHELD in step.arguments.values():
+        raise Unwritable("samples were chosen by a column that the page does not hold")
+    try:
+        if step.call == "read":
+            options = dict(step.arguments)
+            return statement(Step("read", options), [options.pop("path", None)], "exp")
+        if step.call in calls.DATASETS:
+            return statement(step, (), "exp")
+        if step.call in ("transform", "use") or calls.is_method(step.call):
+            return statement(step)
+        if step.call == "subset" or calls.gives_experiment(step.call):
+            return statement(step, target="exp")
+    except Unwritable:
+        pass
+    raise Unwritable(f"the step {step.call!r} cannot be replayed")

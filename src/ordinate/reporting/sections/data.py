@@ -1,0 +1,101 @@
+"""The report's section on the data."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordinate._base.messages import counted
+from ordinate.core.metadata import is_quantity
+from ordinate.numerics.tables.statistics import Census
+from ordinate.reporting.context import Contents
+from ordinate.reporting.formatting import MOST_ROWS, Table, as_table, joined, number, percent
+
+_SHOWN_GROUPS = 6
+_MOSTLY = 0.9
+
+
+def assay_table(contents: Contents) -> Table:
+    n_cells = int(np.prod(contents.experiment.shape))
+    rows = {name: _assay(census, n_cells) for name, census in contents.censuses.items()}
+    frame = pd.DataFrame.from_dict(rows, orient="index").rename_axis("assay")
+    return as_table(frame, numeric=("zeros", "missing"))
+
+
+def column_table(metadata: pd.DataFrame) -> Table:
+    rows = [_column(values) for _, values in metadata.iloc[:, :MOST_ROWS].items()]
+    frame = pd.DataFrame(rows, metadata.columns[:MOST_ROWS].rename("column"))
+    return as_table(frame)._replace(left_out=metadata.shape[1] - len(rows))
+
+
+def disclosure(contents: Contents) -> str:
+    """Which of the sample columns the page holds, and which it does not."""
+    held, withheld = contents.samples.columns, contents.withheld
+    text = "This page holds the sample ids"
+    text += (
+        f" and {counted(len(held), 'sample column')}: {joined(held, len(held))}."
+        if len(held)
+        else ", and no sample column."
+    )
+    if withheld and contents.allowed is None:
+        reasons = joined([f"{name} ({why})" for name, why in withheld.items()], MOST_ROWS)
+        text += f" It leaves out what could identify somebody, unless columns= names it: {reasons}."
+    elif withheld:
+        text += f" It leaves out {counted(len(withheld), 'other column')}."
+    return text
+
+
+def _assay(census: Census, n_cells: int) -> dict[str, Any]:
+    kind = "whole numbers" if census.is_whole else "numbers"
+    span = _unbroken(f"{number(census.smallest)} to {number(census.largest)}")
+    return {
+        "values": f"{kind}, {span}" if census.gaps < n_cells else "none",
+        "zeros": percent(census.zeros / n_cells) if census.zeros else "none",
+        "missing": f"{census.gaps:,} ({percent(census.gaps / n_cells)})" if census.gaps else "none",
+        "sample totals": _range(census.totals),
+    }
+
+
+def _column(values: pd.Series) -> dict[str, Any]:
+    present = values.dropna()
+    if present.empty:
+        kind, summary = "empty", ""
+    elif is_quantity(values):
+        kind, summary = "numbers", _range(present.to_numpy(np.float64))
+        if present.between(1000, 9999).all():  # as years are
+            summary = re.sub(r"(?<=\d),(?=\d)", "", summary)
+    elif values.dtype.kind in "mM":
+        kind, summary = "times", " to ".join(present.agg(["min", "max"]).astype(str))
+    else:
+        kind, summary = _groups(present)
+    return {"holds": kind, "values": summary, "missing": len(values) - len(present)}
+
+
+def _groups(present: pd.Series) -> tuple[str, str]:
+    is_categorical = isinstance(present.dtype, pd.CategoricalDtype)
+    sizes = (present if is_categorical else present.astype(str)).value_counts(sort=False)
+    sizes = sizes[sizes > 0]
+    if len(sizes) > max(1, _MOSTLY * len(present)):
+        return "labels", f"{len(sizes):,} different ones"
+    if len(sizes) > _SHOWN_GROUPS or not is_categorical:
+        sizes = sizes.sort_values(ascending=False, kind="stable")
+    shown = [
+        f"{level}\N{NO-BREAK SPACE}({size:,})" for level, size in sizes.iloc[:_SHOWN_GROUPS].items()
+    ]
+    shown += [""] * (len(sizes) - len(shown))
+    return _unbroken(counted(len(sizes), "group")), joined(shown, _SHOWN_GROUPS)
+
+
+def _range(values: Any) -> str:
+    low, high = number(values.min()), number(values.max())
+    finite = values[np.isfinite(values)]
+    if low == high or not finite.size:
+        return f"all {low}"
+    return ", ".join(map(_unbroken, [f"{low} to {high}", f"median {number(np.median(finite))}"]))
+
+
+def _unbroken(text: str) -> str:
+    return text.replace(" ", "\N{NO-BREAK SPACE}")

@@ -1,0 +1,337 @@
+"""The history in sentences, and the methods paragraph."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from ordinate._base.messages import counted
+from ordinate.core.display import method_title
+from ordinate.core.ordination import Ordination
+from ordinate.core.provenance.history import Step
+from ordinate.inference.covariates import CovariateFit
+from ordinate.plot._data.axes import removed_share
+from ordinate.preprocessing.transforms.apply import parse
+from ordinate.reporting import vocabulary
+from ordinate.reporting.context import Contents, Map
+from ordinate.reporting.disclosure import WITHHELD
+from ordinate.reporting.formatting import capitalised, joined, number, percent
+from ordinate.reporting.script import calls
+from ordinate.reporting.sections import options, provenance
+from ordinate.reporting.sections.tests import Tested, row_names, schemes
+
+_LEAVE_THE_DATA = ("use", "store_ordination", "delete_ordination")
+_TESTS = {
+    "permanova": "PERMANOVA tested {formula}",
+    "pairwise_permanova": "PERMANOVA compared each pair of groups of {column}",
+    "dispersion": "The dispersion of the groups of {column} about their {center}s was compared",
+    "anosim": "ANOSIM compared the groups of {column}",
+    "anova": "The constraints of {ordination} were tested",
+    "project_covariates": "Covariates ({covariates}) were fitted to {axes} of {ordination}",
+    "choose_axes": "The number of axes of {ordination} was chosen by parallel analysis",
+    "stability": "The stability of the axes of {ordination} was assessed by the bootstrap",
+    "mantel": "A {kind}Mantel test compared {a} with {b}{holding}",
+    "procrustes": "A Procrustes test compared {a} with {b}",
+    "partition": "Variation was partitioned among {sets} by adjusted R²",
+}
+# Options that a sentence states through what came of them, or that change no number.
+_OF_THE_INPUT = ("name", "assay", "transform", "features", "distance", "missing")
+_OF_THE_SCHEME = ("permutations", "blocks", "units", "series", "seed")
+_OF_A_FIT = (*_OF_THE_INPUT, "center", "scale", "weights", "feature_weights", "starts")
+_OF_A_TEST = (
+    *_OF_THE_INPUT,
+    "formula",
+    "column",
+    "center",
+    "covariates",
+    "partial",
+    "sets",
+    "join",
+)
+
+
+def methods_paragraph(contents: Contents, tests: list[Tested]) -> str:
+    experiment = contents.experiment
+    sentences = list(preparation(provenance.public_history(contents)))
+    n_samples, n_features = experiment.shape
+    features = f" and {counted(n_features, 'feature')}" if n_features else ""
+    role = "shown" if any(each.subset_note for each in contents.ordinations) else "analysed"
+    if contents.analysed is not None:
+        n_samples = len(contents.analysed.ids)
+        sentences += left_out(contents.analysed)
+    sentences.append(f"The data {role} had {counted(n_samples, 'sample')}{features}.")
+    for place, map_ in enumerate(contents.maps):
+        ordination = map_.ordination
+        label = _label(ordination).removeprefix("the ")
+        fitted = what_was_fitted(ordination).replace(" of ", f" ({label}) of ", 1)
+        sentences.append(f"Samples were {'also ' * bool(place)}ordinated by {fitted}.")
+        sentences += left_out(map_) if contents.analysed is None else []
+        sentences += how_it_went(ordination)
+    sentences += _tests(tests, contents)
+    used = [*(it.method for it in contents.ordinations), *(it.call for it in tests)]
+    if sources := dict.fromkeys(
+        vocabulary.SOURCES[call] for call in used if call in vocabulary.SOURCES
+    ):
+        sentences.append(f"The methods follow {joined(sources, len(sources))}.")
+    versions = provenance.versions()
+    software = f"Ordinate {versions['ordinate']} under Python {versions['Python']}"
+    return " ".join([*sentences, f"Analyses used {software}."])
+
+
+def preparation(history: list[Step]) -> Iterator[str]:
+    """A sentence for each step that brought in or changed the data."""
+    for place, step in enumerate(history):
+        is_reopening = place and step.call == "read" and len(provenance.files_of(step)) == 1
+        if not (is_reopening or calls.is_method(step.call) or step.call in _LEAVE_THE_DATA):
+            try:
+                yield " ".join(filter(None, [_done(step), _losses(step.details)]))
+            except (LookupError, TypeError, ValueError):  # another program or version wrote it
+                yield f"The step {step.call} was applied."
+
+
+def what_was_fitted(ordination: Ordination) -> str:
+    """``principal component analysis of the features, centred and scaled to unit variance``."""
+    attrs, params = ordination.dataset.attrs, ordination.params
+    assays = ordination.experiment.assays
+    name = vocabulary.METHODS.get(ordination.method, method_title(ordination.method))
+    if "fitted_by" in attrs:
+        return f"{name}, as computed by scanpy"
+    is_named = "assay" in attrs and len(assays) > 1
+    table = f"the assay “{attrs['assay']}”" if is_named else "the table"
+    if params.get("features") is not None:
+        table = f"{attrs['fitted']['feature']:,} {_chosen(params['features'])} of {table}"
+    if attrs.get("transform"):
+        table += f" after {vocabulary.transformation(attrs['transform'])}"
+    if "distance" in attrs:
+        is_plain = table == "the table" or "assay" not in attrs
+        table = vocabulary.distances(attrs["distance"]) + ("" if is_plain else f" of {table}")
+    is_raw = not attrs.get("transform") and attrs.get("assay") in list(assays)[:1]
+    if params.get("missing") == "impute" and "imputed_rank" not in ordination.dataset.attrs:
+        params = {**params, "missing": "raise"}  # nothing was missing
+    said = [*_OF_A_FIT, *(("seed", "n_axes") if hasattr(ordination, "stress") else ())]
+    others = options.phrases(Step(ordination.method, params), said)
+    return ", ".join([f"{name} of {table}", *_options(params, is_raw), *others])
+
+
+def left_out(map_: Map) -> Iterator[str]:
+    """A sentence on the samples that a fit left out, if it did."""
+    if ids := list(map_.left_out):
+        yield (
+            f"For lack of {' or '.join(map_.lacking)}, {counted(len(ids), 'sample')} "
+            f"({joined(ids)}) {'was' if len(ids) == 1 else 'were'} left out, which left "
+            f"{len(map_.ids):,}."
+        )
+
+
+def how_it_went(ordination: Ordination) -> Iterator[str]:
+    """Sentences on the quality of the fit."""
+    if hasattr(ordination, "stress"):
+        yield (
+            f"The best of {counted(len(ordination.starts), 'start')} (seed "
+            f"{ordination.params['seed']}) had a stress of {ordination.stress:.3f} in "
+            f"{counted(len(ordination.axes), 'dimension')}, and "
+            f"{ordination.repeats or 'none'} of the others reached it."
+        )
+    total = "inertia" if "sample_totals" in ordination.dataset else "variation"
+    if is_conditioned := bool(ordination.params.get("condition")):
+        removed = ordination.dataset.attrs["condition_r2"]
+        yield f"The condition accounted for {percent(removed)} of the total {total}."
+    if hasattr(ordination, "r2"):
+        share, adjusted = percent(ordination.r2), number(ordination.adjusted_r2)
+        yield (
+            f"The constraints explained a further {share}, and added {adjusted} to the adjusted R²."
+            if is_conditioned
+            else f"The constraints explained {share} of the total (adjusted R² {adjusted})."
+        )
+    if hasattr(ordination, "explained"):
+        shares = ordination.explained.iloc[:2]
+        whole = "total" if removed_share(ordination) is None else "remaining"
+        yield f"{joined(shares.index)} held {joined(map(percent, shares))} of the {whole} {total}."
+    if ordination.subset_note:
+        yield f"It was fitted before subsetting, and only {ordination.subset_note} are shown."
+
+
+def _chosen(features: Any) -> str:
+    return "most variable features" if isinstance(features, int) else "selected features"
+
+
+def _options(params: dict[str, Any], is_raw: bool) -> Iterator[str]:
+    if "scale" in params:
+        centred = "centred" if params.get("center", True) else "not centred"
+        unscaled = "not scaled" if is_raw else "not scaled further"
+        scaled = "scaled to unit variance" if params["scale"] else unscaled
+        yield f"with features {centred} and {scaled}"
+    for option, noun in (("weights", "samples"), ("feature_weights", "features")):
+        if params.get(option) is not None:
+            yield f"with {noun} weighted{_weighting(params[option])}"
+    if params.get("missing") == "impute":
+        yield "with missing values imputed by regularised iterative PCA"
+
+
+def _weighting(weights: Any) -> str:
+    if isinstance(weights, str):
+        return f" by {weights}"
+    call = weights.get("call") if isinstance(weights, dict) else None
+    if call in ("weighting.balanced", "weighting.blocks"):
+        columns = options.terms(weights["arguments"]["column"])
+        return f" so that each group of {columns} counted equally"
+    by = {"weighting.by_total": " by their totals", "weighting.precision": " by their precision"}
+    return by.get(str(call), "")
+
+
+def _done(step: Step) -> str:
+    given, details = step.arguments, step.details
+    match step.call:
+        case "read" | "read_distances":
+            files = provenance.files_of(step)
+            table = files.pop("path", "a file")
+            metadata = f", with metadata from {joined(files.values())}" if files else ""
+            aside = joined(details.get("set_aside", []))
+            read = f"{'Data' if step.call == 'read' else 'Distances'} were read from {table}"
+            return f"{read}{metadata}." + f" Set aside: {aside}." * bool(aside)
+        case "subset":
+            conditions = [f"{side} with {it}" for side, it in given.items() if isinstance(it, str)]
+            if given.get("samples") == WITHHELD:
+                conditions.insert(0, "samples that met a condition on a column that is not shown")
+            return (
+                f"{capitalised(joined(conditions)) or 'Selected samples and features'} were kept."
+            )
+        case "filter":
+            return f"{capitalised(joined(_limits(given)))}{_in_assay(given)} were kept."
+        case "most_variable":
+            after = _in_assay(given)
+            if given.get("transform"):
+                after += f" after {vocabulary.transformation(parse(given['transform']))}"
+            return f"The {given['n_features']:,} features of greatest variance{after} were kept."
+        case "rarefy":
+            depth = f"{given['depth']:,} counts{_in_assay(given)}"
+            return f"Samples were rarefied to {depth} (seed {given['seed']})."
+        case "aggregate":
+            groups = f"{details['groups']:,} groups"
+            return f"Features{_in_assay(given)} were summed by {given['by']} into {groups}."
+        case "transform":
+            applied = vocabulary.transformation(details["applied"])
+            return f"The assay “{given['name']}” was made by {applied}{_in_assay(given, 'of')}."
+        case "concat":
+            return f"The samples of {len(details['parts'])} experiments were joined."
+        case call if call in calls.DATASETS:
+            return f"The {call.removeprefix('datasets.')} data are from {details['source']}."
+    raise LookupError(step.call)
+
+
+def _in_assay(given: dict[str, Any], preposition: str = "in") -> str:
+    assay = given.get("assay")
+    return "" if assay in (None, "X") else f" {preposition} the assay “{assay}”"
+
+
+def _limits(given: dict[str, Any]) -> Iterator[str]:
+    if "min_total" in given:
+        yield f"samples with a total of at least {given['min_total']:,}"
+    if given.keys() & {"min_count", "min_samples"}:
+        reach = f"reaching {given['min_count']:,}" if "min_count" in given else "present"
+        yield f"features {reach} in at least {counted(given.get('min_samples', 1), 'sample')}"
+
+
+def _losses(details: dict[str, Any]) -> str:
+    lost = [
+        counted(details[key], key[:-9])
+        for key in ("samples_removed", "features_removed")
+        if details.get(key)
+    ]
+    ids = details.get("removed")
+    if isinstance(ids, list) and ids:
+        lost[0] += f" ({joined(ids)})"
+    return f"That left out {joined(lost)}." if lost else ""
+
+
+def _label(ordination: Ordination) -> str:
+    title = f"the {method_title(ordination.method)}"
+    return title if ordination.name == ordination.method else f"{title} “{ordination.name}”"
+
+
+def _tests(tests: list[Tested], contents: Contents) -> Iterable[str]:
+    """A sentence for each test, or for all that differ only in their ordination."""
+    alike: dict[str, list[Tested]] = {}
+    for test in tests:
+        alike.setdefault(_tested(test, "", contents), []).append(test)
+    for group in alike.values():
+        named = dict.fromkeys(_ordination(it, 0, contents) for it in group)
+        yield _tested(group[0], joined(named), contents)
+
+
+def _ordination(test: Tested, place: int, contents: Contents) -> str:
+    """What to call the ordination that is one of a test's inputs."""
+    shown = (it for it in contents.ordinations if it.name == test.shown[place])
+    return next(map(_label, shown), "another ordination")
+
+
+def _side(test: Tested, side: str, contents: Contents) -> str:
+    """One of the things that a Mantel or Procrustes test compared."""
+    source, place = test.about.call.details[side], "ab".find(side)
+    if "ordination" in source:
+        return _ordination(test, place, contents) if place >= 0 else "another ordination"
+    if "distance" not in source:
+        return "other coordinates"
+    made = test.about.inputs[place].options if place >= 0 else {}
+    is_foreign = place >= 0 and not test.is_own[place]
+    return _measured(source, made, contents) + " of other data" * is_foreign
+
+
+def _tested(test: Tested, ordinations: str, contents: Contents) -> str:
+    facts, given, details = test.about.facts, test.about.call.arguments, test.about.call.details
+    words = {key: options.terms(it) for key, it in given.items()} | {"ordination": ordinations}
+    words |= {it: _side(test, it, contents) for it in ("a", "b", "partial") if it in details}
+    words["kind"] = "partial " * ("partial" in details)
+    words["holding"] = f", holding {words['partial']} constant" if "partial" in details else ""
+    said = [*_OF_A_TEST, *_OF_THE_SCHEME, "resamples"]
+    if isinstance(test.result, CovariateFit):
+        words["axes"] = f"the first {counted(test.result.arrows.shape[1], 'axis')}"
+        words["covariates"] = joined(test.result.table.index, most=8)
+        said.append("n_axes")
+    if test.call == "partition":
+        words["sets"] = joined(f"{it} ({options.terms(of)})" for it, of in given["sets"].items())
+    sentence = _TESTS.get(test.call, "{title}").format(**words, title=test.about.title)
+    if test.call in (*calls.DISTANCE_TESTS, "partition"):
+        sentence += f" on {_tested_data(test, ordinations, contents)}"
+    notes = list(options.phrases(test.about.call, said))
+    notes += [f"left out: {facts['left out']}"] if facts.get("left out") else []
+    n_stated = len(contents.analysed.ids if contents.analysed else contents.experiment)
+    if facts.get("samples", f"{n_stated:,}") != f"{n_stated:,}":
+        notes.append(f"samples: {facts['samples']}")
+    if test.call in ("choose_axes", "stability"):
+        count = given.get("permutations") or given["resamples"]
+        notes.append(f"{count:,} resamples; seed {given['seed']}")
+    elif test.call == "partition" and given["method"] == "cca":
+        count = given["permutations"]
+        notes += [f"{count:,} permutations"] if isinstance(count, int) else []
+        notes.append(f"seed {given['seed']}")
+    elif scheme := schemes(test):
+        notes.append(scheme.replace("free, ", "").replace("enumerated", "permutations enumerated"))
+        notes += [f"seed {given['seed']}"] * ("; seed" in facts["permutations"])
+        if (p := test.result.table["p"]).hasnans:
+            notes.append(f"no p for {row_names(p.index[p.isna()])}")
+        notes += ["p adjusted by Benjamini and Hochberg's method"] * ("p_adjusted" in facts)
+    return f"{sentence} ({'; '.join(notes)})." if notes else f"{sentence}."
+
+
+def _tested_data(test: Tested, ordinations: str, contents: Contents) -> str:
+    details, (tested,) = test.about.call.details, test.about.inputs
+    if tested.fit is None:
+        return _measured(details, tested.options, contents)
+    if test.shown[0] is not None:  # its own sentence says how they were made
+        return f"the {vocabulary.distances(details['distance'])} of {ordinations}"
+    return _measured(details, tested.fit.attrs["params"], contents)
+
+
+def _measured(source: dict[str, Any], made: dict[str, Any], contents: Contents) -> str:
+    """``Bray-Curtis dissimilarities of the 25 most variable features after ...``."""
+    parts = [vocabulary.distances(source["distance"])] if source.get("distance") else []
+    if (features := made.get("features")) is not None:
+        count = f"the {features:,} " if isinstance(features, int) else ""
+        parts.append(count + _chosen(features))
+    if source.get("assay") and len(contents.experiment.assays) > 1:
+        parts.append(f"the assay “{source['assay']}”")
+    text = " of ".join(parts) or "the table"
+    if source.get("transform"):
+        text += f" after {vocabulary.transformation(source['transform'])}"
+    return text

@@ -1,0 +1,113 @@
+"""The report's section on one ordination."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from ordinate.core.display import method_title
+from ordinate.core.ordination import Ordination
+from ordinate.inference.covariates import CovariateFit
+from ordinate.plot._data.axes import axis_title, removed_share
+from ordinate.plot._data.lookup import Lookup
+from ordinate.reporting import figures
+from ordinate.reporting.context import Map
+from ordinate.reporting.formatting import capitalised, joined, percent
+from ordinate.reporting.sections import methods
+from ordinate.reporting.sections.tests import Tested
+
+_DRIVEN_AXES, _DRIVERS = 3, 8
+
+
+class Driver(NamedTuple):
+    """A feature's part in an axis. ``length`` is relative to the largest that is shown."""
+
+    name: str
+    value: float
+    length: float
+
+
+@dataclass(frozen=True)
+class Chapter:
+    name: str
+    title: str
+    headline: tuple[str, str]  # a number, and what it is
+    summary: str
+    color: Any
+    figures: dict[str, Figure]
+    lacks_shepard: bool
+    is_collapsed: bool
+    driven_by: str  # "loadings" or "correlations"
+    drivers: dict[str, list[Driver]]
+    covariates: list[Tested]
+    tests: list[Tested]
+
+
+def chapter(
+    map_: Map,
+    tests: list[Tested],
+    look: figures.Look,
+    singled_out: list[str],
+) -> Chapter:
+    """``tests`` are all of the report's, with its fits of covariates."""
+    ordination, results = map_.ordination, [test.result for test in tests]
+    tests = [test for test in tests if test.ordination == ordination.name]
+    covariates = [test for test in tests if isinstance(test.result, CovariateFit)]
+    fit = (
+        replace(covariates[0].result, ordination=ordination) if covariates else None
+    )  # it may be flipped
+    look = look.for_map(map_, fit, results)
+    drawn = figures.draw(map_, fit, look, singled_out)
+    title = capitalised(method_title(ordination.method)).replace("Db", "db")
+    fitted = f"{capitalised(methods.what_was_fitted(ordination))}."
+    driven_by = "loadings" if "loadings" in ordination.dataset else "correlations"
+    return Chapter(
+        name=ordination.name,
+        title=title if ordination.name == ordination.method else f"{title}: {ordination.name}",
+        headline=_headline(ordination),
+        summary=" ".join([fitted, *methods.left_out(map_), *methods.how_it_went(ordination)]),
+        color=look.color,
+        figures=drawn,
+        lacks_shepard=hasattr(ordination, "stress") and "shepard" not in drawn,
+        is_collapsed=map_.is_collapsed,
+        driven_by=driven_by,
+        drivers={} if map_.is_collapsed else _drivers(ordination, driven_by, look.feature_labels),
+        covariates=covariates,
+        tests=[test for test in tests if test not in covariates],
+    )
+
+
+def _headline(ordination: Ordination) -> tuple[str, str]:
+    if hasattr(ordination, "stress"):
+        return f"{ordination.stress:.3f}", "stress"
+    if hasattr(ordination, "r2"):
+        return percent(ordination.r2), "constrained"
+    if hasattr(ordination, "explained"):
+        shares = ordination.explained.iloc[:2]
+        whole = "" if removed_share(ordination) is None else "of the remainder "
+        return percent(shares.sum()), f"{whole}on {joined(shares.index)}"
+    return str(len(ordination.axes)), "axes"
+
+
+def _drivers(ordination: Ordination, kind: str, labels: str | None) -> dict[str, list[Driver]]:
+    if kind not in ordination.dataset:
+        return {}
+    values, lookup, drivers = getattr(ordination, kind)(), Lookup.of(ordination, labels), {}
+    for axis in ordination.axes[:_DRIVEN_AXES]:
+        top = _strongest(values[axis])
+        rows = zip(lookup.feature_names(top.index), top, top.abs() / top.abs().max(), strict=True)
+        drivers[axis_title(ordination, axis)] = [Driver(*row) for row in rows]
+    return drivers
+
+
+def _strongest(values: pd.Series) -> pd.Series:
+    """The largest in size, but with both ends of the axis where each has strong ones."""
+    values = values[values.abs() > 0]
+    shares = (values / values.abs().max()).round(9)
+    ends = [(sign * shares).nlargest(_DRIVERS // 2) for sign in (1, -1)]
+    strong = [name for end in ends for name in end.index[end >= 0.5]]
+    names = list(dict.fromkeys([*strong, *shares.abs().nlargest(_DRIVERS).index]))[:_DRIVERS]
+    return values.loc[shares.loc[names].sort_values(ascending=False, kind="stable").index]

@@ -1,0 +1,63 @@
+"""Where an experiment came from, told without the folders of the machine that read it."""
+
+from __future__ import annotations
+
+import platform
+from importlib.metadata import version
+from pathlib import PureWindowsPath
+from typing import Any
+
+from ordinate.core.provenance.history import Step
+from ordinate.reporting.context import Contents
+from ordinate.reporting.sections.tests import Tested
+
+_READS = ("read", "read_distances")
+_FILE_ARGUMENTS = ("path", "samples", "features")
+_PACKAGES = ("ordinate", "numpy", "scipy", "pandas", "anndata", "numba", "matplotlib", "plotly")
+
+
+def file_name(path: Any) -> str:
+    """The last part of a path, which may have been written on another system."""
+    return PureWindowsPath(str(path)).name
+
+
+def public_history(contents: Contents) -> list[Step]:
+    """The history without the folders of the files read, or values that the page withholds."""
+    steps = map(contents.disclosable, contents.experiment.history)
+    return [_without_folders(it) if it.call in _READS else it for it in steps]
+
+
+def input_files(history: list[Step]) -> list[tuple[str, str]]:
+    """The name and SHA-256 of each file that was read. A table left on disk has none."""
+    files = []
+    for step in (step for step in history if step.call in _READS):
+        digests = step.details["sha256"]
+        files += [(name, digests.get(argument, "")) for argument, name in files_of(step).items()]
+    return list(dict.fromkeys(files))
+
+
+def files_of(read: Step) -> dict[str, str]:
+    """The arguments of a read that name files."""
+    given = read.arguments
+    return {key: given[key] for key in _FILE_ARGUMENTS if isinstance(given.get(key), str)}
+
+
+def parameters(contents: Contents, tests: list[Tested]) -> list[tuple[str, str]]:
+    """What each result is, and its call with every argument."""
+    steps = [(it.name, Step(it.method, it.params)) for it in contents.ordinations if it.params]
+    steps += [(it.about.title, contents.disclosable(it.about.call)) for it in tests]
+    return [(what, repr(Step(step.call, step.arguments))) for what, step in steps]
+
+
+def versions() -> dict[str, str]:
+    return {"Python": platform.python_version(), **{name: version(name) for name in _PACKAGES}}
+
+
+def _without_folders(read: Step) -> Step:
+    paths, digests = files_of(read), read.details.get("sha256", {})
+    names = {argument: file_name(path) for argument, path in paths.items()}
+    details = {
+        "sha256": {argument: digests.get(path) or "" for argument, path in paths.items()},
+        "names_clash": len(set(names.values())) < len(set(paths.values())),
+    }
+    return Step(read.call, read.arguments | names, read.details | details)
