@@ -10,7 +10,7 @@ import ordinate as od
 from ordinate._base import memory
 from ordinate.methods._constrained import variances
 from ordinate.numerics.linalg.qr import orthonormal_basis
-from ordinate.numerics.stats.inertia import Cloud
+from ordinate.numerics.stats.inertia import Inertia
 
 
 @pytest.fixture
@@ -160,7 +160,7 @@ def test_a_wide_table_is_the_same_cloud_as_its_inner_products():
     rng = np.random.default_rng(0)
     table = variances(rng.normal(size=(12, 90)), scale=True)
     directions = orthonormal_basis([rng.normal(size=(12, 3))]).vectors[:, None]
-    direct, shrunk = Cloud.of_table(table), Cloud.of_table(table, 1000)
+    direct, shrunk = Inertia.of_table(table), Inertia.of_table(table, 1000)
     assert shrunk.width < direct.width
     np.testing.assert_allclose(shrunk.forms(directions), direct.forms(directions))
 

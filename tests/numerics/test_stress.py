@@ -8,8 +8,8 @@ from scipy.spatial.distance import pdist, squareform
 
 from ordinate.numerics.linalg.procrustes import superimpose
 from ordinate.numerics.nmds.binned_stress import BinnedStress, bin_pairs
-from ordinate.numerics.nmds.isotonic import pool, thin
-from ordinate.numerics.nmds.lbfgs import Descent
+from ordinate.numerics.nmds.isotonic import pava, thin
+from ordinate.numerics.nmds.lbfgs import LBFGS
 from ordinate.numerics.nmds.ranking import Dissimilarities
 from ordinate.numerics.nmds.stress import ExactStress
 
@@ -36,7 +36,7 @@ def problem(n_samples, ties, n_axes=2):
 def test_thinning_and_pooling_give_the_monotone_regression(size, trend):
     values = np.random.default_rng(size).normal(size=size).round(1) + trend * np.arange(size)
     expected, sizes = isotonic_regression(values).x, np.empty(size, np.int32)
-    count = pool(values, sizes, 0, thin(values, sizes))
+    count = pava(values, sizes, 0, thin(values, sizes))
     np.testing.assert_allclose(np.repeat(values[:count], sizes[:count]), expected, atol=1e-9)
 
 
@@ -78,7 +78,7 @@ def test_a_descent_gives_up_when_told_to():
     stress, stop, descent = (
         ExactStress(data.ranked(), True),
         threading.Event(),
-        Descent(points, 1.0),
+        LBFGS(points, 1.0),
     )
     assert not descent.run(lambda *arrays: stop.set() or stress(*arrays), 0, stop)
     assert descent.evaluations == 1

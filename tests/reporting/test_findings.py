@@ -10,13 +10,13 @@ from support import real_file
 
 import ordinate as od
 from ordinate.numerics.stats import associations
-from ordinate.reporting.context import Contents
+from ordinate.reporting.context import ReportContext
 from ordinate.reporting.diagnostics import outliers
 from ordinate.reporting.diagnostics.findings import RULES, examine
 
 
 def findings(exp):
-    checks = examine(Contents(exp, list(exp.ordinations.values())))
+    checks = examine(ReportContext(exp, list(exp.ordinations.values())))
     return {check.rule.name: list(check.findings) for check in checks if check.findings}
 
 
@@ -51,7 +51,7 @@ def test_clean_data_raises_nothing(n):
 def test_every_rule_applies_to_the_clean_data_of_any_method():
     exp = clean()
     od.pca(exp), od.pcoa(exp), od.ca(exp), od.nmds(exp), od.rda(exp, "group")
-    checks = examine(Contents(exp, list(exp.ordinations.values())))
+    checks = examine(ReportContext(exp, list(exp.ordinations.values())))
     assert [(check.applied, check.findings) for check in checks] == [(True, {})] * len(RULES)
 
 
@@ -99,7 +99,7 @@ def test_tested_covariates_come_first_and_two_groups_are_no_units():
     exp.samples["year"] = 2008 + (exp.samples["group"] == "a")
     exp.samples["weight"] = exp.samples["mass"] + exp.samples["age"] / 3
     ((found,),) = (
-        it.findings for it in examine(Contents(exp, [], ("mass", "weight"))) if it.findings
+        it.findings for it in examine(ReportContext(exp, [], ("mass", "weight"))) if it.findings
     )
     assert re.match(r"They are mass and weight .*; group and year \(η = 1.00\)", found.advice)
 

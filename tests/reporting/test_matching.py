@@ -7,7 +7,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import ordinate as od
-from ordinate.reporting.context import Contents, require_current
+from ordinate.reporting.context import ReportContext, require_current
 from ordinate.reporting.script import calls
 from ordinate.reporting.sections.tests import arrange
 
@@ -51,7 +51,7 @@ TESTS = OF_LABELS | {
 
 
 def arranged(exp, *tests):
-    return arrange(list(tests), Contents(exp, list(exp.ordinations.values())))
+    return arrange(list(tests), ReportContext(exp, list(exp.ordinations.values())))
 
 
 @pytest.fixture

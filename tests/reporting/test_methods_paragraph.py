@@ -12,7 +12,7 @@ from click.testing import CliRunner
 import ordinate as od
 from ordinate.cli import main
 from ordinate.core.provenance.history import Step
-from ordinate.reporting.context import Contents
+from ordinate.reporting.context import ReportContext
 from ordinate.reporting.script import calls
 from ordinate.reporting.sections import options
 from ordinate.reporting.sections.methods import methods_paragraph
@@ -112,7 +112,7 @@ def paragraph(call, has_gaps=False, **arguments):
     elif has_gaps:
         exp.samples.loc["3", ["A1", "group"]] = np.nan
     result = getattr(od, call)(*CALLS[call](exp), **arguments)
-    contents = Contents(exp, list(exp.ordinations.values()))
+    contents = ReportContext(exp, list(exp.ordinations.values()))
     return methods_paragraph(contents, arrange([result] * (not calls.is_method(call)), contents))
 
 
@@ -148,7 +148,7 @@ def test_an_option_without_wording_is_given_as_it_was_typed():
 def test_a_partial_spearman_mantel_test():
     exp = od.datasets.dune()
     soil, jaccard = od.distance(exp.samples[["A1"]], "euclidean"), od.distance(exp, "jaccard")
-    contents = Contents(exp, [])
+    contents = ReportContext(exp, [])
     tests = arrange([od.mantel(exp, soil, partial=jaccard, method="spearman")], contents)
     assert (
         "A partial Mantel test compared Bray-Curtis dissimilarities with Euclidean distances of "
@@ -176,7 +176,7 @@ def test_samples_that_were_dropped_are_not_counted(tmp_path, monkeypatch):
 def test_one_fit_among_several_says_what_it_dropped():
     exp = od.datasets.dune()
     exp.samples.iloc[:5, 0] = np.nan
-    contents = Contents(exp, [od.pca(exp), od.rda(exp, "A1", missing="drop")])
+    contents = ReportContext(exp, [od.pca(exp), od.rda(exp, "A1", missing="drop")])
     before, after = methods_paragraph(contents, []).split("(RDA)")
     assert "had 20 samples" in before
     assert "which left 15" in after
@@ -196,7 +196,7 @@ def test_covariates_are_tested_under_the_design_of_the_tests(write):
 def test_a_test_says_when_it_had_more_samples_than_the_fit():
     exp = od.datasets.dune()
     exp.samples.iloc[:5, 0] = np.nan
-    contents = Contents(exp, [od.rda(exp, "A1", missing="drop")])
+    contents = ReportContext(exp, [od.rda(exp, "A1", missing="drop")])
     tests = arrange([od.permanova(exp, "Use")], contents)
     assert "(marginal tests; samples: 20;" in methods_paragraph(contents, tests)
     assert next(outcomes(tests[0])).startswith("PERMANOVA of 20 samples:")
@@ -212,7 +212,7 @@ def repeated_measures():
 
 
 def test_each_term_has_its_scheme_or_the_reason_why_it_has_no_p():
-    contents = Contents(exp := repeated_measures(), [])
+    contents = ReportContext(exp := repeated_measures(), [])
     tests = arrange([od.permanova(exp, "arm + visit + A1", units="plot")], contents)
     (finding,), methods = outcomes(tests[0]), methods_paragraph(contents, tests)
     for text in (finding, methods):
@@ -242,7 +242,7 @@ def test_the_findings_say_when_no_smaller_p_is_possible():
     treated, pair = np.resize([0, 1], 8), np.repeat(list("abcd"), 2)
     values = np.random.default_rng(0).random((8, 6)) + 9 * np.eye(6)[treated]
     exp = od.OrdinationExperiment(values, pd.DataFrame({"g": treated.astype(str), "pair": pair}))
-    (test,) = arrange([od.permanova(exp, "g", blocks="pair")], Contents(exp, []))
+    (test,) = arrange([od.permanova(exp, "g", blocks="pair")], ReportContext(exp, []))
     (text,) = outcomes(test)
     assert "(p = 0.125)" in text
     assert "within blocks (pair), all 16 enumerated" in text

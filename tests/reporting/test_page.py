@@ -20,7 +20,7 @@ from scipy import sparse
 import ordinate as od
 from ordinate.numerics.tables.statistics import take_census
 from ordinate.reporting import figures
-from ordinate.reporting.context import Contents
+from ordinate.reporting.context import ReportContext
 from ordinate.reporting.formatting import as_table, number, percent
 from ordinate.reporting.sections import explorer
 from ordinate.reporting.sections.methods import methods_paragraph
@@ -98,7 +98,7 @@ def test_the_methods_are_true_of_conditions_transforms_and_subsets(tmp_path):
     rda = od.rda(exp, "A1", condition="Use")
     options = {"distance": ("aitchison", {"pseudocount": 1}), "features": 25, "permutations": 19}
     tests = arranged(exp, od.permanova(exp, "A1", **options))
-    methods = methods_paragraph(Contents(exp, [pca, rda]), tests)
+    methods = methods_paragraph(ReportContext(exp, [pca, rda]), tests)
     assert "saved.h5ad" not in methods
     for phrase in (
         "half-minimum, log2 and then Pareto transformation, with features centred and not scaled f",
@@ -109,7 +109,7 @@ def test_the_methods_are_true_of_conditions_transforms_and_subsets(tmp_path):
     ):
         assert phrase in methods
     part = exp[:15]
-    methods = methods_paragraph(Contents(part, [part.ordinations["pca"]]), [])
+    methods = methods_paragraph(ReportContext(part, [part.ordinations["pca"]]), [])
     assert "The data shown had 15 samples" in methods
     assert "fitted before subsetting, and only 15 of 20 fitted samples" in methods
 
@@ -187,7 +187,7 @@ def test_other_methods_partial_fits_and_odd_columns(write):
     exp.samples[7] = np.arange(20) % 2
     exp.samples[["empty", "endless", "same"]] = [np.nan, np.inf, "x"]
     od.dbrda(exp, "A1", missing="drop"), od.sparse_pca(exp, nonzero=3), od.ca(exp, 1)
-    assert 7 not in [each.name for each in Contents(exp, []).columns]
+    assert 7 not in [each.name for each in ReportContext(exp, []).columns]
     page = write(exp, covariates=False, columns=exp.samples.columns)
     assert "Covariates on" not in page.markup
     data = explored(page)
@@ -222,7 +222,7 @@ def test_names_stay_text_in_the_figures(write, awkward):
 
 
 def arranged(exp, *tests):
-    return arrange(list(tests), Contents(exp, list(exp.ordinations.values())))
+    return arrange(list(tests), ReportContext(exp, list(exp.ordinations.values())))
 
 
 def test_dispersion_uses_the_distances_and_scheme_of_its_permanova():
@@ -246,7 +246,7 @@ def test_remarks_on_spreads_that_differ_or_cannot_be_compared():
     columns = {"g": np.repeat(["a", "b"], 20), "pair": (np.arange(40) // 2).astype(str)}
     exp = od.OrdinationExperiment(values, pd.DataFrame(columns))
     tests = [od.permanova(exp, column, distance="euclidean") for column in ("g", "pair")]
-    differ, pairs = arrange(tests, Contents(exp, [], asked=("pair",)))
+    differ, pairs = arrange(tests, ReportContext(exp, [], asked=("pair",)))
     assert "differ in spread" in differ.remarks[0]
     assert "were not compared" in pairs.remarks[0]
 

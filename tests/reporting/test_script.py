@@ -15,7 +15,7 @@ from click.testing import CliRunner
 import ordinate as od
 from ordinate.cli import main
 from ordinate.core.results import store
-from ordinate.reporting.context import Contents
+from ordinate.reporting.context import ReportContext
 from ordinate.reporting.script import calls
 from ordinate.reporting.script.source import write_script
 from ordinate.reporting.sections.methods import methods_paragraph
@@ -28,7 +28,7 @@ def _in_own_folder(tmp_path, monkeypatch):
 
 
 def script_of(exp, *tests):
-    contents = Contents(exp, list(exp.ordinations.values()))
+    contents = ReportContext(exp, list(exp.ordinations.values()))
     return write_script(contents, flattened(arrange(list(tests), contents))).text
 
 
@@ -91,7 +91,7 @@ def test_every_kind_of_step_and_test_is_told_and_replayed():
     for number, test in enumerate(tests, 1):
         pd.testing.assert_frame_equal(names[f"test_{number}"].table, test.table)
     assert names["test_9"].call.call == "dispersion"
-    contents = Contents(exp, list(exp.ordinations.values()))
+    contents = ReportContext(exp, list(exp.ordinations.values()))
     methods = methods_paragraph(contents, arrange(tests, contents))
     for phrase in (
         "rarefied to 60 counts (seed 4). That left out 5 samples (54, 55, 57, 61 and 62).",
@@ -282,7 +282,7 @@ def test_flipped_axes_are_flipped_again():
     exp.write("flipped.h5ad")
     run(script_of(od.read("flipped.h5ad")), exp)
     unstored = od.pcoa(exp).flip(1)
-    exec(write_script(Contents(exp, [unstored]), []).text, names := {})
+    exec(write_script(ReportContext(exp, [unstored]), []).text, names := {})
     np.testing.assert_allclose(names["exp"].ordinations["pcoa"].scores(), unstored.scores())
 
 

@@ -16,7 +16,7 @@ from ordinate._base.messages import counted, listing, unknown
 from ordinate._base.typing import Array
 from ordinate.core.ids import as_ids, locate
 from ordinate.core.ingest.align import check_metadata, joined
-from ordinate.core.provenance.inputs import Input
+from ordinate.core.provenance.inputs import TestedInput
 from ordinate.core.row_order import RowOrder
 from ordinate.core.storage.state import check_name, edit_state, read_state
 from ordinate.numerics.tables.blocks import is_sparse
@@ -63,7 +63,7 @@ class Distances:
     metric: str
     params: dict[str, Any]
     resolution: float
-    measured_from: Input | None = None  # set by od.distance
+    measured_from: TestedInput | None = None  # set by od.distance
 
     def __init__(
         self,

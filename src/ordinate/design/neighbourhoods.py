@@ -7,17 +7,19 @@ from dataclasses import dataclass
 from typing import Any
 
 from ordinate._base.typing import Array
-from ordinate.design.permutations import Sampling, Scheme, Untestable
+from ordinate.design.permutations import PermutationDesign, Scheme, Untestable
 
 
 @dataclass(frozen=True, eq=False)
-class Neighbourhoods(Sampling):
+class Neighbourhoods(PermutationDesign):
     """A sampling whose blocks are divided into blocks of neighbours."""
 
     held: str  # what they are alike in
 
     @classmethod
-    def within(cls, sampling: Sampling, held: str, divide: Callable[[Array], Array]) -> Sampling:
+    def within(
+        cls, sampling: PermutationDesign, held: str, divide: Callable[[Array], Array]
+    ) -> PermutationDesign:
         """``divide`` gives the new blocks from the old. Units, series and a matrix decide alone."""
         is_drawn = isinstance(sampling.asked, int) and sampling.asked
         if not is_drawn or sampling.codes.keys() - {"blocks"}:

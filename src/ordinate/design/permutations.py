@@ -95,7 +95,7 @@ def combined_p(p: Sequence[float], shares: Sequence[float]) -> tuple[float, int]
 
 
 @dataclass(frozen=True, eq=False)
-class Sampling:
+class PermutationDesign:
     """How the samples were collected, and so which of them a test may exchange."""
 
     ids: pd.Index
@@ -114,7 +114,7 @@ class Sampling:
         units: Any,
         series: Any,
         seed: int,
-    ) -> Sampling:
+    ) -> PermutationDesign:
         """Check a test's options against the metadata of the samples that it tests."""
         structure = {"blocks": blocks, "units": units, "series": series}
         given = {option: value for option, value in structure.items() if value is not None}
@@ -132,7 +132,7 @@ class Sampling:
         names = {option: [value] for option, value in given.items() if isinstance(value, str)}
         return cls(samples.index, arguments, codes, asked, names)
 
-    def within_conditions(self, samples: pd.DataFrame, tested: Iterable[Any]) -> Sampling:
+    def within_conditions(self, samples: pd.DataFrame, tested: Iterable[Any]) -> PermutationDesign:
         """Unless a scheme was chosen, with the groups that ordinations look past as its blocks.
 
         Samples that were centred within groups are no longer interchangeable across them.
@@ -160,7 +160,7 @@ class Sampling:
         names = [name for option in options for name in self.names.get(option, [])]
         return [*names, *(str(Variable(name, as_category=True)) for name in names)]
 
-    def subset(self, kept: Array) -> Sampling:
+    def subset(self, kept: Array) -> PermutationDesign:
         """The same for the samples that a mask keeps."""
         if kept.all():
             return self

@@ -21,9 +21,9 @@ from ordinate.distances import step_across
 from ordinate.distances.registry import METRICS, Metric, metric_name, takes_mixed
 from ordinate.numerics.pairwise import engine
 from ordinate.numerics.tables.blocks import by_rows, is_sparse, load, map_values, to_dense
-from ordinate.preprocessing.checks import Labelled, require_finite
+from ordinate.preprocessing.checks import Table, require_finite
 from ordinate.preprocessing.mixed_types import category_types, with_categories
-from ordinate.preprocessing.pipeline import Prepared, prepare, unused_columns
+from ordinate.preprocessing.pipeline import TableInput, prepare, unused_columns
 from ordinate.preprocessing.transforms.apply import (
     Steps,
     TransformSpec,
@@ -90,7 +90,7 @@ def prepare_and_measure(
     spec: Any,
     metadata: Collection[str] = (),
     **options: Any,
-) -> tuple[Prepared, Distances]:
+) -> tuple[TableInput, Distances]:
     """The table of ``experiment_for(data)``, with the options of ``prepare``, and its distances."""
     is_mixed = _parse(spec).metric.mixed is not None
     prepared = prepare(experiment, allow_missing=is_mixed, allow_categories=is_mixed, **options)
@@ -101,7 +101,7 @@ def prepare_and_measure(
 
 
 def measure(
-    table: Labelled,
+    table: Table,
     spec: Any,
     samples: pd.DataFrame,
     params: dict[str, Any],
@@ -123,7 +123,7 @@ def measure(
             f"{listing(types)}. Give the distance that is too long, as in step_across=0.8."
         )
     values = fit_transform(table, asked.steps, again=again, called=asked.name)[0]
-    condensed = engine.among(_strip(asked, values, [table], types), *values.shape)
+    condensed = engine.pdist(_strip(asked, values, [table], types), *values.shape)
     if (place := _first_undefined(condensed, asked)) is not None:
         ends = np.cumsum(np.arange(n_samples - 1, 0, -1))
         row = np.searchsorted(ends, place, "right")
@@ -140,7 +140,7 @@ def measure(
     )
 
 
-def measure_across(new: Labelled, fitted: Labelled, spec: Any, types: Mapping[str, str]) -> Array:
+def measure_across(new: Table, fitted: Table, spec: Any, types: Mapping[str, str]) -> Array:
     """The distances of new samples (rows) to fitted ones, with what those set of the metric."""
     asked, n_new, n_fitted = _parse(spec), len(new.sample_ids), len(fitted.sample_ids)
     what = f"Holding the distances of {counted(n_new, 'new sample')}"
@@ -149,7 +149,7 @@ def measure_across(new: Labelled, fitted: Labelled, spec: Any, types: Mapping[st
     new, fitted = _checked(new, asked), _checked(fitted, asked)
     values, steps, parts = fit_transform(fitted, asked.steps, again=True)
     both = _stacked(repeat_transform(new, steps, parts), values)
-    found = engine.across(_strip(asked, both, [new, fitted], types), n_new, *both.shape)
+    found = engine.cdist(_strip(asked, both, [new, fitted], types), n_new, *both.shape)
     if (place := _first_undefined(found, asked)) is not None:
         row, column = divmod(place, n_fitted)
         raise _incomparable([new.sample_ids[row], fitted.sample_ids[column]])
@@ -186,7 +186,7 @@ def _parse(spec: Any) -> _Asked:
     return _Asked(name, options, metric, steps, too_long)
 
 
-def _checked(table: Labelled, asked: _Asked) -> Labelled:
+def _checked(table: Table, asked: _Asked) -> Table:
     """The table in memory as float64, if the metric is defined for it."""
     values = by_rows(load(table.values))
     table = table._replace(values=map_values(lambda it: np.asarray(it, np.float64), values))
@@ -195,7 +195,7 @@ def _checked(table: Labelled, asked: _Asked) -> Labelled:
 
 
 def _strip(
-    asked: _Asked, values: Block, tables: list[Labelled], types: Mapping[str, str]
+    asked: _Asked, values: Block, tables: list[Table], types: Mapping[str, str]
 ) -> engine.Strip:
     """``values`` are the rows of the tables after the metric's transform. The last was fitted."""
     if asked.metric.mixed is None or not (

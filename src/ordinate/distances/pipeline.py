@@ -17,7 +17,7 @@ from ordinate.core.distances import Distances, as_distances, is_distances
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
 from ordinate.core.ids import as_ids, locate
 from ordinate.core.ordination import Ordination
-from ordinate.core.provenance.inputs import Input
+from ordinate.core.provenance.inputs import TestedInput
 from ordinate.distances.compute import (
     DEFAULT_METRIC,
     experiment_for,
@@ -29,19 +29,19 @@ from ordinate.distances.registry import METRICS, metric_name
 from ordinate.numerics.linalg.weighted_averages import feature_positions
 from ordinate.numerics.tables.blocks import by_rows, load, scale_columns, scale_rows, to_dense
 from ordinate.numerics.tables.statistics import summarise_columns
-from ordinate.preprocessing.checks import Labelled, refuse_cells
+from ordinate.preprocessing.checks import Table, refuse_cells
 from ordinate.preprocessing.mixed_types import category_types, coded_like
-from ordinate.preprocessing.pipeline import Keep, Prepared, fitted_table, left_out, prepare_alike
+from ordinate.preprocessing.pipeline import Keep, TableInput, fitted_table, left_out, prepare_alike
 from ordinate.preprocessing.transforms.apply import TransformSpec
 
 
 @dataclass(frozen=True)
-class Source:
+class DistanceInput:
     """Distances in the order of the experiment's samples, and the table behind them if any."""
 
     distances: Distances
     experiment: OrdinationExperiment
-    prepared: Prepared | None
+    prepared: TableInput | None
     asked: Any  # what the history records as distance=
 
     @property
@@ -51,16 +51,16 @@ class Source:
             return self.prepared.left_out
         return left_out(self.experiment, self.distances.ids)
 
-    def as_input(self, data: Any) -> Input:
+    def as_input(self, data: Any) -> TestedInput:
         """What a test records of these distances, which were resolved from ``data``."""
         if isinstance(data, Ordination):
-            return Input.of_ordination(data)
+            return TestedInput.of_ordination(data)
         if self.prepared is not None:
             return self.prepared.as_input(distance=self.asked)
         whole, samples = self.distances, self.experiment.samples
         if len(whole.ids) < len(samples) and (given := _ready_made(self.experiment, self.asked)):
             whole = given.aligned_to(samples)
-        return Input.of_distances(whole, self.asked)
+        return TestedInput.of_distances(whole, self.asked)
 
     def store(
         self,
@@ -114,7 +114,7 @@ def resolve_distances(
     check_size: Callable[[int], object] = lambda n_samples: None,
     keep: Keep | None = None,
     metadata: Collection[str] = (),
-) -> Source:
+) -> DistanceInput:
     """The distances that a method's or a test's arguments mean.
 
     ``check_size`` can refuse the number of samples before a table's distances are worked out.
@@ -136,14 +136,14 @@ def resolve_distances(
     check_size(len(experiment))
     if (given := _ready_made(experiment, distance)) is not None:
         _refuse_table_options(options)
-        source = Source(given.aligned_to(experiment.samples), experiment, None, distance)
+        source = DistanceInput(given.aligned_to(experiment.samples), experiment, None, distance)
         return _among_kept(source, keep)
     prepared, distances = prepare_and_measure(
         data, experiment, distance, metadata, keep=keep, **options
     )
     if isinstance(distance, str) and all(value is None for value in options.values()):
         _warn_of_namesake(experiment, distance, distances)
-    return Source(distances, experiment, prepared, distance)
+    return DistanceInput(distances, experiment, prepared, distance)
 
 
 def fitted_distances(ordination: Ordination, purpose: str) -> Distances:
@@ -183,7 +183,7 @@ def distances_to_fitted(ordination: Ordination, new: Any) -> pd.DataFrame:
     return pd.DataFrame(values, table.sample_ids, ids, copy=False)
 
 
-def _carried_by(data: Any) -> Source:
+def _carried_by(data: Any) -> DistanceInput:
     if isinstance(data, Ordination):
         distances = fitted_distances(data, "Using an ordination's distances")
         experiment = data.experiment
@@ -192,10 +192,10 @@ def _carried_by(data: Any) -> Source:
     else:
         distances = as_distances(data)
         experiment = as_experiment(distances)
-    return Source(distances.aligned_to(experiment.samples), experiment, None, distances)
+    return DistanceInput(distances.aligned_to(experiment.samples), experiment, None, distances)
 
 
-def _among_kept(source: Source, keep: Keep | None) -> Source:
+def _among_kept(source: DistanceInput, keep: Keep | None) -> DistanceInput:
     samples = source.distances.samples
     if keep is None or (kept := keep(samples)).all():
         return source
@@ -241,7 +241,7 @@ def _warn_of_namesake(experiment: OrdinationExperiment, name: str, computed: Dis
 
 
 def _feature_variables(
-    prepared: Prepared, variables: dict[str, Any], expand: bool
+    prepared: TableInput, variables: dict[str, Any], expand: bool
 ) -> dict[str, Any]:
     table, scores = prepared.table, variables["scores"][1]
     equal = ("sample", np.full(len(scores), 1 / len(scores)))
@@ -263,7 +263,7 @@ def _feature_variables(
     return {key: (("feature", "axis"), values) for key, values in found.items()}
 
 
-def _as_decomposed(ordination: Ordination, table: Labelled) -> Labelled:
+def _as_decomposed(ordination: Ordination, table: Table) -> Table:
     """The table whose Euclidean distances a linear method's axes share out."""
     arrays: dict[Any, Array] = {key: it.to_numpy() for key, it in ordination.dataset.items()}
     remedy = f"{ordination.name!r} estimated them, but distances need a complete table."

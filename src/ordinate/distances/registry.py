@@ -17,26 +17,26 @@ from ordinate.numerics.pairwise import metrics
 from ordinate.numerics.pairwise.engine import SQUARED, Strip
 from ordinate.numerics.tables.blocks import map_values
 from ordinate.numerics.tables.statistics import summarise_rows
-from ordinate.preprocessing.checks import Labelled, require_no_empty_samples, require_non_negative
+from ordinate.preprocessing.checks import Table, require_no_empty_samples, require_non_negative
 
 # A sample whose values differ by less than this share of their mean is constant.
 _CONSTANT = 1e-14
 
 
-def _any_numbers(table: Labelled, who: str) -> None:
+def _any_numbers(table: Table, who: str) -> None:
     pass
 
 
-def _abundances(table: Labelled, who: str) -> None:
+def _abundances(table: Table, who: str) -> None:
     require_non_negative(table, who, "For transformed or centred values, use 'euclidean'.")
     require_no_empty_samples(table, who)
 
 
-def _not_empty(table: Labelled, who: str) -> None:
+def _not_empty(table: Table, who: str) -> None:
     require_no_empty_samples(table._replace(values=map_values(np.abs, table.values)), who)
 
 
-def _varying(table: Labelled, who: str) -> None:
+def _varying(table: Table, who: str) -> None:
     summary = summarise_rows(table.values)
     is_constant = summary.squares <= summary.present * (_CONSTANT * summary.mean) ** 2
     if is_constant.any():
@@ -54,28 +54,28 @@ class Metric:
 
     measure: Callable[[Block], Strip]
     transform: str | None = None
-    check: Callable[[Labelled, str], None] = _abundances
+    check: Callable[[Table, str], None] = _abundances
     ceiling: float | None = None  # the value for samples that share nothing
     # If it has a form for categories and missing values: see ``metrics.mixed_gower``.
     mixed: Callable[[Array, Array, Array], Strip] | None = None
 
 
 METRICS: dict[str, Metric] = {
-    "bray": Metric(metrics.share_of_both, ceiling=1),
-    "ruzicka": Metric(metrics.share_of_union, ceiling=1),
+    "bray": Metric(metrics.bray_curtis, ceiling=1),
+    "ruzicka": Metric(metrics.jaccard, ceiling=1),
     "kulczynski": Metric(metrics.kulczynski, ceiling=1),
-    "sorensen": Metric(partial(metrics.share_of_both, difference=SQUARED), "presence", ceiling=1),
-    "jaccard": Metric(partial(metrics.share_of_union, difference=SQUARED), "presence", ceiling=1),
-    "horn": Metric(partial(metrics.share_of_both, difference=SQUARED), "total", ceiling=1),
+    "sorensen": Metric(partial(metrics.bray_curtis, difference=SQUARED), "presence", ceiling=1),
+    "jaccard": Metric(partial(metrics.jaccard, difference=SQUARED), "presence", ceiling=1),
+    "horn": Metric(partial(metrics.bray_curtis, difference=SQUARED), "total", ceiling=1),
     "canberra": Metric(metrics.canberra, check=_not_empty, ceiling=1),
     "manhattan": Metric(metrics.manhattan, check=_any_numbers),
     "gower": Metric(metrics.gower, "range", _any_numbers, mixed=metrics.mixed_gower),
-    "euclidean": Metric(metrics.root_of, check=_any_numbers),
-    "chord": Metric(metrics.root_of, "chord", _not_empty, ceiling=2**0.5),
-    "hellinger": Metric(metrics.root_of, "hellinger", ceiling=2**0.5),
-    "chi_square": Metric(metrics.root_of, "chi_square"),
-    "aitchison": Metric(metrics.root_of, "clr"),
-    "robust_aitchison": Metric(metrics.root_of, "rclr"),
+    "euclidean": Metric(metrics.euclidean, check=_any_numbers),
+    "chord": Metric(metrics.euclidean, "chord", _not_empty, ceiling=2**0.5),
+    "hellinger": Metric(metrics.euclidean, "hellinger", ceiling=2**0.5),
+    "chi_square": Metric(metrics.euclidean, "chi_square"),
+    "aitchison": Metric(metrics.euclidean, "clr"),
+    "robust_aitchison": Metric(metrics.euclidean, "rclr"),
     "jensen_shannon": Metric(metrics.jensen_shannon, "total", ceiling=np.log(2) ** 0.5),
     "cosine": Metric(metrics.cosine, "chord", _not_empty, ceiling=1),
     "correlation": Metric(metrics.correlation, check=_varying),

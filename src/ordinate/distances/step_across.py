@@ -10,7 +10,7 @@ from ordinate._base.messages import listing
 from ordinate._base.typing import Array
 from ordinate.numerics.pairwise import engine, metrics
 from ordinate.numerics.tables.blocks import map_values
-from ordinate.preprocessing.checks import Labelled
+from ordinate.preprocessing.checks import Table
 
 _SLACK = 1e-9
 
@@ -22,14 +22,14 @@ def check(too_long: Any) -> bool | float:
     raise ValueError(f"step_across= must be True, False or a number above zero, not {too_long!r}.")
 
 
-def among(condensed: Array, table: Labelled, too_long: bool | float) -> Array:
+def among(condensed: Array, table: Table, too_long: bool | float) -> Array:
     """The shortest paths among a table's samples, from their direct distances."""
     from scipy.spatial.distance import squareform
 
     from ordinate.numerics.pairwise.shortest_paths import shorten
 
     if too_long is True:
-        barred = engine.among(_unshared(table), *table.values.shape) == 1
+        barred = engine.pdist(_unshared(table), *table.values.shape) == 1
     else:
         barred = condensed >= too_long * (1 - _SLACK)
     paths = squareform(np.where(barred, np.inf, condensed))
@@ -39,10 +39,10 @@ def among(condensed: Array, table: Labelled, too_long: bool | float) -> Array:
     return squareform(paths, checks=False)
 
 
-def across(direct: Array, paths: Array, stacked: Labelled, too_long: bool | float) -> Array:
+def across(direct: Array, paths: Array, stacked: Table, too_long: bool | float) -> Array:
     """The shortest paths from new samples. ``stacked`` holds them, then the fitted ones."""
     if too_long is True:
-        barred = engine.across(_unshared(stacked), len(direct), *stacked.values.shape) == 1
+        barred = engine.cdist(_unshared(stacked), len(direct), *stacked.values.shape) == 1
     else:
         barred = direct >= too_long * (1 - _SLACK)
     first_steps = np.where(barred, np.inf, direct)
@@ -51,13 +51,13 @@ def across(direct: Array, paths: Array, stacked: Labelled, too_long: bool | floa
     return found
 
 
-def _unshared(table: Labelled) -> engine.Strip:
+def _unshared(table: Table) -> engine.Strip:
     """Sørensen's dissimilarity, which is 1 just if two samples share no feature."""
     presence = map_values(engine.RELATIVE.own, table.values)
-    return metrics.share_of_both(presence, engine.SQUARED)
+    return metrics.bray_curtis(presence, engine.SQUARED)
 
 
-def _require_paths(paths: Array, table: Labelled) -> None:
+def _require_paths(paths: Array, table: Table) -> None:
     if (cut_off := table.sample_ids[np.isinf(paths).any(axis=1)]).size:
         raise ValueError(
             f"No chain of steps leads from {listing(cut_off)} to the other samples, so they are "

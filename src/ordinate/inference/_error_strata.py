@@ -10,11 +10,11 @@ import pandas as pd
 
 from ordinate._base.threads import single_blas_thread
 from ordinate.core.metadata import is_quantity
-from ordinate.design.permutations import Sampling, Scheme, Untestable, combined_p
+from ordinate.design.permutations import PermutationDesign, Scheme, Untestable, combined_p
 from ordinate.numerics.linalg.qr import orthonormal_basis
 from ordinate.numerics.stats.error_strata import LEAST_BETWEEN, MOSTLY_BETWEEN, Stratum, Units
 from ordinate.numerics.stats.f_tests import FTest
-from ordinate.numerics.stats.inertia import Cloud, Effect, Roles, effect_tests, sign_flip_p
+from ordinate.numerics.stats.inertia import Effect, Inertia, Roles, effect_tests, sign_flip_p
 from ordinate.numerics.stats.permutations import Permutations
 
 _ROUNDING = 1e-10
@@ -30,7 +30,7 @@ class _Part(NamedTuple):
 class Strata:
     """The samples of a cloud, in the units of a sampling that has them."""
 
-    def __init__(self, cloud: Cloud, sampling: Sampling) -> None:
+    def __init__(self, cloud: Inertia, sampling: PermutationDesign) -> None:
         self._sampling = sampling
         self.units = Units(cloud, sampling.strata("units"))
         cells = sampling.strata("units", "blocks")
@@ -106,7 +106,7 @@ class Strata:
 
 
 def column_test(
-    cloud: Cloud, sampling: Sampling, column: str, values: pd.Series
+    cloud: Inertia, sampling: PermutationDesign, column: str, values: pd.Series
 ) -> tuple[FTest, Scheme] | None:
     """The test of one column by strata, for tests that have a statistic of their own.
 

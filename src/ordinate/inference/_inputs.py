@@ -18,9 +18,9 @@ from ordinate.core.distances import Distances, is_distances
 from ordinate.core.ids import locate
 from ordinate.core.metadata import column
 from ordinate.core.ordination import Ordination
-from ordinate.core.provenance.inputs import Input
+from ordinate.core.provenance.inputs import TestedInput
 from ordinate.design.matrix import complete_samples, formula_columns
-from ordinate.design.permutations import Sampling, Scheme, Untestable, combined_p
+from ordinate.design.permutations import PermutationDesign, Scheme, Untestable, combined_p
 from ordinate.inference._results import About
 from ordinate.methods._complete_cases import complete_distances, require_independent
 from ordinate.numerics.stats.error_strata import LEAST_BETWEEN
@@ -37,11 +37,11 @@ class Study:
     """The distances that a test is about, among the samples that it keeps, and their sampling."""
 
     distances: Distances
-    sampling: Sampling
+    sampling: PermutationDesign
     arguments: dict[str, Any]
     origin: dict[str, Any]
     dropped: pd.Index
-    tested: Input
+    tested: TestedInput
 
     @classmethod
     def read(cls, arguments: Mapping[str, Any], copies: int) -> Study:
@@ -61,7 +61,7 @@ class Study:
         elif arguments["distance"] is None:
             arguments["distance"] = distances.metric
         require_testable(distances)
-        sampling = Sampling.read(distances.samples, **pick(arguments, SAMPLING_OPTIONS))
+        sampling = PermutationDesign.read(distances.samples, **pick(arguments, SAMPLING_OPTIONS))
         sampling = sampling.within_conditions(distances.samples, [data])
         tested = tested.using(distances.samples, sampling.columns)
         return cls(distances, sampling, arguments, origin, dropped, tested)
@@ -120,7 +120,7 @@ def has_distances(data: Any) -> bool:
 
 def measured(
     data: Any, copies: int, distance: Any = None, **options: Any
-) -> tuple[Distances, dict[str, Any], Input]:
+) -> tuple[Distances, dict[str, Any], TestedInput]:
     """The distances that the arguments mean, and where they came from."""
     return _measured(data, copies, ("raise", {}, []), distance, **options)[:3]
 
@@ -131,7 +131,7 @@ def _measured(
     cases: tuple[str, dict[str, Any], list[Any]],
     distance: Any,
     **options: Any,
-) -> tuple[Distances, dict[str, Any], Input, pd.Index]:
+) -> tuple[Distances, dict[str, Any], TestedInput, pd.Index]:
     """With the samples that were left out. ``cases`` are arguments of ``complete_distances``."""
     missing, formulas, _ = cases
 
@@ -147,7 +147,7 @@ def _measured(
         distances, prepared = data, None  # building their experiment would outlast a small test
         check_size(len(data.ids))
         require_independent(data, formulas)
-        samples, dropped, tested = data.samples, data.ids[:0], Input.of_distances(data, data)
+        samples, dropped, tested = data.samples, data.ids[:0], TestedInput.of_distances(data, data)
     else:
         source = complete_distances(data, distance, *cases, check_size=check_size, **options)
         distances, prepared = source.distances, source.prepared
@@ -249,7 +249,7 @@ def samples_fact(samples: pd.DataFrame, sides: Mapping[str, pd.DataFrame]) -> st
 
 
 def joint_test(
-    sampling: Sampling,
+    sampling: PermutationDesign,
     sides: tuple[Array, Array],
     statistic: Batched,
     among: Callable[[Array], Batched],

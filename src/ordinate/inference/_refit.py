@@ -9,9 +9,9 @@ import numpy as np
 from ordinate.core.display import method_title, transform_title
 from ordinate.core.ordination import Ordination
 from ordinate.core.provenance.history import Step, recordable
-from ordinate.core.provenance.inputs import Input
+from ordinate.core.provenance.inputs import TestedInput
 from ordinate.inference._results import About
-from ordinate.numerics.stats.axes import Recipe
+from ordinate.numerics.stats.axes import PcaProblem
 from ordinate.numerics.tables.blocks import by_rows, load
 from ordinate.preprocessing.pipeline import fitted_table
 
@@ -25,7 +25,7 @@ _INSTEAD = {
 }
 
 
-def recipe_of(ordination: Ordination, caller: str) -> Recipe:
+def recipe_of(ordination: Ordination, caller: str) -> PcaProblem:
     """The table and options of a PCA, or a refusal of any other result."""
     if ordination.method != "pca":
         raise ValueError(
@@ -44,7 +44,7 @@ def recipe_of(ordination: Ordination, caller: str) -> Recipe:
         for key in ("feature_weights", "condition_design")
     }
     design = optional["condition_design"]
-    return Recipe(
+    return PcaProblem(
         values if shares.all() else values[rows],
         shares[rows] * len(counted) / dataset.attrs["divisor"],
         params["center"],
@@ -64,4 +64,4 @@ def about(
     shown = {**source, "transform": transform_title(attrs["transform"]), **facts}
     details = recordable({**source, "transform": attrs["transform"]})
     step = Step(call.call, recordable(call.arguments), details)
-    return About(title, shown, tuple(notes), step, (Input.of_ordination(ordination),))
+    return About(title, shown, tuple(notes), step, (TestedInput.of_ordination(ordination),))

@@ -14,8 +14,8 @@ from ordinate._base.messages import listing
 from ordinate._base.typing import Array
 from ordinate.core import display
 from ordinate.core.provenance.history import Step, recordable
-from ordinate.core.provenance.inputs import Input
-from ordinate.design.permutations import Sampling, Scheme
+from ordinate.core.provenance.inputs import TestedInput
+from ordinate.design.permutations import PermutationDesign, Scheme
 from ordinate.numerics.stats.f_tests import FTest
 from ordinate.numerics.stats.permutations import Outcome
 
@@ -28,7 +28,7 @@ class About:
     facts: dict[str, str]  # printed under the title
     notes: tuple[str, ...]  # printed under the numbers
     call: Step
-    inputs: tuple[Input, ...]  # what was tested: one, or the two sides of a comparison
+    inputs: tuple[TestedInput, ...]  # what was tested: one, or the two sides of a comparison
 
     @classmethod
     def of(
@@ -38,8 +38,8 @@ class About:
         arguments: Mapping[str, Any],
         *,
         source: Mapping[str, Any],
-        inputs: Iterable[Input],
-        sampling: Sampling,
+        inputs: Iterable[TestedInput],
+        sampling: PermutationDesign,
         schemes: Iterable[Scheme],
         facts: Mapping[str, str] | None = None,
         notes: Iterable[str] = (),
@@ -143,7 +143,7 @@ def f_rows(tests: Iterable[FTest], totals: Array | float, index: pd.Index) -> pd
 
 
 def with_schemes(
-    rows: pd.DataFrame, sampling: Sampling, schemes: Mapping[Any, Scheme]
+    rows: pd.DataFrame, sampling: PermutationDesign, schemes: Mapping[Any, Scheme]
 ) -> pd.DataFrame:
     """With ``units=``, rows can differ in their scheme, so each states its own."""
     if "units" not in sampling.codes:

@@ -9,13 +9,13 @@ import numpy as np
 
 from ordinate._base.messages import counted, listing
 from ordinate._base.typing import Array
-from ordinate.design.permutations import Sampling, Scheme, Untestable
+from ordinate.design.permutations import PermutationDesign, Scheme, Untestable
 from ordinate.inference._error_strata import Strata
 from ordinate.methods._model import Model
 from ordinate.numerics.linalg.qr import completed, orthonormal_basis
 from ordinate.numerics.stats.error_strata import Units
 from ordinate.numerics.stats.f_tests import FTest, f_ratio
-from ordinate.numerics.stats.inertia import Cloud, Effect, Roles, effect_tests, separate_tests
+from ordinate.numerics.stats.inertia import Effect, Inertia, Roles, effect_tests, separate_tests
 
 TERM_KINDS = {
     "margin": "marginal (each term after all others that do not contain it)",
@@ -42,7 +42,9 @@ class Tests(NamedTuple):
                 yield f"{title(row)}: {account}."
 
 
-def term_tests(cloud: Cloud, model: Model, sampling: Sampling, by: str, as_vegan: bool) -> Tests:
+def term_tests(
+    cloud: Inertia, model: Model, sampling: PermutationDesign, by: str, as_vegan: bool
+) -> Tests:
     """Each term of the formula, tested in one of the ``TERM_KINDS``.
 
     Each is permuted alone, with the other terms as conditions (ter Braak and te Beest). Left in
@@ -116,7 +118,7 @@ def require_residual(n_samples: int, rank: int) -> None:
         )
 
 
-def residual_of(cloud: Cloud, model: Model) -> float:
+def residual_of(cloud: Inertia, model: Model) -> float:
     """The inertia that the whole model leaves, or a refusal if F would have no meaning."""
     residual = cloud.total - cloud.inertia(model.directions)
     if residual < -_ROUNDING * cloud.total:

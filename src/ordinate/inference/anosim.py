@@ -11,7 +11,7 @@ from ordinate._base.typing import Array
 from ordinate.inference._error_strata import column_test
 from ordinate.inference._inputs import Study
 from ordinate.inference._results import Statistic
-from ordinate.numerics.stats.inertia import Cloud
+from ordinate.numerics.stats.inertia import Inertia
 from ordinate.numerics.stats.pair_sums import Batched, ranks, within_group_sums
 from ordinate.numerics.stats.permutations import Outcome, permutation_test
 from ordinate.preprocessing.transforms.apply import TransformSpec
@@ -51,7 +51,7 @@ def anosim(
     if sampling.is_between_units(codes):
         kept = sampling.evened()
     elif "units" in sampling.codes:
-        cloud = Cloud.of_distances(ranked + len(ranked) / 2, len(codes))
+        cloud = Inertia.of_distances(ranked + len(ranked) / 2, len(codes))
         by_strata = column_test(cloud, sampling, column, term)
     if by_strata is None:
         scheme, tested = (

@@ -12,8 +12,8 @@ from ordinate._base.messages import check_choice, counted, listing
 from ordinate.core import display
 from ordinate.core.experiment import as_ordination
 from ordinate.core.ordination import Ordination
-from ordinate.core.provenance.inputs import Input
-from ordinate.design.permutations import Sampling, Scheme, Untestable
+from ordinate.core.provenance.inputs import TestedInput
+from ordinate.design.permutations import PermutationDesign, Scheme, Untestable
 from ordinate.distances.pipeline import fitted_distances
 from ordinate.inference._error_strata import Strata
 from ordinate.inference._results import About, ResultTable, f_rows, smallest_of, with_schemes
@@ -31,7 +31,7 @@ from ordinate.methods._model import Model
 from ordinate.methods.ca import profiles
 from ordinate.numerics.linalg.pcoa import corrected_squares
 from ordinate.numerics.linalg.qr import completed
-from ordinate.numerics.stats.inertia import Cloud, Effect, Roles, effect_tests
+from ordinate.numerics.stats.inertia import Effect, Inertia, Roles, effect_tests
 from ordinate.preprocessing.pipeline import fitted_table
 
 _KINDS = {
@@ -84,7 +84,7 @@ def anova(
     check_choice("by", by, _KINDS)
     ordination = as_ordination(ordination, name)
     model = _testable_model(ordination)
-    sampling = Sampling.read(
+    sampling = PermutationDesign.read(
         ordination.samples,
         permutations=permutations,
         blocks=blocks,
@@ -119,7 +119,7 @@ def anova(
         "anova",
         {"by": by, "as_vegan": as_vegan},
         source={"data": "ordination", "ordination": ordination.name, **source},
-        inputs=[Input.of_ordination(ordination).using(ordination.samples, used)],
+        inputs=[TestedInput.of_ordination(ordination).using(ordination.samples, used)],
         sampling=sampling,
         schemes=tests.schemes.values(),
         facts=facts,
@@ -142,7 +142,7 @@ def _testable_model(ordination: Ordination) -> Model:
     return model
 
 
-def _cloud(ordination: Ordination, n_directions: int) -> Cloud:
+def _cloud(ordination: Ordination, n_directions: int) -> Inertia:
     params = ordination.params
     if ordination.method == "dbrda":
         n_samples = ordination.dataset.sizes["sample"]
@@ -151,14 +151,14 @@ def _cloud(ordination: Ordination, n_directions: int) -> Cloud:
         distances = fitted_distances(ordination, "od.anova")
         constant = ordination.dataset.attrs["constant"]
         squares = corrected_squares(distances.condensed, params["correction"], constant)
-        return Cloud.of_distances(squares, n_samples)
+        return Inertia.of_distances(squares, n_samples)
     table = fitted_table(ordination, "od.anova")
     if ordination.method == "cca":
-        return Cloud.of_table(profiles(table), n_directions)
-    return Cloud.of_table(variances(table.values, params["scale"]), n_directions)
+        return Inertia.of_table(profiles(table), n_directions)
+    return Inertia.of_table(variances(table.values, params["scale"]), n_directions)
 
 
-def _test_model(cloud: Cloud, model: Model, sampling: Sampling, as_vegan: bool) -> Tests:
+def _test_model(cloud: Inertia, model: Model, sampling: PermutationDesign, as_vegan: bool) -> Tests:
     if "units" in sampling.codes and not as_vegan:
         roles = Roles.of(model.constraints, model.conditions)
         test, scheme = Strata(cloud, sampling).test("model", roles)
@@ -171,7 +171,11 @@ def _test_model(cloud: Cloud, model: Model, sampling: Sampling, as_vegan: bool) 
 
 
 def _test_axes(
-    cloud: Cloud, model: Model, sampling: Sampling, ordination: Ordination, as_vegan: bool
+    cloud: Inertia,
+    model: Model,
+    sampling: PermutationDesign,
+    ordination: Ordination,
+    as_vegan: bool,
 ) -> Tests:
     """Each axis is the first of what the data and the constraints keep without those before it.
 
@@ -205,7 +209,7 @@ def _test_axes(
     return tests
 
 
-def _common_scheme(model: Model, sampling: Sampling) -> Scheme:
+def _common_scheme(model: Model, sampling: PermutationDesign) -> Scheme:
     terms = zip(model.terms, model.basis.spans[model.first :], strict=True)
     names = [term.name for term, span in terms if span.stop > span.start]
     schemes = {name: sampling.scheme(name, columns_of(model, name)) for name in names}

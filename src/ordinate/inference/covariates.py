@@ -15,9 +15,9 @@ from ordinate._base.messages import check_count, counted, log
 from ordinate._base.typing import Array
 from ordinate.core.experiment import as_ordination
 from ordinate.core.ordination import Ordination, Scaling
-from ordinate.core.provenance.inputs import Input
+from ordinate.core.provenance.inputs import TestedInput
 from ordinate.design.neighbourhoods import Neighbourhoods
-from ordinate.design.permutations import Sampling, Scheme, Untestable
+from ordinate.design.permutations import PermutationDesign, Scheme, Untestable
 from ordinate.inference._covariate_columns import (
     Covariate,
     Unusable,
@@ -28,7 +28,7 @@ from ordinate.inference._error_strata import column_test
 from ordinate.inference._results import About, Described, smallest_note, with_schemes
 from ordinate.numerics.pairwise.neighbours import among_points
 from ordinate.numerics.stats.dispersion import group_means
-from ordinate.numerics.stats.envfit import Map
+from ordinate.numerics.stats.envfit import ScoreRegression
 from ordinate.numerics.stats.f_tests import FTest
 from ordinate.numerics.stats.permutations import benjamini_hochberg, permutation_test
 
@@ -146,7 +146,7 @@ def project_covariates(
     if check_count("n_axes", n_axes) > 2:  # the default also suits a fit of one axis
         ordination.axis(n_axes)
     samples, axes = ordination.samples, ordination.axes[:n_axes]
-    sampling = Sampling.read(
+    sampling = PermutationDesign.read(
         samples, permutations=permutations, blocks=blocks, units=units, series=series, seed=seed
     ).within_conditions(samples, [ordination])
     scores = pd.DataFrame(ordination.dataset["scores"].to_numpy()[:, :n_axes], columns=axes)
@@ -185,7 +185,7 @@ def project_covariates(
         "project_covariates",
         {"covariates": covariates, "n_axes": n_axes, "adjust": adjust},
         source={"data": "ordination", "ordination": ordination.name},
-        inputs=[Input.of_ordination(ordination).using(samples, used)],
+        inputs=[TestedInput.of_ordination(ordination).using(samples, used)],
         sampling=sampling,
         schemes=schemes.values(),
         facts={"subset": ordination.subset_note, "test": held, "p_adjusted": "Benjamini-Hochberg"},
@@ -233,7 +233,7 @@ def _sharing_samples(covariates: Iterable[Covariate]) -> Iterator[tuple[Array, l
 def _place(covariates: Sequence[Covariate], scores: pd.DataFrame, weights: Array) -> Placement:
     fits = {}
     for used, members in _sharing_samples(covariates):
-        part = Map(scores.to_numpy()[used], weights[used])
+        part = ScoreRegression(scores.to_numpy()[used], weights[used])
         for each in members:
             fit = part.fit_number if each.groups is None else part.fit_groups
             fits[each.name] = fit(each.values)
@@ -271,7 +271,7 @@ def _shaping(
     ordination: Ordination,
     covariates: Sequence[Covariate],
     shapers: Array | None,
-    sampling: Sampling,
+    sampling: PermutationDesign,
 ) -> dict[Any, str]:
     """The covariates that shaped the fit, and so could pass a test on it as mere noise."""
     shaped_by, found = ordination.dataset.attrs.get("shaped_by", []), {}
@@ -312,14 +312,18 @@ def _residuals(values: Array, shapers: Array, weights: Array) -> tuple[Array, in
 
 
 def _schemes(
-    covariates: Sequence[Covariate], sampling: Sampling, strict: bool, scores: Array, weights: Array
+    covariates: Sequence[Covariate],
+    sampling: PermutationDesign,
+    strict: bool,
+    scores: Array,
+    weights: Array,
 ) -> tuple[dict[Any, Scheme], dict[Any, str], dict[Any, FTest]]:
     """The schemes, the reasons for having none, and the tests of those that need error strata."""
     schemes, refused, done = {}, {}, {}
     structure = sampling.defining("blocks", "units")
     for used, members in _sharing_samples(covariates):
         part = sampling.subset(used)
-        points = Map(scores[used], weights[used]) if "units" in part.codes else None
+        points = ScoreRegression(scores[used], weights[used]) if "units" in part.codes else None
         for each in members:
             try:
                 term, found = each.as_term(), None
@@ -352,7 +356,7 @@ def _test(
         members = [each for each in covariates if schemes.get(each.name) is scheme]
         numbers = [each for each in members if each.groups is None]
         groupings = [each for each in members if each.groups is not None]
-        part = Map(scores[members[0].used], weights[members[0].used])
+        part = ScoreRegression(scores[members[0].used], weights[members[0].used])
         if part.is_point or not scheme.permutations.count:
             continue
         r2 = part.permuted_r2([it.values for it in numbers], [it.values for it in groupings])

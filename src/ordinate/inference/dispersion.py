@@ -11,7 +11,7 @@ import pandas as pd
 
 from ordinate._base.messages import check_choice, listing
 from ordinate._base.typing import Array
-from ordinate.design.permutations import Sampling, Scheme, Untestable
+from ordinate.design.permutations import PermutationDesign, Scheme, Untestable
 from ordinate.inference._inputs import Study, adjusted_pairs, pair_index
 from ordinate.inference._results import ResultTable, f_rows, row_listing, smallest_of, with_schemes
 from ordinate.numerics.linalg.pcoa import inner_products
@@ -137,7 +137,7 @@ class _Spreads:
     values: Array
     codes: Array
     groups: pd.Index
-    sampling: Sampling
+    sampling: PermutationDesign
     center: str
     scales: Array | None = None  # of chance differences; none for vegan's test
     of_units: bool = False

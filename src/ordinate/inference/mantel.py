@@ -14,9 +14,9 @@ from ordinate.core import display
 from ordinate.core.distances import Distances
 from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.ingest.tables import as_table, looks_like_distances
-from ordinate.core.provenance.inputs import Input
+from ordinate.core.provenance.inputs import TestedInput
 from ordinate.design.neighbourhoods import Neighbourhoods
-from ordinate.design.permutations import Sampling
+from ordinate.design.permutations import PermutationDesign
 from ordinate.inference._inputs import (
     DISTANCE_OPTIONS,
     has_distances,
@@ -99,7 +99,7 @@ def mantel(
     for name, side in sides.items():
         if not np.array_equal(rows[name], np.arange(len(side.ids))):
             sides[name] = side.aligned_to(side.samples.iloc[rows[name]])
-    sampling = Sampling.read(
+    sampling = PermutationDesign.read(
         samples, permutations=permutations, blocks=blocks, units=units, series=series, seed=seed
     ).within_conditions(samples, [a, b])
     if partial is not None and adjust:
@@ -142,7 +142,7 @@ def mantel(
 
 def _read_sides(
     given: dict[str, Any], options: dict[str, Any], copies: int
-) -> tuple[dict[str, Distances], dict[str, Any], dict[str, Input]]:
+) -> tuple[dict[str, Distances], dict[str, Any], dict[str, TestedInput]]:
     """The distances of each argument, and where they came from."""
     given = {name: Distances(it) if _is_square(it) else it for name, it in given.items()}
     has_table = not all(map(has_distances, given.values()))

@@ -16,15 +16,15 @@ from ordinate._base.typing import Array
 from ordinate.core import display
 from ordinate.core.distances import is_distances
 from ordinate.core.provenance.history import Step, recordable
-from ordinate.core.provenance.inputs import Input
+from ordinate.core.provenance.inputs import TestedInput
 from ordinate.design.matrix import design, formula_columns
 from ordinate.methods import ca
 from ordinate.methods._complete_cases import complete_distances, complete_table
 from ordinate.methods._constrained import checked_variances
-from ordinate.methods._model import adjusted_r2, chance_of
+from ordinate.methods._model import adjusted_r2, expected_r2
 from ordinate.numerics.linalg.qr import orthonormal_basis
-from ordinate.numerics.stats.inertia import Cloud
-from ordinate.preprocessing.pipeline import Prepared
+from ordinate.numerics.stats.inertia import Inertia
+from ordinate.preprocessing.pipeline import TableInput
 from ordinate.preprocessing.transforms.apply import TransformSpec
 
 _MOST_SETS = 8
@@ -48,7 +48,7 @@ class Partition:
     models: pd.DataFrame
     facts: dict[str, str]
     call: Step
-    inputs: tuple[Input, ...]
+    inputs: tuple[TestedInput, ...]
 
     def __repr__(self) -> str:
         whole = {"df": "{:.0f}".format}
@@ -110,7 +110,7 @@ def partition(
             data, distance, missing, checked, check_size=_require_room, **options
         )
         samples, condensed = source.distances.samples, source.distances.condensed
-        cloud = Cloud.of_distances(condensed**2, len(samples))
+        cloud = Inertia.of_distances(condensed**2, len(samples))
         facts = {**_origin(source.prepared), "distance": source.distances.metric}
         facts["left out"] = source.left_out
         prepared, origin["distance"] = source.prepared, source.distances.metric
@@ -121,7 +121,7 @@ def partition(
             table = ca.profiles(ca.as_counts(prepared).table)
         else:
             table = checked_variances(prepared.table, scale)
-        samples, cloud = prepared.samples, Cloud.of_table(table)
+        samples, cloud = prepared.samples, Inertia.of_table(table)
         facts = {**_origin(prepared), "options": "scaled" * scale, "left out": prepared.left_out}
         every = prepared.experiment.samples
         given = prepared.as_input()
@@ -134,7 +134,7 @@ def partition(
     ranks = np.array([directions.shape[1] for directions in models])
     _require_testable(ranks, list(formulas), len(samples))
     r2 = np.array([cloud.inertia(directions) for directions in models]) / cloud.total
-    chance = chance_of(cloud, models, permutations, seed) if method == "cca" else None
+    chance = expected_r2(cloud, models, permutations, seed) if method == "cca" else None
     columns = {"df": ranks, "r2": r2, "adjusted_r2": adjusted_r2(r2, ranks, len(samples), chance)}
     joint = pd.DataFrame(columns, pd.Index(map(" + ".join, unions), name="model"))
     facts = {"method": display.method_title(method), "samples": f"{len(samples):,}", **facts}
@@ -184,7 +184,7 @@ def _require_room(n_samples: int) -> None:
     require_memory(12 * n_samples**2, what, "Use fewer samples, or method='rda'.")
 
 
-def _origin(prepared: Prepared | None) -> dict[str, str]:
+def _origin(prepared: TableInput | None) -> dict[str, str]:
     if prepared is None:
         return {}
     return {"assay": prepared.params["assay"], "transform": display.transform_title(prepared.steps)}

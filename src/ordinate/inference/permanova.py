@@ -11,7 +11,7 @@ from ordinate._base.messages import check_choice
 from ordinate._base.typing import Array
 from ordinate.core.ordination import Ordination
 from ordinate.design.matrix import Design, Term, design
-from ordinate.design.permutations import Sampling, Untestable
+from ordinate.design.permutations import PermutationDesign, Untestable
 from ordinate.inference._inputs import Study, adjusted_pairs, pair_index
 from ordinate.inference._results import ResultTable, f_rows, smallest_of, with_schemes
 from ordinate.inference._terms import (
@@ -24,7 +24,7 @@ from ordinate.inference._terms import (
 )
 from ordinate.methods._model import Model
 from ordinate.numerics.stats.f_tests import one_way_test
-from ordinate.numerics.stats.inertia import Cloud
+from ordinate.numerics.stats.inertia import Inertia
 from ordinate.numerics.stats.permutations import Permutations
 from ordinate.preprocessing.transforms.apply import TransformSpec
 
@@ -183,7 +183,7 @@ def _test(
     squares: Array,
     terms: Design,
     conditions: Design | None,
-    sampling: Sampling,
+    sampling: PermutationDesign,
     by: str,
     as_vegan: bool,
 ) -> tuple[Tests, int, float]:
@@ -197,7 +197,7 @@ def _test(
         return Tests({name: test}, {name: scheme}, {}), rank, squares.sum() / n_samples - test.ss
     model = Model.joining(conditions, terms)
     require_residual(n_samples, rank := model.directions.shape[1])
-    cloud = Cloud.of_distances(squares, n_samples)
+    cloud = Inertia.of_distances(squares, n_samples)
     return term_tests(cloud, model, sampling, by, as_vegan), rank, residual_of(cloud, model)
 
 

@@ -13,9 +13,9 @@ from ordinate._base.messages import check_count, counted, listing
 from ordinate._base.typing import Array
 from ordinate.core.experiment import OrdinationExperiment, as_experiment, as_ordination
 from ordinate.core.ordination import Ordination
-from ordinate.core.provenance.inputs import Input
+from ordinate.core.provenance.inputs import TestedInput
 from ordinate.core.results import axis_names
-from ordinate.design.permutations import Sampling
+from ordinate.design.permutations import PermutationDesign
 from ordinate.inference._inputs import has_ids, joint_test, matched, samples_fact
 from ordinate.inference._results import About, Statistic
 from ordinate.numerics.linalg.procrustes import Superimposition, superimpose
@@ -99,7 +99,7 @@ def procrustes(
     samples, rows = matched(metadata, {"a": has_ids(a), "b": has_ids(b)}, join)
     target, other = (_spread_out(side.points[rows[name]], name) for name, side in sides.items())
     ordinations = tuple(it.ordination for it in sides.values() if it.ordination is not None)
-    sampling = Sampling.read(
+    sampling = PermutationDesign.read(
         samples, permutations=permutations, blocks=blocks, units=units, series=series, seed=seed
     ).within_conditions(samples, ordinations)
     fit = superimpose(target, other)
@@ -149,9 +149,13 @@ class _Side:
             return {"data": "coordinates"}
         return {"data": "ordination", "ordination": self.name}
 
-    def tested(self, sampling: Sampling) -> Input:
+    def tested(self, sampling: PermutationDesign) -> TestedInput:
         ordination = self.ordination
-        given = Input(self.samples.index) if ordination is None else Input.of_ordination(ordination)
+        given = (
+            TestedInput(self.samples.index)
+            if ordination is None
+            else TestedInput.of_ordination(ordination)
+        )
         return given.using(self.samples, sampling.columns)
 
     @classmethod

@@ -11,7 +11,7 @@ from typing import Any
 
 import h5py
 
-from ordinate.io.input_file import Source
+from ordinate.io.input_file import InputFile
 
 MAGIC = b"\x89HDF\r\n\x1a\n"
 
@@ -39,7 +39,7 @@ def created(path: Path) -> Iterator[h5py.File]:
         raise OSError(int(stated[1]), os.strerror(int(stated[1]))) from error
 
 
-def top_names(source: Source) -> set[str]:
+def top_names(source: InputFile) -> set[str]:
     """The groups and datasets at the root, or none if the file is not HDF5."""
     if not source.start.startswith(MAGIC):
         return set()
@@ -47,12 +47,12 @@ def top_names(source: Source) -> set[str]:
         return set(file)
 
 
-def check_size(source: Source) -> None:
+def check_size(source: InputFile) -> None:
     """Refuse a file whose datasets claim more than memory holds."""
     source.require_memory(check_self_contained(source))
 
 
-def check_self_contained(source: Source) -> int:
+def check_self_contained(source: InputFile) -> int:
     """Refuse a file that would pull in other files' bytes. Return the size of its datasets."""
     links: dict[str, Any] = {}
     with h5py.File(source.path) as file:

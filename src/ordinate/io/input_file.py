@@ -36,7 +36,7 @@ class Unreadable(ValueError):
 
 
 @dataclass
-class Source:
+class InputFile:
     """``path`` holds plain bytes: the user's file, or a temporary copy that is unpacked."""
 
     name: str
@@ -109,9 +109,9 @@ class Source:
                 with self.reading_as("a compressed file"), opener(self.path) as stream:
                     self.unpack(stream)
 
-    def member(self, path: Path) -> Source:
+    def member(self, path: Path) -> InputFile:
         """A file in this folder."""
-        member = Source(str(Path(self.name) / path.name), path, self.cleanup)
+        member = InputFile(str(Path(self.name) / path.name), path, self.cleanup)
         member.decompress()
         return member
 
@@ -130,7 +130,7 @@ class Source:
 
 
 @contextmanager
-def open_source(path: PathName, options: dict[str, Any]) -> Iterator[Source]:
+def open_input(path: PathName, options: dict[str, Any]) -> Iterator[InputFile]:
     """A file or folder, decompressed. Temporary copies last until the block ends."""
     if not isinstance(path, str | PathLike):
         raise ValueError(
@@ -142,7 +142,7 @@ def open_source(path: PathName, options: dict[str, Any]) -> Iterator[Source]:
         raise FileNotFoundError(f"There is no file or folder {str(path)!r}.")
     with ExitStack() as cleanup:
         given = {name: value for name, value in options.items() if value is not None}
-        source = Source(str(path), location, cleanup, given)
+        source = InputFile(str(path), location, cleanup, given)
         if not location.is_dir():
             if not location.is_file():  # a pipe can be read only once
                 source.unpack(cleanup.enter_context(location.open("rb")))
@@ -163,7 +163,7 @@ def sha256(path: PathName) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def members(source: Source) -> list[str]:
+def members(source: InputFile) -> list[str]:
     """The files in the archive, or none if the source is not one."""
     if not source.start.startswith(b"PK\x03\x04"):
         return []
@@ -172,7 +172,7 @@ def members(source: Source) -> list[str]:
     return [name for name in names if not name.endswith("/") and not name.startswith("__MACOSX")]
 
 
-def enter(source: Source, name: str) -> None:
+def enter(source: InputFile, name: str) -> None:
     """Go on with one member in place of the archive."""
     with source.reading_as("a zip archive"), zipfile.ZipFile(source.path) as archive:
         source.require_memory(archive.getinfo(name).file_size)

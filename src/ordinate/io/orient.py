@@ -11,9 +11,9 @@ from anndata import AnnData
 from ordinate._base.messages import counted, listing
 from ordinate.core.ids import as_text
 from ordinate.core.ingest.orientation import Rows, explain_rows, is_numbered, letters, named_by
-from ordinate.core.ingest.tables import Table, looks_like_distances
+from ordinate.core.ingest.tables import RawTable, looks_like_distances
 from ordinate.io.formats import Content
-from ordinate.io.input_file import Source, Unreadable
+from ordinate.io.input_file import InputFile, Unreadable
 from ordinate.io.tabular.frames import numbered, sides
 from ordinate.io.tabular.guess.annotations import without_annotations
 from ordinate.io.tabular.guess.totals import without_totals
@@ -25,7 +25,7 @@ class UnknownOrientation(Unreadable):
 
 
 def orientation(
-    source: Source,
+    source: InputFile,
     format_name: str,
     content: Content,
     rows: Rows | None,
@@ -45,7 +45,7 @@ def orientation(
     table = next(iter(content.assays.values()))
     if looks_like_distances(table):
         return "samples", "it is symmetric"
-    unheaded = Table(table.values, *(side.rename_axis(None) for side in sides(table)))
+    unheaded = RawTable(table.values, *(side.rename_axis(None) for side in sides(table)))
     if (settled := explain_rows(unheaded, samples, features)) is None:
         return _by_labels(source, table, samples, features)
     for kind, frame in (("samples", samples), ("features", features)):
@@ -58,7 +58,9 @@ def orientation(
     return settled
 
 
-def check_sides(source: Source, ids: list[pd.Index], metadata: list[pd.DataFrame | None]) -> None:
+def check_sides(
+    source: InputFile, ids: list[pd.Index], metadata: list[pd.DataFrame | None]
+) -> None:
     """Refuse metadata that describes the other side. Both lists have the samples first."""
     kinds = ("samples", "features")
     for side, frame in enumerate(metadata):
@@ -72,7 +74,9 @@ def check_sides(source: Source, ids: list[pd.Index], metadata: list[pd.DataFrame
             )
 
 
-def _by_labels(source: Source, table: Table, *metadata: pd.DataFrame | None) -> tuple[Rows, str]:
+def _by_labels(
+    source: InputFile, table: RawTable, *metadata: pd.DataFrame | None
+) -> tuple[Rows, str]:
     in_rows, in_columns = (numbered(side) for side in sides(table))
     settled = explain_rows(table, None, None) or _by_lineages(in_rows, in_columns)
     # The corner may head the row of names beside it, and not the column of ids below it.
@@ -93,8 +97,8 @@ def _by_labels(source: Source, table: Table, *metadata: pd.DataFrame | None) -> 
 
 
 def samples_in_rows(
-    source: Source, content: Content, rows: Rows, samples: pd.DataFrame | None
-) -> dict[str, Table]:
+    source: InputFile, content: Content, rows: Rows, samples: pd.DataFrame | None
+) -> dict[str, RawTable]:
     """The assays as an experiment holds them. The first carries the metadata."""
     assert not isinstance(content.assays, AnnData)
     tables = {
@@ -106,7 +110,7 @@ def samples_in_rows(
             "Its samples have no ids, and are never matched to metadata by position. Add ids, or "
             "say which column holds them with id_column=."
         )
-    table = Table(table.values, *map(numbered, sides(table)))
+    table = RawTable(table.values, *map(numbered, sides(table)))
     if content.free_form:
         table = without_annotations(source, table, samples)
         table = without_totals(source, table)

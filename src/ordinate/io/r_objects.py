@@ -15,8 +15,8 @@ import pandas as pd
 from scipy import sparse
 
 from ordinate._base.typing import Array
-from ordinate.core.ingest.tables import Table
-from ordinate.io.input_file import Source
+from ordinate.core.ingest.tables import RawTable
+from ordinate.io.input_file import InputFile
 
 _NULL_SLOT = "\x01NULL\x01"
 _MATRIX_SLOTS = ("i", "j", "p", "x", "Dim")
@@ -107,7 +107,7 @@ class RValue:
         frame.columns = pd.Index([name for name, _ in columns], dtype=object)
         return frame if index is None else frame.set_axis(index)
 
-    def to_table(self) -> Table:
+    def to_table(self) -> RawTable:
         """A matrix. One from the Matrix package stays sparse."""
         if "Dim" in self.attributes:
             values = self._matrix_package_values()
@@ -115,7 +115,7 @@ class RValue:
             values = self.numbers
             values = values.astype(np.uint8) if values.dtype.kind == "b" else values
         rows, columns = self._dimension_names(values.shape)
-        return Table(values, pd.DataFrame(index=rows), pd.DataFrame(index=columns))
+        return RawTable(values, pd.DataFrame(index=rows), pd.DataFrame(index=columns))
 
     def _matrix_package_values(self) -> Any:
         part = {key: it.numbers for key, it in self.attributes.items() if key in _MATRIX_SLOTS}
@@ -174,7 +174,7 @@ class RValue:
         return node.value.decode("latin-1" if node.info.gp & _LATIN1_FLAG else "utf-8")
 
 
-def parse(source: Source) -> dict[str, RValue]:
+def parse(source: InputFile) -> dict[str, RValue]:
     """The objects of an .RData file by name, or the one of an .rds file."""
     from rdata import parser
 

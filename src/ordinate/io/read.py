@@ -19,7 +19,7 @@ from ordinate.core.ingest.align import check_metadata
 from ordinate.core.ingest.orientation import Rows
 from ordinate.io import orient
 from ordinate.io.formats import check_options_used, read_with_format
-from ordinate.io.input_file import PathName, Source, Unreadable, open_source, sha256
+from ordinate.io.input_file import InputFile, PathName, Unreadable, open_input, sha256
 from ordinate.io.tabular.frames import sides
 from ordinate.io.tabular.records import Records
 from ordinate.io.taxonomy import with_ranks
@@ -125,7 +125,7 @@ def read_explained(
     files = [fspath(each) for each in (path, samples, features) if isinstance(each, str | PathLike)]
     # A table is left on disk because it is too large to go through for a hash.
     hashed = files[1:] if options.get("lazy") else files
-    with open_source(path, options) as source, ThreadPoolExecutor(1) as background:
+    with open_input(path, options) as source, ThreadPoolExecutor(1) as background:
         hashes = background.map(sha256, hashed)
         reading = _read(source, samples, features, rows, join)
         digests = dict(zip(hashed, hashes, strict=True))
@@ -162,7 +162,7 @@ def read_metadata(path: PathName, **options: Any) -> pd.DataFrame:
     {'region': 'NA', 'ph': 6.5}
     >>> folder.cleanup()
     """
-    with open_source(path, options) as source:
+    with open_input(path, options) as source:
         records = _records(source)
         return with_ranks(records.indexed_by(records.usual))
 
@@ -195,7 +195,7 @@ def read_distances(
     >>> folder.cleanup()
     """
     _check_join(join, samples)
-    with open_source(path, options) as source:
+    with open_input(path, options) as source:
         name, square = read_with_format(source, "read_distances")
         metadata = _matched(_opened(samples, "sample", source), [square.index])
         check_options_used(source, name)
@@ -212,7 +212,7 @@ def _check_join(join: Join, *metadata: Metadata) -> None:
 
 
 def _read(
-    source: Source, samples: Metadata, features: Metadata, rows: Rows | None, join: Join
+    source: InputFile, samples: Metadata, features: Metadata, rows: Rows | None, join: Join
 ) -> Reading:
     metadata = [_opened(samples, "sample", source), _opened(features, "feature", source)]
     for each in metadata:
@@ -243,19 +243,19 @@ def _read(
     return Reading(experiment, name, source.dialect, rows, reason, source.set_aside)
 
 
-def _records(source: Source) -> Records:
+def _records(source: InputFile) -> Records:
     name, records = read_with_format(source, "read_metadata")
     check_options_used(source, name)
     return records
 
 
-def _opened(given: Metadata, kind: str, table: Source) -> Records | pd.DataFrame | None:
+def _opened(given: Metadata, kind: str, table: InputFile) -> Records | pd.DataFrame | None:
     """A metadata file, which stays open as long as its table's."""
     if not isinstance(given, str | PathLike):
         return check_metadata(given, kind)
     options = {"missing_values": table.option("missing_values")}
     with _pointing_to_read_metadata():
-        return _records(table.cleanup.enter_context(open_source(given, options)))
+        return _records(table.cleanup.enter_context(open_input(given, options)))
 
 
 def _matched(metadata: Records | pd.DataFrame | None, ids: list[pd.Index]) -> pd.DataFrame | None:

@@ -6,12 +6,14 @@ import pandas as pd
 
 from ordinate._base.messages import listing, warn
 from ordinate._base.typing import Matrix
-from ordinate.core.ingest.tables import Table
+from ordinate.core.ingest.tables import RawTable
 from ordinate.io.formats import Content
-from ordinate.io.input_file import Source
+from ordinate.io.input_file import InputFile
 
 
-def content(source: Source, counts: Matrix, features: pd.DataFrame, barcodes: pd.Index) -> Content:
+def content(
+    source: InputFile, counts: Matrix, features: pd.DataFrame, barcodes: pd.Index
+) -> Content:
     """Features x barcodes. Features go by id, since their symbols repeat."""
     if counts.shape != (len(features), len(barcodes)):
         raise source.error(
@@ -23,4 +25,4 @@ def content(source: Source, counts: Matrix, features: pd.DataFrame, barcodes: pd
             f"{source.name} mixes {listing(features['feature_type'].unique())}. To analyse one "
             "kind, use exp.subset(features=\"feature_type == '...'\")."
         )
-    return Content({"counts": Table(counts, features, pd.DataFrame(index=barcodes))}, "features")
+    return Content({"counts": RawTable(counts, features, pd.DataFrame(index=barcodes))}, "features")

@@ -15,13 +15,13 @@ from ordinate._base.messages import listing
 from ordinate.core.distances import Distances
 from ordinate.design.formula import parse_terms
 from ordinate.design.matrix import complete_samples
-from ordinate.distances.pipeline import Source, resolve_distances
-from ordinate.preprocessing.pipeline import Prepared, prepare
+from ordinate.distances.pipeline import DistanceInput, resolve_distances
+from ordinate.preprocessing.pipeline import TableInput, prepare
 
 
 def complete_table(
     data: Any, missing: str, formulas: Mapping[str, Any], **options: Any
-) -> Prepared:
+) -> TableInput:
     """``prepare`` for the complete samples. ``formulas`` are named by their options."""
     keep = partial(complete_samples, missing=missing, **formulas)
     return prepare(data, keep=keep, metadata=named_columns(data, formulas), **options)
@@ -34,7 +34,7 @@ def complete_distances(
     formulas: Mapping[str, Any],
     design: Iterable[Any] = (),
     **options: Any,
-) -> Source:
+) -> DistanceInput:
     """``resolve_distances`` for the complete samples. ``design`` holds ``blocks=`` and the like."""
     keep = partial(complete_samples, missing=missing, **formulas)
     metadata = named_columns(data, formulas, *design)

@@ -11,12 +11,12 @@ from ordinate._base.messages import check_count
 from ordinate._base.typing import Matrix
 from ordinate.core.ordination import Ordination
 from ordinate.methods import ca, pcoa
-from ordinate.methods._model import Model, less_predicted
+from ordinate.methods._model import Model, residualise
 from ordinate.methods.pca import check_fit
-from ordinate.numerics.linalg.constrained import Fit, constrain_table
+from ordinate.numerics.linalg.constrained import ConstrainedFit, constrain_table
 from ordinate.numerics.linalg.svd import MOST_AXES
 from ordinate.numerics.linalg.weighted_table import WeightedTable, place, weighted_table
-from ordinate.preprocessing.checks import Labelled
+from ordinate.preprocessing.checks import Table
 from ordinate.preprocessing.pipeline import prepare_new
 
 
@@ -31,7 +31,7 @@ def project(ordination: Ordination, new: Any) -> pd.DataFrame:
     else:
         unconstrained = ca if ordination.method == "cca" else pcoa
         positions = unconstrained.project(ordination, new)
-    return less_predicted(ordination, positions, new)
+    return residualise(ordination, positions, new)
 
 
 def variances(values: Matrix, scale: bool) -> WeightedTable:
@@ -40,7 +40,7 @@ def variances(values: Matrix, scale: bool) -> WeightedTable:
     return weighted_table(values, np.full(n_samples, 1 / max(n_samples - 1, 1)), scale=scale)
 
 
-def checked_variances(labelled: Labelled, scale: bool) -> WeightedTable:
+def checked_variances(labelled: Table, scale: bool) -> WeightedTable:
     """The same, with PCA's refusal of a constant table and its warning of constant features."""
     table = variances(labelled.values, scale)
     most_axes = int(np.count_nonzero(table.column_inertia))
@@ -50,7 +50,7 @@ def checked_variances(labelled: Labelled, scale: bool) -> WeightedTable:
 
 def constrain(
     table: WeightedTable, model: Model, n_residual_axes: int | None
-) -> tuple[Fit, dict[str, Any]]:
+) -> tuple[ConstrainedFit, dict[str, Any]]:
     conditions, count = slice(model.n_conditions), residual_count(n_residual_axes)
     fit, loadings, effects = constrain_table(table, model.directions, model.n_conditions, count)
     variables = ca.table_variables(table, loadings)

@@ -20,9 +20,9 @@ from ordinate.core.ordination import Ordination
 from ordinate.core.results import axis_names
 from ordinate.design.matrix import Design, Term, apply_coding, can_code, design, memberships
 from ordinate.design.permutations import free_or_given, read_permutations
-from ordinate.numerics.linalg.constrained import Fit
+from ordinate.numerics.linalg.constrained import ConstrainedFit
 from ordinate.numerics.linalg.qr import Basis, orthonormal_basis
-from ordinate.numerics.stats.inertia import Cloud, chance_r2
+from ordinate.numerics.stats.inertia import Inertia, chance_r2
 from ordinate.preprocessing.pipeline import new_metadata
 
 _MOST_PERMUTATIONS = 999
@@ -111,7 +111,7 @@ class Model:
     @single_blas_thread()
     def result(
         self,
-        fit: Fit,
+        fit: ConstrainedFit,
         samples: pd.DataFrame,
         prefixes: tuple[str, str],
         variables: dict[str, Any],
@@ -201,8 +201,8 @@ def adjusted_r2(r2: Array, ranks: Array, n_samples: int, chance: Array | None = 
     return (r2 - chance) / np.where(ranks < n_samples - 1, 1 - chance, np.nan)
 
 
-def chance_of(
-    cloud: Cloud, models: list[Array], permutations: Any, seed: int, reweight: bool = False
+def expected_r2(
+    cloud: Inertia, models: list[Array], permutations: Any, seed: int, reweight: bool = False
 ) -> Array:
     """The mean r2 of each model's directions under a call's ``permutations=``."""
     asked = _MOST_PERMUTATIONS if permutations is None else read_permutations(permutations)
@@ -211,7 +211,7 @@ def chance_of(
     return np.array([chance_r2(cloud, it, chosen, reweight=reweight, error=error) for it in models])
 
 
-def less_predicted(ordination: Ordination, positions: pd.DataFrame, new: Any) -> pd.DataFrame:
+def residualise(ordination: Ordination, positions: pd.DataFrame, new: Any) -> pd.DataFrame:
     """The scores of new samples: their positions, less what their metadata predicts."""
     model, fit = Model.of(ordination), ordination.dataset
     coding, conditions = model.design.coding, model.design.terms[: model.first]

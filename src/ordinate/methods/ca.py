@@ -16,8 +16,8 @@ from ordinate.core.results import axis_names
 from ordinate.numerics.linalg.svd import decompose
 from ordinate.numerics.linalg.weighted_table import WeightedTable, place, weighted_table
 from ordinate.numerics.tables.statistics import column_totals
-from ordinate.preprocessing.checks import Labelled, require_no_empty_samples, require_non_negative
-from ordinate.preprocessing.pipeline import Prepared, prepare, prepare_new
+from ordinate.preprocessing.checks import Table, require_no_empty_samples, require_non_negative
+from ordinate.preprocessing.pipeline import TableInput, prepare, prepare_new
 from ordinate.preprocessing.transforms.apply import TransformSpec
 
 _TITLE = "Correspondence analysis"
@@ -83,7 +83,7 @@ def ca(
     )
 
 
-def as_counts(prepared: Prepared) -> Prepared:
+def as_counts(prepared: TableInput) -> TableInput:
     """The table without its empty features, if it has profiles at all."""
     _require_profiles(prepared.table)
     values, sample_ids, feature_ids = prepared.table
@@ -94,11 +94,11 @@ def as_counts(prepared: Prepared) -> Prepared:
         f"Left out {counted(empty.size, 'feature')} that no sample has: {listing(empty)}. "
         "To drop such features beforehand, use od.filter(exp, min_samples=1)."
     )
-    table = Labelled(take(values, None, np.flatnonzero(present)), sample_ids, feature_ids[present])
+    table = Table(take(values, None, np.flatnonzero(present)), sample_ids, feature_ids[present])
     return replace(prepared, table=table)
 
 
-def profiles(counts: Labelled) -> WeightedTable:
+def profiles(counts: Table) -> WeightedTable:
     """Each sample's proportions, under the weights that give chi-square distances."""
     totals = counts.screening.row_totals
     rarity = totals.sum() / column_totals(counts.values)
@@ -134,6 +134,6 @@ def project(ordination: Ordination, new: Any) -> pd.DataFrame:
     return pd.DataFrame(scores, table.sample_ids.rename("sample"), ordination.axes)
 
 
-def _require_profiles(table: Labelled) -> None:
+def _require_profiles(table: Table) -> None:
     require_non_negative(table, _TITLE, "For measurements, use od.pca or od.rda.")
     require_no_empty_samples(table, _TITLE)

@@ -8,8 +8,8 @@ from ordinate.core.ordination import Ordination
 from ordinate.methods import ca
 from ordinate.methods._complete_cases import complete_table
 from ordinate.methods._constrained import constrain
-from ordinate.methods._model import Model, chance_of
-from ordinate.numerics.stats.inertia import Cloud
+from ordinate.methods._model import Model, expected_r2
+from ordinate.numerics.stats.inertia import Inertia
 from ordinate.preprocessing.transforms.apply import TransformSpec
 
 
@@ -60,7 +60,9 @@ def cca(
     fit, variables = constrain(table, model, n_residual_axes)
     models = [model.conditions, model.directions]
     # As in vegan, the samples keep their weights only if there are no conditions.
-    chance = chance_of(Cloud.of_table(table), models, permutations, seed, not model.n_conditions)
+    chance = expected_r2(
+        Inertia.of_table(table), models, permutations, seed, not model.n_conditions
+    )
     params = {"formula": formula, "condition": condition, "n_residual_axes": n_residual_axes}
     return prepared.store(
         "cca",

@@ -128,12 +128,12 @@ def nmds(
 
 def project(ordination: Ordination, new: Any) -> pd.DataFrame:
     """Put each new sample where it adds least stress to the map, which stays as it is."""
-    from ordinate.numerics.nmds.projection import Curve, Map
+    from ordinate.numerics.nmds.projection import Configuration, Curve
 
     apart, dataset = distances_to_fitted(ordination, new), ordination.dataset
     knots = dataset["curve_dissimilarity"].to_numpy(), dataset["curve_fit"].to_numpy()
     curve, values = Curve(*knots, dataset.attrs["tie_tolerance"]), apart.to_numpy()
-    fitted = Map(dataset["scores"].to_numpy().T.copy(), curve, ordination.stress)
+    fitted = Configuration(dataset["scores"].to_numpy().T.copy(), curve, ordination.stress)
     if (strangers := apart.index[np.ptp(values, axis=1) <= curve.tolerance]).size:
         warn(
             f"The map says little about {listing(strangers)}, which differ equally from every "

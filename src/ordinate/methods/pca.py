@@ -28,8 +28,13 @@ from ordinate.numerics.linalg.svd import decompose
 from ordinate.numerics.linalg.weighted_table import WeightedTable, place, weighted_table
 from ordinate.numerics.tables.blocks import to_dense
 from ordinate.numerics.tables.statistics import find_cells
-from ordinate.preprocessing.checks import Labelled, refuse_cells, require_finite
-from ordinate.preprocessing.pipeline import Prepared, fitted_table, prepare_alike, prepare_unchecked
+from ordinate.preprocessing.checks import Table, refuse_cells, require_finite
+from ordinate.preprocessing.pipeline import (
+    TableInput,
+    fitted_table,
+    prepare_alike,
+    prepare_unchecked,
+)
 from ordinate.preprocessing.transforms.apply import TransformSpec
 from ordinate.weighting import levelled_blocks
 
@@ -176,7 +181,7 @@ def project(ordination: Ordination, new: Any) -> pd.DataFrame:
     return pd.DataFrame(scores, table.sample_ids.rename("sample"), ordination.axes, copy=False)
 
 
-def _filled_like(ordination: Ordination, new: Labelled, rows: Array) -> Array:
+def _filled_like(ordination: Ordination, new: Table, rows: Array) -> Array:
     """Some new samples, imputed beside the fitted ones with no weight of their own."""
     require_finite(new, allow_missing=True)
     if ordination.params.get("missing") != "impute":
@@ -185,7 +190,7 @@ def _filled_like(ordination: Ordination, new: Labelled, rows: Array) -> Array:
         raise ValueError("The new samples' values are too large to multiply.")
     fitted = fitted_table(ordination, "Projecting samples with missing values")
     values = np.vstack([to_dense(fitted.values), to_dense(new.values[rows])])
-    both = Labelled(values, fitted.sample_ids.append(new.sample_ids[rows]), new.feature_ids)
+    both = Table(values, fitted.sample_ids.append(new.sample_ids[rows]), new.feature_ids)
     rank = ordination.dataset.attrs.get("imputed_rank", ordination.params["n_axes"])
     filled, _ = _imputed(both, np.append(ordination.weights, np.zeros(len(rows))), rank)
     return filled[-len(rows) :]
@@ -202,7 +207,7 @@ def _shares(weights: Any, samples: pd.DataFrame, ddof: int) -> tuple[Array, int]
     return given / given.sum(), n_samples - int(ddof)
 
 
-def _feature_weights(given: Any, prepared: Prepared) -> Array | None:
+def _feature_weights(given: Any, prepared: TableInput) -> Array | None:
     """An array may cover every feature of the assay, or just those that ``features=`` keeps."""
     features, every = prepared.features, prepared.experiment.features.index
     is_plain = isinstance(given, np.ndarray | list | tuple)
@@ -211,7 +216,7 @@ def _feature_weights(given: Any, prepared: Prepared) -> Array | None:
     return resolve_weights(given, features, "feature", "feature_weights")
 
 
-def _imputed(table: Labelled, row_weights: Array, n_axes: int | None) -> tuple[Array, int]:
+def _imputed(table: Table, row_weights: Array, n_axes: int | None) -> tuple[Array, int]:
     """The table with its gaps filled, and how many axes filled them."""
     values, counts = table.values, row_weights > 0
     in_samples, in_features = find_cells(values, np.isnan, among=counts)

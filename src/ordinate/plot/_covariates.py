@@ -11,7 +11,7 @@ from matplotlib.colors import to_rgba
 from ordinate._base.typing import Array
 from ordinate.core.experiment import as_ordination
 from ordinate.inference.covariates import CovariateFit
-from ordinate.plot._data.axes import AxisChoice, axis_title, chosen_axes, fit_notes, scatter_heights
+from ordinate.plot._data.axes import AxesLike, axis_title, chosen_axes, fit_notes, scatter_heights
 from ordinate.plot._data.lookup import Lookup
 from ordinate.plot._draw.cells import draw_cells, signed
 from ordinate.plot._draw.geometry import regression_line
@@ -25,7 +25,7 @@ def covariates(
     fit: Any,
     covariates: Any = None,
     *,
-    axes: AxisChoice = None,
+    axes: AxesLike = None,
     name: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:

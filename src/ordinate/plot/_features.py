@@ -12,7 +12,7 @@ from matplotlib.patches import Circle
 from ordinate._base.messages import check_choice, unknown
 from ordinate.core.experiment import as_ordination
 from ordinate.core.ordination import Scaling
-from ordinate.plot._data.axes import AxisChoice, Plane
+from ordinate.plot._data.axes import AxesLike, Plane
 from ordinate.plot._data.lookup import Lookup
 from ordinate.plot._draw.marks import stretch_to_fill
 from ordinate.plot._draw.panel import panel_on
@@ -25,7 +25,7 @@ from ordinate.plot._samples import SampleLayers
 def features(
     ordination: Any,
     *,
-    axes: AxisChoice = None,
+    axes: AxesLike = None,
     scaling: Scaling = "samples",
     top: int | None = None,
     features: Any = None,
@@ -67,7 +67,7 @@ def features(
 def biplot(
     ordination: Any,
     *,
-    axes: AxisChoice = None,
+    axes: AxesLike = None,
     scaling: Scaling = "samples",
     arrows: Literal["scores", "correlations"] = "scores",
     top: int | None = None,
@@ -131,7 +131,7 @@ def _distorts_angles(plane: Plane) -> bool:
 def circle(
     ordination: Any,
     *,
-    axes: AxisChoice = None,
+    axes: AxesLike = None,
     top: int | None = None,
     features: Any = None,
     feature_labels: str | None = None,

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from ordinate.core.experiment import as_ordination
-from ordinate.plot._data.axes import AxisChoice, axis_title, chosen_axes, fit_notes
+from ordinate.plot._data.axes import AxesLike, axis_title, chosen_axes, fit_notes
 from ordinate.plot._data.lookup import Lookup
 from ordinate.plot._draw.panel import panel_on
 from ordinate.plot._draw.style import INK, group_colors
@@ -19,7 +19,7 @@ from ordinate.plot._layers.features import choose_features, selection_note
 def loadings(
     ordination: Any,
     *,
-    axes: AxisChoice = 1,
+    axes: AxesLike = 1,
     top: int | None = None,
     features: Any = None,
     feature_labels: str | None = None,

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from ordinate._base.typing import Array
-from ordinate.plot._data.axes import AxisChoice
+from ordinate.plot._data.axes import AxesLike
 from ordinate.plot._data.columns import Columns, ordination_in
 from ordinate.plot._draw.cells import signed
 from ordinate.plot._draw.panel import caption, figure_or_new, style_axes
@@ -29,7 +29,7 @@ def pairs(
     data: Any,
     *,
     features: Any = None,
-    axes: AxisChoice = None,
+    axes: AxesLike = None,
     color: Any = None,
     shape: Any = None,
     palette: Any = None,

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from ordinate._base.messages import counted
 from ordinate.core.experiment import as_ordination
 from ordinate.core.ordination import Scaling
-from ordinate.plot._data.axes import AxisChoice, Plane, count_spots
+from ordinate.plot._data.axes import AxesLike, Plane, count_spots
 from ordinate.plot._data.lookup import Lookup
 from ordinate.plot._draw.marks import MOST_AS_VECTORS
 from ordinate.plot._draw.panel import Panel, panel_on
@@ -22,7 +22,7 @@ from ordinate.plot._layers.points import Points
 def samples(
     ordination: Any,
     *,
-    axes: AxisChoice = None,
+    axes: AxesLike = None,
     scaling: Scaling = "samples",
     color: Any = None,
     shape: Any = None,

@@ -21,7 +21,7 @@ class _Parts(NamedTuple):
     feature_ids: pd.Index
 
 
-class Labelled(_Parts):
+class Table(_Parts):
     """A table with the ids that messages name. Keep it no longer than one public call."""
 
     @cached_property
@@ -36,13 +36,11 @@ class Labelled(_Parts):
         return summarise_rows(self.values).total if np.isnan(totals).any() else totals
 
 
-def labelled(experiment: OrdinationExperiment, assay: str) -> Labelled:
-    return Labelled(experiment.assays[assay], experiment.samples.index, experiment.features.index)
+def labelled(experiment: OrdinationExperiment, assay: str) -> Table:
+    return Table(experiment.assays[assay], experiment.samples.index, experiment.features.index)
 
 
-def refuse_cells(
-    table: Labelled, condition: Callable[[Array], Any], noun: str, remedy: str
-) -> None:
+def refuse_cells(table: Table, condition: Callable[[Array], Any], noun: str, remedy: str) -> None:
     """Raise if any cell meets a condition that zero does not."""
     in_samples, in_features = find_cells(table.values, condition)
     if n_cells := int(in_samples.sum()):
@@ -54,7 +52,7 @@ def refuse_cells(
         )
 
 
-def require_finite(table: Labelled, *, allow_missing: bool = False) -> None:
+def require_finite(table: Table, *, allow_missing: bool = False) -> None:
     totals, *extremes = table.screening
     if np.isinf(extremes).any():
         refuse_cells(table, np.isinf, "infinite value", "Replace them, or leave them out.")
@@ -66,13 +64,13 @@ def require_finite(table: Labelled, *, allow_missing: bool = False) -> None:
         refuse_cells(table, np.isnan, "missing value", remedy)
 
 
-def require_non_negative(table: Labelled, who: str, remedy: str = "") -> None:
+def require_non_negative(table: Table, who: str, remedy: str = "") -> None:
     if table.screening.lowest < 0:
         needs = f"{who} needs values of zero or more. {remedy}".strip()
         refuse_cells(table, lambda values: values < 0, "negative value", needs)
 
 
-def require_no_empty_samples(table: Labelled, who: str) -> None:
+def require_no_empty_samples(table: Table, who: str) -> None:
     """Refuse samples of a non-negative table that are all zero."""
     if (empty := table.sample_ids[table.sample_totals == 0]).size:
         raise ValueError(

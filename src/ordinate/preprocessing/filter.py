@@ -18,7 +18,7 @@ from ordinate.numerics.tables.statistics import (
     summarise_columns,
     summarise_rows,
 )
-from ordinate.preprocessing.checks import Labelled, labelled, require_finite
+from ordinate.preprocessing.checks import Table, labelled, require_finite
 from ordinate.preprocessing.transforms.apply import TransformSpec, fit_transform, parse
 from ordinate.preprocessing.transforms.registry import TRANSFORMS
 
@@ -49,7 +49,7 @@ def most_variable(
     return experiment.keep(None, kept, "most_variable", arguments)
 
 
-def most_variable_columns(table: Labelled, count: int, steps: Sequence[Any] = ()) -> Array:
+def most_variable_columns(table: Table, count: int, steps: Sequence[Any] = ()) -> Array:
     """The positions of the ``count`` columns of greatest variance, or all if there are fewer.
 
     ``steps`` are the transforms that made the table.

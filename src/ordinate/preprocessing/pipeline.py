@@ -22,13 +22,13 @@ from ordinate.core.ingest.align import take
 from ordinate.core.ingest.tables import as_table
 from ordinate.core.ordination import Ordination
 from ordinate.core.provenance.fingerprint import id_keys, storable
-from ordinate.core.provenance.inputs import Input
+from ordinate.core.provenance.inputs import TestedInput
 from ordinate.core.storage.state import read_state
-from ordinate.numerics.linalg.moments import Survey
+from ordinate.numerics.linalg.moments import ColumnMoments
 from ordinate.numerics.tables.blocks import map_values, rewrite_rows
 from ordinate.numerics.tables.hashing import RowHasher
 from ordinate.numerics.tables.statistics import product, screen_and_hash
-from ordinate.preprocessing.checks import Labelled, labelled, require_finite
+from ordinate.preprocessing.checks import Table, labelled, require_finite
 from ordinate.preprocessing.filter import most_variable_columns
 from ordinate.preprocessing.mixed_types import category_types
 from ordinate.preprocessing.transforms.apply import (
@@ -44,11 +44,11 @@ Keep: TypeAlias = Callable[[pd.DataFrame], Array]  # from sample metadata to a m
 
 
 @dataclass(frozen=True)
-class Prepared:
+class TableInput:
     """A table ready for a method, with what a result must keep to prepare others alike."""
 
     experiment: OrdinationExperiment
-    table: Labelled
+    table: Table
     params: dict[str, Any]  # assay, transform and features, as asked for
     steps: Steps
     fitted: Fitted
@@ -82,7 +82,7 @@ class Prepared:
         """What a method's own first pass must apply, for ``surveyed``."""
         return _hasher(self.table) if self.fingerprints is None else None
 
-    def surveyed(self, survey: Survey, *, allow_missing: bool = False) -> Prepared:
+    def surveyed(self, survey: ColumnMoments, *, allow_missing: bool = False) -> TableInput:
         """``checked``, without a pass of its own unless some value is not finite."""
         if not np.isfinite(survey.squares).all():
             require_finite(self.table, allow_missing=allow_missing)
@@ -90,19 +90,19 @@ class Prepared:
             self if survey.hashes is None else replace(self, fingerprints=storable(survey.hashes))
         )
 
-    def checked(self, *, allow_missing: bool = False) -> Prepared:
+    def checked(self, *, allow_missing: bool = False) -> TableInput:
         """Refuse values that are not finite."""
         fingerprints = _screened(self.table) if self.fingerprints is None else self.fingerprints
         require_finite(self.table, allow_missing=allow_missing)
         return replace(self, fingerprints=fingerprints)
 
-    def as_input(self, **options: Any) -> Input:
+    def as_input(self, **options: Any) -> TestedInput:
         """What a test records of the table. ``options`` say how it was then measured."""
         n_samples, n_features = self.experiment.shape
         has_all_features = self.steps or len(self.table.feature_ids) == n_features
         is_whole = has_all_features and len(self.table.sample_ids) == n_samples
         known = self.fingerprints if is_whole else None
-        return Input.of_table(self.experiment, options | self.params, known)
+        return TestedInput.of_table(self.experiment, options | self.params, known)
 
     def store(
         self,
@@ -139,7 +139,7 @@ class Prepared:
         )
 
 
-def prepare(data: Any, *, allow_missing: bool = False, **options: Any) -> Prepared:
+def prepare(data: Any, *, allow_missing: bool = False, **options: Any) -> TableInput:
     """``prepare_unchecked``, and a refusal of values that are not finite."""
     return prepare_unchecked(data, **options).checked(allow_missing=allow_missing)
 
@@ -153,18 +153,18 @@ def prepare_unchecked(
     keep: Keep | None = None,
     metadata: Collection[str] = (),
     allow_categories: bool = False,
-) -> Prepared:
+) -> TableInput:
     """Look the assay up, keep some samples, transform all its features and keep those asked for.
 
     ``metadata`` names the columns of a DataFrame that the call uses as such. The values are not
-    checked, for a method whose own first pass gives what ``Prepared.surveyed`` needs.
+    checked, for a method whose own first pass gives what ``TableInput.surveyed`` needs.
     """
     experiment = as_experiment(data)
     assay = experiment.assays.resolve(assay)
     table = labelled(experiment, assay)
     if keep is not None and not (rows := keep(experiment.samples)).all():
         values = take(table.values, np.flatnonzero(rows), None)
-        table = Labelled(values, table.sample_ids[rows], table.feature_ids)
+        table = Table(values, table.sample_ids[rows], table.feature_ids)
     if parse(transform) or isinstance(features, Integral):
         _refuse_categories(experiment, table, "be transformed or ranked by variance")
     fingerprints = _screened(table) if parse(transform) else None
@@ -172,13 +172,13 @@ def prepare_unchecked(
     table = table._replace(values=values)
     if features is not None:
         kept = _chosen_features(features, table, experiment.features, steps)
-        table = Labelled(take(table.values, None, kept), table.sample_ids, table.feature_ids[kept])
+        table = Table(take(table.values, None, kept), table.sample_ids, table.feature_ids[kept])
         features = features if isinstance(features, str | Integral) else table.feature_ids
     if not allow_categories:
         _refuse_categories(experiment, table, "enter anything but distance='gower'")
     params = {"assay": assay, "transform": transform, "features": features}
     unused = unused_columns(data, experiment, metadata)
-    return Prepared(
+    return TableInput(
         experiment, table, params, steps, fitted, fingerprints if steps else None, unused
     )
 
@@ -210,7 +210,7 @@ def left_out(experiment: OrdinationExperiment, ids: pd.Index, unused: Collection
     return "; ".join(parts)
 
 
-def _refuse_categories(experiment: OrdinationExperiment, table: Labelled, what: str) -> None:
+def _refuse_categories(experiment: OrdinationExperiment, table: Table, what: str) -> None:
     if types := category_types(experiment.features, table.feature_ids):
         raise ValueError(
             f"The features {listing(types)} are not numbers, so they cannot {what}. Leave them "
@@ -218,7 +218,7 @@ def _refuse_categories(experiment: OrdinationExperiment, table: Labelled, what: 
         )
 
 
-def prepare_new(ordination: Ordination, new: Any) -> Labelled:
+def prepare_new(ordination: Ordination, new: Any) -> Table:
     """New samples after the fit's assay, transform and features, in the fit's order of features."""
     table = prepare_alike(ordination, new, "Projection")
     require_finite(table)
@@ -242,7 +242,7 @@ def new_metadata(
     return samples.reindex(ids)
 
 
-def fitted_table(ordination: Ordination, purpose: str, *, allow_subset: bool = False) -> Labelled:
+def fitted_table(ordination: Ordination, purpose: str, *, allow_subset: bool = False) -> Table:
     """The table that a result was fitted to, or a refusal if it is no longer there.
 
     With ``allow_subset``, it is the rows of the samples that are left.
@@ -256,7 +256,7 @@ def fitted_table(ordination: Ordination, purpose: str, *, allow_subset: bool = F
     ids = dataset.indexes["sample"]
     table = _untransformed(ordination, experiment, purpose, "the experiment")
     rows = locate(ids, table.sample_ids, "sample", "the experiment", "Refit it.")
-    table = Labelled(take(table.values, rows, None), ids, table.feature_ids)
+    table = Table(take(table.values, rows, None), ids, table.feature_ids)
     then = dataset["checksums"].to_numpy()
     if dataset.attrs.get("exact_checksums"):
         changed = _screened(table) != then
@@ -269,12 +269,12 @@ def fitted_table(ordination: Ordination, purpose: str, *, allow_subset: bool = F
     return table
 
 
-def prepare_alike(ordination: Ordination, data: Any, purpose: str) -> Labelled:
+def prepare_alike(ordination: Ordination, data: Any, purpose: str) -> Table:
     """As ``prepare_new``, without checking that the values are finite."""
     return _transformed(ordination, _untransformed(ordination, data, purpose, "the new samples"))
 
 
-def _untransformed(ordination: Ordination, data: Any, purpose: str, source: str) -> Labelled:
+def _untransformed(ordination: Ordination, data: Any, purpose: str, source: str) -> Table:
     """The fit's assay of some data, with the features that the fit or its transform saw."""
     dataset = ordination.dataset
     if "assay" not in dataset.attrs:
@@ -291,10 +291,10 @@ def _untransformed(ordination: Ordination, data: Any, purpose: str, source: str)
     else:
         table = _bare_table(data, ordination, needed)
     columns = locate(needed, table.feature_ids, "feature", source)
-    return Labelled(take(table.values, None, columns), table.sample_ids, needed)
+    return Table(take(table.values, None, columns), table.sample_ids, needed)
 
 
-def _transformed(ordination: Ordination, table: Labelled) -> Labelled:
+def _transformed(ordination: Ordination, table: Table) -> Table:
     """After the fit's transform, with the features that it kept."""
     dataset = ordination.dataset
     if not (steps := dataset.attrs["transform"]):
@@ -303,7 +303,7 @@ def _transformed(ordination: Ordination, table: Labelled) -> Labelled:
         repeat_transform(table, steps, _fitted_parts(dataset)),
         dataset.indexes["feature"],
     )
-    return Labelled(take(values, None, table.feature_ids.get_indexer(kept)), table.sample_ids, kept)
+    return Table(take(values, None, table.feature_ids.get_indexer(kept)), table.sample_ids, kept)
 
 
 def _matching_assay(experiment: OrdinationExperiment, ordination: Ordination) -> str:
@@ -319,7 +319,7 @@ def _matching_assay(experiment: OrdinationExperiment, ordination: Ordination) ->
     )
 
 
-def _bare_table(data: Any, ordination: Ordination, needed: pd.Index) -> Labelled:
+def _bare_table(data: Any, ordination: Ordination, needed: pd.Index) -> Table:
     """Labels say which side has the features. Without any, it has the needed ones or them all."""
     table = as_table(data.to_frame().T if isinstance(data, pd.Series) else data)
 
@@ -349,7 +349,7 @@ def _fitted_parts(dataset: xr.Dataset) -> Fitted:
     return fitted
 
 
-def _chosen_features(features: Any, table: Labelled, every: pd.DataFrame, steps: Steps) -> Array:
+def _chosen_features(features: Any, table: Table, every: pd.DataFrame, steps: Steps) -> Array:
     if isinstance(features, Integral):
         return most_variable_columns(table, check_count("features", features), steps)
     if isinstance(features, str):
@@ -362,17 +362,17 @@ def _chosen_features(features: Any, table: Labelled, every: pd.DataFrame, steps:
     return kept
 
 
-def _hasher(table: Labelled) -> RowHasher:
+def _hasher(table: Table) -> RowHasher:
     return RowHasher(id_keys(table.feature_ids), len(table.sample_ids))
 
 
-def _screened(table: Labelled) -> Array:
+def _screened(table: Table) -> Array:
     """The table's ``sample_fingerprints``, from the pass that its checks need anyway."""
     table.screening, hashes = screen_and_hash(table.values, _hasher(table))
     return storable(hashes)
 
 
-def _differs_from_rounded_checksums(table: Labelled, then: Array) -> Array:
+def _differs_from_rounded_checksums(table: Table, then: Array) -> Array:
     """Version 0.1.0 kept a weighted sum of each sample's transformed values, with NaN as 0."""
     weights = 1 + id_keys(table.feature_ids) / 2.0**64
     if not np.isfinite(now := product(table.values, weights)).all():

@@ -27,7 +27,7 @@ MOST_COLUMNS = 50  # that are examined without being asked for
 
 
 @dataclass(frozen=True, eq=False)
-class Contents:
+class ReportContext:
     """An experiment, the ordinations to report, and the sample columns tested or shown."""
 
     experiment: OrdinationExperiment
@@ -80,21 +80,21 @@ class Contents:
         return _usable_columns(self.experiment.samples) if is_more else self.columns
 
     @cached_property
-    def analysed(self) -> Map | None:
+    def analysed(self) -> OrdinationView | None:
         """The first ordination, if all of them left out the same samples for missing values."""
         left_out = {frozenset(each.left_out) for each in self.maps}
         return self.maps[0] if len(left_out) == 1 and left_out.pop() else None
 
     @cached_property
-    def maps(self) -> list[Map]:
-        return [Map(self, ordination) for ordination in self.ordinations]
+    def maps(self) -> list[OrdinationView]:
+        return [OrdinationView(self, ordination) for ordination in self.ordinations]
 
 
 @dataclass(frozen=True, eq=False)
-class Map:
+class OrdinationView:
     """One ordination of a report."""
 
-    contents: Contents
+    contents: ReportContext
     ordination: Ordination
 
     @cached_property

@@ -19,7 +19,7 @@ from ordinate.core.ordination import Ordination
 from ordinate.inference.covariates import CovariateFit
 from ordinate.plot._draw import panel
 from ordinate.plot._draw.style import COLORS, shortened
-from ordinate.reporting.context import Contents, Map, is_whole
+from ordinate.reporting.context import OrdinationView, ReportContext, is_whole
 from ordinate.reporting.diagnostics import findings
 from ordinate.reporting.sections.tests import shown_columns, tested_columns
 
@@ -45,11 +45,13 @@ class Look(NamedTuple):
     shape: str | None
     feature_labels: str | None
 
-    def for_map(self, map_: Map, fit: CovariateFit | None, results: Iterable[Any]) -> Look:
+    def for_map(
+        self, view: OrdinationView, fit: CovariateFit | None, results: Iterable[Any]
+    ) -> Look:
         """With a colour chosen, if none was asked for."""
         if self.color is not None:
             return self
-        return self._replace(color=_default_color(map_, fit, results))
+        return self._replace(color=_default_color(view, fit, results))
 
 
 def figures(
@@ -69,29 +71,29 @@ def figures(
     tests = [*tests, *filter(None, [covariates])]
     asked = (*filter(None, [color, shape]), *(name for it in tests for name in shown_columns(it)))
     allowed = None if columns is None else tuple(columns)
-    contents = Contents(ordination.experiment, [ordination], asked=asked, allowed=allowed)
-    (map_,), checks = contents.maps, findings.examine(contents, findings.SAMPLE_RULES)
-    fit = covariates or map_.covariates
-    look = Look(color, shape, feature_labels).for_map(map_, fit, tests)
-    return draw(map_, fit, look, findings.singled_out(checks, ordination.name))
+    contents = ReportContext(ordination.experiment, [ordination], asked=asked, allowed=allowed)
+    (view,), checks = contents.maps, findings.examine(contents, findings.SAMPLE_RULES)
+    fit = covariates or view.covariates
+    look = Look(color, shape, feature_labels).for_map(view, fit, tests)
+    return draw(view, fit, look, findings.singled_out(checks, ordination.name))
 
 
 def draw(
-    map_: Map,
+    view: OrdinationView,
     covariates: CovariateFit | None,
     look: Look,
     labels: Sequence[str],
 ) -> dict[str, Figure]:
     """``labels`` are the ids to point out. Without any, a small map names all its samples."""
-    ordination, dataset = map_.ordination, map_.ordination.dataset
+    ordination, dataset = view.ordination, view.ordination.dataset
     is_plane = len(ordination.axes) > 1
-    chart: Callable[..., Any] = partial(_sample_map, map_, covariates, look, labels)
-    drawn = {"samples": _figure(chart, _map_size(map_.scores) if is_plane else _STRIP)}
+    chart: Callable[..., Any] = partial(_sample_map, view, covariates, look, labels)
+    drawn = {"samples": _figure(chart, _map_size(view.scores) if is_plane else _STRIP)}
     if "eigenvalues" in dataset:
         drawn["scree"] = _figure(partial(plot.scree, ordination, n_axes=_SCREE_AXES), _HALF)
-    elif _has_distances(map_) and len(map_.ids) <= MOST_FOR_SHEPARD:
+    elif _has_distances(view) and len(view.ids) <= MOST_FOR_SHEPARD:
         drawn["shepard"] = _figure(partial(plot.shepard, ordination), _HALF)
-    if dataset.sizes.get("feature") and is_plane and not map_.is_collapsed:
+    if dataset.sizes.get("feature") and is_plane and not view.is_collapsed:
         scaling = "features" if "loadings" in dataset and "eigenvalues" in dataset else "samples"
         options: dict[str, Any] = {"scaling": scaling, "feature_labels": look.feature_labels}
         chart = partial(plot.features, ordination, top=_NAMED_FEATURES, **options)
@@ -122,16 +124,16 @@ def totals_figure(totals: Array) -> Figure:
     return _figure(chart, (_HALF[0], 1.9))
 
 
-def _default_color(map_: Map, fit: CovariateFit | None, results: Iterable[Any]) -> Any:
+def _default_color(view: OrdinationView, fit: CovariateFit | None, results: Iterable[Any]) -> Any:
     """The first groups that were tested, else those that the map parts best, else a number."""
     few = [
-        it.name for it in map_.columns if it.groups is not None and len(it.groups) <= _MOST_COLORS
+        it.name for it in view.columns if it.groups is not None and len(it.groups) <= _MOST_COLORS
     ]
     tested = (name for result in results for name in tested_columns(result) if name in few)
     if (first := next(tested, None)) is not None:
         return first
-    for each in filter(None, (fit, map_.covariates)):
-        table = each.table.fillna({"r2": 0}).filter([it.name for it in map_.columns], axis=0)
+    for each in filter(None, (fit, view.covariates)):
+        table = each.table.fillna({"r2": 0}).filter([it.name for it in view.columns], axis=0)
         n_groups = each.centroids.groupby(level="covariate").size().reindex(table.index)
         # Many small groups fit any map, so the share is adjusted for their number.
         adjusted = 1 - (1 - table["r2"]) * (table["n"] - 1) / (table["n"] - n_groups.fillna(3))
@@ -157,20 +159,20 @@ def _map_size(scores: Array) -> tuple[float, float]:
 
 
 def _sample_map(
-    map_: Map,
+    view: OrdinationView,
     fit: CovariateFit | None,
     look: Look,
     labels: Sequence[str],
     ax: Any,
 ) -> None:
-    ordination, dataset = map_.ordination, map_.ordination.dataset
+    ordination, dataset = view.ordination, view.ordination.dataset
     is_plane, named = len(ordination.axes) > 1, list(labels[:_MOST_LABELS])
     options: dict[str, Any] = {"color": look.color, "shape": look.shape}
-    options["labels"] = named or len(map_.ids) <= _ALL_LABELLED
+    options["labels"] = named or len(view.ids) <= _ALL_LABELLED
     if is_plane and "constrained" in dataset and dataset.sizes.get("feature"):
         plot.biplot(ordination, features=[], ax=ax, **options)  # for its constraints
     else:
-        has_directions = is_plane and not map_.is_collapsed
+        has_directions = is_plane and not view.is_collapsed
         arrows = _strongest_numbers(fit) if has_directions and fit is not None else None
         plot.samples(ordination, covariates=arrows, ax=ax, **options)
 
@@ -182,9 +184,9 @@ def _strongest_numbers(fit: CovariateFit) -> CovariateFit | None:
     return fit.only(list(names)) if len(names) else None
 
 
-def _has_distances(map_: Map) -> bool:
-    dataset = map_.ordination.dataset
-    return is_whole(map_.ordination) and ("distances" in dataset or "assay" in dataset.attrs)
+def _has_distances(view: OrdinationView) -> bool:
+    dataset = view.ordination.dataset
+    return is_whole(view.ordination) and ("distances" in dataset or "assay" in dataset.attrs)
 
 
 def _figure(chart: Callable[..., Any], size: tuple[float, float]) -> Figure:

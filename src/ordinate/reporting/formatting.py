@@ -14,7 +14,7 @@ _SHARES = ("r2", "p", "p_adjusted")
 _HEADINGS = {"adjusted_r2": "adjusted R²", "r2": "R²", "ss": "SS", "p_adjusted": "adjusted p"}
 
 
-class Table(NamedTuple):
+class TextTable(NamedTuple):
     """Text for the page. ``left_out`` counts the rows that did not fit."""
 
     headings: list[str]
@@ -23,7 +23,7 @@ class Table(NamedTuple):
     left_out: int
 
 
-def as_table(frame: pd.DataFrame, numeric: Iterable[str] = (), most: int = MOST_ROWS) -> Table:
+def as_table(frame: pd.DataFrame, numeric: Iterable[str] = (), most: int = MOST_ROWS) -> TextTable:
     """A frame with its index in front. ``numeric`` names text columns to align like numbers."""
     shown, numeric = frame.head(most), set(numeric)
     levels = [shown.index.get_level_values(level) for level in range(shown.index.nlevels)]
@@ -35,7 +35,7 @@ def as_table(frame: pd.DataFrame, numeric: Iterable[str] = (), most: int = MOST_
         texts = _aligned(values) if values.dtype.kind in "iuf" else values.map(str)
         columns.append(texts.where(values.notna(), "").tolist())
     rows = [list(row) for row in zip(*columns, strict=True)]
-    return Table(headings, is_numeric, rows, len(frame) - len(shown))
+    return TextTable(headings, is_numeric, rows, len(frame) - len(shown))
 
 
 def _aligned(values: pd.Series) -> pd.Series:

@@ -8,12 +8,12 @@ import numpy as np
 
 from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.ordination import Ordination
-from ordinate.core.provenance.inputs import Input, assay_fingerprint, distances_fingerprint
+from ordinate.core.provenance.inputs import TestedInput, assay_fingerprint, distances_fingerprint
 from ordinate.distances.pipeline import fitted_distances
 from ordinate.distances.registry import metric_name
 from ordinate.inference._inputs import DISTANCE_OPTIONS
 from ordinate.inference._results import About
-from ordinate.reporting.context import Contents, has_table, is_whole, require_current
+from ordinate.reporting.context import ReportContext, has_table, is_whole, require_current
 
 Data = tuple[Ordination | OrdinationExperiment, ...]
 
@@ -38,7 +38,7 @@ class _Side(NamedTuple):
 class Matcher:
     """Compares tests with an experiment, reading each of its assays at most once."""
 
-    def __init__(self, contents: Contents) -> None:
+    def __init__(self, contents: ReportContext) -> None:
         self.contents, self.experiment = contents, contents.experiment
         self._assays: dict[str, str] = {}
 
@@ -63,7 +63,7 @@ class Matcher:
         shown = tuple(it.data.name if isinstance(it.data, Ordination) else None for it in sides)
         return Match(data, arguments, tuple(not it.fault for it in sides), shown, bool(telling))
 
-    def _side(self, tested: Input, about: About) -> _Side:
+    def _side(self, tested: TestedInput, about: About) -> _Side:
         samples = self.experiment.samples
         if fault := tested.other_samples(samples) or tested.other_columns(samples):
             return _Side(fault)
@@ -73,7 +73,7 @@ class Matcher:
         # In another order, the same seed gives other permutations.
         return side if tested.ids.equals(samples.index) else side._replace(data=None)
 
-    def _table(self, tested: Input) -> _Side:
+    def _table(self, tested: TestedInput) -> _Side:
         name, assays = tested.options["assay"], self.experiment.assays
         for assay in sorted(assays, key=lambda it: it != name):
             if assay not in self._assays:
@@ -83,7 +83,7 @@ class Matcher:
                 return _Side("", self.experiment, options)
         return _Side("it was run on a table with other values or features")
 
-    def _ordination(self, fit: Ordination, tested: Input) -> _Side:
+    def _ordination(self, fit: Ordination, tested: TestedInput) -> _Side:
         """One that has since been replaced, or is not shown, may still be of these data."""
         for shown in sorted(self.contents.ordinations, key=lambda it: it.name != fit.name):
             if _same_but_for_signs(shown, fit):
@@ -102,7 +102,7 @@ class Matcher:
             return _Side(f"its ordination {fit.name!r} was fitted to other values")
         return _Side()
 
-    def _distances(self, tested: Input, about: About) -> _Side:
+    def _distances(self, tested: TestedInput, about: About) -> _Side:
         experiment = self.experiment
         for name, stored in experiment.distances.items():
             in_order = stored.aligned_to(experiment.samples.loc[tested.ids])

@@ -24,7 +24,7 @@ from ordinate.inference._covariate_columns import chosen_columns
 from ordinate.inference.covariates import CovariateFit, project_covariates
 from ordinate.io import atomic
 from ordinate.reporting import figures, formatting
-from ordinate.reporting.context import Contents, require_current
+from ordinate.reporting.context import ReportContext, require_current
 from ordinate.reporting.diagnostics.findings import examine, singled_out
 from ordinate.reporting.script import calls
 from ordinate.reporting.script.source import write_script
@@ -112,7 +112,7 @@ def report(
     asked += [name for result in results for name in tested.shown_columns(result)]
     terms = [name for result in results for name in tested.tested_columns(result)]
     terms += [name for each in ordinations for name in each.dataset.attrs.get("shaped_by", ())]
-    contents = Contents(experiment, ordinations, tuple(terms), tuple(asked), allowed)
+    contents = ReportContext(experiment, ordinations, tuple(terms), tuple(asked), allowed)
     tests = tested.arrange(results, contents)
     if is_default:
         fitted = [it.ordination for it in tests if isinstance(it.result, CovariateFit)]
@@ -179,7 +179,7 @@ def _check_is_report(path: Path) -> None:
 
 
 def _render(
-    contents: Contents,
+    contents: ReportContext,
     tests: list[tested.Tested],
     look: figures.Look,
     title: str | None,
@@ -187,7 +187,7 @@ def _render(
     experiment, checks = contents.experiment, examine(contents)
     history = provenance.public_history(contents)
     marked = {each.name: singled_out(checks, each.name) for each in contents.ordinations}
-    chapters = [chapter(map_, tests, look, marked[map_.ordination.name]) for map_ in contents.maps]
+    chapters = [chapter(view, tests, look, marked[view.ordination.name]) for view in contents.maps]
     every_test = tested.flattened(tests)
     colors, ids = {it.name: it.color for it in chapters}, [i for it in marked.values() for i in it]
     totals = next((it.totals for it in contents.censuses.values()), None)
@@ -239,7 +239,7 @@ def _template() -> jinja2.Template:
     return environment.get_template("page.html")
 
 
-def _table(frame: pd.DataFrame) -> formatting.Table:
+def _table(frame: pd.DataFrame) -> formatting.TextTable:
     most = _MOST_AXES if frame.index.name == "axis" else formatting.MOST_ROWS
     if "scheme" in frame and len(set(frame["scheme"]) - {"not tested"}) < 2:
         frame = frame.drop(columns="scheme")  # the small print states it

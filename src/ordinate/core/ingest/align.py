@@ -12,12 +12,12 @@ from ordinate._base.messages import check_choice, counted, listing, log, warn
 from ordinate._base.typing import Array, Matrix
 from ordinate.core.ids import as_ids, as_text, locate
 from ordinate.core.ingest.orientation import Rows, indexed_by_id, is_numbered, settle_rows
-from ordinate.core.ingest.tables import Table, looks_like_distances
+from ordinate.core.ingest.tables import RawTable, looks_like_distances
 from ordinate.numerics.tables.blocks import is_lazy
 
 
 def orient(
-    table: Table, samples: pd.DataFrame | None, features: pd.DataFrame | None, rows: Rows | None
+    table: RawTable, samples: pd.DataFrame | None, features: pd.DataFrame | None, rows: Rows | None
 ) -> Rows:
     """What the rows of a table in memory are: samples, unless something says otherwise."""
     check_choice("rows", rows, ("samples", "features", None))
@@ -25,7 +25,7 @@ def orient(
 
 
 def assemble(
-    table: Table,
+    table: RawTable,
     samples: pd.DataFrame | None,
     features: pd.DataFrame | None,
     *,

@@ -11,7 +11,7 @@ import pandas as pd
 from ordinate.core.ids import as_text
 
 if TYPE_CHECKING:
-    from ordinate.core.ingest.tables import Table
+    from ordinate.core.ingest.tables import RawTable
 
 Rows: TypeAlias = Literal["samples", "features"]
 
@@ -43,7 +43,7 @@ def named_by(header: Any) -> Rows | None:
 
 
 def settle_rows(
-    table: Table, samples: pd.DataFrame | None, features: pd.DataFrame | None
+    table: RawTable, samples: pd.DataFrame | None, features: pd.DataFrame | None
 ) -> Rows | None:
     """What the rows are, by the side that matches the metadata or else by a telling header."""
     settled = explain_rows(table, samples, features)
@@ -51,7 +51,7 @@ def settle_rows(
 
 
 def explain_rows(
-    table: Table, samples: pd.DataFrame | None, features: pd.DataFrame | None
+    table: RawTable, samples: pd.DataFrame | None, features: pd.DataFrame | None
 ) -> tuple[Rows, str] | None:
     """What ``settle_rows`` finds, and why."""
     sides: tuple[tuple[Rows, pd.DataFrame | None], ...] = (

@@ -17,7 +17,7 @@ from ordinate.numerics.tables.blocks import is_lazy, to_dense
 
 
 @dataclass(frozen=True)
-class Table:
+class RawTable:
     """Numbers, with a frame for each labelled side that holds its labels and annotations."""
 
     values: Matrix
@@ -25,26 +25,26 @@ class Table:
     columns: pd.DataFrame | None = None
 
     @property
-    def transposed(self) -> Table:
-        return Table(self.values.T, self.columns, self.rows)
+    def transposed(self) -> RawTable:
+        return RawTable(self.values.T, self.columns, self.rows)
 
 
-def as_table(data: Any) -> Table:
+def as_table(data: Any) -> RawTable:
     """Take a DataFrame, DataArray, ndarray, sparse matrix or Dask array apart, without copying."""
-    if isinstance(data, Table):
+    if isinstance(data, RawTable):
         return data
     if isinstance(data, pd.DataFrame):
         return _from_frame(data)
     if isinstance(data, xr.DataArray):
-        return Table(_numbers(data.data), *(_coordinates(data, str(dim)) for dim in data.dims))
+        return RawTable(_numbers(data.data), *(_coordinates(data, str(dim)) for dim in data.dims))
     if isinstance(data, str) or hasattr(data, "__fspath__"):
         raise ValueError(f"{str(data)!r} is not a table. To read a file, use od.read.")
     if hasattr(data, "condensed") or hasattr(data, "condensed_form"):
         raise ValueError("This needs a table of samples x features, not distances.")
-    return Table(_numbers(data))
+    return RawTable(_numbers(data))
 
 
-def looks_like_distances(table: Table) -> bool:
+def looks_like_distances(table: RawTable) -> bool:
     """Whether the table is square, symmetric, not negative and zero on its diagonal."""
     n_rows, n_columns = table.values.shape
     if n_rows != n_columns or n_rows < 3 or not isinstance(table.values, np.ndarray):
@@ -83,7 +83,7 @@ def _coordinates(array: xr.DataArray, dim: str) -> pd.DataFrame | None:
     return pd.DataFrame(along, index=array.indexes[dim])
 
 
-def _from_frame(frame: pd.DataFrame) -> Table:
+def _from_frame(frame: pd.DataFrame) -> RawTable:
     if is_numbered(frame.index) and frame.columns.size and heads_ids(frame.columns[0]):
         first = frame.iloc[:, 0]  # as pandas.read_csv leaves it
         if first.is_unique and first.dtype.kind in "Oiu":
@@ -103,7 +103,7 @@ def _from_frame(frame: pd.DataFrame) -> Table:
         data, annotations = frame, pd.DataFrame(index=frame.index)
     else:
         data, annotations = frame.iloc[:, numeric], frame.iloc[:, ~numeric]
-    return Table(_frame_values(data), annotations, pd.DataFrame(index=data.columns))
+    return RawTable(_frame_values(data), annotations, pd.DataFrame(index=data.columns))
 
 
 def _frame_values(frame: pd.DataFrame) -> Matrix:

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False)
-class Input:
+class TestedInput:
     """A table, an ordination or ready-made distances, and the sample columns that were used."""
 
     ids: pd.Index  # of every sample given, also those that were then left out
@@ -44,26 +44,26 @@ class Input:
     @classmethod
     def of_table(
         cls, experiment: OrdinationExperiment, options: dict[str, Any], known: Array | None
-    ) -> Input:
+    ) -> TestedInput:
         """``options`` are ``assay``, ``transform``, ``features`` and any ``distance``."""
         fingerprint = assay_fingerprint(experiment, options["assay"], known)
         return cls(experiment.samples.index, fingerprint, recordable(options))
 
     @classmethod
-    def of_ordination(cls, ordination: Ordination) -> Input:
+    def of_ordination(cls, ordination: Ordination) -> TestedInput:
         experiment = ordination.experiment
         ids, features = experiment.samples.index, experiment.features.index
         return cls(ids, fit=ordination.dataset, feature_ids=features, name=ordination.name)
 
     @classmethod
-    def of_distances(cls, distances: Distances, given: Any = None) -> Input:
+    def of_distances(cls, distances: Distances, given: Any = None) -> TestedInput:
         """The table that ``od.distance`` measured for ``given``, if these are all its samples."""
         table = getattr(given, "measured_from", None)
         if table is not None and table.ids.equals(distances.ids):
             return table
         return cls(distances.ids, distances_fingerprint(distances))
 
-    def using(self, samples: pd.DataFrame, columns: Iterable[Any]) -> Input:
+    def using(self, samples: pd.DataFrame, columns: Iterable[Any]) -> TestedInput:
         """With the fingerprints of those of the columns that this metadata has."""
         names = [name for name in columns if name in samples.columns and name not in self.columns]
         if not names:

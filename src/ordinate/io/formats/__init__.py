@@ -24,9 +24,9 @@ from anndata import AnnData
 
 from ordinate._base.messages import check_choice, listing
 from ordinate.core.ingest.orientation import Rows
-from ordinate.core.ingest.tables import Table
+from ordinate.core.ingest.tables import RawTable
 from ordinate.io import input_file
-from ordinate.io.input_file import Source
+from ordinate.io.input_file import InputFile
 
 _JOBS = {"read": "a table", "read_metadata": "metadata", "read_distances": "distances"}
 
@@ -35,7 +35,7 @@ _JOBS = {"read": "a table", "read_metadata": "metadata", "read_distances": "dist
 class Content:
     """The assays in a file, as they lie there."""
 
-    assays: dict[str, Table] | AnnData
+    assays: dict[str, RawTable] | AnnData
     rows: Rows | None = None  # if the format fixes it
     free_form: bool = False  # totals and annotations may lie among the numbers
 
@@ -48,7 +48,7 @@ def all_formats() -> dict[str, ModuleType]:
     return dict(sorted(modules.items(), key=lambda item: getattr(item[1], "TURN", 0)))
 
 
-def read_with_format(source: Source, job: str) -> tuple[str, Any]:
+def read_with_format(source: InputFile, job: str) -> tuple[str, Any]:
     """The format's name, and what its function called ``job`` makes of the file."""
     formats = {key: module for key, module in all_formats().items() if hasattr(module, job)}
     if len(members := input_file.members(source)) == 1:
@@ -69,7 +69,7 @@ def read_with_format(source: Source, job: str) -> tuple[str, Any]:
     return module.NAME, result
 
 
-def check_options_used(source: Source, format_name: str) -> None:
+def check_options_used(source: InputFile, format_name: str) -> None:
     """Refuse options that had no effect: they are misspelt, or meant for another format."""
     if unused := sorted(set(source.options) - source.used_options):
         is_metadata = any(word in name for name in unused for word in ("meta", "sample", "feature"))

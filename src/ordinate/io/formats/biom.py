@@ -9,10 +9,10 @@ from typing import Any
 import h5py
 import pandas as pd
 
-from ordinate.core.ingest.tables import Table
+from ordinate.core.ingest.tables import RawTable
 from ordinate.io import hdf5
 from ordinate.io.formats import Content
-from ordinate.io.input_file import Source
+from ordinate.io.input_file import InputFile
 from ordinate.io.tabular import cells
 from ordinate.io.tabular.columns import typed
 
@@ -21,11 +21,11 @@ NAME = "BIOM"
 _JSON = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"')
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: InputFile) -> bool:
     return bool(_JSON.match(source.start)) or {"observation", "sample"} <= hdf5.top_names(source)
 
 
-def read(source: Source) -> Content:
+def read(source: InputFile) -> Content:
     import biom
 
     if source.start.startswith(hdf5.MAGIC):
@@ -38,7 +38,7 @@ def read(source: Source) -> Content:
         source.require_memory(8 * max(document["shape"]))
         table = biom.Table.from_json(document)
     features, samples = (_metadata(source, table, axis) for axis in ("observation", "sample"))
-    return Content({"counts": Table(table.matrix_data.tocsc(), features, samples)}, "features")
+    return Content({"counts": RawTable(table.matrix_data.tocsc(), features, samples)}, "features")
 
 
 def _check_indices(matrix: h5py.Group, n_samples: int) -> None:
@@ -49,7 +49,7 @@ def _check_indices(matrix: h5py.Group, n_samples: int) -> None:
     sparse.csr_matrix(parts, (len(parts[2]) - 1, n_samples)).check_format()
 
 
-def _metadata(source: Source, table: Any, axis: str) -> pd.DataFrame:
+def _metadata(source: InputFile, table: Any, axis: str) -> pd.DataFrame:
     records = [record or {} for record in table.metadata(axis=axis) or ()]
     names = dict.fromkeys(name for record in records for name in record)
     notation = cells.Notation(missing=cells.missing_markers(source), grouping=False)

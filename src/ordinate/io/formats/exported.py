@@ -6,11 +6,11 @@ import pandas as pd
 
 from ordinate._base.messages import listing, unknown
 from ordinate.core.ids import locate
-from ordinate.core.ingest.tables import Table
+from ordinate.core.ingest.tables import RawTable
 from ordinate.io import atomic
 from ordinate.io.export import ASSAY_PREFIX, restored
 from ordinate.io.formats import Content
-from ordinate.io.input_file import Source
+from ordinate.io.input_file import InputFile
 from ordinate.io.tabular import excel
 from ordinate.io.tabular.frames import sides
 from ordinate.io.tabular.metadata import records_of_sheet
@@ -22,14 +22,14 @@ NAME = "Ordinate export"
 _LAYOUT = {"header": 1, "decimal": ".", "id_column": 1, "annotations": False}
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: InputFile) -> bool:
     if source.path.is_dir() and atomic.edition(source.path) is None:
         return True  # so that it is refused with the reason
     parts = [] if "sheet" in source.options else _parts(source)
     return "samples" in parts and any(name.startswith(ASSAY_PREFIX) for name in parts)
 
 
-def read(source: Source) -> Content:
+def read(source: InputFile) -> Content:
     if not source.path.is_dir():
         return _content(source)
     if (edition := atomic.edition(source.path)) is None:
@@ -40,7 +40,7 @@ def read(source: Source) -> Content:
     return content
 
 
-def _content(source: Source) -> Content:
+def _content(source: InputFile) -> Content:
     """One assay with the metadata, since a folder does not say which of several came first."""
     parts = _parts(source)
     assays = [name.removeprefix(ASSAY_PREFIX) for name in parts if name.startswith(ASSAY_PREFIX)]
@@ -60,25 +60,25 @@ def _content(source: Source) -> Content:
         metadata = [restored(frame) for frame in metadata]
     if others := [it for it in parts if it not in (ASSAY_PREFIX + assay, "samples", "features")]:
         source.note(listing(others))
-    return Content({assay: Table(table.values, *metadata)}, "samples")
+    return Content({assay: RawTable(table.values, *metadata)}, "samples")
 
 
-def _parts(source: Source) -> list[str]:
+def _parts(source: InputFile) -> list[str]:
     if source.path.is_dir():
         return sorted(path.stem for path in source.path.glob("*.csv"))
     return excel.sheet_names(source) if excel.is_workbook(source) else []
 
 
-def _sheet(source: Source, name: str) -> Sheet:
+def _sheet(source: InputFile, name: str) -> Sheet:
     if source.path.is_dir():
         part = source.member(source.path / f"{name}.csv")
         part.options = _LAYOUT | {"sep": ",", "encoding": "utf-8"}
     else:
-        part = Source(source.name, source.path, source.cleanup, _LAYOUT | {"sheet": name})
+        part = InputFile(source.name, source.path, source.cleanup, _LAYOUT | {"sheet": name})
     return require_sheet(part)
 
 
-def _metadata(source: Source, kind: str, side: pd.DataFrame) -> pd.DataFrame:
+def _metadata(source: InputFile, kind: str, side: pd.DataFrame) -> pd.DataFrame:
     missing = ("", "NA") if source.path.is_dir() else ("",)
     frame = records_of_sheet(_sheet(source, f"{kind}s"), usual_missing=missing).indexed_by(0)
     return frame.iloc[locate(side.index, frame.index, kind, f"its table of {kind}s")]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import pandas as pd
 
 from ordinate.io.formats import Content
-from ordinate.io.input_file import Source
+from ordinate.io.input_file import InputFile
 from ordinate.io.tabular import columns, long
 from ordinate.io.tabular.body import load
 from ordinate.io.tabular.sheet import Sheet, require_sheet, sheet_of
@@ -14,12 +14,12 @@ NAME = "long table"
 TURN = 2
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: InputFile) -> bool:
     sheet = sheet_of(source)
     return sheet is not None and _roles(sheet) is not None
 
 
-def read(source: Source) -> Content:
+def read(source: InputFile) -> Content:
     sheet = require_sheet(source)
     if (roles := _roles(sheet)) is None:
         raise source.error("Name its sample, feature and value columns with long=.")

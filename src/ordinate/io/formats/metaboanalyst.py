@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ordinate.core.ingest.orientation import Rows, letters, named_by
 from ordinate.io.formats import Content
-from ordinate.io.input_file import Source
+from ordinate.io.input_file import InputFile
 from ordinate.io.tabular.guess.annotations import SAMPLE_ANNOTATIONS
 from ordinate.io.tabular.sheet import Sheet, require_sheet, sheet_of
 from ordinate.io.tabular.wide import table_of_sheet
@@ -15,12 +15,12 @@ TURN = 2
 _NUMBERED = ("label", "labels", "class", "classlabel", "group", "batch")  # may be numbers
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: InputFile) -> bool:
     sheet = sheet_of(source)
     return sheet is not None and _rows(sheet) is not None
 
 
-def read(source: Source) -> Content:
+def read(source: InputFile) -> Content:
     sheet = require_sheet(source)
     rows = _rows(sheet) or "samples"
     if rows == "features":

@@ -6,10 +6,10 @@ import numpy as np
 
 from ordinate._base.messages import check_choice, counted
 from ordinate.core.ingest.orientation import letters
-from ordinate.core.ingest.tables import Table
+from ordinate.core.ingest.tables import RawTable
 from ordinate.io import taxonomy
 from ordinate.io.formats import Content
-from ordinate.io.input_file import Source
+from ordinate.io.input_file import InputFile
 from ordinate.io.tabular.frames import sides
 from ordinate.io.tabular.sheet import require_sheet, sheet_of
 from ordinate.io.tabular.wide import table_of_sheet
@@ -21,7 +21,7 @@ _ANNOTATIONS = {"ncbitaxid", "cladetaxid", "additionalspecies", "coverage"}
 _ANNOTATIONS |= {"estimatednumberofreadsfromtheclade"}
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: InputFile) -> bool:
     """By a clade that stands beside its parent, whatever the header says."""
     if (sheet := sheet_of(source)) is None:
         return False
@@ -32,7 +32,7 @@ def recognises(source: Source) -> bool:
     return is_stacked or letters(sheet.names[sheet.left]) == "cladename"
 
 
-def read(source: Source) -> Content:
+def read(source: InputFile) -> Content:
     sheet = require_sheet(source)
     annotations = [at for at, name in enumerate(sheet.names) if letters(name) in _ANNOTATIONS]
     # Version 2 has a second header, which names the program once for each sample.
@@ -53,5 +53,5 @@ def read(source: Source) -> Content:
     if len(kept) < len(ranks):
         source.note(f"{counted(len(ranks) - len(kept), 'row')} not of the rank {rank}")
     source.dialect["rank"] = rank
-    table = Table(table.values[kept], clades.iloc[kept], samples[[]])
+    table = RawTable(table.values[kept], clades.iloc[kept], samples[[]])
     return Content({"X": table}, "features", free_form=True)

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from ordinate._base.messages import listing, unknown
-from ordinate.core.ingest.tables import Table
+from ordinate.core.ingest.tables import RawTable
 from ordinate.io.formats import Content
-from ordinate.io.input_file import Source
+from ordinate.io.input_file import InputFile
 from ordinate.io.tabular import columns
 from ordinate.io.tabular.body import load
 from ordinate.io.tabular.cells import whole_if_possible
@@ -20,12 +20,12 @@ TURN = 1
 _LABEL, _GROUP, _COUNT, _FIRST_OTU = range(4)
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: InputFile) -> bool:
     names = [name.lower() for name in column_names(source)[:_FIRST_OTU]]
     return names[:_COUNT] == ["label", "group"] and names[-1].startswith("num")
 
 
-def read(source: Source) -> Content:
+def read(source: InputFile) -> Content:
     sheet = require_sheet(source)
     # The header names the OTUs of the widest table. The others' rows may stop sooner.
     body = load(sheet, [_LABEL, _GROUP], padded=True)
@@ -50,10 +50,10 @@ def read(source: Source) -> Content:
     samples = pd.DataFrame(index=columns.row_ids(sheet, body, _GROUP))
     features = pd.DataFrame(index=[sheet.names[at] for at in otus])
     values = whole_if_possible(np.ascontiguousarray(counts[:, :n_otus]))
-    return Content({"counts": Table(values, samples, features)}, "samples")
+    return Content({"counts": RawTable(values, samples, features)}, "samples")
 
 
-def _choose_label(source: Source, labels: list[str]) -> str:
+def _choose_label(source: InputFile, labels: list[str]) -> str:
     label = source.option("label", labels[0] if len(labels) == 1 else None)
     if label is None:
         raise source.error(f"It stacks the labels {listing(labels, 25)}. Choose one with label=.")

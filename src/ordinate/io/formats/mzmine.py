@@ -7,9 +7,9 @@ import re
 import pandas as pd
 
 from ordinate.core.ingest.orientation import letters
-from ordinate.core.ingest.tables import Table
+from ordinate.core.ingest.tables import RawTable
 from ordinate.io.formats import Content
-from ordinate.io.input_file import Source
+from ordinate.io.input_file import InputFile
 from ordinate.io.tabular.frames import sides
 from ordinate.io.tabular.guess.totals import without_totals
 from ordinate.io.tabular.sheet import column_names, require_sheet
@@ -27,13 +27,13 @@ _LEADING = 50  # columns, among which are the id and m/z
 _INTENSITIES = ("area", "height")
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: InputFile) -> bool:
     names = column_names(source)
     is_feature_list = {"rowmz", "rowid", "mz"}.intersection(map(letters, names[:_LEADING]))
     return bool(is_feature_list) and any(_parts(name)[1] in _INTENSITIES for name in names)
 
 
-def read(source: Source) -> Content:
+def read(source: InputFile) -> Content:
     """Areas and heights become assays. Columns that belong to no sample describe the features."""
     sheet = require_sheet(source)
     parts = [_parts(name) for name in sheet.names]
@@ -49,7 +49,7 @@ def read(source: Source) -> Content:
     files, quantities = map(pd.Index, zip(*map(_parts, columns.index), strict=True))
     assays = {
         quantity: without_totals(
-            source, Table(table.values[:, chosen], features, pd.DataFrame(index=files[chosen]))
+            source, RawTable(table.values[:, chosen], features, pd.DataFrame(index=files[chosen]))
         )
         for quantity in _INTENSITIES
         if (chosen := quantities == quantity).any()

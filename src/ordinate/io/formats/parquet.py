@@ -5,30 +5,30 @@ from __future__ import annotations
 import pandas as pd
 
 from ordinate.io.formats import Content
-from ordinate.io.input_file import Source
+from ordinate.io.input_file import InputFile
 from ordinate.io.tabular import frames
 from ordinate.io.tabular.records import Records
 
 NAME = "Parquet"
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: InputFile) -> bool:
     return source.start.startswith(b"PAR1\x15")
 
 
-def read(source: Source) -> Content:
+def read(source: InputFile) -> Content:
     return frames.content_of_frame(source, _frame(source))
 
 
-def read_metadata(source: Source) -> Records:
+def read_metadata(source: InputFile) -> Records:
     return frames.records_of_frame(source, _frame(source))
 
 
-def read_distances(source: Source) -> pd.DataFrame:
+def read_distances(source: InputFile) -> pd.DataFrame:
     return frames.square_of_frame(source, _frame(source))
 
 
-def _frame(source: Source) -> pd.DataFrame:
+def _frame(source: InputFile) -> pd.DataFrame:
     from pyarrow import parquet
 
     with parquet.ParquetFile(source.path, page_checksum_verification=True) as file:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ordinate.io import input_file
 from ordinate.io.formats import Content, biom, qiime_text, table
-from ordinate.io.input_file import Source
+from ordinate.io.input_file import InputFile
 from ordinate.io.tabular.records import Records
 
 NAME = "QIIME 2 artifact"
@@ -23,23 +23,23 @@ _USES = {
 }
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: InputFile) -> bool:
     return any(map(_DESCRIPTION.fullmatch, input_file.members(source)))
 
 
-def read(source: Source) -> Content:
+def read(source: InputFile) -> Content:
     return biom.read(_entered(source, "feature-table.biom"))
 
 
-def read_metadata(source: Source) -> Records:
+def read_metadata(source: InputFile) -> Records:
     return qiime_text.read_metadata(_entered(source, "taxonomy.tsv"))
 
 
-def read_distances(source: Source) -> pd.DataFrame:
+def read_distances(source: InputFile) -> pd.DataFrame:
     return table.read_distances(_entered(source, "distance-matrix.tsv"))
 
 
-def _entered(source: Source, wanted: str) -> Source:
+def _entered(source: InputFile, wanted: str) -> InputFile:
     members = input_file.members(source)
     description = next(filter(_DESCRIPTION.fullmatch, members))
     with zipfile.ZipFile(source.path) as archive, archive.open(description) as file:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ordinate.io.input_file import Source
+from ordinate.io.input_file import InputFile
 from ordinate.io.tabular.guess.header import Row
 from ordinate.io.tabular.metadata import records_of_sheet
 from ordinate.io.tabular.records import Records
@@ -23,13 +23,13 @@ _ID_HEADERS = {
 }
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: InputFile) -> bool:
     if (sheet := sheet_of(source)) is None:
         return False
     return sheet.names[0].lower() in _ID_HEADERS or _types_row(sheet) is not None
 
 
-def read_metadata(source: Source) -> Records:
+def read_metadata(source: InputFile) -> Records:
     """Only an empty cell is missing, and every row that starts with ``#`` is a comment."""
     sheet = require_sheet(source)
     row = _types_row(sheet)

@@ -11,10 +11,10 @@ import pandas as pd
 
 from ordinate._base.messages import listing, unknown
 from ordinate.core.ingest.orientation import is_numbered
-from ordinate.core.ingest.tables import Table, as_table
+from ordinate.core.ingest.tables import RawTable, as_table
 from ordinate.io import r_objects
 from ordinate.io.formats import Content
-from ordinate.io.input_file import Source
+from ordinate.io.input_file import InputFile
 from ordinate.io.r_objects import RValue
 from ordinate.io.tabular.frames import (
     content_of_frame,
@@ -30,11 +30,11 @@ NAME = "R data"
 _MAGIC = re.compile(rb"RD[XAB][23]\n|X\n\0\0\0[\2\3]|B\n[\2\3]\0\0\0|A\r?\n[23]\r?\n\d{6}")
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: InputFile) -> bool:
     return bool(_MAGIC.match(source.start))
 
 
-def read(source: Source) -> Content:
+def read(source: InputFile) -> Content:
     value = _choose(source, "table", lambda it: _container_reader(it) or _is_rectangle(it))
     if reader := _container_reader(value):
         return reader(source, value)
@@ -46,15 +46,15 @@ def read(source: Source) -> Content:
     if isinstance(table.values, np.ndarray) and (markers := source.names("missing_values")):
         is_marked = np.isin(table.values, pd.to_numeric(pd.Series(markers), errors="coerce"))
         table = replace(table, values=np.where(is_marked, np.nan, table.values))
-    return Content({"X": Table(table.values, *map(numbered, sides(table)))}, free_form=True)
+    return Content({"X": RawTable(table.values, *map(numbered, sides(table)))}, free_form=True)
 
 
-def read_metadata(source: Source) -> Records:
+def read_metadata(source: InputFile) -> Records:
     value = _choose(source, "data frame", lambda it: it.is_frame or _is_text_matrix(it))
     return records_of_frame(source, numbered(value.to_frame()))
 
 
-def read_distances(source: Source) -> pd.DataFrame:
+def read_distances(source: InputFile) -> pd.DataFrame:
     from scipy.spatial.distance import squareform
 
     value = _choose(source, "distance matrix", lambda it: "dist" in it.classes or _is_rectangle(it))
@@ -70,7 +70,7 @@ def read_distances(source: Source) -> pd.DataFrame:
     return square.set_axis(ids).set_axis(ids, axis=1)
 
 
-def _choose(source: Source, kind: str, fits: Callable[[RValue], object]) -> RValue:
+def _choose(source: InputFile, kind: str, fits: Callable[[RValue], object]) -> RValue:
     objects: dict[str, RValue] = {}
     for name, value in r_objects.parse(source).items():
         is_plain_list = value.type == "VEC" and not value.classes
@@ -98,7 +98,7 @@ def _is_text_matrix(value: RValue) -> bool:
     return value.is_matrix and value.type == "STR"
 
 
-def _container_reader(value: RValue) -> Callable[[Source, RValue], Content] | None:
+def _container_reader(value: RValue) -> Callable[[InputFile, RValue], Content] | None:
     # By slots and not by class, so that subclasses are read too.
     readers = {
         "otu_table": _phyloseq,
@@ -109,7 +109,7 @@ def _container_reader(value: RValue) -> Callable[[Source, RValue], Content] | No
     return next((reader for slot, reader in readers.items() if slot in value.attributes), None)
 
 
-def _phyloseq(source: Source, value: RValue) -> Content:
+def _phyloseq(source: InputFile, value: RValue) -> Content:
     slots = value.attributes
     counts = slots.get("otu_table", value)
     table = counts.to_table()
@@ -122,18 +122,18 @@ def _phyloseq(source: Source, value: RValue) -> Content:
     for slot in sorted(slots.keys() & {"phy_tree", "refseq"}):
         source.note(f"the slot {slot!r}")
     if taxa_are_rows:
-        return Content({"counts": Table(table.values, taxa, samples)}, "features")
-    return Content({"counts": Table(table.values, samples, taxa)}, "samples")
+        return Content({"counts": RawTable(table.values, taxa, samples)}, "features")
+    return Content({"counts": RawTable(table.values, samples, taxa)}, "samples")
 
 
-def _expression_set(source: Source, value: RValue) -> Content:
+def _expression_set(source: InputFile, value: RValue) -> Content:
     slots = value.attributes
     assays = sorted(slots["assayData"].items, key=lambda item: (item[0] != "exprs", item[0]))
     features, samples = (slots[side].attributes["data"] for side in ("featureData", "phenoData"))
     return _features_in_rows(source, assays, features.to_frame(), samples.to_frame())
 
 
-def _summarized_experiment(source: Source, value: RValue) -> Content:
+def _summarized_experiment(source: InputFile, value: RValue) -> Content:
     slots = value.attributes
     holder = slots["assays"].attributes
     if "data" not in holder:  # before Bioconductor 3.10, a reference class
@@ -148,7 +148,10 @@ def _summarized_experiment(source: Source, value: RValue) -> Content:
 
 
 def _features_in_rows(
-    source: Source, assays: list[tuple[str, RValue]], features: pd.DataFrame, samples: pd.DataFrame
+    source: InputFile,
+    assays: list[tuple[str, RValue]],
+    features: pd.DataFrame,
+    samples: pd.DataFrame,
 ) -> Content:
     """Bioconductor keeps the assays and both frames in the same order."""
     tables = {}
@@ -160,7 +163,7 @@ def _features_in_rows(
             )
         table = as_table(assay.to_frame()) if assay.is_frame else assay.to_table()
         labels = map(_labelled, (features, samples), sides(table))
-        tables[name] = Table(table.values, *labels)
+        tables[name] = RawTable(table.values, *labels)
     if not tables:
         raise source.error("The object holds no assay.")
     return Content(tables, "features")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import pandas as pd
 
 from ordinate.io.formats import Content
-from ordinate.io.input_file import Source
+from ordinate.io.input_file import InputFile
 from ordinate.io.tabular import distance_matrix
 from ordinate.io.tabular.metadata import records_of_sheet
 from ordinate.io.tabular.records import Records
@@ -16,19 +16,19 @@ NAME = "plain table"
 TURN = 3
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: InputFile) -> bool:
     return sheet_of(source) is not None
 
 
-def read(source: Source) -> Content:
+def read(source: InputFile) -> Content:
     sheet = require_sheet(source)
     table = table_of_sheet(sheet, sheet.id_column(is_table=True))
     return Content({"X": table}, free_form=True)
 
 
-def read_metadata(source: Source) -> Records:
+def read_metadata(source: InputFile) -> Records:
     return records_of_sheet(require_sheet(source))
 
 
-def read_distances(source: Source) -> pd.DataFrame:
+def read_distances(source: InputFile) -> pd.DataFrame:
     return distance_matrix.square_of_sheet(require_sheet(source))

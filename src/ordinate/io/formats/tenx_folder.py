@@ -13,7 +13,7 @@ from ordinate._base.messages import listing
 from ordinate._base.typing import Matrix
 from ordinate.io import tenx
 from ordinate.io.formats import Content
-from ordinate.io.input_file import Source
+from ordinate.io.input_file import InputFile
 
 NAME = "10x Matrix Market"
 
@@ -23,11 +23,11 @@ _MATRIX = re.compile(r"(?!\._)(.*?)(matrix)?\.mtx(\.gz)?")
 _BYTES_PER_ENTRY = 32
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: InputFile) -> bool:
     return source.start.startswith(_MAGIC) or bool(_matrix_files(source.path))
 
 
-def read(source: Source) -> Content:
+def read(source: InputFile) -> Content:
     given = Path(source.name).expanduser()
     found = _matrix_files(given) if given.is_dir() else [given]
     if len(found) > 1:
@@ -47,7 +47,7 @@ def _matrix_files(folder: Path) -> list[Path]:
     return [each for each in files if _MATRIX.fullmatch(each.name)]
 
 
-def _read_matrix(source: Source) -> Matrix:
+def _read_matrix(source: InputFile) -> Matrix:
     from scipy.io import mminfo, mmread
 
     with source.path.open("rb") as file:
@@ -66,7 +66,7 @@ def _read_matrix(source: Source) -> Matrix:
     return counts.tocsc() if layout == "coordinate" else counts
 
 
-def _read_labels(source: Source, matrix: Path, stems: tuple[str, ...]) -> pd.DataFrame:
+def _read_labels(source: InputFile, matrix: Path, stems: tuple[str, ...]) -> pd.DataFrame:
     named = _MATRIX.fullmatch(matrix.name)
     names = [f"{named[1] if named else ''}{stem}.tsv{end}" for stem in stems for end in ("", ".gz")]
     path = next((path for name in names if (path := matrix.with_name(name)).is_file()), None)

@@ -9,7 +9,7 @@ from scipy import sparse
 from ordinate._base.messages import listing, unknown
 from ordinate.io import hdf5, tenx
 from ordinate.io.formats import Content
-from ordinate.io.input_file import Source
+from ordinate.io.input_file import InputFile
 
 NAME = "10x HDF5"
 
@@ -21,11 +21,11 @@ _COLUMNS = {
 }
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: InputFile) -> bool:
     return bool(_matrices(source))
 
 
-def read(source: Source) -> Content:
+def read(source: InputFile) -> Content:
     hdf5.check_size(source)
     names = _matrices(source)
     name = source.option("genome", names[0] if len(names) == 1 else None)
@@ -46,7 +46,7 @@ def read(source: Source) -> Content:
     return tenx.content(source, counts, pd.DataFrame(columns, ids), barcodes)
 
 
-def _matrices(source: Source) -> list[str]:
+def _matrices(source: InputFile) -> list[str]:
     if not (names := hdf5.top_names(source)):
         return []
     with h5py.File(source.path) as file:

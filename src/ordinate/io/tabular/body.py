@@ -13,7 +13,7 @@ from ordinate._base.messages import counted
 from ordinate._base.threads import parallel_map
 from ordinate._base.typing import Array
 from ordinate.io.tabular import cells
-from ordinate.io.tabular.cells import Block, Notation, Strings
+from ordinate.io.tabular.cells import CellBlock, Notation, Strings
 from ordinate.io.tabular.guess.header import Row
 from ordinate.io.tabular.sheet import Sheet
 
@@ -58,7 +58,7 @@ class _Loader:
     padded: bool
     notation: Notation | None = None
 
-    def convert(self, piece: Callable[[], Block]) -> _Part:
+    def convert(self, piece: Callable[[], CellBlock]) -> _Part:
         block, columns = piece(), np.flatnonzero(~self.as_text)
         rows, short_rows, n_comments = self._sort_rows(block)
         numeric = block.take(rows, columns)
@@ -80,7 +80,7 @@ class _Loader:
             [numeric.unique()] if self.notation is None and cells.has_marks(numeric) else [],
         )
 
-    def _sort_rows(self, block: Block) -> tuple[Array, list[Row], int]:
+    def _sort_rows(self, block: CellBlock) -> tuple[Array, list[Row], int]:
         """The rows of the table, those that may be notes or damage, and the number of comments."""
         width, left = len(self.as_text), self.sheet.left
         rows = np.flatnonzero(block.is_filled(0) & (block.lines > self.after))

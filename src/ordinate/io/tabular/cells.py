@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ordinate._base.typing import Array
-from ordinate.io.input_file import Source
+from ordinate.io.input_file import InputFile
 
 Strings: TypeAlias = Any  # an Arrow array, since millions of Python strings are slow and large
 
@@ -27,7 +27,7 @@ _MARKS_SWAPPED = bytes.maketrans(b".,", b",.")
 
 
 @dataclass(frozen=True)
-class Block:
+class CellBlock:
     """Some rows of a sheet, with their cells end to end and trimmed."""
 
     cells: Strings
@@ -102,7 +102,7 @@ class Notation:
         return cells if self.decimal == "." else translated(cells, _MARKS_SWAPPED)
 
 
-def missing_markers(source: Source, usual: tuple[str, ...] = MISSING) -> tuple[str, ...]:
+def missing_markers(source: InputFile, usual: tuple[str, ...] = MISSING) -> tuple[str, ...]:
     """The usual markers and the user's."""
     return (*usual, *(marker.strip() for marker in source.names("missing_values") or ()))
 

@@ -14,7 +14,7 @@ from ordinate._base.messages import counted, listing
 from ordinate._base.threads import parallel_map
 from ordinate._base.typing import Array
 from ordinate.io.tabular import cells
-from ordinate.io.tabular.cells import Block, Notation
+from ordinate.io.tabular.cells import CellBlock, Notation
 from ordinate.io.tabular.guess.header import Row, is_number
 from ordinate.io.tabular.sheet import Sheet
 
@@ -84,7 +84,7 @@ def _read_lines(sheet: Sheet, after: int, *, has_ids: bool) -> list[_Line]:
 
 
 def _lines_of_block(
-    sheet: Sheet, notation: Notation, after: int, first: int, piece: Callable[[], Block]
+    sheet: Sheet, notation: Notation, after: int, first: int, piece: Callable[[], CellBlock]
 ) -> list[_Line]:
     block = piece()
     rows = np.flatnonzero(block.is_filled(0) & (block.lines > after))

@@ -14,8 +14,8 @@ import numpy as np
 
 from ordinate._base.messages import listing, unknown
 from ordinate.io import input_file
-from ordinate.io.input_file import Source
-from ordinate.io.tabular.cells import Block, strings
+from ordinate.io.input_file import InputFile
+from ordinate.io.tabular.cells import CellBlock, strings
 
 _XLS_MAGIC = b"\xd0\xcf\x11\xe0"
 _XLSX = "xl/workbook.xml"
@@ -25,16 +25,16 @@ _BYTES_PER_CELL = 64
 _PIECE_CELLS = 2**18
 
 
-def is_workbook(source: Source) -> bool:
+def is_workbook(source: InputFile) -> bool:
     return source.start.startswith(_XLS_MAGIC) or bool(_MEMBERS & set(input_file.members(source)))
 
 
-def sheet_names(source: Source) -> list[str]:
+def sheet_names(source: InputFile) -> list[str]:
     with _opened(source) as workbook:
         return workbook.sheet_names
 
 
-def pieces(source: Source) -> list[Callable[[], Block]]:
+def pieces(source: InputFile) -> list[Callable[[], CellBlock]]:
     """Functions that each give one block of the chosen sheet."""
     with _opened(source) as workbook:
         sheet = _choose_sheet(source, workbook)
@@ -56,7 +56,7 @@ def pieces(source: Source) -> list[Callable[[], Block]]:
 
 
 @contextmanager
-def _opened(source: Source) -> Iterator[Any]:
+def _opened(source: InputFile) -> Iterator[Any]:
     from python_calamine import CalamineWorkbook
 
     if input_file.members(source):
@@ -65,7 +65,7 @@ def _opened(source: Source) -> Iterator[Any]:
         yield CalamineWorkbook.from_filelike(file)
 
 
-def _check_size(source: Source) -> None:
+def _check_size(source: InputFile) -> None:
     """One stray cell far away makes a sheet of billions of cells."""
     with source.reading_as("a workbook"), zipfile.ZipFile(source.path) as archive:
         source.require_memory(sum(member.file_size for member in archive.infolist()))
@@ -76,7 +76,7 @@ def _check_size(source: Source) -> None:
                     source.require_memory(_BYTES_PER_CELL * width * int(corner[2]))
 
 
-def _choose_sheet(source: Source, workbook: Any) -> Any:
+def _choose_sheet(source: InputFile, workbook: Any) -> Any:
     name, names = source.option("sheet"), workbook.sheet_names
     load = partial(workbook.get_sheet_by_name, load_merged_cells=False)
     if isinstance(name, int) and 0 <= name < len(names):
@@ -103,10 +103,10 @@ def _fill_down(rows: list[list[Any]], merged: list[Any]) -> None:
                 row[left] = rows[top][left]
 
 
-def _block(rows: list[list[Any]], first_line: int, decimal: str) -> Block:
+def _block(rows: list[list[Any]], first_line: int, decimal: str) -> CellBlock:
     width, positions = len(rows[0]), np.arange(len(rows))
     cells = strings([_as_typed(cell, decimal) for row in rows for cell in row])
-    return Block(cells, positions * width, np.full(len(rows), width), positions + first_line)
+    return CellBlock(cells, positions * width, np.full(len(rows), width), positions + first_line)
 
 
 def _as_typed(cell: Any, decimal: str) -> str:

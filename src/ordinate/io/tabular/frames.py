@@ -11,9 +11,9 @@ import pandas as pd
 
 from ordinate.core.ids import as_text
 from ordinate.core.ingest.orientation import is_numbered
-from ordinate.core.ingest.tables import Table, as_table
+from ordinate.core.ingest.tables import RawTable, as_table
 from ordinate.io.formats import Content
-from ordinate.io.input_file import Source
+from ordinate.io.input_file import InputFile
 from ordinate.io.tabular import long
 from ordinate.io.tabular.guess.id_column import find_id_column, ids_beside_row_numbers
 from ordinate.io.tabular.records import Records
@@ -22,7 +22,7 @@ _TOP = 60
 _INDEX = -1  # as a column's position
 
 
-def sides(table: Table) -> tuple[pd.DataFrame, pd.DataFrame]:
+def sides(table: RawTable) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The labels of a table from a file, which has both."""
     assert table.rows is not None
     assert table.columns is not None
@@ -36,7 +36,7 @@ def numbered(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.set_axis(pd.RangeIndex(1, len(frame) + 1).astype(str))
 
 
-def content_of_frame(source: Source, frame: pd.DataFrame) -> Content:
+def content_of_frame(source: InputFile, frame: pd.DataFrame) -> Content:
     """A wide or long frame. Its columns of text describe its rows."""
     if frame.empty:
         raise source.error(f"The table is empty: its shape is {frame.shape}.")
@@ -54,10 +54,10 @@ def content_of_frame(source: Source, frame: pd.DataFrame) -> Content:
         raise source.error(f"{error} Or pass missing_values= or annotations=.") from None
     rows, columns = sides(table)
     rows = pd.concat([rows, frame[named]], axis=1) if named else rows
-    return Content({"X": Table(table.values, rows, columns)}, free_form=True)
+    return Content({"X": RawTable(table.values, rows, columns)}, free_form=True)
 
 
-def records_of_frame(source: Source, frame: pd.DataFrame) -> Records:
+def records_of_frame(source: InputFile, frame: pd.DataFrame) -> Records:
     usual = _id_column(source, frame, is_table=False)
     keys = {} if is_numbered(frame.index) else {_INDEX: as_text(frame.index)}
     for at, (name, values) in enumerate(frame.items()):
@@ -70,7 +70,7 @@ def records_of_frame(source: Source, frame: pd.DataFrame) -> Records:
     )
 
 
-def square_of_frame(source: Source, frame: pd.DataFrame) -> pd.DataFrame:
+def square_of_frame(source: InputFile, frame: pd.DataFrame) -> pd.DataFrame:
     if frame.shape[1] == len(frame) + 1:
         frame = frame.set_index(frame.columns[0])
     elif is_numbered(frame.index) and frame.shape[1] == len(frame):
@@ -78,7 +78,9 @@ def square_of_frame(source: Source, frame: pd.DataFrame) -> pd.DataFrame:
     return frame.set_axis(as_text(frame.index))
 
 
-def _with_missing(source: Source, frame: pd.DataFrame, ids: Collection[int] = ()) -> pd.DataFrame:
+def _with_missing(
+    source: InputFile, frame: pd.DataFrame, ids: Collection[int] = ()
+) -> pd.DataFrame:
     """The frame with NaN for the user's markers, as text or as numbers, but among the ids."""
     if not (markers := source.names("missing_values")):
         return frame
@@ -97,7 +99,7 @@ def _with_missing(source: Source, frame: pd.DataFrame, ids: Collection[int] = ()
     return frame
 
 
-def _id_column(source: Source, frame: pd.DataFrame, *, is_table: bool) -> int | None:
+def _id_column(source: InputFile, frame: pd.DataFrame, *, is_table: bool) -> int | None:
     """The position of the ids, or ``_INDEX`` if they are the frame's own."""
     names, top = as_text(frame.columns).tolist(), partial(_top, frame)
     if is_numbered(frame.index) or "id_column" in source.options:
@@ -109,7 +111,7 @@ def _id_column(source: Source, frame: pd.DataFrame, *, is_table: bool) -> int | 
     return _INDEX
 
 
-def _indexed(source: Source, frame: pd.DataFrame, position: int | None) -> pd.DataFrame:
+def _indexed(source: InputFile, frame: pd.DataFrame, position: int | None) -> pd.DataFrame:
     if position == _INDEX:
         frame.index = as_text(frame.index)
         return frame

@@ -13,9 +13,9 @@ from scipy import sparse
 from ordinate._base.messages import counted, listing, unknown, warn
 from ordinate._base.typing import Array, Matrix
 from ordinate.core.ingest.orientation import letters, named_by
-from ordinate.core.ingest.tables import Table
+from ordinate.core.ingest.tables import RawTable
 from ordinate.io.formats import Content
-from ordinate.io.input_file import Source
+from ordinate.io.input_file import InputFile
 from ordinate.io.tabular.guess.header import is_number
 from ordinate.io.tabular.spellings import several_spellings
 
@@ -36,7 +36,7 @@ class Roles(NamedTuple):
 
 
 def find_roles(
-    source: Source, names: Sequence[str], top: Callable[[int], list[str]]
+    source: InputFile, names: Sequence[str], top: Callable[[int], list[str]]
 ) -> Roles | None:
     """The three columns, if the table is long. ``top`` gives a column's first cells."""
     if (given := source.names("long")) is not None:
@@ -69,7 +69,7 @@ def find_roles(
     return None
 
 
-def pivot(source: Source, frame: pd.DataFrame, roles: Roles, lines: Array | None) -> Content:
+def pivot(source: InputFile, frame: pd.DataFrame, roles: Roles, lines: Array | None) -> Content:
     """Samples x features, in order of appearance. Other columns describe one or the other."""
     sample, feature, value = (frame.iloc[:, at] for at in roles)
     if value.dtype.kind not in "iuf":
@@ -92,11 +92,11 @@ def pivot(source: Source, frame: pd.DataFrame, roles: Roles, lines: Array | None
         source.note(f"{listing(varying)}, which describe neither samples nor features")
     source.dialect["long"] = [str(frame.columns[at]) for at in roles]
     values = _matrix(source, value, rows, columns, shape)
-    return Content({"X": Table(values, samples, features)}, "samples")
+    return Content({"X": RawTable(values, samples, features)}, "samples")
 
 
 def _codes(
-    source: Source, keys: pd.Series, kind: str, lines: Array | None
+    source: InputFile, keys: pd.Series, kind: str, lines: Array | None
 ) -> tuple[Array, pd.Index]:
     codes, distinct = pd.factorize(keys)
     ids = pd.Index([str(each) for each in distinct], name=keys.name)
@@ -118,7 +118,7 @@ def _constant_within(others: pd.DataFrame, codes: Array, ids: pd.Index) -> pd.Da
 
 
 def _matrix(
-    source: Source, value: pd.Series, rows: Array, columns: Array, shape: tuple[int, int]
+    source: InputFile, value: pd.Series, rows: Array, columns: Array, shape: tuple[int, int]
 ) -> Matrix:
     values = value.to_numpy(float, na_value=np.nan) if value.hasnans else np.array(value)
     n_absent, absent = shape[0] * shape[1] - len(values), source.option("absent")

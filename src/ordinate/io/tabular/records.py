@@ -9,7 +9,7 @@ import pandas as pd
 
 from ordinate._base.messages import listing
 from ordinate.core.ingest.orientation import letters, named_by
-from ordinate.io.input_file import Source
+from ordinate.io.input_file import InputFile
 from ordinate.io.tabular.guess.header import is_number, names_ids
 
 _COUNTERS = ("", "unnamed0", "no", "nr", "index")
@@ -19,7 +19,7 @@ _COUNTERS = ("", "unnamed0", "no", "nr", "index")
 class Records:
     """Columns go by position. ``indexed_by`` gives the frame with one of them as its ids."""
 
-    source: Source
+    source: InputFile
     keys: dict[int, pd.Index]  # the columns that could be ids, as they were typed
     usual: int | None  # the one to take if no table says otherwise
     indexed_by: Callable[[int | None], pd.DataFrame]

@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow.compute as pc
 
 from ordinate._base.messages import check_choice
-from ordinate.io.input_file import Source
+from ordinate.io.input_file import InputFile
 from ordinate.io.tabular import cells, excel
 from ordinate.io.tabular import text as delimited
-from ordinate.io.tabular.cells import Block, Notation, Strings
+from ordinate.io.tabular.cells import CellBlock, Notation, Strings
 from ordinate.io.tabular.guess.header import Header, Row, find_header
 from ordinate.io.tabular.guess.id_column import find_id_column
 
@@ -22,7 +22,7 @@ _HEAD_ROWS, _FEWEST_HEAD_ROWS, _HEAD_CELLS = 60, 5, 20_000
 class Sheet:
     """``head`` has the first rows that hold anything. Each of ``pieces`` gives a block of rows."""
 
-    def __init__(self, source: Source, pieces: list[Callable[[], Block]]) -> None:
+    def __init__(self, source: InputFile, pieces: list[Callable[[], CellBlock]]) -> None:
         self.source, self.pieces = source, pieces
         self._text_cells = source.cache.get("text cells", cells.strings([]))  # of a workbook
         self.head = list(self._first_rows())
@@ -128,7 +128,7 @@ class Sheet:
         return None, None
 
 
-def sheet_of(source: Source) -> Sheet | None:
+def sheet_of(source: InputFile) -> Sheet | None:
     """The source as a sheet, or None if it is neither text nor a workbook."""
     if "sheet" not in source.cache:
         split = excel.pieces if excel.is_workbook(source) else delimited.pieces
@@ -137,13 +137,13 @@ def sheet_of(source: Source) -> Sheet | None:
     return source.cache["sheet"]
 
 
-def require_sheet(source: Source) -> Sheet:
+def require_sheet(source: InputFile) -> Sheet:
     if (sheet := sheet_of(source)) is None:
         raise source.error("It is neither delimited text nor a workbook.")
     return sheet
 
 
-def column_names(source: Source) -> list[str]:
+def column_names(source: InputFile) -> list[str]:
     """The header, for formats to recognise. It is empty if the source is not a sheet."""
     sheet = sheet_of(source)
     return [] if sheet is None else sheet.names

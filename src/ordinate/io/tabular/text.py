@@ -14,8 +14,8 @@ from pyarrow import csv
 
 from ordinate._base.messages import log
 from ordinate._base.typing import Array
-from ordinate.io.input_file import Source
-from ordinate.io.tabular.cells import Block, Strings, buffers, translated
+from ordinate.io.input_file import InputFile
+from ordinate.io.tabular.cells import CellBlock, Strings, buffers, translated
 
 # Western code pages differ in so few bytes that a short table cannot tell them apart.
 _ENCODINGS = (
@@ -33,7 +33,7 @@ _PADDING = re.compile(r"(?:^|(?<=[ ,;\t|])) +| +(?=[,;\t|]|$)")
 _BINARY = re.compile(b"[\0-\x08\x0e-\x19\x1e]")
 
 
-def pieces(source: Source) -> list[Callable[[], Block]] | None:
+def pieces(source: InputFile) -> list[Callable[[], CellBlock]] | None:
     """Functions that each give one block of the file, or None if it is not text."""
     if not _convert_to_utf8(source):
         return None
@@ -44,7 +44,7 @@ def pieces(source: Source) -> list[Callable[[], Block]] | None:
     return [partial(_block, source, separator.encode(), *span) for span in _spans(source)]
 
 
-def _convert_to_utf8(source: Source) -> bool:
+def _convert_to_utf8(source: InputFile) -> bool:
     encoding = source.option("encoding") or _detect_encoding(source)
     if encoding is None:
         return False
@@ -68,7 +68,7 @@ def _convert_to_utf8(source: Source) -> bool:
     return not _BINARY.search(source.start)
 
 
-def _detect_encoding(source: Source) -> str | None:
+def _detect_encoding(source: InputFile) -> str | None:
     import chardet
 
     # Digits drown the evidence, so the sample is the words with accents. UTF-16 is all evidence.
@@ -76,7 +76,7 @@ def _detect_encoding(source: Source) -> str | None:
     return chardet.detect(sample, include_encodings=_ENCODINGS.split())["encoding"]
 
 
-def _accented_words(source: Source) -> list[bytes]:
+def _accented_words(source: InputFile) -> list[bytes]:
     with source.path.open("rb") as file:
         while chunk := file.read(_PIECE) + file.readline(_PIECE):
             if not chunk.isascii():
@@ -86,7 +86,7 @@ def _accented_words(source: Source) -> list[bytes]:
     return []
 
 
-def _detect_separator(source: Source) -> str:
+def _detect_separator(source: InputFile) -> str:
     import clevercsv
 
     lines: list[str] = []
@@ -106,7 +106,7 @@ def _shortened(line: str) -> str:
     return _PADDING.sub("", start + '"' * (start.count('"') % 2))
 
 
-def _spans(source: Source) -> Iterator[tuple[int, int, int]]:
+def _spans(source: InputFile) -> Iterator[tuple[int, int, int]]:
     """The offset, size and first line of pieces that end between rows."""
     offset, line = (len(codecs.BOM_UTF8) if source.start.startswith(codecs.BOM_UTF8) else 0), 1
     with source.path.open("rb") as file:
@@ -126,7 +126,9 @@ def _count(data: bytes, byte: bytes) -> int:
     return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(byte)))
 
 
-def _block(source: Source, separator: bytes, offset: int, size: int, first_line: int) -> Block:
+def _block(
+    source: InputFile, separator: bytes, offset: int, size: int, first_line: int
+) -> CellBlock:
     """Arrow splits the text as one long column, so that a file's width costs nothing.
 
     For that, each separator becomes a line feed, and each row ends in a cell that marks its end.
@@ -164,7 +166,7 @@ def _split(data: bytes, *, in_runs: bool) -> Strings:
     return table["cell"].combine_chunks()
 
 
-def _in_rows(source: Source, cells: Strings, separator: bytes, first_line: int) -> Block:
+def _in_rows(source: InputFile, cells: Strings, separator: bytes, first_line: int) -> CellBlock:
     offsets, data = buffers(cells)
     marks = np.flatnonzero(data[: offsets[-1]] == ord(_ROW_END)).astype(offsets.dtype)
     marked = np.searchsorted(offsets, marks, "right") - 1
@@ -183,7 +185,7 @@ def _in_rows(source: Source, cells: Strings, separator: bytes, first_line: int) 
             raise source.error(problem, lines[place[0]], place[1])
     if b" " in text or b"\t" in text or not text.isascii():
         cells = pc.utf8_trim(cells, " \t\n\u00a0\u200b\ufeff")
-    return Block(cells, starts[:-1], ends - starts[:-1], lines[:-1])
+    return CellBlock(cells, starts[:-1], ends - starts[:-1], lines[:-1])
 
 
 def _runaway_quote(
@@ -200,7 +202,7 @@ def _runaway_quote(
     return None
 
 
-def _undecodable(source: Source, error: Exception) -> ValueError:
+def _undecodable(source: InputFile, error: Exception) -> ValueError:
     return source.error(
         f"It is not all {source.dialect['encoding']} text. It may be damaged or cut short; if not, "
         f"name its encoding with encoding=. ({error})"

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from ordinate._base.messages import listing
 from ordinate._base.typing import Array
 from ordinate.core.ingest.orientation import letters, named_by
-from ordinate.core.ingest.tables import Table
+from ordinate.core.ingest.tables import RawTable
 from ordinate.io.tabular import cells, columns
 from ordinate.io.tabular.body import Body, load
 from ordinate.io.tabular.guess.annotations import FEATURE_ANNOTATIONS, SAMPLE_ANNOTATIONS
@@ -42,7 +42,7 @@ def table_of_sheet(
     label_rows: Sequence[Row] = (),
     *,
     comments: bool = False,
-) -> Table:
+) -> RawTable:
     """The table as it lies. Columns of text, and those in ``annotations``, describe its rows.
 
     ``label_rows`` lie just under the header, and describe its columns.
@@ -83,7 +83,9 @@ def table_of_sheet(
         )
         for row in label_rows
     }
-    return Table(numbers, pd.DataFrame(rows, _index(sheet, body, ids)), pd.DataFrame(labels, names))
+    return RawTable(
+        numbers, pd.DataFrame(rows, _index(sheet, body, ids)), pd.DataFrame(labels, names)
+    )
 
 
 def _index(sheet: Sheet, body: Body, ids: int | None) -> pd.Index:

@@ -14,7 +14,7 @@ from ordinate.numerics.linalg.svd import NULL, decompose
 from ordinate.numerics.linalg.weighted_table import WeightedTable
 
 
-class Fit(NamedTuple):
+class ConstrainedFit(NamedTuple):
     """A fit to *directions*: a design's basis, of unit variance under the sample weights."""
 
     eigenvalues: Array
@@ -26,7 +26,7 @@ class Fit(NamedTuple):
     sample_inertia: Array
     total: float
 
-    def flipped(self, signs: Array) -> Fit:
+    def flipped(self, signs: Array) -> ConstrainedFit:
         return self._replace(
             scores=self.scores * signs, fitted=self.fitted * signs, shifts=self.shifts * signs
         )
@@ -35,7 +35,7 @@ class Fit(NamedTuple):
 @single_blas_thread()
 def constrain_table(
     table: WeightedTable, directions: Array, n_conditions: int, n_residual: int
-) -> tuple[Fit, Array, Array]:
+) -> tuple[ConstrainedFit, Array, Array]:
     """The fit, its loadings, and the effect of each direction on each feature."""
     mass = table.row_weights.sum()
     left = table.without_basis(directions / np.sqrt(mass))
@@ -50,7 +50,7 @@ def constrain_table(
     shifts[n_conditions:, : len(eigenvalues)] = 0
     positions, sample_inertia = table.scores(loadings)
     scores = positions - directions @ shifts[:, : len(eigenvalues)]
-    fit = Fit(
+    fit = ConstrainedFit(
         np.concatenate([eigenvalues, residual.eigenvalues]),
         len(eigenvalues),
         np.hstack([scores, residual.scores]),
@@ -66,7 +66,7 @@ def constrain_table(
 @single_blas_thread()
 def constrain_products(
     products: Array, directions: Array, n_conditions: int, n_residual: int
-) -> tuple[Fit, Array]:
+) -> tuple[ConstrainedFit, Array]:
     """The fit to inner products, which are overwritten, and its negative eigenvalues."""
     n_samples, diagonal, total = len(products), products.diagonal().copy(), products.trace()
     images = products @ directions / n_samples
@@ -83,5 +83,7 @@ def constrain_products(
     positions = images[:, free] @ (constrained.scores / constrained.eigenvalues) * n_samples**0.5
     scores = np.hstack([positions - directions @ shifts[:, :n_constrained], residual.scores])
     inertia = overlaps.diagonal()
-    fit = Fit(eigenvalues, n_constrained, scores, fitted, shifts, inertia, diagonal, total)
+    fit = ConstrainedFit(
+        eigenvalues, n_constrained, scores, fitted, shifts, inertia, diagonal, total
+    )
     return fit, np.concatenate([constrained.negative, residual.negative])

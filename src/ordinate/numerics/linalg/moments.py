@@ -25,7 +25,7 @@ _SMALL = 2**21
 _WIDEST_LAZY_CROSS_PRODUCT = 4096
 
 
-class Survey(NamedTuple):
+class ColumnMoments(NamedTuple):
     center: Array
     squares: Array  # the weighted sum of squares about the centre
     shift: Array | None  # what was subtracted from the rows for the cross-product
@@ -37,7 +37,9 @@ def is_large_and_sparse(values: Matrix) -> bool:
     return is_sparse(values) and values.shape[0] * values.shape[1] > _SMALL
 
 
-def survey(values: Matrix, rows: Rows, center: bool, hasher: RowHasher | None) -> Survey:
+def column_moments(
+    values: Matrix, rows: Rows, center: bool, hasher: RowHasher | None
+) -> ColumnMoments:
     """Missing and infinite values come through without a warning."""
     n_columns, stays_sparse = values.shape[1], is_large_and_sparse(values)
     shift = None if stays_sparse else _typical_row(values, rows) if center else np.zeros(n_columns)
@@ -62,7 +64,7 @@ def survey(values: Matrix, rows: Rows, center: bool, hasher: RowHasher | None) -
         if center:
             moments = _about_the_mean(values, rows, origin, sums, squares)
     hashes = np.concatenate(hashes) if hashes else None
-    return Survey(*moments, shift, cross_product if crossed else None, hashes)
+    return ColumnMoments(*moments, shift, cross_product if crossed else None, hashes)
 
 
 def _typical_row(values: Matrix, rows: Rows) -> Array:

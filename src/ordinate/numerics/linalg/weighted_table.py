@@ -10,7 +10,7 @@ import numpy as np
 
 from ordinate._base.typing import Array, Block, Matrix
 from ordinate.numerics.linalg.centred_blocks import DenseBlock, Rows, shifted
-from ordinate.numerics.linalg.moments import Survey, is_large_and_sparse, survey
+from ordinate.numerics.linalg.moments import ColumnMoments, column_moments, is_large_and_sparse
 from ordinate.numerics.linalg.qr import orthonormal_basis
 from ordinate.numerics.tables.blocks import (
     BLOCK_VALUES,
@@ -60,7 +60,7 @@ class WeightedTable:
     row_weights: Array
     row_factors: Array | None
     column_factors: Array  # 0 for a constant column
-    survey: Survey
+    column_moments: ColumnMoments
     is_centred: bool
     stays_sparse: bool  # or else each block is made dense and centred before it is multiplied
     constant: Array
@@ -204,7 +204,7 @@ def weighted_table(
     """
     values = by_rows(values)
     n_rows, n_columns = values.shape
-    found = survey(values, Rows(row_weights, row_factors), center, hasher)
+    found = column_moments(values, Rows(row_weights, row_factors), center, hasher)
     with np.errstate(invalid="ignore", over="ignore"):
         at_center = found.center**2 * row_weights.sum()
         constant = found.squares <= _ROUNDING**2 * at_center

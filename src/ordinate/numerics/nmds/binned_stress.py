@@ -12,7 +12,7 @@ import numpy as np
 
 from ordinate._base.jit import kernel, vector_kernel
 from ordinate._base.typing import Array
-from ordinate.numerics.nmds.isotonic import pool
+from ordinate.numerics.nmds.isotonic import pava
 from ordinate.numerics.nmds.ranking import Ranking
 from ordinate.numerics.nmds.stress import normalise
 
@@ -179,7 +179,7 @@ def _refit(
     for level in range(1, last):
         means[level - 1] = means[level] / counts[level] if counts[level] else levels[level]
         sizes[level - 1] = counts[level] = max(counts[level], 1.0)
-    pool(means, sizes, np.int64(0), last - 1)
+    pava(means, sizes, np.int64(0), last - 1)
     block, left, shift, total = -1, 0.0, 0.0, 0.0
     for level in range(1, last):
         if not left:

@@ -13,7 +13,7 @@ _GROUP = 16
 
 
 @kernel
-def pool(levels: Array, sizes: Array, n_blocks: Any, n_new: int) -> int:
+def pava(levels: Array, sizes: Array, n_blocks: Any, n_new: int) -> int:
     """Pool adjacent violators, in place, and return the new number of blocks.
 
     The arrays hold the mean and size of ``n_blocks`` rising blocks, then of ``n_new`` more.
@@ -47,7 +47,7 @@ def thin(values: Array, sizes: Array) -> int:
             total += values[np.uintp(position)]
         means[group], counts[group] = total / count, count
     kept = start = 0
-    for block in range(pool(means, counts, np.int64(0), n_groups)):
+    for block in range(pava(means, counts, np.int64(0), n_groups)):
         first, excess, level, count = kept, 0.0, means[block], counts[block]
         for step in range(count):
             excess += values[np.uintp(start + step)] - level

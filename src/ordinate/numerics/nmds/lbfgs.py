@@ -16,7 +16,7 @@ _SUFFICIENT_GAIN = 1e-4
 _MOST_EVALUATIONS = 1000
 
 
-class Descent:
+class LBFGS:
     """It keeps the curvature that it has learnt, so that it can go on with a similar function."""
 
     def __init__(self, start: Array, scale: float) -> None:

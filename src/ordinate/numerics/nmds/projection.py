@@ -44,7 +44,7 @@ def fitted_curve(stress: ExactStress, ranking: Ranking, data: Dissimilarities) -
     return Curve(np.maximum.accumulate(values), stress.fitted(ranks), data.tolerance)
 
 
-class Map(NamedTuple):
+class Configuration(NamedTuple):
     points: Array  # axes x samples, centred
     curve: Curve
     stress: float

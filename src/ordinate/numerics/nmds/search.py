@@ -12,8 +12,8 @@ from ordinate._base.threads import parallel_map, single_blas_thread
 from ordinate._base.typing import Array
 from ordinate.numerics.linalg.pcoa import inner_products, principal_coordinates
 from ordinate.numerics.nmds.binned_stress import BinnedStress, bin_pairs
-from ordinate.numerics.nmds.lbfgs import Descent
-from ordinate.numerics.nmds.projection import Map, fitted_curve
+from ordinate.numerics.nmds.lbfgs import LBFGS
+from ordinate.numerics.nmds.projection import Configuration, fitted_curve
 from ordinate.numerics.nmds.ranking import Dissimilarities
 from ordinate.numerics.nmds.stress import ExactStress
 
@@ -98,12 +98,14 @@ class Search:
         best = other if other.stress < solution.stress else solution
         return replace(best, evaluations=solution.evaluations + other.evaluations)
 
-    def examine(self, points: Array) -> tuple[Map, Array]:
+    def examine(self, points: Array) -> tuple[Configuration, Array]:
         """The map at centred points, and the squared residuals of each sample's pairs."""
         stress = ExactStress(self.ranking, self.weak)
         losses = np.zeros(self.data.n_samples)
         value = stress(points, np.empty(points.shape), losses)
-        return Map(points, fitted_curve(stress, self.ranking, self.data), value**0.5), losses
+        return Configuration(
+            points, fitted_curve(stress, self.ranking, self.data), value**0.5
+        ), losses
 
     def _solve(self, start: Array, tolerance: float, stop: Event, binned: bool = True) -> Solution:
         descent = self._begin(start)
@@ -113,11 +115,11 @@ class Search:
             converged = descent.run(ExactStress(self.ranking, self.weak), tolerance, stop)
         return Solution(descent.best.copy(), descent.value**0.5, descent.evaluations, converged)
 
-    def _begin(self, start: Array) -> Descent:
+    def _begin(self, start: Array) -> LBFGS:
         """A descent from points whose distances are about 1. Its first step is Guttman's."""
         points, n_samples = start.take(self.ranking.twins, axis=1), self.data.n_samples
         points -= points.sum(axis=1, keepdims=True) / n_samples
-        return Descent(points * np.sqrt(n_samples / 2 / np.square(points).sum()), n_samples / 4)
+        return LBFGS(points * np.sqrt(n_samples / 2 / np.square(points).sum()), n_samples / 4)
 
     def _random_start(self, random: np.random.Generator, stop: Event) -> Array:
         """Most steps from a random start only untangle it, so take those with a few samples."""

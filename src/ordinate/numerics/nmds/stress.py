@@ -10,7 +10,7 @@ import numpy as np
 
 from ordinate._base.jit import kernel
 from ordinate._base.typing import Array
-from ordinate.numerics.nmds.isotonic import pool, thin
+from ordinate.numerics.nmds.isotonic import pava, thin
 from ordinate.numerics.nmds.ranking import Ranking
 
 _CHUNK = 2048
@@ -127,7 +127,7 @@ def _add_window(levels: Array, sizes: Array, n_blocks: int, tied: Array, stride:
     for pair in range(len(new)):
         n_before += not tied[pair]
         new[pair] -= n_before * stride
-    return pool(levels, sizes, n_blocks, thin(new, sizes[n_blocks:]))
+    return pava(levels, sizes, n_blocks, thin(new, sizes[n_blocks:]))
 
 
 @kernel

@@ -59,7 +59,7 @@ RELATIVE = Difference(partial(_by_scipy, "canberra"), lambda it: 1.0 * (it != 0)
 DIVERGENCE = Difference(_divergences, lambda it: np.log(2) / 2 * it, "mixing", np.inf)
 
 
-def among(strip: Strip, n_rows: int, n_features: int) -> Array:
+def pdist(strip: Strip, n_rows: int, n_features: int) -> Array:
     """The value of every pair of rows, in SciPy's condensed order."""
     condensed = np.empty(n_rows * (n_rows - 1) // 2)
 
@@ -73,7 +73,7 @@ def among(strip: Strip, n_rows: int, n_features: int) -> Array:
     return condensed
 
 
-def across(strip: Strip, n_first: int, n_rows: int, n_features: int) -> Array:
+def cdist(strip: Strip, n_first: int, n_rows: int, n_features: int) -> Array:
     """The values of each of the first rows against each of the others."""
     spans = _spans(n_first, n_rows, n_features)
     return np.concatenate(list(parallel_map(lambda rows: strip(rows, n_first), spans)))

@@ -24,24 +24,24 @@ def manhattan(table: Block) -> Strip:
     return differences(table, ABSOLUTE)
 
 
-def root_of(table: Block, difference: Difference = SQUARED) -> Strip:
+def euclidean(table: Block, difference: Difference = SQUARED) -> Strip:
     sums = differences(table, difference)
     return lambda rows, start: np.sqrt(values := sums(rows, start), out=values)
 
 
 def jensen_shannon(shares: Block) -> Strip:
-    return root_of(shares, DIVERGENCE)
+    return euclidean(shares, DIVERGENCE)
 
 
-def share_of_both(table: Block, difference: Difference = ABSOLUTE) -> Strip:
+def bray_curtis(table: Block, difference: Difference = ABSOLUTE) -> Strip:
     """The difference over the two rows' sizes: Bray-Curtis and its relatives."""
     sums, own = differences(table, difference), sizes(table, difference)
     return lambda rows, start: _share(sums(rows, start), own[rows, None] + own[start:])
 
 
-def share_of_union(table: Block, difference: Difference = ABSOLUTE) -> Strip:
+def jaccard(table: Block, difference: Difference = ABSOLUTE) -> Strip:
     """The same, with what the rows share counted once: Jaccard and Ruzicka."""
-    shares = share_of_both(table, difference)
+    shares = bray_curtis(table, difference)
     return lambda rows, start: _share(2 * (values := shares(rows, start)), 1 + values)
 
 

@@ -25,7 +25,7 @@ _TOO_SMALL_FOR_THREADS = 20_000  # values; the work is then mostly Python's
 
 
 @dataclass(frozen=True)
-class Recipe:
+class PcaProblem:
     """All that goes into a PCA, with the samples of weight zero left out."""
 
     values: Block
@@ -50,7 +50,7 @@ class Recipe:
         )
         return table if self.condition is None else table.without(self.condition)
 
-    def with_mean_filling(self) -> Recipe:
+    def with_mean_filling(self) -> PcaProblem:
         """The same with each gap at its column's mean, which adds no structure."""
         if self.imputed_rank is None:
             return self
@@ -59,7 +59,7 @@ class Recipe:
         return replace(self, values=filled, imputed_rank=None, filled=missing)
 
 
-def shuffled_shares(recipe: Recipe, n_axes: int, count: int, seed: int) -> Array:
+def shuffled_shares(recipe: PcaProblem, n_axes: int, count: int, seed: int) -> Array:
     """Each axis's share of the total, in ``count`` tables whose columns are shuffled apart.
 
     The shuffles keep what would otherwise pass for structure: which values are missing, and rows
@@ -128,7 +128,7 @@ class Resampled(NamedTuple):
 
 
 def bootstrap(
-    recipe: Recipe, fitted: Array, groups: Array, n_axes: int, count: int, seed: int
+    recipe: PcaProblem, fitted: Array, groups: Array, n_axes: int, count: int, seed: int
 ) -> Resampled:
     """Refit to rows drawn with replacement, and match the new axes to the fit's first ones.
 
@@ -182,7 +182,7 @@ def _smallest_cosine(cosines: Array) -> float:
 
 def _repeat(
     function: Callable[[np.random.Generator], Result],
-    recipe: Recipe,
+    recipe: PcaProblem,
     count: int,
     seed: int,
     title: str,

@@ -9,13 +9,13 @@ import numpy as np
 from scipy import sparse
 
 from ordinate._base.typing import Array
-from ordinate.numerics.stats.inertia import Cloud
+from ordinate.numerics.stats.inertia import Inertia
 
 # A direction with less than this share of the largest spread is rounding error.
 _FLAT = 1e-10
 
 
-class Fit(NamedTuple):
+class CovariateRegression(NamedTuple):
     """One covariate on a map."""
 
     r2: float
@@ -23,7 +23,7 @@ class Fit(NamedTuple):
     position: Array  # an arrow of length sqrt(r2), or a row for each group's centroid
 
 
-class Map:
+class ScoreRegression:
     """Coordinates with positive weights. Groups are codes from 0, each of which occurs."""
 
     def __init__(self, scores: Array, weights: Array) -> None:
@@ -44,24 +44,24 @@ class Map:
         """Whether all the samples coincide."""
         return not self._whitening.size
 
-    def fit_number(self, values: Array) -> Fit:
+    def fit_number(self, values: Array) -> CovariateRegression:
         """The direction in which the values grow fastest."""
         covariances = self._standardised(values) @ self._weighted
         whitened = covariances @ self._whitening
         r2, slopes = min(float(whitened @ whitened), 1.0), self._whitening @ whitened
         arrow = slopes * np.sqrt(r2) / (np.linalg.norm(slopes) or 1)
-        return Fit(r2, _ratio(covariances, np.sqrt(self._variances)), arrow)
+        return CovariateRegression(r2, _ratio(covariances, np.sqrt(self._variances)), arrow)
 
-    def fit_groups(self, codes: Array) -> Fit:
+    def fit_groups(self, codes: Array) -> CovariateRegression:
         """The groups' centroids, and the share of the variance that lies between them."""
         masses = np.bincount(codes, self._weights)
         sums = np.column_stack([np.bincount(codes, axis) for axis in self._weighted.T])
         offsets = sums / masses[:, None]
         between = masses @ offsets**2
         r2 = float(_ratio(between.sum(), self._variances.sum()))
-        return Fit(r2, _ratio(between, self._variances), offsets + self._mean)
+        return CovariateRegression(r2, _ratio(between, self._variances), offsets + self._mean)
 
-    def cloud(self, for_numbers: bool) -> Cloud:
+    def cloud(self, for_numbers: bool) -> Inertia:
         """The samples, such that the inertia of a number, or else of groups, follows its r2."""
         weighted = self._weighted @ self._whitening if for_numbers else self._weighted
 
@@ -70,7 +70,7 @@ class Map:
             return effects @ effects.mT
 
         total = weighted.shape[1] if for_numbers else self._variances.sum()
-        return Cloud(self._weights, total, forms, len(weighted))
+        return Inertia(self._weights, total, forms, len(weighted))
 
     def permuted_r2(
         self, numbers: Sequence[Array], groupings: Sequence[Array]

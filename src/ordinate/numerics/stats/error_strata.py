@@ -1,6 +1,6 @@
 """The error strata of repeated measures: what varies between units, and what varies within them.
 
-Directions are as for a ``Cloud``: values of the samples, uncorrelated and of unit variance.
+Directions are as for a ``Inertia``: values of the samples, uncorrelated and of unit variance.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from scipy import sparse
 
 from ordinate._base.memory import require_memory
 from ordinate._base.typing import Array
-from ordinate.numerics.stats.inertia import Cloud, Roles
+from ordinate.numerics.stats.inertia import Inertia, Roles
 
 _ALIASED = 1e-7
 # With less of its variance between units, a direction says next to nothing there.
@@ -29,10 +29,10 @@ _SETTLED = 1e-3
 class Stratum(NamedTuple):
     """The points that a term is judged against, and the directions of the model among them."""
 
-    cloud: Cloud
+    cloud: Inertia
     conditions: Array
     own: Array
-    evened: Cloud | None = None  # in place of the cloud, to compare permutations in
+    evened: Inertia | None = None  # in place of the cloud, to compare permutations in
 
     @property
     def residual_df(self) -> int:
@@ -42,7 +42,7 @@ class Stratum(NamedTuple):
 class Units:
     """The samples of a cloud in units, whose codes run from 0."""
 
-    def __init__(self, cloud: Cloud, codes: Array) -> None:
+    def __init__(self, cloud: Inertia, codes: Array) -> None:
         self.cloud, self.codes = cloud, codes
         self.masses = np.bincount(codes, cloud.weights)
         shares = cloud.weights / self.masses[codes]
@@ -123,17 +123,17 @@ class Units:
         errors = offsets * np.sqrt([self._slope_variance(it, inside, noise) for it in slopes.T])
         whitening = self._whitening(products, conditions, errors, noise)
         if whitening is None:
-            return Stratum(Cloud.of_products(products), conditions, own)
+            return Stratum(Inertia.of_products(products), conditions, own)
 
-        def cloud(products: Array) -> Cloud:
-            return Cloud.of_products(products, lambda moved: np.tensordot(whitening, moved, 1))
+        def cloud(products: Array) -> Inertia:
+            return Inertia.of_products(products, lambda moved: np.tensordot(whitening, moved, 1))
 
         products = whitening @ products @ whitening.T
         (conditions,) = _bases([whitening @ conditions], equal)
         return Stratum(cloud(products), conditions, own, cloud(_evened(products, conditions)))
 
     @cached_property
-    def _inside(self) -> Cloud:
+    def _inside(self) -> Inertia:
         cloud, n_units = self.cloud, len(self.masses)
         between = 0.0
         for members in self._members():

@@ -26,7 +26,7 @@ _CLEARLY_MORE = 1e-6
 
 
 @dataclass(frozen=True)
-class Cloud:
+class Inertia:
     """Samples as weighted points, seen only along *directions*: values with one for each sample.
 
     ``forms`` takes samples x batch x directions, centred under the weights. For each set of
@@ -47,7 +47,7 @@ class Cloud:
         return len(self.weights) - self.n_means
 
     @classmethod
-    def of_table(cls, table: WeightedTable, n_directions: int = 0) -> Cloud:
+    def of_table(cls, table: WeightedTable, n_directions: int = 0) -> Inertia:
         """For so many directions in all, a wide table first shrinks to its inner products."""
         n_samples, mass = table.shape[0], table.row_weights.sum()
         cost = table.values.size * (_SPARSE_COST if is_sparse(table.values) else 1)
@@ -65,7 +65,7 @@ class Cloud:
         return cls(table.row_weights / mass, table.total, forms, width)
 
     @classmethod
-    def of_distances(cls, squares: Array, n_samples: int) -> Cloud:
+    def of_distances(cls, squares: Array, n_samples: int) -> Inertia:
         """From condensed squared distances, with equal weights."""
         triangle, weights = Triangle(squares, n_samples), np.full(n_samples, 1 / n_samples)
 
@@ -76,7 +76,7 @@ class Cloud:
         return cls(weights, squares.sum() / n_samples, forms, n_samples)
 
     @classmethod
-    def of_products(cls, products: Array, lens: Callable[[Array], Array] | None = None) -> Cloud:
+    def of_products(cls, products: Array, lens: Callable[[Array], Array] | None = None) -> Inertia:
         """From the inner products of points that are not centred, with equal weights."""
         size = len(products)
 
@@ -92,7 +92,7 @@ class Cloud:
             return 0.0
         return float(np.trace(self.forms(np.ascontiguousarray(directions)[:, None])[0]))
 
-    def without(self, directions: Array) -> Cloud:
+    def without(self, directions: Array) -> Inertia:
         """What such directions leave of it."""
         return replace(
             self,
@@ -133,7 +133,7 @@ class Effect(NamedTuple):
 
 @single_blas_thread()
 def effect_tests(
-    cloud: Cloud,
+    cloud: Inertia,
     conditions: Array,
     constraints: Array,
     effects: Sequence[Effect],
@@ -170,7 +170,7 @@ def effect_tests(
 
 @single_blas_thread()
 def separate_tests(
-    cloud: Cloud, model: Array, terms: Sequence[Array], permutations: Permutations
+    cloud: Inertia, model: Array, terms: Sequence[Array], permutations: Permutations
 ) -> Outcome:
     """Test each term with the rest of the model as its conditions, all in one pass over the data.
 
@@ -205,7 +205,7 @@ def separate_tests(
 
 @single_blas_thread()
 def sign_flip_p(
-    cloud: Cloud,
+    cloud: Inertia,
     conditions: Array,
     constraints: Array,
     effect: Effect,
@@ -231,7 +231,7 @@ def sign_flip_p(
 
 
 def chance_r2(
-    cloud: Cloud, directions: Array, permutations: Permutations, *, reweight: bool, error: float
+    cloud: Inertia, directions: Array, permutations: Permutations, *, reweight: bool, error: float
 ) -> float:
     """The mean r2 under permutation. It stops early once its standard error is below ``error``.
 
@@ -258,7 +258,7 @@ def chance_r2(
     return total / count if count else np.nan
 
 
-def _permuted_forms(cloud: Cloud, conditions: Array, moved: Array) -> tuple[Array, Array | None]:
+def _permuted_forms(cloud: Inertia, conditions: Array, moved: Array) -> tuple[Array, Array | None]:
     """The forms of each permutation's constraints, as uncorrelated directions of unit variance.
 
     Where weights or conditions mean making them so again, the second result takes mixtures of the

@@ -14,13 +14,13 @@ from ordinate._base.typing import Array
 from ordinate.core.ordination import Ordination, Scaling
 from ordinate.plot._draw.panel import Panel
 
-AxisChoice: TypeAlias = int | str | Sequence[int | str] | None
+AxesLike: TypeAlias = int | str | Sequence[int | str] | None
 
 _GOLDEN = (5**0.5 - 1) / 2
 _FINEST = 10_000  # places along a map
 
 
-def chosen_axes(ordination: Ordination, axes: AxisChoice, default: int) -> list[str]:
+def chosen_axes(ordination: Ordination, axes: AxesLike, default: int) -> list[str]:
     """The names of the axes asked for, or of the first ``default``."""
     if axes is None:
         return ordination.axes[:default]
@@ -82,7 +82,7 @@ class Plane:
     scaling: Scaling
 
     @classmethod
-    def of(cls, ordination: Ordination, axes: AxisChoice, scaling: Scaling = "samples") -> Plane:
+    def of(cls, ordination: Ordination, axes: AxesLike, scaling: Scaling = "samples") -> Plane:
         names = chosen_axes(ordination, axes, 2)
         if len(names) > 2:
             raise ValueError(f"A map has two axes, not {len(names)}. For more, use od.plot.pairs.")

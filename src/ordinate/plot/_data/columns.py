@@ -13,7 +13,7 @@ from ordinate._base.typing import Array
 from ordinate.core.experiment import as_experiment, as_ordination
 from ordinate.core.ordination import Ordination
 from ordinate.numerics.tables.blocks import to_dense
-from ordinate.plot._data.axes import AxisChoice, axis_title, chosen_axes, fit_notes
+from ordinate.plot._data.axes import AxesLike, axis_title, chosen_axes, fit_notes
 from ordinate.plot._data.lookup import Lookup
 from ordinate.plot._draw.style import shortened
 from ordinate.preprocessing.pipeline import prepare
@@ -28,9 +28,7 @@ class Columns:
     notes: list[str]
 
     @classmethod
-    def of_axes(
-        cls, ordination: Ordination, axes: AxisChoice, feature_labels: str | None
-    ) -> Columns:
+    def of_axes(cls, ordination: Ordination, axes: AxesLike, feature_labels: str | None) -> Columns:
         names = chosen_axes(ordination, axes, 4)
         titles = [axis_title(ordination, axis) for axis in names]
         lookup = Lookup.of(ordination, feature_labels)

@@ -12,7 +12,7 @@ from ordinate.core.experiment import OrdinationExperiment, as_experiment
 from ordinate.core.seals import seal_assay
 from ordinate.core.storage.state import check_name, edit_state
 from ordinate.numerics.tables.blocks import in_float64, rewrite_in_blocks
-from ordinate.preprocessing.checks import Labelled, labelled, require_finite
+from ordinate.preprocessing.checks import Table, labelled, require_finite
 from ordinate.preprocessing.transforms.registry import TRANSFORMS, transform_name
 
 TransformSpec: TypeAlias = Any  # None, a name, a (name, options) pair, or a list of those
@@ -94,7 +94,7 @@ def parse(spec: TransformSpec) -> Steps:
 
 
 def fit_transform(
-    table: Labelled, asked: Steps, *, again: bool = False, called: str | None = None
+    table: Table, asked: Steps, *, again: bool = False, called: str | None = None
 ) -> tuple[Matrix, Steps, Fitted]:
     """The transformed table, the steps that were applied, and what each of them fitted.
 
@@ -118,7 +118,7 @@ def fit_transform(
     return table.values, steps, fitted
 
 
-def repeat_transform(table: Labelled, steps: Steps, fitted: Fitted) -> Matrix:
+def repeat_transform(table: Table, steps: Steps, fitted: Fitted) -> Matrix:
     """Transform other samples just as the fitted ones were."""
     require_finite(table, allow_missing=True)
     for (name, options), parts in zip(steps, fitted, strict=True):
@@ -127,14 +127,14 @@ def repeat_transform(table: Labelled, steps: Steps, fitted: Fitted) -> Matrix:
     return table.values
 
 
-def _apply(table: Labelled, name: str, options: dict[str, Any], parts: dict[str, Any]) -> Labelled:
+def _apply(table: Table, name: str, options: dict[str, Any], parts: dict[str, Any]) -> Table:
     definition = TRANSFORMS[name]
     function = partial(definition.apply, **(parts if definition.fit else options))
     values = rewrite_in_blocks(lambda block: function(in_float64(block)), table.values)
     return table._replace(values=values)
 
 
-def _automatic(table: Labelled) -> Steps:
+def _automatic(table: Table) -> Steps:
     """The rule of vegan's metaMDS, which leaves tables with negative values alone."""
     _, lowest, highest = table.screening
     limits = {} if lowest < 0 else {"sqrt": 50, "wisconsin": 9}

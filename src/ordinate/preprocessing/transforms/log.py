@@ -12,7 +12,7 @@ from ordinate._base.typing import Array, Block
 from ordinate.numerics.linalg.weighted_table import reciprocal
 from ordinate.numerics.tables.blocks import load, map_values, scale_rows, stored_values, to_dense
 from ordinate.numerics.tables.statistics import find_cells
-from ordinate.preprocessing.checks import Labelled
+from ordinate.preprocessing.checks import Table
 from ordinate.preprocessing.transforms.normalise import present_totals
 from ordinate.preprocessing.transforms.record import composition, non_negative
 
@@ -64,26 +64,26 @@ def log_normalize(block: Block, target: float) -> Block:
     return map_values(lambda values: np.log1p(values, out=values), scaled)
 
 
-def fit_target(table: Labelled, target: float | None = None) -> dict[str, Any]:
+def fit_target(table: Table, target: float | None = None) -> dict[str, Any]:
     if target is None:
         return {"target": np.median(table.sample_totals)}
     check_positive("target", target)
     return {"target": target}
 
 
-def check_zeros(table: Labelled, name: str, options: dict[str, Any]) -> None:
+def check_zeros(table: Table, name: str, options: dict[str, Any]) -> None:
     non_negative(table, name, options)
     remedy = "Use 'half_minimum' first"
     _require_logarithms(table, name, options, remedy)
 
 
-def check_clr(table: Labelled, name: str, options: dict[str, Any]) -> None:
+def check_clr(table: Table, name: str, options: dict[str, Any]) -> None:
     composition(table, name, options)
     remedy = "Use 'half_minimum' first, or 'rclr' (as a distance, 'robust_aitchison')"
     _require_logarithms(table, name, options, remedy)
 
 
-def _require_logarithms(table: Labelled, name: str, options: dict[str, Any], remedy: str) -> None:
+def _require_logarithms(table: Table, name: str, options: dict[str, Any], remedy: str) -> None:
     if options.get("pseudocount", 0) != 0:
         check_positive("pseudocount", options["pseudocount"])
     elif (zeros := _zeros(table)).any():
@@ -97,7 +97,7 @@ def _require_logarithms(table: Labelled, name: str, options: dict[str, Any], rem
         )
 
 
-def check_pseudocount(table: Labelled, name: str, options: dict[str, Any]) -> None:
+def check_pseudocount(table: Table, name: str, options: dict[str, Any]) -> None:
     """Refuse a pseudocount so small that the logarithms would mostly tell where the zeros are."""
     pseudocount = options.get("pseudocount", 0)
     if pseudocount and _is_out_of_reach(table, pseudocount) and (zeros := _zeros(table)).any():
@@ -110,11 +110,11 @@ def check_pseudocount(table: Labelled, name: str, options: dict[str, Any]) -> No
         )
 
 
-def check_plus_one(table: Labelled, name: str, options: dict[str, Any]) -> None:
+def check_plus_one(table: Table, name: str, options: dict[str, Any]) -> None:
     check_pseudocount(table, name, {"pseudocount": 1})
 
 
-def check_clr_pseudocount(table: Labelled, name: str, options: dict[str, Any]) -> None:
+def check_clr_pseudocount(table: Table, name: str, options: dict[str, Any]) -> None:
     check_pseudocount(table, name, options)
     pseudocount = options.get("pseudocount", 0)
     if pseudocount > _LARGEST_FOR_SHARES and (shares := _shares_in(table)):
@@ -125,11 +125,11 @@ def check_clr_pseudocount(table: Labelled, name: str, options: dict[str, Any]) -
         )
 
 
-def _zeros(table: Labelled) -> Array:
+def _zeros(table: Table) -> Array:
     return len(table.sample_ids) - find_cells(table.values, lambda values: values != 0)[1]
 
 
-def _is_out_of_reach(table: Labelled, pseudocount: float) -> bool:
+def _is_out_of_reach(table: Table, pseudocount: float) -> bool:
     limit = _REACH * pseudocount
 
     def is_small(values: Array) -> Array:
@@ -144,7 +144,7 @@ def _is_out_of_reach(table: Labelled, pseudocount: float) -> bool:
     return not (small > _FEWEST_WITHIN_REACH * positive).any()
 
 
-def _shares_in(table: Labelled) -> str | None:
+def _shares_in(table: Table) -> str | None:
     """``"proportions"`` or ``"percentages"``, if the table holds those."""
     if table.values.dtype.kind != "f":
         return None

@@ -24,7 +24,7 @@ from ordinate.numerics.tables.statistics import (
     find_cells,
     summarise_columns,
 )
-from ordinate.preprocessing.checks import Labelled, require_no_empty_samples
+from ordinate.preprocessing.checks import Table, require_no_empty_samples
 
 
 def present_totals(block: Block) -> Array:
@@ -53,7 +53,7 @@ def chi_square(block: Block, factors: Array) -> Block:
     return scale_columns(total(block), factors)
 
 
-def fit_chi_square(table: Labelled) -> dict[str, Any]:
+def fit_chi_square(table: Table) -> dict[str, Any]:
     totals = column_totals(table.values)
     totals = summarise_columns(table.values).total if np.isnan(totals).any() else totals
     return {"factors": np.sqrt(totals.sum() * reciprocal(totals))}
@@ -63,7 +63,7 @@ def chord(block: Block) -> Block:
     return scale_rows(block, reciprocal(np.sqrt(present_totals(map_values(np.square, block)))))
 
 
-def check_lengths(table: Labelled, name: str, options: dict[str, Any]) -> None:
+def check_lengths(table: Table, name: str, options: dict[str, Any]) -> None:
     if table.screening.lowest < 0:
         table = table._replace(values=rewrite_rows(partial(map_values, np.abs), table.values))
     require_no_empty_samples(table, f"The transform {name!r}")
@@ -103,7 +103,7 @@ def _ratios(block: Block, reference: Array, name: str) -> list[Array]:
     return [row[row > 0] for row in ratios]
 
 
-def fit_medians(table: Labelled) -> dict[str, Any]:
+def fit_medians(table: Table) -> dict[str, Any]:
     values = to_dense(table.values)
     medians = np.median(values, axis=0)
     if (incomplete := np.flatnonzero(np.isnan(medians))).size:
@@ -111,7 +111,7 @@ def fit_medians(table: Labelled) -> dict[str, Any]:
     return {"medians": medians}
 
 
-def fit_geometric_means(table: Labelled) -> dict[str, Any]:
+def fit_geometric_means(table: Table) -> dict[str, Any]:
     positive = find_cells(table.values, lambda values: values > 0)[1]
     missing = np.zeros_like(positive)
     if np.isnan(table.screening.row_totals).any():

@@ -8,20 +8,20 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from ordinate._base.typing import Block
-from ordinate.preprocessing.checks import Labelled, require_no_empty_samples, require_non_negative
+from ordinate.preprocessing.checks import Table, require_no_empty_samples, require_non_negative
 
-Check: TypeAlias = Callable[[Labelled, str, dict[str, Any]], None]
+Check: TypeAlias = Callable[[Table, str, dict[str, Any]], None]
 
 
-def anything(table: Labelled, name: str, options: dict[str, Any]) -> None:
+def anything(table: Table, name: str, options: dict[str, Any]) -> None:
     """The check of a transform that takes any numbers."""
 
 
-def non_negative(table: Labelled, name: str, options: dict[str, Any]) -> None:
+def non_negative(table: Table, name: str, options: dict[str, Any]) -> None:
     require_non_negative(table, f"The transform {name!r}")
 
 
-def composition(table: Labelled, name: str, options: dict[str, Any]) -> None:
+def composition(table: Table, name: str, options: dict[str, Any]) -> None:
     non_negative(table, name, options)
     require_no_empty_samples(table, f"The transform {name!r}")
 

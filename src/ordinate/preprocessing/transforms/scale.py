@@ -12,7 +12,7 @@ from ordinate.core.ids import choose
 from ordinate.numerics.linalg.weighted_table import reciprocal
 from ordinate.numerics.tables.blocks import is_sparse, reduce_rows, scale_columns, to_dense
 from ordinate.numerics.tables.statistics import column_extremes, summarise_columns
-from ordinate.preprocessing.checks import Labelled
+from ordinate.preprocessing.checks import Table
 
 # A spread below this share of the mean is rounding error, which scaling would blow up.
 _ROUNDING = 64 * np.finfo(np.float64).eps
@@ -25,28 +25,28 @@ def shift_and_scale(block: Block, origins: Array, factors: Array) -> Block:
     return np.multiply(shifted, factors, out=shifted)
 
 
-def fit_max(table: Labelled) -> dict[str, Any]:
+def fit_max(table: Table) -> dict[str, Any]:
     return {"factors": reciprocal(column_extremes(table.values, np.fmax))}
 
 
-def fit_range(table: Labelled) -> dict[str, Any]:
+def fit_range(table: Table) -> dict[str, Any]:
     lowest, highest = (column_extremes(table.values, end) for end in (np.fmin, np.fmax))
     return {"origins": lowest, "factors": reciprocal(highest - lowest)}
 
 
-def fit_standardize(table: Labelled) -> dict[str, Any]:
+def fit_standardize(table: Table) -> dict[str, Any]:
     summary = summarise_columns(table.values)
     spread = np.sqrt(summary.variance)
     varies = spread > _ROUNDING * np.abs(summary.mean)
     return {"origins": summary.mean, "factors": reciprocal(np.where(varies, spread, 0))}
 
 
-def fit_pareto(table: Labelled) -> dict[str, Any]:
+def fit_pareto(table: Table) -> dict[str, Any]:
     standard = fit_standardize(table)
     return {**standard, "factors": np.sqrt(standard["factors"])}
 
 
-def fit_negate(table: Labelled, features: Any = slice(None)) -> dict[str, Any]:
+def fit_negate(table: Table, features: Any = slice(None)) -> dict[str, Any]:
     signs = np.ones(len(table.feature_ids))
     signs[choose(features, table.feature_ids, "feature")] = -1
     return {"factors": signs}
@@ -58,7 +58,7 @@ def fill_undetected(block: Block, fillers: Array, fills_missing: float = 0) -> A
     return np.where(values > 0 if fills_missing else values != 0, values, fillers)
 
 
-def fit_half_minimum(table: Labelled) -> dict[str, Any]:
+def fit_half_minimum(table: Table) -> dict[str, Any]:
     def smallest_positive(block: Block, _: slice) -> Array:
         values = to_dense(block)
         return values.min(axis=0, where=values > 0, initial=np.inf)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ordinate.reporting.context import Contents
+from ordinate.reporting.context import ReportContext
 from ordinate.reporting.diagnostics import outliers, rules
 from ordinate.reporting.diagnostics.rules import Found
 
@@ -82,7 +82,7 @@ class Check:
     findings: dict[Found, list[str]] = field(default_factory=dict)
 
 
-def examine(contents: Contents, applied: Iterable[Rule] = RULES) -> list[Check]:
+def examine(contents: ReportContext, applied: Iterable[Rule] = RULES) -> list[Check]:
     checks = [Check(rule) for rule in applied]
     for check in checks:
         subjects: list[tuple[Any, list[str]]] = [(contents, [])]

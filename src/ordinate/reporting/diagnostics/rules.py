@@ -17,7 +17,7 @@ from ordinate.numerics.stats import associations
 from ordinate.numerics.stats.associations import Association
 from ordinate.numerics.tables.statistics import Census
 from ordinate.plot._data.axes import residual_axes
-from ordinate.reporting.context import Contents, Map
+from ordinate.reporting.context import OrdinationView, ReportContext
 from ordinate.reporting.diagnostics import outliers as misfits
 from ordinate.reporting.formatting import joined, number, percent
 
@@ -40,17 +40,17 @@ class Found(NamedTuple):
     samples: tuple[str, ...] = ()
 
 
-def depth(map_: Map) -> list[Found] | None:
-    if (census := _amounts(map_)) is None:
+def depth(view: OrdinationView) -> list[Found] | None:
+    if (census := _amounts(view)) is None:
         return None
-    totals = census.totals[map_.rows]
+    totals = census.totals[view.rows]
     if totals.max() <= DEPTH_RANGE * totals.min():
         return []
     cause, remedy = "the total amount in each sample", "normalise the samples"
     if census.holds_counts:
         cause, remedy = "sequencing depth or sampling effort", "transform or rarefy the counts"
     ranks, found = _ranks(totals), []
-    for axis, scores in zip(map_.ordination.axes[:DEPTH_AXES], map_.scores.T, strict=False):
+    for axis, scores in zip(view.ordination.axes[:DEPTH_AXES], view.scores.T, strict=False):
         strength, p = associations.of_numbers(ranks, _ranks(scores))
         if strength >= DEPTH_CORRELATION and p < DEPTH_CHANCE:
             advice = (
@@ -62,10 +62,10 @@ def depth(map_: Map) -> list[Found] | None:
     return found
 
 
-def _amounts(map_: Map) -> Census | None:
+def _amounts(view: OrdinationView) -> Census | None:
     """The assay whose totals mean depth: counts, or else the first if it has many intensities."""
-    censuses, n_features = map_.contents.censuses, map_.contents.experiment.shape[1]
-    names = (map_.ordination.dataset.attrs.get("assay"), *censuses)
+    censuses, n_features = view.contents.censuses, view.contents.experiment.shape[1]
+    names = (view.ordination.dataset.attrs.get("assay"), *censuses)
     counts = [censuses[it] for it in names if it in censuses and censuses[it].holds_counts]
     if counts:
         return counts[0] if n_features >= COUNTED_FEATURES else None
@@ -73,8 +73,8 @@ def _amounts(map_: Map) -> Census | None:
     return first if first and first.smallest >= 0 and n_features >= MEASURED_FEATURES else None
 
 
-def close_axes(map_: Map) -> list[Found] | None:
-    ordination = map_.ordination
+def close_axes(view: OrdinationView) -> list[Found] | None:
+    ordination = view.ordination
     if ordination.subset_note or not hasattr(ordination, "eigenvalues") or len(ordination.axes) < 2:
         return None
     found = []
@@ -94,10 +94,10 @@ def close_axes(map_: Map) -> list[Found] | None:
     return found
 
 
-def stress(map_: Map) -> list[Found] | None:
-    if not hasattr(map_.ordination, "stress"):
+def stress(view: OrdinationView) -> list[Found] | None:
+    if not hasattr(view.ordination, "stress"):
         return None
-    value = map_.ordination.stress
+    value = view.ordination.stress
     if value >= HIGH_STRESS:
         advice = "Distances on the map can mislead. Read only its broad pattern, or add an axis."
         return [Found(f"The stress is high, at {value:.3f}.", advice)]
@@ -110,10 +110,10 @@ def stress(map_: Map) -> list[Found] | None:
     return []
 
 
-def outliers(map_: Map) -> list[Found] | None:
-    if len(map_.ids) < FEWEST_SAMPLES:
+def outliers(view: OrdinationView) -> list[Found] | None:
+    if len(view.ids) < FEWEST_SAMPLES:
         return None
-    ids = map_.ids[misfits.isolated(map_.scores[:, :MISFIT_AXES])]
+    ids = view.ids[misfits.isolated(view.scores[:, :MISFIT_AXES])]
     if ids.empty:
         return []
     claim = f"{joined(ids)} {'lies' if len(ids) == 1 else 'lie'} far from the other samples."
@@ -121,20 +121,20 @@ def outliers(map_: Map) -> list[Found] | None:
     return [Found(claim, advice, tuple(ids))]
 
 
-def strays(map_: Map) -> list[Found] | None:
+def strays(view: OrdinationView) -> list[Found] | None:
     groupings = [
         (column, names)
-        for column, names in _groupings(map_)
+        for column, names in _groupings(view)
         if np.count_nonzero(np.bincount(column.values) >= misfits.NEIGHBOURS) > 1
     ]
     if not groupings:
         return None
     found = []
     for column, names in groupings:
-        rows, hosts = misfits.strays(map_.scores[column.used, :MISFIT_AXES], column.values)
+        rows, hosts = misfits.strays(view.scores[column.used, :MISFIT_AXES], column.values)
         if not rows.size:
             continue
-        ids, own, other = map_.ids[column.used][rows], names[column.values[rows]], names[hosts]
+        ids, own, other = view.ids[column.used][rows], names[column.values[rows]], names[hosts]
         label = f"{ids[0]} is labelled {own[0]} in {column.name}"
         claim = f"{label}, but sits among the {other[0]} samples."
         advice = "Check for a swapped label or a mixed sample."
@@ -146,8 +146,8 @@ def strays(map_: Map) -> list[Found] | None:
     return found
 
 
-def unequal_groups(map_: Map) -> list[Found] | None:
-    ordination, groupings = map_.ordination, _groupings(map_)
+def unequal_groups(view: OrdinationView) -> list[Found] | None:
+    ordination, groupings = view.ordination, _groupings(view)
     can_weight = ordination.method in ("pca", "pcoa") and "sample_weights" not in ordination.dataset
     if not can_weight or ordination.subset_note or len(ordination.axes) < 3 or not groupings:
         return None
@@ -156,7 +156,7 @@ def unequal_groups(map_: Map) -> list[Found] | None:
         sizes = np.bincount(column.values)
         if sizes.min() < SMALLEST_GROUP or sizes.max() < UNEQUAL * sizes.min():
             continue
-        scores = map_.scores if column.used.all() else map_.scores[column.used]
+        scores = view.scores if column.used.all() else view.scores[column.used]
         if (gain := associations.balancing_gain(scores, column.values)) < GAIN:
             continue
         # Heavy weights on a few samples tilt any map. It matters only if the groups differ there.
@@ -173,7 +173,7 @@ def unequal_groups(map_: Map) -> list[Found] | None:
     return found
 
 
-def confounding(contents: Contents) -> list[Found] | None:
+def confounding(contents: ReportContext) -> list[Found] | None:
     every = combinations(contents.nameable_columns, 2)
     # That a name goes with a record number is no news.
     pairs = [pair for pair in every if any(it.name not in contents.withheld for it in pair)]
@@ -240,8 +240,8 @@ def _n_groups(column: Covariate) -> int:
     return 0 if column.groups is None else len(column.groups)
 
 
-def _groupings(map_: Map) -> list[tuple[Covariate, pd.Index]]:
-    columns = map_.columns
+def _groupings(view: OrdinationView) -> list[tuple[Covariate, pd.Index]]:
+    columns = view.columns
     return [
         (it, it.groups) for it in columns if it.groups is not None and len(it.groups) <= MOST_GROUPS
     ]

@@ -13,7 +13,7 @@ from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.ordination import Ordination
 from ordinate.core.provenance.history import Step
 from ordinate.distances.registry import metric_name
-from ordinate.reporting.context import Map, is_whole
+from ordinate.reporting.context import OrdinationView, is_whole
 from ordinate.reporting.script import calls
 from ordinate.reporting.script.calls import Unwritable, literal, statement, stored
 
@@ -30,42 +30,42 @@ _KEPT = {
 _MAY_NAME_COLUMNS = ("formula", "condition", "weights", "feature_weights", "features")
 
 
-def as_step(map_: Map) -> Step:
+def as_step(view: OrdinationView) -> Step:
     """The call that fitted it. Distances that are no longer stored are not on record."""
-    ordination = map_.ordination
+    ordination = view.ordination
     arguments = {**ordination.params, "name": ordination.name}
-    distance, known = arguments.get("distance"), map_.contents.experiment.distances
+    distance, known = arguments.get("distance"), view.contents.experiment.distances
     if isinstance(distance, str) and not metric_name(distance) and distance not in known:
         arguments["distance"] = {"unrecorded": distance}
     return Step(ordination.method, arguments)
 
 
-def refit(map_: Map, is_saved: bool) -> list[str]:
+def refit(view: OrdinationView, is_saved: bool) -> list[str]:
     """Fit it to the experiment as that is now. A saved one can lend what it kept."""
-    ordination, step = map_.ordination, as_step(map_)
+    ordination, step = view.ordination, as_step(view)
     if "fitted_by" in ordination.dataset.attrs:
         raise Unwritable("scanpy fitted it")
     if not calls.is_method(step.call):
         raise Unwritable("its method is not known")
-    _require_whole(map_)
-    lent = _lost_options(map_) if is_saved else []
+    _require_whole(view)
+    lent = _lost_options(view) if is_saved else []
     kept = {option: stored(ordination.name, _KEPT[option][1]) for option in lent}
     try:
         fit = statement(Step(step.call, step.arguments | kept))
     except Unwritable:
         raise Unwritable("one of its arguments is not on record") from None
     named = (step.arguments.get(option) for option in _MAY_NAME_COLUMNS if option not in lent)
-    return [fit, *flips(map_, any(isinstance(each, str | list | dict) for each in named))]
+    return [fit, *flips(view, any(isinstance(each, str | list | dict) for each in named))]
 
 
-def flips(map_: Map, uses_metadata: bool = False) -> list[str]:
+def flips(view: OrdinationView, uses_metadata: bool = False) -> list[str]:
     """What turns a fresh fit into the one shown. Metadata may have been edited since the fit."""
-    ordination, history = map_.ordination, map_.contents.experiment.history
+    ordination, history = view.ordination, view.contents.experiment.history
     by_hand = (it.arguments.get("name") for it in history if it.call == "store_ordination")
-    if map_.is_stored and ordination.name not in by_hand and not uses_metadata:
+    if view.is_stored and ordination.name not in by_hand and not uses_metadata:
         return []
-    _require_whole(map_)
-    fresh, shown = _fresh_scores(map_), map_.scores
+    _require_whole(view)
+    fresh, shown = _fresh_scores(view), view.scores
     signs = np.where((fresh * shown).sum(axis=0) < 0, -1, 1) if fresh.shape == shown.shape else None
     if signs is None or np.abs(fresh * signs - shown).max() > 1e-5 * np.abs(shown).max():
         raise Unwritable("the experiment as it is now gives another fit")
@@ -74,13 +74,13 @@ def flips(map_: Map, uses_metadata: bool = False) -> list[str]:
     return [f"{own} = {own}.flip({axes})"] if axes else []
 
 
-def _require_whole(map_: Map) -> None:
-    if not is_whole(map_.ordination):
+def _require_whole(view: OrdinationView) -> None:
+    if not is_whole(view.ordination):
         raise Unwritable("the experiment has been subset since it was fitted")
 
 
-def _lost_options(map_: Map) -> list[str]:
-    arguments, variables = as_step(map_).arguments, map_.ordination.dataset.variables
+def _lost_options(view: OrdinationView) -> list[str]:
+    arguments, variables = as_step(view).arguments, view.ordination.dataset.variables
     return [
         option
         for option, (variable, _) in _KEPT.items()
@@ -88,9 +88,9 @@ def _lost_options(map_: Map) -> list[str]:
     ]
 
 
-def _fresh_scores(map_: Map) -> Any:
+def _fresh_scores(view: OrdinationView) -> Any:
     """The scores of a fit on a stand-in, which shares the tables but none of the results."""
-    step, experiment = as_step(map_), map_.contents.experiment
+    step, experiment = as_step(view), view.contents.experiment
     trial = OrdinationExperiment(
         AnnData(obs=experiment.samples.copy(), var=experiment.features.copy())
     )
@@ -100,7 +100,7 @@ def _fresh_scores(map_: Map) -> Any:
     try:
         with warnings.catch_warnings(action="ignore", category=OrdinateWarning):  # given before
             arguments = {key: _value(it, trial) for key, it in step.arguments.items()}
-            arguments |= {it: _kept_value(map_.ordination, it) for it in _lost_options(map_)}
+            arguments |= {it: _kept_value(view.ordination, it) for it in _lost_options(view)}
             return calls.function(step.call)(trial, **arguments).scores().to_numpy()
     except (ValueError, KeyError, TypeError):
         raise Unwritable("the experiment as it is now no longer allows that fit") from None

@@ -10,7 +10,7 @@ from ordinate.core import seals
 from ordinate.core.provenance.history import Step
 from ordinate.core.storage.state import read_state
 from ordinate.numerics.tables.blocks import is_lazy
-from ordinate.reporting.context import Contents
+from ordinate.reporting.context import ReportContext
 from ordinate.reporting.disclosure import WITHHELD
 from ordinate.reporting.formatting import joined
 from ordinate.reporting.script import calls, refits
@@ -30,7 +30,7 @@ class Replay(NamedTuple):
     files: list[tuple[str, str]]  # the name and SHA-256 of each input that it reads
 
 
-def replay(contents: Contents, tested: Collection[str]) -> Replay:
+def replay(contents: ReportContext, tested: Collection[str]) -> Replay:
     """``tested`` are the sample columns that the tests need."""
     try:
         return _from_inputs(contents, tested)
@@ -43,7 +43,7 @@ def replay(contents: Contents, tested: Collection[str]) -> Replay:
     return _with_ordinations(start, contents, (), [each.name for each in contents.ordinations])
 
 
-def _from_inputs(contents: Contents, tested: Collection[str]) -> Replay:
+def _from_inputs(contents: ReportContext, tested: Collection[str]) -> Replay:
     origin, *steps = _since_last_read(contents)
     edits = _edits(contents, tested)
     if origin.details.get("names_clash"):
@@ -63,24 +63,24 @@ def _from_inputs(contents: Contents, tested: Collection[str]) -> Replay:
 
 
 def _with_ordinations(
-    start: Replay, contents: Contents, fitted: Collection[str], in_file: Collection[str]
+    start: Replay, contents: ReportContext, fitted: Collection[str], in_file: Collection[str]
 ) -> Replay:
     """Add the fits and flips that are still lacking. One in the file may be left as it is."""
-    for map_ in contents.maps:
-        name = map_.ordination.name
+    for view in contents.maps:
+        name = view.ordination.name
         try:
-            lines = refits.flips(map_) if name in fitted else refits.refit(map_, name in in_file)
+            lines = refits.flips(view) if name in fitted else refits.refit(view, name in in_file)
             start.lines.extend(lines)
         except Unwritable as reason:
             if name not in in_file:
                 raise Unwritable(f"{name!r} cannot be fitted again: {reason}") from None
             start.omissions.append(f"The ordination {name!r} is taken as it was saved: {reason}.")
-            if not map_.is_stored:
+            if not view.is_stored:
                 start.omissions.append("Store it under that name before saving the experiment.")
     return start
 
 
-def _edits(contents: Contents, tested: Collection[str]) -> list[str]:
+def _edits(contents: ReportContext, tested: Collection[str]) -> list[str]:
     """Statements for the sample columns that were set by hand, if the page holds them anyway."""
     samples, edited = contents.samples, seals.edited_parts(contents.experiment)
     shaping = (each.dataset.attrs.get("shaped_by", ()) for each in contents.ordinations)
@@ -96,7 +96,7 @@ def _edits(contents: Contents, tested: Collection[str]) -> list[str]:
         raise refusal from None
 
 
-def _since_last_read(contents: Contents) -> list[Step]:
+def _since_last_read(contents: ReportContext) -> list[Step]:
     history = provenance.public_history(contents)
     starts = [place for place, step in enumerate(history) if step.call in calls.ORIGINS]
     if not starts:
@@ -108,7 +108,7 @@ def _since_last_read(contents: Contents) -> list[Step]:
     return history[starts[-1] :]
 
 
-def _without_superseded(steps: list[Step], contents: Contents) -> tuple[list[Step], set[str]]:
+def _without_superseded(steps: list[Step], contents: ReportContext) -> tuple[list[Step], set[str]]:
     """The steps without fits that were later replaced or removed, and the names of the others."""
     current = {it.ordination.name: refits.as_step(it) for it in contents.maps}
     kept, fitted = [], set()

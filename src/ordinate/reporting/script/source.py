@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ordinate.core.ordination import Ordination
-from ordinate.reporting.context import Contents, Map
+from ordinate.reporting.context import OrdinationView, ReportContext
 from ordinate.reporting.script import calls
 from ordinate.reporting.script.calls import Code, Unwritable, literal, statement, stored
 from ordinate.reporting.script.replay import replay
@@ -64,12 +64,12 @@ class Script(NamedTuple):
     omissions: list[str]
 
 
-def write_script(contents: Contents, tests: list[Tested]) -> Script:
+def write_script(contents: ReportContext, tests: list[Tested]) -> Script:
     """``tests`` has every result on the page, with those of covariates and dispersions."""
     used = {name for test in tests for each in test.about.inputs for name in each.columns}
     needs, lines, omissions, files = replay(contents, used)
     hashes = [_call("check_file", name, digest) for name, digest in files if digest]
-    checks = [check for map_ in contents.maps for check in _check_ordination(map_)]
+    checks = [check for view in contents.maps for check in _check_ordination(view)]
     tested = []
     for number, test in enumerate(tests, 1):
         try:
@@ -84,16 +84,16 @@ def write_script(contents: Contents, tests: list[Tested]) -> Script:
     return Script(f"{prelude}\n\n\n" + "\n\n".join(filter(None, blocks)) + "\n", needs, omissions)
 
 
-def _test(contents: Contents, test: Tested, variable: str) -> str:
+def _test(contents: ReportContext, test: Tested, variable: str) -> str:
     if not test.data:
         raise Unwritable(test.call)
     data = [stored(it.name) if isinstance(it, Ordination) else calls.EXPERIMENT for it in test.data]
     return statement(contents.disclosable(test.step), data, variable)
 
 
-def _check_ordination(map_: Map) -> Iterator[str]:
+def _check_ordination(view: OrdinationView) -> Iterator[str]:
     """The page could not list every score, so each enters the summaries of ``check_scores``."""
-    ordination, scores = map_.ordination, map_.scores[map_.ids.argsort()]
+    ordination, scores = view.ordination, view.scores[view.ids.argsort()]
     sizes, places = np.abs(scores), np.arange(1, len(scores) + 1)
     summaries = scores.max(0), sizes.mean(0), np.average(sizes, 0, places)
     yield _call("check_scores", ordination.name, *map(_rounded, summaries))

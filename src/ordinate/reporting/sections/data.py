@@ -11,27 +11,27 @@ import pandas as pd
 from ordinate._base.messages import counted
 from ordinate.core.metadata import is_quantity
 from ordinate.numerics.tables.statistics import Census
-from ordinate.reporting.context import Contents
-from ordinate.reporting.formatting import MOST_ROWS, Table, as_table, joined, number, percent
+from ordinate.reporting.context import ReportContext
+from ordinate.reporting.formatting import MOST_ROWS, TextTable, as_table, joined, number, percent
 
 _SHOWN_GROUPS = 6
 _MOSTLY = 0.9
 
 
-def assay_table(contents: Contents) -> Table:
+def assay_table(contents: ReportContext) -> TextTable:
     n_cells = int(np.prod(contents.experiment.shape))
     rows = {name: _assay(census, n_cells) for name, census in contents.censuses.items()}
     frame = pd.DataFrame.from_dict(rows, orient="index").rename_axis("assay")
     return as_table(frame, numeric=("zeros", "missing"))
 
 
-def column_table(metadata: pd.DataFrame) -> Table:
+def column_table(metadata: pd.DataFrame) -> TextTable:
     rows = [_column(values) for _, values in metadata.iloc[:, :MOST_ROWS].items()]
     frame = pd.DataFrame(rows, metadata.columns[:MOST_ROWS].rename("column"))
     return as_table(frame)._replace(left_out=metadata.shape[1] - len(rows))
 
 
-def disclosure(contents: Contents) -> str:
+def disclosure(contents: ReportContext) -> str:
     """Which of the sample columns the page holds, and which it does not."""
     held, withheld = contents.samples.columns, contents.withheld
     text = "This page holds the sample ids"

@@ -15,7 +15,7 @@ from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.metadata import is_quantity
 from ordinate.plot._data.axes import axis_title
 from ordinate.plot._draw import style
-from ordinate.reporting.context import Contents, Map
+from ordinate.reporting.context import OrdinationView, ReportContext
 
 MOST_SAMPLES, FEWEST_SAMPLES = 50_000, 2_000
 MOST_AXES = 10
@@ -25,7 +25,7 @@ _DIGITS = 4  # of a score, counted from the largest
 
 
 def explorer_data(
-    contents: Contents, colors: dict[str, Any], singled_out: Iterable[str]
+    contents: ReportContext, colors: dict[str, Any], singled_out: Iterable[str]
 ) -> dict[str, Any]:
     """``colors`` has each ordination's first column. The samples singled out are always shown."""
     experiment = contents.experiment
@@ -45,7 +45,7 @@ def explorer_data(
     }
 
 
-def _shown_rows(contents: Contents, wanted: Array) -> Array:
+def _shown_rows(contents: ReportContext, wanted: Array) -> Array:
     n_samples, n_columns = contents.samples.shape
     width = 1 + n_columns + sum(min(MOST_AXES, len(it.axes)) for it in contents.ordinations)
     most = int(np.clip(MOST_VALUES // width // 1000 * 1000, FEWEST_SAMPLES, MOST_SAMPLES))
@@ -58,10 +58,10 @@ def _shown_rows(contents: Contents, wanted: Array) -> Array:
     return np.argsort(priority, kind="stable")[:most][::-1]
 
 
-def _map(map_: Map, rows: Array) -> dict[str, Any]:
-    ordination, places = map_.ordination, np.full(len(map_.contents.experiment), -1)
-    places[map_.rows] = np.arange(len(map_.rows))
-    scores = map_.scores[places[rows], :MOST_AXES]
+def _map(view: OrdinationView, rows: Array) -> dict[str, Any]:
+    ordination, places = view.ordination, np.full(len(view.contents.experiment), -1)
+    places[view.rows] = np.arange(len(view.rows))
+    scores = view.scores[places[rows], :MOST_AXES]
     decimals = _DIGITS - np.floor(np.log10(np.abs(scores).max(axis=0).clip(1e-200))).astype(int)
     scores[places[rows] < 0] = np.nan
     return {

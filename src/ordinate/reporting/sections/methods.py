@@ -13,7 +13,7 @@ from ordinate.inference.covariates import CovariateFit
 from ordinate.plot._data.axes import removed_share
 from ordinate.preprocessing.transforms.apply import parse
 from ordinate.reporting import vocabulary
-from ordinate.reporting.context import Contents, Map
+from ordinate.reporting.context import OrdinationView, ReportContext
 from ordinate.reporting.disclosure import WITHHELD
 from ordinate.reporting.formatting import capitalised, joined, number, percent
 from ordinate.reporting.script import calls
@@ -50,7 +50,7 @@ _OF_A_TEST = (
 )
 
 
-def methods_paragraph(contents: Contents, tests: list[Tested]) -> str:
+def methods_paragraph(contents: ReportContext, tests: list[Tested]) -> str:
     experiment = contents.experiment
     sentences = list(preparation(provenance.public_history(contents)))
     n_samples, n_features = experiment.shape
@@ -60,12 +60,12 @@ def methods_paragraph(contents: Contents, tests: list[Tested]) -> str:
         n_samples = len(contents.analysed.ids)
         sentences += left_out(contents.analysed)
     sentences.append(f"The data {role} had {counted(n_samples, 'sample')}{features}.")
-    for place, map_ in enumerate(contents.maps):
-        ordination = map_.ordination
+    for place, view in enumerate(contents.maps):
+        ordination = view.ordination
         label = _label(ordination).removeprefix("the ")
         fitted = what_was_fitted(ordination).replace(" of ", f" ({label}) of ", 1)
         sentences.append(f"Samples were {'also ' * bool(place)}ordinated by {fitted}.")
-        sentences += left_out(map_) if contents.analysed is None else []
+        sentences += left_out(view) if contents.analysed is None else []
         sentences += how_it_went(ordination)
     sentences += _tests(tests, contents)
     used = [*(it.method for it in contents.ordinations), *(it.call for it in tests)]
@@ -113,13 +113,13 @@ def what_was_fitted(ordination: Ordination) -> str:
     return ", ".join([f"{name} of {table}", *_options(params, is_raw), *others])
 
 
-def left_out(map_: Map) -> Iterator[str]:
+def left_out(view: OrdinationView) -> Iterator[str]:
     """A sentence on the samples that a fit left out, if it did."""
-    if ids := list(map_.left_out):
+    if ids := list(view.left_out):
         yield (
-            f"For lack of {' or '.join(map_.lacking)}, {counted(len(ids), 'sample')} "
+            f"For lack of {' or '.join(view.lacking)}, {counted(len(ids), 'sample')} "
             f"({joined(ids)}) {'was' if len(ids) == 1 else 'were'} left out, which left "
-            f"{len(map_.ids):,}."
+            f"{len(view.ids):,}."
         )
 
 
@@ -249,7 +249,7 @@ def _label(ordination: Ordination) -> str:
     return title if ordination.name == ordination.method else f"{title} “{ordination.name}”"
 
 
-def _tests(tests: list[Tested], contents: Contents) -> Iterable[str]:
+def _tests(tests: list[Tested], contents: ReportContext) -> Iterable[str]:
     """A sentence for each test, or for all that differ only in their ordination."""
     alike: dict[str, list[Tested]] = {}
     for test in tests:
@@ -259,13 +259,13 @@ def _tests(tests: list[Tested], contents: Contents) -> Iterable[str]:
         yield _tested(group[0], joined(named), contents)
 
 
-def _ordination(test: Tested, place: int, contents: Contents) -> str:
+def _ordination(test: Tested, place: int, contents: ReportContext) -> str:
     """What to call the ordination that is one of a test's inputs."""
     shown = (it for it in contents.ordinations if it.name == test.shown[place])
     return next(map(_label, shown), "another ordination")
 
 
-def _side(test: Tested, side: str, contents: Contents) -> str:
+def _side(test: Tested, side: str, contents: ReportContext) -> str:
     """One of the things that a Mantel or Procrustes test compared."""
     source, place = test.about.call.details[side], "ab".find(side)
     if "ordination" in source:
@@ -277,7 +277,7 @@ def _side(test: Tested, side: str, contents: Contents) -> str:
     return _measured(source, made, contents) + " of other data" * is_foreign
 
 
-def _tested(test: Tested, ordinations: str, contents: Contents) -> str:
+def _tested(test: Tested, ordinations: str, contents: ReportContext) -> str:
     facts, given, details = test.about.facts, test.about.call.arguments, test.about.call.details
     words = {key: options.terms(it) for key, it in given.items()} | {"ordination": ordinations}
     words |= {it: _side(test, it, contents) for it in ("a", "b", "partial") if it in details}
@@ -314,7 +314,7 @@ def _tested(test: Tested, ordinations: str, contents: Contents) -> str:
     return f"{sentence} ({'; '.join(notes)})." if notes else f"{sentence}."
 
 
-def _tested_data(test: Tested, ordinations: str, contents: Contents) -> str:
+def _tested_data(test: Tested, ordinations: str, contents: ReportContext) -> str:
     details, (tested,) = test.about.call.details, test.about.inputs
     if tested.fit is None:
         return _measured(details, tested.options, contents)
@@ -323,7 +323,7 @@ def _tested_data(test: Tested, ordinations: str, contents: Contents) -> str:
     return _measured(details, tested.fit.attrs["params"], contents)
 
 
-def _measured(source: dict[str, Any], made: dict[str, Any], contents: Contents) -> str:
+def _measured(source: dict[str, Any], made: dict[str, Any], contents: ReportContext) -> str:
     """``Bray-Curtis dissimilarities of the 25 most variable features after ...``."""
     parts = [vocabulary.distances(source["distance"])] if source.get("distance") else []
     if (features := made.get("features")) is not None:

@@ -14,7 +14,7 @@ from ordinate.inference.covariates import CovariateFit
 from ordinate.plot._data.axes import axis_title, removed_share
 from ordinate.plot._data.lookup import Lookup
 from ordinate.reporting import figures
-from ordinate.reporting.context import Map
+from ordinate.reporting.context import OrdinationView
 from ordinate.reporting.formatting import capitalised, joined, percent
 from ordinate.reporting.sections import methods
 from ordinate.reporting.sections.tests import Tested
@@ -47,20 +47,20 @@ class Chapter:
 
 
 def chapter(
-    map_: Map,
+    view: OrdinationView,
     tests: list[Tested],
     look: figures.Look,
     singled_out: list[str],
 ) -> Chapter:
     """``tests`` are all of the report's, with its fits of covariates."""
-    ordination, results = map_.ordination, [test.result for test in tests]
+    ordination, results = view.ordination, [test.result for test in tests]
     tests = [test for test in tests if test.ordination == ordination.name]
     covariates = [test for test in tests if isinstance(test.result, CovariateFit)]
     fit = (
         replace(covariates[0].result, ordination=ordination) if covariates else None
     )  # it may be flipped
-    look = look.for_map(map_, fit, results)
-    drawn = figures.draw(map_, fit, look, singled_out)
+    look = look.for_map(view, fit, results)
+    drawn = figures.draw(view, fit, look, singled_out)
     title = capitalised(method_title(ordination.method)).replace("Db", "db")
     fitted = f"{capitalised(methods.what_was_fitted(ordination))}."
     driven_by = "loadings" if "loadings" in ordination.dataset else "correlations"
@@ -68,13 +68,13 @@ def chapter(
         name=ordination.name,
         title=title if ordination.name == ordination.method else f"{title}: {ordination.name}",
         headline=_headline(ordination),
-        summary=" ".join([fitted, *methods.left_out(map_), *methods.how_it_went(ordination)]),
+        summary=" ".join([fitted, *methods.left_out(view), *methods.how_it_went(ordination)]),
         color=look.color,
         figures=drawn,
         lacks_shepard=hasattr(ordination, "stress") and "shepard" not in drawn,
-        is_collapsed=map_.is_collapsed,
+        is_collapsed=view.is_collapsed,
         driven_by=driven_by,
-        drivers={} if map_.is_collapsed else _drivers(ordination, driven_by, look.feature_labels),
+        drivers={} if view.is_collapsed else _drivers(ordination, driven_by, look.feature_labels),
         covariates=covariates,
         tests=[test for test in tests if test not in covariates],
     )

@@ -8,7 +8,7 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 from ordinate.core.provenance.history import Step
-from ordinate.reporting.context import Contents
+from ordinate.reporting.context import ReportContext
 from ordinate.reporting.sections.tests import Tested
 
 _READS = ("read", "read_distances")
@@ -21,7 +21,7 @@ def file_name(path: Any) -> str:
     return PureWindowsPath(str(path)).name
 
 
-def public_history(contents: Contents) -> list[Step]:
+def public_history(contents: ReportContext) -> list[Step]:
     """The history without the folders of the files read, or values that the page withholds."""
     steps = map(contents.disclosable, contents.experiment.history)
     return [_without_folders(it) if it.call in _READS else it for it in steps]
@@ -42,7 +42,7 @@ def files_of(read: Step) -> dict[str, str]:
     return {key: given[key] for key in _FILE_ARGUMENTS if isinstance(given.get(key), str)}
 
 
-def parameters(contents: Contents, tests: list[Tested]) -> list[tuple[str, str]]:
+def parameters(contents: ReportContext, tests: list[Tested]) -> list[tuple[str, str]]:
     """What each result is, and its call with every argument."""
     steps = [(it.name, Step(it.method, it.params)) for it in contents.ordinations if it.params]
     steps += [(it.about.title, contents.disclosable(it.about.call)) for it in tests]

@@ -16,7 +16,7 @@ from ordinate.core.provenance.history import Step
 from ordinate.inference._results import About, Described
 from ordinate.inference.dispersion import dispersion
 from ordinate.inference.partition import Partition
-from ordinate.reporting.context import Contents
+from ordinate.reporting.context import ReportContext
 from ordinate.reporting.formatting import joined, percent
 from ordinate.reporting.matching import Data, Matcher
 from ordinate.reporting.script import calls
@@ -61,7 +61,7 @@ def as_results(given: Any, option: str) -> list[Any]:
     return results
 
 
-def arrange(results: list[Any], contents: Contents) -> list[Tested]:
+def arrange(results: list[Any], contents: ReportContext) -> list[Tested]:
     """The results in order, but with each dispersion under the PERMANOVA that it belongs to.
 
     A result of other data is refused.
@@ -135,7 +135,7 @@ def _matched(result: Any, matcher: Matcher) -> Tested:
     return test
 
 
-def _shown_beside(step: Step, data: Data, contents: Contents) -> str | None:
+def _shown_beside(step: Step, data: Data, contents: ReportContext) -> str | None:
     """The ordination that was tested, or the first that records the same distances."""
     if len(data) != 1:
         return None

@@ -13,8 +13,8 @@ from ordinate._base.messages import listing, unknown
 from ordinate.core.ids import as_text
 from ordinate.core.ingest.align import take
 from ordinate.core.ingest.orientation import letters
-from ordinate.core.ingest.tables import Table
-from ordinate.io.input_file import Source
+from ordinate.core.ingest.tables import RawTable
+from ordinate.io.input_file import InputFile
 from ordinate.io.tabular.cells import ids_matching, is_whole, whole_if_possible
 from ordinate.io.tabular.frames import sides
 from ordinate.io.taxonomy import RANKS, after_lineages
@@ -50,7 +50,9 @@ _XCMS_COLUMNS = 50
 _FEW_WORDS = r"[ -/:-~]{1,30}|log2.*"  # most ids have a digit, and need no closer look
 
 
-def without_annotations(source: Source, table: Table, samples: pd.DataFrame | None) -> Table:
+def without_annotations(
+    source: InputFile, table: RawTable, samples: pd.DataFrame | None
+) -> RawTable:
     """The table, with samples in rows, and with such annotations moved into its metadata."""
     named = source.names("annotations")
     if named is None:
@@ -65,7 +67,7 @@ def without_annotations(source: Source, table: Table, samples: pd.DataFrame | No
 
 
 def _guess(
-    source: Source, table: Table, samples: pd.DataFrame | None
+    source: InputFile, table: RawTable, samples: pd.DataFrame | None
 ) -> tuple[list[str], list[str]]:
     """The annotations of the samples, and those of the features."""
     sample_side, feature_side = sides(table)
@@ -106,7 +108,7 @@ def _unconfirmed(found: list[str], described: pd.DataFrame, names: re.Pattern[st
     return found if all(letters(name) in _DOUBTFUL for name in (*found, *company)) else []
 
 
-def _counters(table: Table) -> list[str]:
+def _counters(table: RawTable) -> list[str]:
     """Leading columns that number the rows, as each trip through pandas or R may add one."""
     found = []
     for at, name in enumerate(sides(table)[1].index[:3]):
@@ -119,7 +121,7 @@ def _counters(table: Table) -> list[str]:
     return found
 
 
-def _class_counts(table: Table) -> list[str]:
+def _class_counts(table: RawTable) -> list[str]:
     """After ``npeaks``, xcms says for each class of samples how many of them have the peak."""
     ids = sides(table)[0].index
     if "npeaks" not in ids[:_XCMS_COLUMNS]:
@@ -130,7 +132,7 @@ def _class_counts(table: Table) -> list[str]:
     return ids[start + 1 :][: len(list(counts))].tolist()
 
 
-def _move_columns(source: Source, table: Table, names: list[str], kind: str) -> Table:
+def _move_columns(source: InputFile, table: RawTable, names: list[str], kind: str) -> RawTable:
     rows, columns = sides(table)
     if not names or not (is_moved := columns.index.isin(names)).any():
         return table
@@ -139,4 +141,4 @@ def _move_columns(source: Source, table: Table, names: list[str], kind: str) -> 
     annotations = dict(zip(moved, map(whole_if_possible, values.T), strict=True))
     source.note(f"{listing(moved, 10)}, as {kind} metadata")
     rows = pd.concat([rows, pd.DataFrame(annotations, rows.index)], axis=1)
-    return Table(take(table.values, None, kept), rows, columns.iloc[kept])
+    return RawTable(take(table.values, None, kept), rows, columns.iloc[kept])

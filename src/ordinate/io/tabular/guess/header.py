@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ordinate.core.ingest.orientation import letters, named_by
-from ordinate.io.input_file import Source
+from ordinate.io.input_file import InputFile
 from ordinate.io.tabular.cells import MISSING
 
 _NUMBER = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?")
@@ -59,7 +59,7 @@ def names_ids(name: str) -> bool:
     return bool(named_by(name) or _ID_WORD.search(name) or _GENERAL_ID.fullmatch(letters(name)))
 
 
-def find_header(source: Source, head: list[Row]) -> Header:
+def find_header(source: InputFile, head: list[Row]) -> Header:
     """The header among the first rows that hold anything, past titles and comments."""
     line = source.option("header")
     if line is False:

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from ordinate._base.messages import unknown
 from ordinate.core.ingest.orientation import letters, named_by
-from ordinate.io.input_file import Source
+from ordinate.io.input_file import InputFile
 from ordinate.io.tabular.cells import MISSING
 from ordinate.io.tabular.guess.header import is_number, names_ids
 
@@ -19,7 +19,7 @@ _ENOUGH_ROWS = 8  # for a pattern not to be chance
 
 
 def find_id_column(
-    source: Source,
+    source: InputFile,
     names: Sequence[str],
     top: Callable[[int], list[str]],
     left: int = 0,
@@ -36,7 +36,7 @@ def find_id_column(
 
 
 def ids_beside_row_numbers(
-    source: Source, row_names: list[str], names: Sequence[str], top: Callable[[int], list[str]]
+    source: InputFile, row_names: list[str], names: Sequence[str], top: Callable[[int], list[str]]
 ) -> int | None:
     """A column of ids, if the row names are only numbers that sorting or filtering left."""
     if not _are_distinct_integers(row_names):
@@ -70,7 +70,11 @@ def _look_up(chosen: str | int, names: Sequence[str]) -> int | None:
 
 
 def _guess(
-    source: Source, names: Sequence[str], top: Callable[[int], list[str]], left: int, is_table: bool
+    source: InputFile,
+    names: Sequence[str],
+    top: Callable[[int], list[str]],
+    left: int,
+    is_table: bool,
 ) -> int | None:
     name, first = names[left], top(left)
     is_distinct = len(set(first)) == len(first)
@@ -139,7 +143,7 @@ def _are_distinct_integers(cells: list[str]) -> bool:
     return len(set(cells)) == len(cells) and all(re.fullmatch(r"\d{1,18}", it) for it in cells)
 
 
-def _are_known(source: Source, name: str, cells: list[str]) -> bool:
+def _are_known(source: InputFile, name: str, cells: list[str]) -> bool:
     """Whether the metadata has these ids. A few small numbers could match by chance."""
     is_telling = len(cells) >= _ENOUGH_ROWS or not all(map(is_number, cells))
     for ids in source.metadata_ids:

@@ -11,8 +11,8 @@ import pandas as pd
 from ordinate._base.messages import unknown
 from ordinate._base.typing import Array
 from ordinate.core.ingest.align import take
-from ordinate.core.ingest.tables import Table
-from ordinate.io.input_file import Source
+from ordinate.core.ingest.tables import RawTable
+from ordinate.io.input_file import InputFile
 from ordinate.io.tabular.cells import ids_matching
 from ordinate.io.tabular.frames import sides
 
@@ -38,7 +38,7 @@ _ROUNDING = 0.01  # totals are often taken before the values are rounded
 _ENOUGH_COINCIDENCES, _SAMPLED = 4, 200
 
 
-def without_totals(source: Source, table: Table) -> Table:
+def without_totals(source: InputFile, table: RawTable) -> RawTable:
     """Leave out what is named as a total and adds up. If it does only one of the two, ask."""
     named = source.names("totals")
     ids = [label for side in sides(table) for label in side.index] if named else []
@@ -54,7 +54,7 @@ def without_totals(source: Source, table: Table) -> Table:
             for name in rows.index[left_out]:
                 source.note(f"the totals in {name!r}")
             kept = np.flatnonzero(~left_out)
-            table = Table(take(table.values, kept, None), rows.iloc[kept], columns)
+            table = RawTable(take(table.values, kept, None), rows.iloc[kept], columns)
         table = table.transposed
     return table
 
@@ -64,7 +64,7 @@ def last_row_adds_up(values: Array) -> bool:
     return len(values) > 2 and _agree(values[-1], _column_sums(values[:-1]), _ROUNDING)
 
 
-def _find(source: Source, values: Array, ids: pd.Index) -> Array:
+def _find(source: InputFile, values: Array, ids: pd.Index) -> Array:
     left_out = np.zeros(len(ids), bool)
     if not isinstance(values, np.ndarray):
         return left_out
@@ -124,7 +124,7 @@ def _summarises(name: str, stated: Array, others: Array) -> bool:
     )
 
 
-def _check_ends(source: Source, values: Array, ids: pd.Index, named: Collection[int]) -> None:
+def _check_ends(source: InputFile, values: Array, ids: pd.Index, named: Collection[int]) -> None:
     """Refuse a first or last row that adds up, whatever its name or language."""
     sums = _column_sums(values)
     for at in sorted({0, len(ids) - 1}.difference(named)) if len(ids) > 3 else ():
@@ -144,7 +144,7 @@ def _agree(stated: Array, computed: Array, tolerance: float, slack: float = 0) -
     return bool(given.any() and np.allclose(stated[given], computed[given], tolerance, slack))
 
 
-def _doubt(source: Source, name: str, finding: str) -> ValueError:
+def _doubt(source: InputFile, name: str, finding: str) -> ValueError:
     return source.error(
         f"{name!r} {finding}. Pass totals={name!r} to leave it out, or totals=False if it is data."
     )
