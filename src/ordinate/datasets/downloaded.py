@@ -101,7 +101,7 @@ def tcell() -> OrdinationExperiment:
 def mouse_metabolites() -> OrdinationExperiment:
     """399 LC/MS peaks in 12 mice, by ``genotype`` (``KO`` or ``WT``) and ``pair``.
 
-    Features have ``mz`` and ``retention_time``. TableInput by Holmes and Huber; by its sample names,
+    Features have ``mz`` and ``retention_time``. Prepared by Holmes and Huber; by its sample names,
     from Saghatelian et al. 2004, Biochemistry 43:14332-14339.
 
     Examples

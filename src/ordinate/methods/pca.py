@@ -112,7 +112,7 @@ def pca(
     design = None if condition is None else matrix.design(condition, samples, "condition")
     options: dict[str, Any] = {"center": center, "scale": scale, "column_weights": column_weights}
     table = weighted_table(prepared.table.values, row_weights, hasher=prepared.hasher, **options)
-    prepared = prepared.surveyed(table.survey, allow_missing=missing == "impute")
+    prepared = prepared.surveyed(table.moments, allow_missing=missing == "impute")
 
     variables: dict[str, Any] = {}
     attrs: dict[str, Any] = {"shaped_by": columns_behind(weights)}

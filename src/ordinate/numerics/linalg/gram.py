@@ -37,7 +37,7 @@ def of_dense_blocks(table: WeightedTable, of_rows: bool, dtype: Any) -> Array:
 
 def by_correction(table: WeightedTable, of_rows: bool) -> tuple[Array, float]:
     """Multiplies first, as keeps a table sparse. Also gives the inertia that then cancelled."""
-    factors, found, mass = table.column_factors, table.survey, table.row_weights.sum()
+    factors, found, mass = table.column_factors, table.moments, table.row_weights.sum()
     means = table.center - (0 if found.shift is None else found.shift)
     removed = np.column_stack([np.sqrt(mass) * means * factors, table.effects])
     if of_rows:

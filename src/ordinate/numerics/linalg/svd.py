@@ -83,7 +83,7 @@ def _in_rounds(table: WeightedTable, count: int, null: float, careful: bool = Fa
 
 def _estimate(table: WeightedTable, count: int, careful: bool) -> _Estimate:
     n_rows, n_columns = table.shape
-    is_crossed = table.survey.cross_product is not None
+    is_crossed = table.moments.cross_product is not None
     of_rows = n_rows < n_columns and not is_crossed
     if _work(table) <= _SVD_WORK and not is_lazy(table.values):
         return _by_svd(table, count)

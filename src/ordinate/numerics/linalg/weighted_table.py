@@ -60,7 +60,7 @@ class WeightedTable:
     row_weights: Array
     row_factors: Array | None
     column_factors: Array  # 0 for a constant column
-    column_moments: ColumnMoments
+    moments: ColumnMoments
     is_centred: bool
     stays_sparse: bool  # or else each block is made dense and centred before it is multiplied
     constant: Array
@@ -74,7 +74,7 @@ class WeightedTable:
 
     @property
     def center(self) -> Array:
-        return self.survey.center
+        return self.moments.center
 
     @property
     def scale(self) -> Array:
@@ -88,7 +88,7 @@ class WeightedTable:
     @property
     def whole(self) -> float:
         """The total before anything but the centre was removed."""
-        return float(self.survey.squares @ self.column_factors**2)
+        return float(self.moments.squares @ self.column_factors**2)
 
     @cached_property
     def rows(self) -> Rows:
@@ -163,7 +163,7 @@ class WeightedTable:
             effects=np.hstack([self.effects, effects]),
             column_inertia=self.column_inertia - (effects**2).sum(axis=1),
         )
-        inertia, before = left.column_inertia, self.survey.squares * self.column_factors**2
+        inertia, before = left.column_inertia, self.moments.squares * self.column_factors**2
         if (doubtful := np.flatnonzero(inertia < _LEAST_LEFT * before)).size:
             inertia[doubtful] = left._inertia_of(doubtful)
             inertia[inertia < 1e-24 * before] = 0
@@ -200,7 +200,7 @@ def weighted_table(
 
     ``row_weights`` need not sum to 1: with 1 / (n - 1) each, inertia is variance. ``scale`` gives
     each column an inertia of 1, which its weight then multiplies. With ``hasher``, the same pass
-    leaves the hashes of the rows in ``.survey.hashes``.
+    leaves the hashes of the rows in ``.moments.hashes``.
     """
     values = by_rows(values)
     n_rows, n_columns = values.shape

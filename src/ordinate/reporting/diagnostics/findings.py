@@ -22,16 +22,17 @@ RULES = (
     Rule(
         "Mislabelled samples",
         f"Two groups of at least {outliers.NEIGHBOURS} keep apart on the first {rules.MISFIT_AXES} "
-        f"axes (p < {outliers.APART}), yet a sample of one lies {outliers.CROSSED:.0%} of the way to "
-        f"the other's centre, and has its {outliers.NEIGHBOURS} nearest neighbours there. Neither "
-        f"group's spread (p < {outliers.CHANCE} over all samples) nor a long tail accounts for it.",
+        f"axes (p < {outliers.APART}), yet a sample of one lies {outliers.CROSSED:.0%} of the way "
+        f"to the other's centre, and has its {outliers.NEIGHBOURS} nearest neighbours there. "
+        f"Neither group's spread (p < {outliers.CHANCE} over all samples) nor a long tail accounts "
+        "for it.",
         rules.strays,
     ),
     Rule(
         "Outlying samples",
         f"On the first {rules.MISFIT_AXES} axes, a sample's second nearest neighbour is over "
-        f"{outliers.ISOLATION:g} (1 + {outliers.FEW}/n) times as far as the radius that holds three "
-        f"quarters of the n samples. It takes {rules.FEWEST_SAMPLES} samples.",
+        f"{outliers.ISOLATION:g} (1 + {outliers.FEW}/n) times as far as the radius that holds "
+        f"three quarters of the n samples. It takes {rules.FEWEST_SAMPLES} samples.",
         rules.outliers,
     ),
     Rule(
