@@ -37,7 +37,7 @@ def draw_segments(ax: Axes, starts: Array, ends: Array, color: Any, **style: Any
 
 
 def draw_arrows(panel: Panel, tips: Array, names: Iterable[Any], color: str, **font: Any) -> None:
-    """Table arrows from the origin."""
+    """Labelled arrows from the origin."""
     origins = np.zeros_like(tips)
     _quiver(panel, origins, tips, color=color, width=0.012, zorder=3)
     panel.include(np.vstack([tips, [0, 0]]))
@@ -52,7 +52,7 @@ def draw_steps(panel: Panel, starts: Array, ends: Array) -> None:
 
 
 def draw_centroids(panel: Panel, xy: Array, names: Iterable[Any], colors: Any) -> None:
-    """Table centres of groups, as thin crosses that hide no sample."""
+    """Labelled centres of groups, as thin crosses that hide no sample."""
     draw_dots(panel.ax, xy, s=85, marker="+", c=INK, linewidths=1.1, zorder=5)
     panel.labels.add(xy, names, colors, weight="bold")
     panel.labels.avoid_points(xy)
