@@ -14,6 +14,7 @@ from ordinate._base.messages import NotDefined, check_choice, check_count, count
 from ordinate._base.typing import Array
 from ordinate.core import display
 from ordinate.core.ids import locate
+from ordinate.core.method import Method
 from ordinate.core.provenance.fingerprint import row_fingerprints
 
 if TYPE_CHECKING:
@@ -60,6 +61,11 @@ class Ordination:
     def method(self) -> str:
         """The function that made it, such as ``"pca"``."""
         return self._dataset.attrs["method"]
+
+    @property
+    def traits(self) -> Method:
+        """What its method declares, such as its ``title`` and whether it ``is_constrained``."""
+        return Method.of_fit(self._dataset)
 
     @property
     def params(self) -> dict[str, Any]:

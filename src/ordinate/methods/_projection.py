@@ -2,36 +2,25 @@
 
 from __future__ import annotations
 
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ordinate._base.messages import listing, warn
+from ordinate.core.method import METHODS
 from ordinate.core.ordination import Ordination
 from ordinate.numerics.tables.statistics import row_totals
 from ordinate.preprocessing.pipeline import prepare_alike
 
 _FAR_OFF = 30  # times the fitted samples' typical distance from the origin
 
-# Each module has project(ordination, new), which gives scores in the "samples" scaling.
-_MODULES = {
-    "pca": "pca",
-    "sparse_pca": "sparse_pca",
-    "nmds": "nmds",
-    "pcoa": "pcoa",
-    "ca": "ca",
-    "rda": "_constrained",
-    "cca": "_constrained",
-    "dbrda": "_constrained",
-}
-
 
 def project(ordination: Ordination, new: Any) -> pd.DataFrame:
     """Hand over to the method that made the ordination, and check that the result makes sense."""
-    module = import_module(f"ordinate.methods.{_MODULES[ordination.method]}")
-    scores = module.project(ordination, new)
+    if (place := METHODS[ordination.method].project) is None:
+        raise ValueError(f"{ordination.traits.title} cannot place new samples. Fit them together.")
+    scores = place(ordination, new)
     _require_same_depth(ordination, new)
     _warn_if_far_off(ordination, scores)
     return scores

@@ -11,6 +11,7 @@ import pandas as pd
 from ordinate._base.messages import check_count, counted, listing, warn
 from ordinate._base.typing import Array
 from ordinate.core.ingest.align import take
+from ordinate.core.method import Method
 from ordinate.core.ordination import Ordination
 from ordinate.core.results import axis_names
 from ordinate.numerics.linalg.svd import decompose
@@ -137,3 +138,16 @@ def project(ordination: Ordination, new: Any) -> pd.DataFrame:
 def _require_profiles(table: Table) -> None:
     require_non_negative(table, _TITLE, "For measurements, use od.pca or od.rda.")
     require_no_empty_samples(table, _TITLE)
+
+
+CA = Method(
+    name="ca",
+    title="CA",
+    full_name="correspondence analysis",
+    citation="Hill (1974)",
+    fit=ca,
+    project=project,
+    eigenvalues="inertia",
+    features="points",
+    has_loadings=True,
+)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Any, Literal
 
+from ordinate.core.method import Method
 from ordinate.core.ordination import Ordination
 from ordinate.methods import ca
 from ordinate.methods._complete_cases import complete_table
-from ordinate.methods._constrained import constrain
+from ordinate.methods._constrained import constrain, project
 from ordinate.methods._model import Model, expected_r2
 from ordinate.numerics.stats.inertia import Inertia
 from ordinate.preprocessing.transforms.apply import TransformSpec
@@ -71,3 +72,17 @@ def cca(
         divisor=1,
         **model.result(fit, samples, ("CCA", "CA"), variables, chance),
     )
+
+
+CCA = Method(
+    name="cca",
+    title="CCA",
+    full_name="canonical correspondence analysis",
+    citation="ter Braak (1986)",
+    fit=cca,
+    project=project,
+    eigenvalues="inertia",
+    features="points",
+    has_loadings=True,
+    is_constrained=True,
+)

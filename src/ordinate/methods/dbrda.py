@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import Any, Literal
 
 from ordinate._base.messages import warn
+from ordinate.core.method import Method
 from ordinate.core.ordination import Ordination
 from ordinate.methods import pcoa
 from ordinate.methods._complete_cases import complete_distances
-from ordinate.methods._constrained import residual_count
+from ordinate.methods._constrained import project, residual_count
 from ordinate.methods._model import Model
 from ordinate.numerics.linalg.constrained import constrain_products
 from ordinate.numerics.linalg.signs import axis_signs
@@ -72,3 +73,17 @@ def dbrda(
         constant=constant,
         **model.result(fit, samples, ("dbRDA", "PCo"), variables),
     )
+
+
+DBRDA = Method(
+    name="dbrda",
+    title="db-RDA",
+    full_name="distance-based redundancy analysis",
+    citation="McArdle and Anderson (2001)",
+    fit=dbrda,
+    project=project,
+    analyses="distances",
+    eigenvalues="sum of squares",
+    features="points",
+    is_constrained=True,
+)

@@ -15,6 +15,7 @@ from ordinate._base.threads import parallel_map
 from ordinate._base.typing import Array
 from ordinate.core.distances import Distances
 from ordinate.core.ids import locate
+from ordinate.core.method import Method
 from ordinate.core.ordination import Ordination
 from ordinate.core.results import axis_names
 from ordinate.distances.compute import FEWER_SAMPLES
@@ -221,3 +222,16 @@ def _warn_of_doubts(
             f"The best solution was not found again in {counted(n_starts - 1, 'other start')}, so "
             f"there may be a better one. Search longer, as with max_starts={5 * n_starts - 5}."
         )
+
+
+NMDS = Method(
+    name="nmds",
+    title="NMDS",
+    full_name="non-metric multidimensional scaling",
+    citation="Kruskal (1964)",
+    fit=nmds,
+    project=project,
+    analyses="distances",
+    features="points",
+    has_stress=True,
+)

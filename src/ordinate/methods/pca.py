@@ -18,6 +18,7 @@ from ordinate._base.messages import (
 )
 from ordinate._base.typing import Array
 from ordinate.core.metadata import columns_behind, resolve_weights
+from ordinate.core.method import Method
 from ordinate.core.ordination import Ordination
 from ordinate.core.results import axis_names
 from ordinate.design import matrix
@@ -262,3 +263,17 @@ def check_fit(
         )
     if n_axes is not None and n_found < n_axes:
         log.info("The table has only %s, of the %d asked for.", counted(n_found, "axis"), n_axes)
+
+
+PCA = Method(
+    name="pca",
+    title="PCA",
+    full_name="principal component analysis",
+    citation="Hotelling (1933)",
+    fit=pca,
+    project=project,
+    eigenvalues="variance",
+    features="arrows",
+    has_loadings=True,
+    takes_weights=True,
+)

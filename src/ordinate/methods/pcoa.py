@@ -13,6 +13,7 @@ from ordinate._base.messages import check_choice, check_count, counted
 from ordinate._base.typing import Array
 from ordinate.core.distances import Distances
 from ordinate.core.metadata import columns_behind, resolve_weights
+from ordinate.core.method import Method
 from ordinate.core.ordination import Ordination
 from ordinate.core.results import axis_names
 from ordinate.distances.pipeline import distances_to_fitted, resolve_distances
@@ -146,3 +147,17 @@ def project(ordination: Ordination, new: Any) -> pd.DataFrame:
     inertia, weights = fit["sample_inertia"].to_numpy(), ordination.weights.to_numpy()
     placed = gower.add_points(squares, inertia, scores, weights)
     return pd.DataFrame(placed, across.index.rename("sample"), ordination.axes)
+
+
+PCOA = Method(
+    name="pcoa",
+    title="PCoA",
+    full_name="principal coordinates analysis",
+    citation="Gower (1966)",
+    fit=pcoa,
+    project=project,
+    analyses="distances",
+    eigenvalues="sum of squares",
+    features="points",
+    takes_weights=True,
+)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Any, Literal
 
+from ordinate.core.method import Method
 from ordinate.core.ordination import Ordination
 from ordinate.methods._complete_cases import complete_table
-from ordinate.methods._constrained import checked_variances, constrain
+from ordinate.methods._constrained import checked_variances, constrain, project
 from ordinate.methods._model import Model
 from ordinate.preprocessing.transforms.apply import TransformSpec
 
@@ -78,3 +79,17 @@ def rda(
         divisor=len(samples) - 1,
         **model.result(fit, samples, ("RDA", "PC"), variables),
     )
+
+
+RDA = Method(
+    name="rda",
+    title="RDA",
+    full_name="redundancy analysis",
+    citation="Rao (1964)",
+    fit=rda,
+    project=project,
+    eigenvalues="variance",
+    features="arrows",
+    has_loadings=True,
+    is_constrained=True,
+)

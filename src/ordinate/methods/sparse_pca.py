@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ordinate._base.messages import check_count, check_flags, counted, listing, warn
+from ordinate.core.method import Method
 from ordinate.core.ordination import Ordination
 from ordinate.core.results import axis_names
 from ordinate.methods.pca import check_fit, correlations, project
@@ -18,8 +19,6 @@ from ordinate.numerics.linalg.svd import decompose
 from ordinate.numerics.linalg.weighted_table import weighted_table
 from ordinate.preprocessing.pipeline import prepare
 from ordinate.preprocessing.transforms.apply import TransformSpec
-
-__all__ = ["project", "sparse_pca"]
 
 
 def sparse_pca(
@@ -122,3 +121,17 @@ def _shrinks(nonzero: Any, l1: Any, n_axes: int, most: int) -> list[Shrink]:
     if not all(isinstance(bound, Real) and float(bound) >= 1 for bound in limits):
         raise ValueError(f"l1= must be at least 1, which leaves one feature an axis, not {l1!r}.")
     return [partial(to_bound, bound) for bound in limits]
+
+
+SPARSE_PCA = Method(
+    name="sparse_pca",
+    title="sparse PCA",
+    full_name="sparse principal component analysis",
+    citation="Witten, Tibshirani and Hastie (2009)",
+    fit=sparse_pca,
+    project=project,
+    eigenvalues="variance",
+    features="arrows",
+    has_loadings=True,
+    is_orthogonal=False,
+)

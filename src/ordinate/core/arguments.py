@@ -1,0 +1,66 @@
+"""Names for what the public functions' arguments may be, so that editors can help."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+
+import pandas as pd
+import xarray as xr
+from anndata import AnnData
+from scipy import sparse
+
+from ordinate._base.typing import Array
+
+if TYPE_CHECKING:
+    from ordinate.core.distances import Distances
+    from ordinate.core.experiment import OrdinationExperiment
+    from ordinate.core.ordination import Ordination
+
+
+class DaskArray(Protocol):
+    @property
+    def chunks(self) -> tuple[tuple[int, ...], ...]: ...
+
+
+class DistanceMatrix(Protocol):
+    """scikit-bio's."""
+
+    @property
+    def ids(self) -> tuple[str, ...]: ...
+    def condensed_form(self) -> Array: ...
+    def redundant_form(self) -> Array: ...
+
+
+PathName: TypeAlias = str | PathLike[str]
+
+# Data
+TableLike: TypeAlias = (
+    "pd.DataFrame | xr.DataArray | Array | sparse.sparray | sparse.spmatrix | DaskArray"
+)
+DataLike: TypeAlias = "OrdinationExperiment | AnnData | TableLike | Mapping[str, TableLike]"
+DistancesLike: TypeAlias = "Distances | DistanceMatrix | pd.DataFrame"
+# Whatever distances can be measured on, or taken from.
+DataOrDistances: TypeAlias = "DataLike | DistancesLike | Ordination"
+# An experiment stands for its only ordination, or for the one that name= picks.
+OrdinationLike: TypeAlias = "Ordination | OrdinationExperiment | AnnData"
+NewSamples: TypeAlias = "DataLike | DistancesLike | pd.Series"
+
+# Metadata
+Formula: TypeAlias = str | Sequence[str] | pd.Index
+# A column's name, values labelled by id, or one value for each row.
+ColumnLike: TypeAlias = "str | pd.Series | Mapping[str, Any] | Array | Sequence[Any]"
+# Ids, positions, a mask or a slice.
+Selector: TypeAlias = (
+    "str | int | slice | Sequence[str | int | bool] | Array | pd.Series | pd.Index"
+)
+
+# Options
+NamedStep: TypeAlias = str | tuple[str, Mapping[str, Any]]  # a name, with or without its options
+TransformSpec: TypeAlias = NamedStep | Sequence[NamedStep] | None
+DistanceSpec: TypeAlias = "NamedStep | DistancesLike | None"
+# The number of most variable features, a boolean feature column, or the features themselves.
+FeatureChoice: TypeAlias = "Selector | None"
+# How many, or a matrix with one in each row.
+PermutationsLike: TypeAlias = "int | Array | Sequence[Sequence[int]]"

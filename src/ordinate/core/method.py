@@ -1,0 +1,63 @@
+"""What an ordination method declares about itself. Plots, reports and the command ask this."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Literal
+
+from ordinate._base.registry import Registry
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import xarray as xr
+
+    from ordinate.core.arguments import NewSamples
+    from ordinate.core.ordination import Ordination
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method:
+    """The record of an ordination method. The defaults suit one that gives only scores."""
+
+    name: str  # of its function, its command and, by default, its result
+    title: str  # as papers abbreviate it: "db-RDA"
+    full_name: str  # as a sentence names it: "distance-based redundancy analysis"
+    citation: str = ""  # "McArdle and Anderson (2001)"
+    fit: Callable[..., Ordination] | None = None
+    # Gives the scores of new samples, in the "samples" scaling.
+    project: Callable[[Ordination, NewSamples], pd.DataFrame] | None = None
+
+    analyses: Literal["table", "distances"] = "table"
+    eigenvalues: Literal["variance", "inertia", "sum of squares"] | None = None  # their unit
+    # Features are directions, which are drawn as arrows, or places among the samples.
+    features: Literal["arrows", "points"] | None = None
+    has_loadings: bool = False
+    is_orthogonal: bool = True  # whether its loadings are
+    is_constrained: bool = False
+    has_stress: bool = False
+    takes_weights: bool = False
+    # How an option reads in a sentence: a template for its value, or a phrase for each choice.
+    phrases: Mapping[str, str | Mapping[object, str]] = field(default_factory=dict)
+
+    @classmethod
+    def of_fit(cls, fit: xr.Dataset) -> Method:
+        """The record of a result's method, less what this fit lacks.
+
+        Ready-made distances have no features, and a table with negative values has no weighted
+        averages. scanpy keeps only part of a PCA. A method that is not installed has only scores.
+        """
+        name = fit.attrs["method"]
+        method = METHODS.get(name) or cls(name=name, title=name.upper(), full_name=name)
+        if "fitted_by" in fit.attrs:
+            method = replace(method, fit=None, project=None, takes_weights=False)
+        if method.eigenvalues and "eigenvalues" not in fit.variables:
+            method = replace(method, eigenvalues=None)
+        if "feature" not in fit.sizes:
+            return replace(method, features=None, has_loadings=False)
+        if method.analyses == "distances" and "feature_averages" not in fit.variables:
+            return replace(method, features="arrows")
+        return method
+
+
+METHODS = Registry[Method]("method", "ordinate.methods.registry:BUILT_IN")

@@ -1,0 +1,12 @@
+"""The built-in methods. A new one is a file beside this, and a line here."""
+
+from ordinate.methods.ca import CA
+from ordinate.methods.cca import CCA
+from ordinate.methods.dbrda import DBRDA
+from ordinate.methods.nmds import NMDS
+from ordinate.methods.pca import PCA
+from ordinate.methods.pcoa import PCOA
+from ordinate.methods.rda import RDA
+from ordinate.methods.sparse_pca import SPARSE_PCA
+
+BUILT_IN = (PCA, SPARSE_PCA, CA, PCOA, NMDS, RDA, CCA, DBRDA)
