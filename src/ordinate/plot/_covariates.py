@@ -9,9 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 
 from ordinate._base.typing import Array
+from ordinate.core.axes import axis_title, fit_notes
 from ordinate.core.experiment import as_ordination
 from ordinate.inference.covariates import CovariateFit
-from ordinate.plot._data.axes import AxesLike, axis_title, chosen_axes, fit_notes, scatter_heights
+from ordinate.plot._data.axes import AxesLike, chosen_axes, scatter_heights
 from ordinate.plot._data.lookup import Lookup
 from ordinate.plot._draw.cells import draw_cells, signed
 from ordinate.plot._draw.geometry import regression_line

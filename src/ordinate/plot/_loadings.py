@@ -8,8 +8,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
+from ordinate.core.axes import axis_title, fit_notes
 from ordinate.core.experiment import as_ordination
-from ordinate.plot._data.axes import AxesLike, axis_title, chosen_axes, fit_notes
+from ordinate.plot._data.axes import AxesLike, chosen_axes
 from ordinate.plot._data.lookup import Lookup
 from ordinate.plot._draw.panel import panel_on
 from ordinate.plot._draw.style import INK, group_colors

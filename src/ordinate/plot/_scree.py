@@ -12,13 +12,13 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from ordinate._base.messages import OrdinateWarning, check_count
+from ordinate.core.axes import fit_notes, residual_axes
 from ordinate.core.experiment import as_ordination
 from ordinate.core.ordination import Ordination
 from ordinate.distances.pipeline import fitted_distances
 from ordinate.inference import choose_axes
 from ordinate.inference.choose_axes import AxisChoice
 from ordinate.methods.nmds import nmds
-from ordinate.plot._data.axes import fit_notes, residual_axes
 from ordinate.plot._draw.legend import symbol
 from ordinate.plot._draw.panel import Panel, panel_on
 from ordinate.plot._draw.style import COLORS, INK, SMALL

@@ -11,6 +11,8 @@ import numpy as np
 import pandas as pd
 
 from ordinate._base.typing import Array
+from ordinate.core.axes import axis_title, fit_notes
+from ordinate.core.axes import removed_share as removed_share
 from ordinate.core.ordination import Ordination, Scaling
 from ordinate.plot._draw.panel import Panel
 
@@ -28,38 +30,6 @@ def chosen_axes(ordination: Ordination, axes: AxesLike, default: int) -> list[st
     if not names or len(set(names)) < len(names):
         raise ValueError(f"axes= must name different axes, as in axes=(1, 2), not {axes!r}.")
     return names
-
-
-def residual_axes(ordination: Ordination) -> pd.Series:
-    """Whether each axis is what the constraints of a constrained method leave."""
-    constrained = ordination.dataset["constrained"] if hasattr(ordination, "r2") else True
-    return ~pd.Series(np.asarray(constrained), ordination.axes, dtype=bool)
-
-
-def axis_title(ordination: Ordination, axis: str) -> str:
-    """``PC1 (73.0%)``."""
-    if not hasattr(ordination, "explained"):
-        return axis
-    is_residual = residual_axes(ordination)[axis]
-    share = ordination.explained[axis]
-    percent = f"{share:.1%}" if share >= 0.0005 else "<0.1%"
-    return f"{axis} ({percent}{', residual' if is_residual else ''})"
-
-
-def fit_notes(ordination: Ordination) -> list[str]:
-    """What every plot of a result says about it."""
-    stress = f"Stress {ordination.stress:.3f}" if hasattr(ordination, "stress") else ""
-    if stress and len(ordination.axes) > 2:
-        stress += f" on {len(ordination.axes)} axes"
-    remainder = ""
-    if (removed := removed_share(ordination)) is not None:
-        remainder = f"Shares are of what is left once the condition has taken {removed:.1%}"
-    return [stress, remainder, ordination.subset_note]
-
-
-def removed_share(ordination: Ordination) -> float | None:
-    """What a condition took before the total was reckoned. A constrained fit's total keeps it."""
-    return None if hasattr(ordination, "r2") else ordination.dataset.attrs.get("condition_r2")
 
 
 def count_spots(scores: Array) -> int:

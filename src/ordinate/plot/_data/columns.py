@@ -10,10 +10,11 @@ import numpy as np
 
 from ordinate._base.messages import counted
 from ordinate._base.typing import Array
+from ordinate.core.axes import axis_title, fit_notes
 from ordinate.core.experiment import as_experiment, as_ordination
 from ordinate.core.ordination import Ordination
 from ordinate.numerics.tables.blocks import to_dense
-from ordinate.plot._data.axes import AxesLike, axis_title, chosen_axes, fit_notes
+from ordinate.plot._data.axes import AxesLike, chosen_axes
 from ordinate.plot._data.lookup import Lookup
 from ordinate.plot._draw.style import shortened
 from ordinate.preprocessing.pipeline import prepare

@@ -11,12 +11,12 @@ import pandas as pd
 
 from ordinate._base.messages import counted
 from ordinate._base.typing import Array
+from ordinate.core.axes import residual_axes
 from ordinate.inference._covariate_columns import Covariate
 from ordinate.inference.choose_axes import axis_groups, span_title, subspaces
 from ordinate.numerics.stats import associations
 from ordinate.numerics.stats.associations import Association
 from ordinate.numerics.tables.statistics import Census
-from ordinate.plot._data.axes import residual_axes
 from ordinate.reporting.context import OrdinationView, ReportContext
 from ordinate.reporting.diagnostics import outliers as misfits
 from ordinate.reporting.formatting import joined, number, percent

@@ -11,9 +11,9 @@ from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
 from ordinate._base.typing import Array
+from ordinate.core.axes import axis_title
 from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.metadata import is_quantity
-from ordinate.plot._data.axes import axis_title
 from ordinate.plot._draw import style
 from ordinate.reporting.context import OrdinationView, ReportContext
 

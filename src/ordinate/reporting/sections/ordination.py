@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import pandas as pd
 from matplotlib.figure import Figure
 
+from ordinate.core.axes import axis_title, removed_share
 from ordinate.core.display import method_title
 from ordinate.core.ordination import Ordination
 from ordinate.inference.covariates import CovariateFit
-from ordinate.plot._data.axes import axis_title, removed_share
 from ordinate.plot._data.lookup import Lookup
 from ordinate.reporting import figures
 from ordinate.reporting.context import OrdinationView

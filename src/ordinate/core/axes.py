@@ -1,0 +1,42 @@
+"""What plots and reports say about an ordination's axes."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from ordinate.core.ordination import Ordination
+
+
+def residual_axes(ordination: Ordination) -> pd.Series:
+    """Whether each axis is what the constraints of a constrained method leave."""
+    constrained = ordination.dataset["constrained"] if ordination.traits.is_constrained else True
+    return ~pd.Series(np.asarray(constrained), ordination.axes, dtype=bool)
+
+
+def removed_share(ordination: Ordination) -> float | None:
+    """What a condition took before the total was reckoned. A constrained fit's total keeps it."""
+    if ordination.traits.is_constrained:
+        return None
+    return ordination.dataset.attrs.get("condition_r2")
+
+
+def axis_title(ordination: Ordination, axis: str) -> str:
+    """``PC1 (73.0%)``."""
+    if not ordination.traits.eigenvalues:
+        return axis
+    is_residual = residual_axes(ordination)[axis]
+    share = ordination.explained[axis]
+    percent = f"{share:.1%}" if share >= 0.0005 else "<0.1%"
+    return f"{axis} ({percent}{', residual' if is_residual else ''})"
+
+
+def fit_notes(ordination: Ordination) -> list[str]:
+    """What every plot of a result says about it."""
+    stress = f"Stress {ordination.stress:.3f}" if ordination.traits.has_stress else ""
+    if stress and len(ordination.axes) > 2:
+        stress += f" on {len(ordination.axes)} axes"
+    remainder = ""
+    if (removed := removed_share(ordination)) is not None:
+        remainder = f"Shares are of what is left once the condition has taken {removed:.1%}"
+    return [stress, remainder, ordination.subset_note]
