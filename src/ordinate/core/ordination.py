@@ -288,10 +288,18 @@ class Ordination:
             raise ValueError(f"Say which axis to flip, as in flip({self.axes[0]!r}).")
         signs = np.where(np.isin(self.axes, [self.axis(each) for each in axes]), -1.0, 1.0)
         dataset = self.dataset
+        before = np.isin(self.axes, dataset.attrs.pop("flipped", []))
+        if flipped := np.compress(before != (signs < 0), self.axes).tolist():
+            dataset.attrs["flipped"] = flipped
         for key, variable in self._dataset.data_vars.items():
             if variable.ndim == 2 and variable.dims[1] == "axis":
                 dataset[key] = (variable.dims, variable.values * signs)
         return Ordination(dataset, self.experiment, self._name)
+
+    @property
+    def flipped_axes(self) -> list[str]:
+        """The axes that ``flip`` has reversed since the fit. Version 0.1.0 kept no record."""
+        return list(self._dataset.attrs.get("flipped", []))
 
     def axis(self, which: str | int) -> str:
         """The name of an axis that is given by name, or by its number counted from 1."""

@@ -19,6 +19,12 @@ from ordinate.numerics.linalg.weighted_table import WeightedTable, place, weight
 from ordinate.preprocessing.checks import Table
 from ordinate.preprocessing.pipeline import prepare_new
 
+PHRASES = {
+    "formula": "constrained by {}",
+    "condition": "after removing the effects of {}",
+    "n_residual_axes": "keeping {} residual axes",
+}
+
 
 def project(ordination: Ordination, new: Any) -> pd.DataFrame:
     """The observed scores of new samples. Residual axes need their constraints too."""

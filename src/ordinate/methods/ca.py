@@ -150,4 +150,5 @@ CA = Method(
     eigenvalues="inertia",
     features="points",
     has_loadings=True,
+    phrases={"n_axes": "keeping {} axes"},
 )

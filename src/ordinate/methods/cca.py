@@ -8,7 +8,7 @@ from ordinate.core.method import Method
 from ordinate.core.ordination import Ordination
 from ordinate.methods import ca
 from ordinate.methods._complete_cases import complete_table
-from ordinate.methods._constrained import constrain, project
+from ordinate.methods._constrained import PHRASES, constrain, project
 from ordinate.methods._model import Model, expected_r2
 from ordinate.numerics.stats.inertia import Inertia
 from ordinate.preprocessing.transforms.apply import TransformSpec
@@ -85,4 +85,5 @@ CCA = Method(
     features="points",
     has_loadings=True,
     is_constrained=True,
+    phrases={**PHRASES, "seed": "seed {}", "permutations": "with R² adjusted by {} permutations"},
 )

@@ -9,7 +9,7 @@ from ordinate.core.method import Method
 from ordinate.core.ordination import Ordination
 from ordinate.methods import pcoa
 from ordinate.methods._complete_cases import complete_distances
-from ordinate.methods._constrained import project, residual_count
+from ordinate.methods._constrained import PHRASES, project, residual_count
 from ordinate.methods._model import Model
 from ordinate.numerics.linalg.constrained import constrain_products
 from ordinate.numerics.linalg.signs import axis_signs
@@ -86,4 +86,5 @@ DBRDA = Method(
     eigenvalues="sum of squares",
     features="points",
     is_constrained=True,
+    phrases={**PHRASES, "correction": pcoa.CORRECTION_PHRASES},
 )

@@ -234,4 +234,11 @@ NMDS = Method(
     analyses="distances",
     features="points",
     has_stress=True,
+    phrases={
+        "n_axes": "keeping {} axes",
+        "seed": "seed {}",
+        "ties": "with {} treatment of ties",
+        "max_starts": "with up to {} starts",
+        "init": "with a given configuration as one start",
+    },
 )

@@ -276,4 +276,10 @@ PCA = Method(
     features="arrows",
     has_loadings=True,
     takes_weights=True,
+    phrases={
+        "n_axes": "keeping {} axes",
+        "scale": {True: "features scaled to unit variance"},
+        "condition": "after removing the effects of {}",
+        "ddof": {0: "with variances divided by n"},
+    },
 )

@@ -24,6 +24,10 @@ from ordinate.preprocessing.transforms.apply import TransformSpec
 
 Correction: TypeAlias = Literal["lingoes", "cailliez"] | None
 
+CORRECTION_PHRASES: dict[object, str] = {
+    "lingoes": "with the Lingoes correction",
+    "cailliez": "with the Cailliez correction",
+}
 _BYTES_A_CELL = 32  # the distances, their inner products and the working copies
 
 
@@ -160,4 +164,5 @@ PCOA = Method(
     eigenvalues="sum of squares",
     features="points",
     takes_weights=True,
+    phrases={"n_axes": "keeping {} axes", "correction": CORRECTION_PHRASES},
 )

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from ordinate.core.method import Method
 from ordinate.core.ordination import Ordination
 from ordinate.methods._complete_cases import complete_table
-from ordinate.methods._constrained import checked_variances, constrain, project
+from ordinate.methods._constrained import PHRASES, checked_variances, constrain, project
 from ordinate.methods._model import Model
 from ordinate.preprocessing.transforms.apply import TransformSpec
 
@@ -92,4 +92,5 @@ RDA = Method(
     features="arrows",
     has_loadings=True,
     is_constrained=True,
+    phrases={**PHRASES, "scale": {True: "features scaled to unit variance"}},
 )

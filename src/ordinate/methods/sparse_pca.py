@@ -134,4 +134,10 @@ SPARSE_PCA = Method(
     features="arrows",
     has_loadings=True,
     is_orthogonal=False,
+    phrases={
+        "n_axes": "keeping {} axes",
+        "scale": {True: "features scaled to unit variance"},
+        "nonzero": "with {} non-zero loadings per axis",
+        "l1": "with {} as the L1 bound per axis",
+    },
 )
