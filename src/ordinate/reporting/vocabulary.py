@@ -55,12 +55,6 @@ SOURCES = {
     "rda": "Rao (1964) for RDA",
     "cca": "ter Braak (1986) for CCA",
     "dbrda": "McArdle and Anderson (2001) for db-RDA",
-    "permanova": "Anderson (2001) for PERMANOVA",
-    "pairwise_permanova": "Anderson (2001) for PERMANOVA",
-    "dispersion": "Anderson (2006) for dispersion",
-    "anosim": "Clarke (1993) for ANOSIM",
-    "mantel": "Mantel (1967) for the Mantel test",
-    "procrustes": "Jackson (1995) for the Procrustes test",
 }
 
 
@@ -76,3 +70,7 @@ def transformation(steps: list[Any]) -> str:
     ]
     in_turn = " and then ".join(filter(None, [", ".join(titles[:-1]), *titles[-1:]]))
     return f"{in_turn or 'no'} transformation"
+
+
+def chosen(features: Any) -> str:
+    return "most variable features" if isinstance(features, int) else "selected features"

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from ordinate._base.messages import counted
 from ordinate.core.display import method_title
 from ordinate.core.ordination import Ordination
 from ordinate.core.provenance.history import Step
-from ordinate.inference.covariates import CovariateFit
 from ordinate.plot._data.axes import removed_share
 from ordinate.preprocessing.transforms.apply import parse
 from ordinate.reporting import vocabulary
@@ -18,36 +17,13 @@ from ordinate.reporting.disclosure import WITHHELD
 from ordinate.reporting.formatting import capitalised, joined, number, percent
 from ordinate.reporting.script import calls
 from ordinate.reporting.sections import options, provenance
-from ordinate.reporting.sections.tests import Tested, row_names, schemes
+from ordinate.reporting.sections.tested import citations, test_sentences
+from ordinate.reporting.sections.tests import Tested
 
 _LEAVE_THE_DATA = ("use", "store_ordination", "delete_ordination")
-_TESTS = {
-    "permanova": "PERMANOVA tested {formula}",
-    "pairwise_permanova": "PERMANOVA compared each pair of groups of {column}",
-    "dispersion": "The dispersion of the groups of {column} about their {center}s was compared",
-    "anosim": "ANOSIM compared the groups of {column}",
-    "anova": "The constraints of {ordination} were tested",
-    "project_covariates": "Covariates ({covariates}) were fitted to {axes} of {ordination}",
-    "choose_axes": "The number of axes of {ordination} was chosen by parallel analysis",
-    "stability": "The stability of the axes of {ordination} was assessed by the bootstrap",
-    "mantel": "A {kind}Mantel test compared {a} with {b}{holding}",
-    "procrustes": "A Procrustes test compared {a} with {b}",
-    "partition": "Variation was partitioned among {sets} by adjusted R²",
-}
 # Options that a sentence states through what came of them, or that change no number.
 _OF_THE_INPUT = ("name", "assay", "transform", "features", "distance", "missing")
-_OF_THE_SCHEME = ("permutations", "blocks", "units", "series", "seed")
 _OF_A_FIT = (*_OF_THE_INPUT, "center", "scale", "weights", "feature_weights", "starts")
-_OF_A_TEST = (
-    *_OF_THE_INPUT,
-    "formula",
-    "column",
-    "center",
-    "covariates",
-    "partial",
-    "sets",
-    "join",
-)
 
 
 def methods_paragraph(contents: ReportContext, tests: list[Tested]) -> str:
@@ -67,11 +43,9 @@ def methods_paragraph(contents: ReportContext, tests: list[Tested]) -> str:
         sentences.append(f"Samples were {'also ' * bool(place)}ordinated by {fitted}.")
         sentences += left_out(view) if contents.analysed is None else []
         sentences += how_it_went(ordination)
-    sentences += _tests(tests, contents)
-    used = [*(it.method for it in contents.ordinations), *(it.call for it in tests)]
-    if sources := dict.fromkeys(
-        vocabulary.SOURCES[call] for call in used if call in vocabulary.SOURCES
-    ):
+    sentences += test_sentences(tests, contents, _label)
+    cited = [*(vocabulary.SOURCES.get(it.method) for it in contents.ordinations), *citations(tests)]
+    if sources := dict.fromkeys(filter(None, cited)):
         sentences.append(f"The methods follow {joined(sources, len(sources))}.")
     versions = provenance.versions()
     software = f"Ordinate {versions['ordinate']} under Python {versions['Python']}"
@@ -99,7 +73,7 @@ def what_was_fitted(ordination: Ordination) -> str:
     is_named = "assay" in attrs and len(assays) > 1
     table = f"the assay “{attrs['assay']}”" if is_named else "the table"
     if params.get("features") is not None:
-        table = f"{attrs['fitted']['feature']:,} {_chosen(params['features'])} of {table}"
+        table = f"{attrs['fitted']['feature']:,} {vocabulary.chosen(params['features'])} of {table}"
     if attrs.get("transform"):
         table += f" after {vocabulary.transformation(attrs['transform'])}"
     if "distance" in attrs:
@@ -149,10 +123,6 @@ def how_it_went(ordination: Ordination) -> Iterator[str]:
         yield f"{joined(shares.index)} held {joined(map(percent, shares))} of the {whole} {total}."
     if ordination.subset_note:
         yield f"It was fitted before subsetting, and only {ordination.subset_note} are shown."
-
-
-def _chosen(features: Any) -> str:
-    return "most variable features" if isinstance(features, int) else "selected features"
 
 
 def _options(params: dict[str, Any], is_raw: bool) -> Iterator[str]:
@@ -247,91 +217,3 @@ def _losses(details: dict[str, Any]) -> str:
 def _label(ordination: Ordination) -> str:
     title = f"the {method_title(ordination.method)}"
     return title if ordination.name == ordination.method else f"{title} “{ordination.name}”"
-
-
-def _tests(tests: list[Tested], contents: ReportContext) -> Iterable[str]:
-    """A sentence for each test, or for all that differ only in their ordination."""
-    alike: dict[str, list[Tested]] = {}
-    for test in tests:
-        alike.setdefault(_tested(test, "", contents), []).append(test)
-    for group in alike.values():
-        named = dict.fromkeys(_ordination(it, 0, contents) for it in group)
-        yield _tested(group[0], joined(named), contents)
-
-
-def _ordination(test: Tested, place: int, contents: ReportContext) -> str:
-    """What to call the ordination that is one of a test's inputs."""
-    shown = (it for it in contents.ordinations if it.name == test.shown[place])
-    return next(map(_label, shown), "another ordination")
-
-
-def _side(test: Tested, side: str, contents: ReportContext) -> str:
-    """One of the things that a Mantel or Procrustes test compared."""
-    source, place = test.about.call.details[side], "ab".find(side)
-    if "ordination" in source:
-        return _ordination(test, place, contents) if place >= 0 else "another ordination"
-    if "distance" not in source:
-        return "other coordinates"
-    made = test.about.inputs[place].options if place >= 0 else {}
-    is_foreign = place >= 0 and not test.is_own[place]
-    return _measured(source, made, contents) + " of other data" * is_foreign
-
-
-def _tested(test: Tested, ordinations: str, contents: ReportContext) -> str:
-    facts, given, details = test.about.facts, test.about.call.arguments, test.about.call.details
-    words = {key: options.terms(it) for key, it in given.items()} | {"ordination": ordinations}
-    words |= {it: _side(test, it, contents) for it in ("a", "b", "partial") if it in details}
-    words["kind"] = "partial " * ("partial" in details)
-    words["holding"] = f", holding {words['partial']} constant" if "partial" in details else ""
-    said = [*_OF_A_TEST, *_OF_THE_SCHEME, "resamples"]
-    if isinstance(test.result, CovariateFit):
-        words["axes"] = f"the first {counted(test.result.arrows.shape[1], 'axis')}"
-        words["covariates"] = joined(test.result.table.index, most=8)
-        said.append("n_axes")
-    if test.call == "partition":
-        words["sets"] = joined(f"{it} ({options.terms(of)})" for it, of in given["sets"].items())
-    sentence = _TESTS.get(test.call, "{title}").format(**words, title=test.about.title)
-    if test.call in (*calls.DISTANCE_TESTS, "partition"):
-        sentence += f" on {_tested_data(test, ordinations, contents)}"
-    notes = list(options.phrases(test.about.call, said))
-    notes += [f"left out: {facts['left out']}"] if facts.get("left out") else []
-    n_stated = len(contents.analysed.ids if contents.analysed else contents.experiment)
-    if facts.get("samples", f"{n_stated:,}") != f"{n_stated:,}":
-        notes.append(f"samples: {facts['samples']}")
-    if test.call in ("choose_axes", "stability"):
-        count = given.get("permutations") or given["resamples"]
-        notes.append(f"{count:,} resamples; seed {given['seed']}")
-    elif test.call == "partition" and given["method"] == "cca":
-        count = given["permutations"]
-        notes += [f"{count:,} permutations"] if isinstance(count, int) else []
-        notes.append(f"seed {given['seed']}")
-    elif scheme := schemes(test):
-        notes.append(scheme.replace("free, ", "").replace("enumerated", "permutations enumerated"))
-        notes += [f"seed {given['seed']}"] * ("; seed" in facts["permutations"])
-        if (p := test.result.table["p"]).hasnans:
-            notes.append(f"no p for {row_names(p.index[p.isna()])}")
-        notes += ["p adjusted by Benjamini and Hochberg's method"] * ("p_adjusted" in facts)
-    return f"{sentence} ({'; '.join(notes)})." if notes else f"{sentence}."
-
-
-def _tested_data(test: Tested, ordinations: str, contents: ReportContext) -> str:
-    details, (tested,) = test.about.call.details, test.about.inputs
-    if tested.fit is None:
-        return _measured(details, tested.options, contents)
-    if test.shown[0] is not None:  # its own sentence says how they were made
-        return f"the {vocabulary.distances(details['distance'])} of {ordinations}"
-    return _measured(details, tested.fit.attrs["params"], contents)
-
-
-def _measured(source: dict[str, Any], made: dict[str, Any], contents: ReportContext) -> str:
-    """``Bray-Curtis dissimilarities of the 25 most variable features after ...``."""
-    parts = [vocabulary.distances(source["distance"])] if source.get("distance") else []
-    if (features := made.get("features")) is not None:
-        count = f"the {features:,} " if isinstance(features, int) else ""
-        parts.append(count + _chosen(features))
-    if source.get("assay") and len(contents.experiment.assays) > 1:
-        parts.append(f"the assay “{source['assay']}”")
-    text = " of ".join(parts) or "the table"
-    if source.get("transform"):
-        text += f" after {vocabulary.transformation(source['transform'])}"
-    return text

@@ -1,4 +1,4 @@
-"""How the options of methods and tests read in the methods paragraph."""
+"""How the options of methods read in the methods paragraph."""
 
 from __future__ import annotations
 
@@ -20,31 +20,13 @@ _PHRASES = {
     "max_starts": "with up to {} starts",
     "init": "with a given configuration as one start",
     "n_residual_axes": "keeping {} residual axes",
-    "pairwise": "pair by pair",
     "n_axes": "keeping {} axes",
     "permutations": "with R² adjusted by {} permutations",
     "seed": "seed {}",
-    "share": "cumulative share {}",
-    "level": "intervals at level {}",
 }
 _CHOICES = {
-    ("by", "margin"): "marginal tests",
-    ("by", "terms"): "sequential tests",
-    ("by", "axis"): "axis by axis",
-    ("by", None): "as a whole",
-    ("bias_adjust", True): "distances adjusted for the bias of small groups",
-    ("bias_adjust", False): "distances not adjusted for the bias of small groups, as in vegan",
-    ("bias_adjust", "vegan"): "as vegan's betadisper with bias.adjust=TRUE",
-    ("as_vegan", True): "with F and p as in vegan",
-    ("adjust", False): "without holding other variables constant in the permutations, as in vegan",
     ("correction", "lingoes"): "with the Lingoes correction",
     ("correction", "cailliez"): "with the Cailliez correction",
-    ("method", "pearson"): "Pearson correlation",
-    ("method", "spearman"): "Spearman correlation",
-    ("method", "rda"): "by RDA",
-    ("method", "cca"): "by CCA",
-    ("method", "dbrda"): "by db-RDA",
-    ("scale", True): "features scaled to unit variance",
     ("ddof", 0): "with variances divided by n",
 }
 
