@@ -4,6 +4,7 @@ import pages
 import pytest
 from support import ROOT, real_file, reference
 
+import ordinate as od
 from ordinate.datasets import downloaded
 
 
@@ -62,13 +63,14 @@ def beside_scanpy(adata, second, pca, placed, **_):
     assert nearest.tolist() == second.obs["type"].tolist()
 
 
-def microbiome(common, pcoa, nmds, permanova, dispersion, **_):
+def microbiome(common, pcoa, nmds, permanova, **_):
     vegan = reference("examples")["microbiome"]
     assert common.shape[1] == vegan["taxa"]
     assert pcoa.explained.iloc[:3].tolist() == pytest.approx(vegan["explained"], rel=1e-8)
     assert nmds.stress == near(vegan["stress"])
     assert permanova["F"].item() == pytest.approx(vegan["F"], rel=1e-8)
     assert permanova["r2"].item() == pytest.approx(vegan["r2"], rel=1e-8)
+    dispersion = od.dispersion(pcoa, "sample_type", bias_adjust=False)
     assert dispersion["F"].item() == pytest.approx(vegan["dispersion"], rel=1e-5)
 
 

@@ -16,9 +16,9 @@ def test_kernels_are_cached_where_the_package_is_read_only(tmp_path):
     (package / "numerics" / "__pycache__").touch()  # a file in the way stops even root
     script = """
 import numpy as np
-from ordinate.numerics.monotone import pool
-pool(np.ones(2), np.ones(2, np.int32), 0, 2)
-print(sum(pool.stats.cache_hits.values()))
+from ordinate.numerics.nmds.isotonic import pava
+pava(np.ones(2), np.ones(2, np.int32), 0, 2)
+print(sum(pava.stats.cache_hits.values()))
 """
     environment = {**os.environ, "XDG_CACHE_HOME": str(tmp_path / "cache"), "NUMBA_CACHE_DIR": ""}
     command = [sys.executable, "-c", script]
