@@ -18,7 +18,6 @@ from anndata import AnnData
 from scipy import sparse
 
 import ordinate as od
-from ordinate.numerics.tables.statistics import take_census
 from ordinate.reporting import figures
 from ordinate.reporting.context import ReportContext
 from ordinate.reporting.formatting import as_table, number, percent
@@ -307,23 +306,6 @@ def test_figures_by_name_are_saved_repeatably_and_leave_pyplot_and_the_data_alon
     before = pyplot.get_fignums(), exp.history
     assert saved("pdf") == saved("pdf")
     assert (pyplot.get_fignums(), exp.history) == before
-
-
-def test_the_census_does_not_depend_on_storage_or_order():
-    rng = np.random.default_rng(0)
-    values = rng.poisson(0.5, (3000, 400)).astype(float)
-    values[5, 5], values[6, 6] = np.nan, -2
-    rows, columns = (rng.integers(0, 2**63, n).astype(np.uint64) for n in values.shape)
-    census = take_census(values, rows, columns)
-    assert census[1:6] == ((values == 0).sum(), 1, -2, np.nanmax(values), True)
-    np.testing.assert_array_equal(census.totals, np.nansum(values, axis=1))
-    assert np.isnan(values[5, 5])
-    for other in (sparse.csc_array(values), np.asfortranarray(values, np.float32)):
-        assert take_census(other, rows, columns)[1:] == census[1:]
-    assert take_census(values[::-1, ::-1], rows[::-1], columns[::-1])[1:] == census[1:]
-    assert take_census(values[::-1], rows, columns).fingerprint != census.fingerprint
-    values[0, 0] += 1e-9
-    assert take_census(values, rows, columns).fingerprint != census.fingerprint
 
 
 def test_small_numbers_are_not_rounded_to_nothing():

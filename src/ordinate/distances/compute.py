@@ -198,9 +198,7 @@ def _strip(
     asked: _Asked, values: Block, tables: list[Table], types: Mapping[str, str]
 ) -> engine.Strip:
     """``values`` are the rows of the tables after the metric's transform. The last was fitted."""
-    if asked.metric.mixed is None or not (
-        types or any(np.isnan(it.screening.row_totals).any() for it in tables)
-    ):
+    if asked.metric.mixed is None or not (types or any(it.stats.n_missing for it in tables)):
         return asked.metric.measure(values)
     values, fitted = np.array(to_dense(values)), to_dense(tables[-1].values)
     kinds = np.array([types.get(name, "") for name in tables[-1].feature_ids])

@@ -247,7 +247,7 @@ def _feature_variables(
     equal = ("sample", np.full(len(scores), 1 / len(scores)))
     weights = variables.get("sample_weights", equal)[1]
     values = table.values
-    if np.isnan(table.screening.row_totals).any():
+    if table.stats.n_missing:
         values = to_dense(values)
         values = np.where(np.isnan(values), summarise_columns(values).mean, values)
     positions = feature_positions(values, scores, weights, expand)

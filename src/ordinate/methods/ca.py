@@ -101,7 +101,7 @@ def as_counts(prepared: TableInput) -> TableInput:
 
 def profiles(counts: Table) -> WeightedTable:
     """Each sample's proportions, under the weights that give chi-square distances."""
-    totals = counts.screening.row_totals
+    totals = counts.stats.row_totals
     rarity = totals.sum() / column_totals(counts.values)
     return weighted_table(
         counts.values, totals / totals.sum(), row_factors=1 / totals, column_weights=rarity
@@ -131,7 +131,7 @@ def project(ordination: Ordination, new: Any) -> pd.DataFrame:
     table, fit = prepare_new(ordination, new), ordination.dataset
     _require_profiles(table)
     center, scale, loadings = (fit[key].to_numpy() for key in ("center", "scale", "loadings"))
-    scores = place(table.values, center, scale, loadings, 1 / table.screening.row_totals)
+    scores = place(table.values, center, scale, loadings, 1 / table.stats.row_totals)
     return pd.DataFrame(scores, table.sample_ids.rename("sample"), ordination.axes)
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 from ordinate._base.messages import counted, listing
 from ordinate._base.typing import Array, Matrix
 from ordinate.core.experiment import OrdinationExperiment
-from ordinate.numerics.tables.statistics import Screening, find_cells, screen, summarise_rows
+from ordinate.numerics.tables.statistics import TableStats, find_cells, table_stats
 
 
 class _Parts(NamedTuple):
@@ -25,15 +25,9 @@ class Table(_Parts):
     """A table with the ids that messages name. Keep it no longer than one public call."""
 
     @cached_property
-    def screening(self) -> Screening:
+    def stats(self) -> TableStats:
         """One pass serves all the checks, and only a table that fails is searched."""
-        return screen(self.values)
-
-    @cached_property
-    def sample_totals(self) -> Array:
-        """Of the values that are not missing."""
-        totals = self.screening.row_totals
-        return summarise_rows(self.values).total if np.isnan(totals).any() else totals
+        return table_stats(self.values)
 
 
 def labelled(experiment: OrdinationExperiment, assay: str) -> Table:
@@ -53,10 +47,9 @@ def refuse_cells(table: Table, condition: Callable[[Array], Any], noun: str, rem
 
 
 def require_finite(table: Table, *, allow_missing: bool = False) -> None:
-    totals, *extremes = table.screening
-    if np.isinf(extremes).any():
+    if table.stats.n_infinite:
         refuse_cells(table, np.isinf, "infinite value", "Replace them, or leave them out.")
-    if not allow_missing and np.isnan(totals).any():
+    if not allow_missing and table.stats.n_missing:
         remedy = (
             "Leave them out, or fill them in: transform='half_minimum' suits values below a "
             "detection limit, and od.pca can estimate others, with missing='impute'."
@@ -65,14 +58,14 @@ def require_finite(table: Table, *, allow_missing: bool = False) -> None:
 
 
 def require_non_negative(table: Table, who: str, remedy: str = "") -> None:
-    if table.screening.lowest < 0:
+    if table.stats.lowest < 0:
         needs = f"{who} needs values of zero or more. {remedy}".strip()
         refuse_cells(table, lambda values: values < 0, "negative value", needs)
 
 
 def require_no_empty_samples(table: Table, who: str) -> None:
     """Refuse samples of a non-negative table that are all zero."""
-    if (empty := table.sample_ids[table.sample_totals == 0]).size:
+    if (empty := table.sample_ids[table.stats.row_totals == 0]).size:
         raise ValueError(
             f"{who} is not defined for samples that are all zero or missing, and the table has "
             f"{empty.size:,}: {listing(empty)}. Leave them out, as with exp.subset."

@@ -27,7 +27,7 @@ from ordinate.core.storage.state import read_state
 from ordinate.numerics.linalg.moments import ColumnMoments
 from ordinate.numerics.tables.blocks import map_values, rewrite_rows
 from ordinate.numerics.tables.hashing import RowHasher
-from ordinate.numerics.tables.statistics import product, screen_and_hash
+from ordinate.numerics.tables.statistics import product, table_stats
 from ordinate.preprocessing.checks import Table, labelled, require_finite
 from ordinate.preprocessing.filter import most_variable_columns
 from ordinate.preprocessing.mixed_types import category_types
@@ -368,8 +368,8 @@ def _hasher(table: Table) -> RowHasher:
 
 def _screened(table: Table) -> Array:
     """The table's ``sample_fingerprints``, from the pass that its checks need anyway."""
-    table.screening, hashes = screen_and_hash(table.values, _hasher(table))
-    return storable(hashes)
+    table.stats = table_stats(table.values, _hasher(table))
+    return storable(np.asarray(table.stats.row_hashes))
 
 
 def _differs_from_rounded_checksums(table: Table, then: Array) -> Array:

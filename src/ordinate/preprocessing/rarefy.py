@@ -47,7 +47,7 @@ def rarefy(
     require_non_negative(table, "Rarefaction")
     if table.values.dtype.kind == "f":
         refuse_cells(table, lambda it: it % 1 != 0, "fractional value", "Rarefaction needs counts.")
-    totals = table.screening.row_totals
+    totals = table.stats.row_totals
     if totals.max() >= _DEEPEST:
         raise ValueError(f"Rarefaction takes samples of fewer than {_DEEPEST:,} counts.")
     shallow = table.sample_ids[totals < depth]

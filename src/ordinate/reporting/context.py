@@ -18,7 +18,8 @@ from ordinate.core.ordination import Ordination
 from ordinate.core.provenance.history import Step
 from ordinate.inference._covariate_columns import Covariate, Unusable, read_covariate
 from ordinate.inference.covariates import CovariateFit, project_covariates
-from ordinate.numerics.tables.statistics import Census, take_census
+from ordinate.numerics.tables.hashing import RowHasher, digest
+from ordinate.numerics.tables.statistics import TableStats, table_stats
 from ordinate.plot._data.axes import count_spots
 from ordinate.preprocessing.pipeline import fitted_table
 from ordinate.reporting.disclosure import why_withheld, without_values
@@ -63,10 +64,15 @@ class ReportContext:
         return _hashes(self.experiment.samples.index)
 
     @cached_property
-    def censuses(self) -> dict[str, Census]:
-        """One for each assay."""
-        keys = self.sample_keys, _hashes(self.experiment.features.index)
-        return {name: take_census(it, *keys) for name, it in self.experiment.assays.items()}
+    def assay_stats(self) -> dict[str, TableStats]:
+        hasher = RowHasher(_hashes(self.experiment.features.index), len(self.sample_keys))
+        assays = self.experiment.assays
+        return {name: table_stats(it, hasher, tally=True) for name, it in assays.items()}
+
+    @property
+    def assay_fingerprints(self) -> dict[str, str]:
+        hashes = {name: np.asarray(it.row_hashes) for name, it in self.assay_stats.items()}
+        return {name: digest(it, self.sample_keys) for name, it in hashes.items()}
 
     @cached_property
     def columns(self) -> list[Covariate]:

@@ -190,7 +190,7 @@ def _render(
     chapters = [chapter(view, tests, look, marked[view.ordination.name]) for view in contents.maps]
     every_test = tested.flattened(tests)
     colors, ids = {it.name: it.color for it in chapters}, [i for it in marked.values() for i in it]
-    totals = next((it.totals for it in contents.censuses.values()), None)
+    totals = next((it.row_totals for it in contents.assay_stats.values()), None)
     varies = totals is not None and totals.max() - totals.min() > 1e-6 * abs(totals).max()
     return _template().render(
         title=_title(history) if title is None else title,
@@ -209,7 +209,7 @@ def _render(
         plotly=get_plotlyjs() if chapters else "",
         methods=methods.methods_paragraph(contents, every_test),
         files=provenance.input_files(history),
-        censuses=contents.censuses,
+        fingerprints=contents.assay_fingerprints,
         versions=provenance.versions(),
         parameters=provenance.parameters(contents, every_test),
         script=write_script(contents, every_test),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,12 +19,66 @@ from ordinate.numerics.tables.blocks import (
     stack_rows,
     stored_values,
 )
-from ordinate.numerics.tables.hashing import RowHasher, digest
+from ordinate.numerics.tables.hashing import RowHasher
 
 _WORTH_COMPILING = 2**19  # stored values
 _CACHED = BLOCK_VALUES // 4
 # Squares about the mean are found by subtraction, unless the raw ones are so many times larger.
 MOST_CANCELLATION = 1e3
+
+
+class TableStats(NamedTuple):
+    """What one pass tells of a table. Values that are not finite are counted, and left out."""
+
+    row_totals: Array
+    lowest: float
+    highest: float
+    n_missing: int
+    n_infinite: int
+    # The rest cost time, and are None unless they were asked for.
+    row_hashes: Array | None
+    n_zeros: int | None
+    is_whole: bool | None
+
+    @property
+    def holds_counts(self) -> bool:
+        return bool(self.is_whole) and self.lowest >= 0
+
+
+def table_stats(table: Matrix, hasher: RowHasher | None = None, tally: bool = False) -> TableStats:
+    """``hasher`` adds the rows' hashes, and ``tally`` adds ``n_zeros`` and ``is_whole``."""
+    parts = map_rows(lambda block, _: _block_stats(block, hasher, tally), table, size=_CACHED)
+    totals, lowest, highest, missing, infinite, hashes, zeros, whole = zip(*parts, strict=True)
+    return TableStats(
+        *(np.concatenate(totals), min(lowest), max(highest), sum(missing), sum(infinite)),
+        row_hashes=np.concatenate(hashes) if hasher else None,
+        n_zeros=sum(zeros) if tally else None,
+        is_whole=all(whole) if tally else None,
+    )
+
+
+def _block_stats(block: Block, hasher: RowHasher | None, tally: bool) -> TableStats:
+    values, totals = stored_values(block), block_totals(block)
+    n_unstored = block.shape[0] * block.shape[1] - values.size
+    n_missing = n_infinite = 0
+    if not np.isfinite(totals).all():
+        is_finite = np.isfinite(values)
+        n_missing = int(np.count_nonzero(np.isnan(values)))
+        n_infinite = values.size - int(np.count_nonzero(is_finite)) - n_missing
+        totals = block_totals(map_values(lambda stored: np.where(is_finite, stored, 0), block))
+        values = values[is_finite]
+    ends = [float(values.min()), float(values.max())] if values.size else []
+    ends += [0.0] if n_unstored else []
+    return TableStats(
+        totals,
+        lowest=min(ends, default=np.inf) + 0.0,  # -0 becomes 0
+        highest=max(ends, default=-np.inf) + 0.0,
+        n_missing=n_missing,
+        n_infinite=n_infinite,
+        row_hashes=hasher(block) if hasher else None,
+        n_zeros=n_unstored + int(np.count_nonzero(values == 0)) if tally else None,
+        is_whole=np.array_equal(values, np.rint(values)) if tally else None,
+    )
 
 
 class Summary(NamedTuple):
@@ -74,15 +128,15 @@ def _summarise(block: Block, axis: int) -> Summary:
     length = block.shape[axis]
     values = np.asarray(stored_values(block), dtype=np.float64)
     add_up, spread = _along(block, axis)
-    gaps = np.isnan(values)
-    has_gaps = gaps.any()
-    present = length - (add_up(gaps) if has_gaps else np.zeros(block.shape[1 - axis]))
+    missing = np.isnan(values)
+    has_missing = missing.any()
+    present = length - (add_up(missing) if has_missing else np.zeros(block.shape[1 - axis]))
     nonzero = add_up(values != 0) - (length - present)
-    total = add_up(np.where(gaps, 0, values) if has_gaps else values)
+    total = add_up(np.where(missing, 0, values) if has_missing else values)
     mean = total / np.maximum(present, 1)
     deviations = values - spread(mean)
-    if has_gaps:
-        deviations[gaps] = 0
+    if has_missing:
+        deviations[missing] = 0
     squares = add_up(np.square(deviations, out=deviations))
     if is_sparse(block):
         squares += (length - add_up(np.ones(values.size))) * mean**2
@@ -166,77 +220,3 @@ def find_cells(
     among = np.ones(table.shape[0], bool) if among is None else among
     in_rows, in_columns = reduce_rows(of_block, table, add_parts, among, size=_CACHED)
     return np.concatenate(in_rows).astype(int), in_columns.astype(int)
-
-
-class Screening(NamedTuple):
-    """What one pass tells of a table's values. Zero counts among the extremes, and NaN does not."""
-
-    row_totals: Array
-    lowest: float
-    highest: float
-
-
-def screen(table: Matrix) -> Screening:
-    return _joined(map_rows(lambda block, _: _screen(block), table, size=_CACHED))
-
-
-def screen_and_hash(table: Matrix, hasher: RowHasher) -> tuple[Screening, Array]:
-    """The screening and the rows' hashes, from the same pass."""
-    parts = map_rows(lambda block, _: (_screen(block), hasher(block)), table, size=_CACHED)
-    screenings, hashes = zip(*parts, strict=True)
-    return _joined(screenings), np.concatenate(hashes)
-
-
-def _screen(block: Block) -> Screening:
-    values = stored_values(block)
-    lowest, highest = (end.reduce(values, None, initial=0) for end in (np.fmin, np.fmax))
-    return Screening(block_totals(block), float(lowest), float(highest))
-
-
-def _joined(parts: Iterable[Screening]) -> Screening:
-    totals, lowest, highest = zip(*parts, strict=True)
-    return Screening(np.concatenate(totals), min(lowest), max(highest))
-
-
-class Census(NamedTuple):
-    """Values that are not finite count as gaps, and are otherwise left out."""
-
-    totals: Array  # of each row
-    zeros: int
-    gaps: int
-    smallest: float
-    largest: float
-    is_whole: bool
-    fingerprint: str
-
-    @property
-    def holds_counts(self) -> bool:
-        return self.is_whole and self.smallest >= 0
-
-
-def take_census(table: Matrix, row_keys: Array, column_keys: Array) -> Census:
-    """The keys are a uint64 for each id.
-
-    The fingerprint depends on the values and their ids, but not on their order, type or storage.
-    """
-    hasher = RowHasher(column_keys, table.shape[0])
-
-    def of_block(block: Block, _: slice) -> tuple[Array, Array, list[Any]]:
-        hashes = hasher(block)
-        block = map_values(lambda values: values.astype(np.float64) + 0.0, block)  # -0 becomes 0
-        values, cells = stored_values(block), block.shape[0] * block.shape[1]
-        gaps, zeros = ~np.isfinite(values), cells - np.count_nonzero(values)
-        present = values[~gaps] if gaps.any() else values
-        ends = [present.min(initial=0 if zeros else np.inf)]
-        ends += [present.max(initial=0 if zeros else -np.inf)]
-        counts = [zeros, np.count_nonzero(gaps), np.array_equal(present, np.rint(present))]
-        values[gaps] = 0
-        return np.asarray(block.sum(axis=1)).ravel(), hashes, [*counts, *ends]
-
-    totals, hashes, facts = zip(*map_rows(of_block, table), strict=True)
-    zeros, gaps, whole, smallest, largest = np.array(facts).T
-    return Census(
-        np.concatenate(totals),
-        *(int(zeros.sum()), int(gaps.sum()), smallest.min(), largest.max(), bool(whole.all())),
-        digest(np.concatenate(hashes), row_keys),
-    )

@@ -136,7 +136,7 @@ def _apply(table: Table, name: str, options: dict[str, Any], parts: dict[str, An
 
 def _automatic(table: Table) -> Steps:
     """The rule of vegan's metaMDS, which leaves tables with negative values alone."""
-    _, lowest, highest = table.screening
+    lowest, highest = table.stats.lowest, table.stats.highest
     limits = {} if lowest < 0 else {"sqrt": 50, "wisconsin": 9}
     return [(name, {}) for name, limit in limits.items() if highest > limit]
 

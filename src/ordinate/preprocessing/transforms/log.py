@@ -66,7 +66,7 @@ def log_normalize(block: Block, target: float) -> Block:
 
 def fit_target(table: Table, target: float | None = None) -> dict[str, Any]:
     if target is None:
-        return {"target": np.median(table.sample_totals)}
+        return {"target": np.median(table.stats.row_totals)}
     check_positive("target", target)
     return {"target": target}
 
@@ -135,7 +135,7 @@ def _is_out_of_reach(table: Table, pseudocount: float) -> bool:
     def is_small(values: Array) -> Array:
         return (values > 0) & (values <= limit)
 
-    if table.screening.highest <= limit:
+    if table.stats.highest <= limit:
         return False
     first = stored_values(load(table.values[:1]))  # for counts it settles this, and saves passes
     if is_small(first).sum() > _FEWEST_WITHIN_REACH * (first > 0).sum():
@@ -148,8 +148,8 @@ def _shares_in(table: Table) -> str | None:
     """``"proportions"`` or ``"percentages"``, if the table holds those."""
     if table.values.dtype.kind != "f":
         return None
-    totals, (least, most) = table.sample_totals, _PERCENT_TOTALS
-    if table.screening.highest <= 1:
+    totals, (least, most) = table.stats.row_totals, _PERCENT_TOTALS
+    if table.stats.highest <= 1:
         shares = "proportions"
     elif np.median(totals) >= least and totals.max() <= most:
         shares = "percentages"

@@ -64,7 +64,7 @@ def chord(block: Block) -> Block:
 
 
 def check_lengths(table: Table, name: str, options: dict[str, Any]) -> None:
-    if table.screening.lowest < 0:
+    if table.stats.lowest < 0:
         table = table._replace(values=rewrite_rows(partial(map_values, np.abs), table.values))
     require_no_empty_samples(table, f"The transform {name!r}")
 
@@ -114,7 +114,7 @@ def fit_medians(table: Table) -> dict[str, Any]:
 def fit_geometric_means(table: Table) -> dict[str, Any]:
     positive = find_cells(table.values, lambda values: values > 0)[1]
     missing = np.zeros_like(positive)
-    if np.isnan(table.screening.row_totals).any():
+    if table.stats.n_missing:
         missing = find_cells(table.values, np.isnan)[1]
     never_zero = (positive + missing == len(table.sample_ids)) & (positive > 0)
     if not never_zero.any():

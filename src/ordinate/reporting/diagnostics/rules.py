@@ -16,7 +16,7 @@ from ordinate.inference._covariate_columns import Covariate
 from ordinate.inference.choose_axes import axis_groups, span_title, subspaces
 from ordinate.numerics.stats import associations
 from ordinate.numerics.stats.associations import Association
-from ordinate.numerics.tables.statistics import Census
+from ordinate.numerics.tables.statistics import TableStats
 from ordinate.reporting.context import OrdinationView, ReportContext
 from ordinate.reporting.diagnostics import outliers as misfits
 from ordinate.reporting.formatting import joined, number, percent
@@ -41,13 +41,13 @@ class Found(NamedTuple):
 
 
 def depth(view: OrdinationView) -> list[Found] | None:
-    if (census := _amounts(view)) is None:
+    if (stats := _amounts(view)) is None:
         return None
-    totals = census.totals[view.rows]
+    totals = stats.row_totals[view.rows]
     if totals.max() <= DEPTH_RANGE * totals.min():
         return []
     cause, remedy = "the total amount in each sample", "normalise the samples"
-    if census.holds_counts:
+    if stats.holds_counts:
         cause, remedy = "sequencing depth or sampling effort", "transform or rarefy the counts"
     ranks, found = _ranks(totals), []
     for axis, scores in zip(view.ordination.axes[:DEPTH_AXES], view.scores.T, strict=False):
@@ -62,15 +62,15 @@ def depth(view: OrdinationView) -> list[Found] | None:
     return found
 
 
-def _amounts(view: OrdinationView) -> Census | None:
+def _amounts(view: OrdinationView) -> TableStats | None:
     """The assay whose totals mean depth: counts, or else the first if it has many intensities."""
-    censuses, n_features = view.contents.censuses, view.contents.experiment.shape[1]
-    names = (view.ordination.dataset.attrs.get("assay"), *censuses)
-    counts = [censuses[it] for it in names if it in censuses and censuses[it].holds_counts]
+    assays, n_features = view.contents.assay_stats, view.contents.experiment.shape[1]
+    names = (view.ordination.dataset.attrs.get("assay"), *assays)
+    counts = [assays[it] for it in names if it in assays and assays[it].holds_counts]
     if counts:
         return counts[0] if n_features >= COUNTED_FEATURES else None
-    first = next(iter(censuses.values()), None)
-    return first if first and first.smallest >= 0 and n_features >= MEASURED_FEATURES else None
+    first = next(iter(assays.values()), None)
+    return first if first and first.lowest >= 0 and n_features >= MEASURED_FEATURES else None
 
 
 def close_axes(view: OrdinationView) -> list[Found] | None:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ordinate._base.messages import counted
 from ordinate.core.metadata import is_quantity
-from ordinate.numerics.tables.statistics import Census
+from ordinate.numerics.tables.statistics import TableStats
 from ordinate.reporting.context import ReportContext
 from ordinate.reporting.formatting import MOST_ROWS, TextTable, as_table, joined, number, percent
 
@@ -20,7 +20,7 @@ _MOSTLY = 0.9
 
 def assay_table(contents: ReportContext) -> TextTable:
     n_cells = int(np.prod(contents.experiment.shape))
-    rows = {name: _assay(census, n_cells) for name, census in contents.censuses.items()}
+    rows = {name: _assay(stats, n_cells) for name, stats in contents.assay_stats.items()}
     frame = pd.DataFrame.from_dict(rows, orient="index").rename_axis("assay")
     return as_table(frame, numeric=("zeros", "missing"))
 
@@ -48,14 +48,15 @@ def disclosure(contents: ReportContext) -> str:
     return text
 
 
-def _assay(census: Census, n_cells: int) -> dict[str, Any]:
-    kind = "whole numbers" if census.is_whole else "numbers"
-    span = _unbroken(f"{number(census.smallest)} to {number(census.largest)}")
+def _assay(stats: TableStats, n_cells: int) -> dict[str, Any]:
+    kind = "whole numbers" if stats.is_whole else "numbers"
+    span = _unbroken(f"{number(stats.lowest)} to {number(stats.highest)}")
+    n_missing = stats.n_missing + stats.n_infinite
     return {
-        "values": f"{kind}, {span}" if census.gaps < n_cells else "none",
-        "zeros": percent(census.zeros / n_cells) if census.zeros else "none",
-        "missing": f"{census.gaps:,} ({percent(census.gaps / n_cells)})" if census.gaps else "none",
-        "sample totals": _range(census.totals),
+        "values": f"{kind}, {span}" if n_missing < n_cells else "none",
+        "zeros": percent(stats.n_zeros / n_cells) if stats.n_zeros else "none",
+        "missing": f"{n_missing:,} ({percent(n_missing / n_cells)})" if n_missing else "none",
+        "sample totals": _range(stats.row_totals),
     }
 
 
