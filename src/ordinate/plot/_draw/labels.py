@@ -2,29 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
 from matplotlib.collections import LineCollection
 from matplotlib.text import Annotation
-from textalloc import overlap_functions as overlap
-from textalloc.candidates import generate_candidates
 
 from ordinate._base.messages import counted
 from ordinate._base.typing import Array
+from ordinate.plot._draw.placement import LEADER_FROM, Room
 from ordinate.plot._draw.style import INK, LITERAL, MUTED, SMALL, shortened
 
 MOST_LABELS = 500
-
-# Lengths and costs are in points. A place costs its distance from what it labels, and these.
-_GAP, _REACH, _LEADER_FROM = 4.2, 60.0, 7.5
-_NEAR_POINT, _COVERS_POINT, _COVERS_LINE, _CROSSES, _TURNS_BACK = 12.0, 26.0, 22.0, 22.0, 5.0
-_CANDIDATES = 700
-_ANY_SIDE: Any = None
-_CELL = 2.0
 
 
 class Label(NamedTuple):
@@ -33,10 +26,7 @@ class Label(NamedTuple):
 
 
 class Labels(Artist):
-    """An Axes's labels. They are placed as it is drawn, so they follow its size and limits.
-
-    textalloc proposes places and tests them for overlap, and each label in turn takes its cheapest.
-    """
+    """An Axes's labels. They are placed as it is drawn, so they follow its size and limits."""
 
     zorder = -1.0  # ahead of the texts that it moves
 
@@ -45,7 +35,7 @@ class Labels(Artist):
         self._ax = ax
         self._labels: list[Label] = []
         self._points, self._segments = [np.empty((0, 2))], [np.empty((0, 2, 2))]
-        self._placed_for: Any = None
+        self._placed_for: tuple[float, ...] | None = None
         self._leaders = LineCollection([], linewidths=0.65, linestyles=[(0, (2, 1.2))], zorder=4)
         ax.add_collection(self._leaders, autolim=False)
         self._apology = ax.text(
@@ -66,8 +56,8 @@ class Labels(Artist):
     def add(
         self,
         xy: Array,
-        names: Iterable[Any],
-        colors: Any = INK,
+        names: Iterable[object],
+        colors: str | Sequence[str] | Array = INK,
         *,
         outward: bool = False,
         **font: Any,
@@ -109,7 +99,7 @@ class Labels(Artist):
     def avoid_segments(self, starts: Array, ends: Array) -> None:
         self._segments.append(np.stack(np.broadcast_arrays(starts, ends), axis=1))
 
-    def draw(self, renderer: Any) -> None:
+    def draw(self, renderer: RendererBase) -> None:
         per_point = renderer.points_to_pixels(1.0)
         size = np.array(self._ax.bbox.size) / per_point
         state = (*size.round(), *self._ax.viewLim.bounds, len(self._points), len(self._segments))
@@ -117,12 +107,12 @@ class Labels(Artist):
             self._placed_for = state
             self._place(renderer, per_point, size)
 
-    def _place(self, renderer: Any, per_point: float, size: Array) -> None:
-        def to_points(xy: Any) -> Array:
+    def _place(self, renderer: RendererBase, per_point: float, size: Array) -> None:
+        def to_points(xy: Array | tuple[float, float]) -> Array:
             return (self._ax.transData.transform(xy) - self._ax.bbox.p0) / per_point
 
         segments = to_points(np.concatenate(self._segments).reshape(-1, 2)).reshape(-1, 4)
-        room = _Room(size, to_points(np.concatenate(self._points)), segments)
+        room = Room(size, to_points(np.concatenate(self._points)), segments)
         leaders, colors, left_out = [], [], 0
         for text, outward in self._labels:
             anchor = to_points(text.xy)
@@ -136,54 +126,9 @@ class Labels(Artist):
                 left_out += 1
                 continue
             text.xyann = tuple((box[:2] + box[2:]) / 2 - anchor)
-            if np.hypot(*((nearest := anchor.clip(box[:2], box[2:])) - anchor)) > _LEADER_FROM:
+            if np.hypot(*((nearest := anchor.clip(box[:2], box[2:])) - anchor)) > LEADER_FROM:
                 ends = np.array([anchor, nearest]) * per_point + self._ax.bbox.p0
                 leaders.append(self._ax.transData.inverted().transform(ends))
                 colors.append(text.get_color())
         self._leaders.set(segments=leaders, color=colors)
         self._apology.set_text(f"no room for {counted(left_out, 'label')}" if left_out else "")
-
-
-class _Room:
-    """What is taken of a panel, in points from its lower left corner."""
-
-    def __init__(self, size: Array, points: Array, segments: Array) -> None:
-        self._size, self._segments, self._boxes = size, segments, np.empty((0, 4))
-        # One point for each occupied cell of a grid, so that a crowd costs no more than the area.
-        points = points[((points >= 0) & (points <= size)).all(axis=1)]
-        grid = np.full((*(size // _CELL + 1).astype(int), 2), np.nan)
-        grid[tuple((points // _CELL).astype(int).T)] = points
-        self._points = grid[np.isfinite(grid[..., 0])]
-
-    def take(self, anchor: Array, extent: Array, heading: Array) -> Array | None:
-        """The cheapest free box for a label, if there is one."""
-        reach = _REACH + extent / 2
-        (x, y), (width, height), (reach_x, reach_y) = anchor, extent, reach
-        boxes = generate_candidates(
-            width, height, x, y, _GAP, _GAP, reach_x, reach_y, _CANDIDATES, 0, _ANY_SIDE
-        )
-        boxes = boxes[overlap.inside_plot(1, 1, self._size[0] - 1, self._size[1] - 1, boxes)]
-        boxes = boxes[overlap.non_overlapping_with_boxes(self._boxes, boxes, 2.5, 0.3)]
-        leaders = np.hstack(
-            [anchor.clip(boxes[:, :2], boxes[:, 2:]), np.tile(anchor, (len(boxes), 1))]
-        )
-        gaps = np.hypot(*(leaders[:, :2] - anchor).T)
-        boxes, leaders, gaps = (each[gaps >= _GAP - 1e-6] for each in (boxes, leaders, gaps))
-        if not len(boxes):
-            return None
-        near = self._points[(np.abs(self._points - anchor) < reach + extent / 2).all(axis=1)]
-        clear = overlap.non_overlapping_with_points(near, boxes, 2, 1, None)
-        # A label seems to belong to any point that is as near as its own could be.
-        apart = overlap.non_overlapping_with_points(near, boxes, _GAP - 0.1, _GAP - 0.1, None)
-        # That matters less at an arrow, whose label has its colour.
-        costs = gaps + (_COVERS_POINT * ~clear + _NEAR_POINT * ~apart) / (2 if heading.any() else 1)
-        costs += _COVERS_LINE * ~overlap.non_overlapping_with_lines(self._segments, boxes, 1, 1)
-        costs += _CROSSES * ~overlap.non_overlapping_with_lines(leaders, self._boxes, 0, 0, axis=0)
-        if heading.any():
-            along = (leaders[:, :2] - anchor) @ heading / (gaps * np.hypot(*heading))
-            costs += _TURNS_BACK * (1 - along)
-        best = costs.round(3).argmin()
-        self._boxes = np.vstack([self._boxes, boxes[best]])
-        if gaps[best] > _LEADER_FROM:
-            self._segments = np.vstack([self._segments, leaders[best]])
-        return boxes[best]
