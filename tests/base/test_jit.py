@@ -13,7 +13,7 @@ import ordinate as od
 def test_kernels_are_cached_where_the_package_is_read_only(tmp_path):
     skipped = shutil.ignore_patterns("__pycache__")
     package = shutil.copytree(Path(od.__file__).parent, tmp_path / "ordinate", ignore=skipped)
-    (package / "numerics" / "__pycache__").touch()  # a file in the way stops even root
+    (package / "numerics" / "nmds" / "__pycache__").touch()  # a file in the way stops even root
     script = """
 import numpy as np
 from ordinate.numerics.nmds.isotonic import pava
