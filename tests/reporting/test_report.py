@@ -18,6 +18,7 @@ from anndata import AnnData
 from scipy import sparse
 
 import ordinate as od
+from ordinate.core.provenance.recording import record_origin, record_step
 from ordinate.reporting import figures
 from ordinate.reporting.context import ReportContext
 from ordinate.reporting.formatting import as_table, number, percent
@@ -141,8 +142,8 @@ def test_the_same_input_gives_the_same_bytes_in_another_process_and_style(tmp_pa
 def test_files_have_checksums_and_no_folders(write, table, tmp_path):
     table.to_csv(path := tmp_path / "counts.csv", index_label="sample")
     exp = od.read(path)
-    exp.record("read", {"path": r"C:\Users\ada\old.csv", "samples": "/home/ada/old.csv"})
-    exp.record("rarefy", {})
+    record_origin(exp, "read", {"path": r"C:\Users\ada\old.csv", "samples": "/home/ada/old.csv"})
+    record_step(exp, "rarefy", {})
     page = write(exp)
     digest = hashlib.sha256(path.read_bytes()).hexdigest()
     assert f"counts.csv SHA-256 {digest}" in page.text("reproduce")

@@ -14,6 +14,7 @@ from click.testing import CliRunner
 
 import ordinate as od
 from ordinate.cli import main
+from ordinate.core.provenance.recording import record_step
 from ordinate.core.results import store
 from ordinate.reporting.context import ReportContext
 from ordinate.reporting.script import calls
@@ -332,7 +333,7 @@ def test_awkward_names_reach_the_script_as_typed(awkward):
 )
 def test_a_forged_history_puts_no_code_in_the_script(call, arguments):
     od.pca(exp := od.datasets.dune())
-    exp.record(call, arguments)
+    record_step(exp, call, arguments)
     script = script_of(exp)
     assert "marker" not in ast.unparse(ast.parse(script))
     run(script, exp)

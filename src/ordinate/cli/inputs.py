@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import ordinate as od
 from ordinate.cli.commands import say
 from ordinate.cli.options import READING, take
+from ordinate.core.provenance.recording import record_step
 
 if TYPE_CHECKING:
     from ordinate.core.experiment import OrdinationExperiment
@@ -81,5 +82,5 @@ def _read_distances(path: Path, options: dict[str, Any]) -> tuple[OrdinationExpe
     say(f"Read {path}: distances among {len(distances.ids):,} samples.")
     experiment = as_experiment(distances)
     digests = {str(file): checksum(file) for file in input_files(path, options)}
-    experiment.record("read_distances", {"path": path, **options}, sha256=digests)
+    record_step(experiment, "read_distances", {"path": path, **options}, sha256=digests)
     return experiment, distances

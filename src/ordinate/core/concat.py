@@ -15,6 +15,7 @@ from ordinate.core.experiment import OrdinationExperiment, as_experiment
 from ordinate.core.ids import as_ids, locate
 from ordinate.core.ingest.align import take
 from ordinate.core.provenance.fingerprint import value_fingerprints
+from ordinate.core.provenance.recording import record_step
 from ordinate.core.storage.state import edit_state, read_state
 from ordinate.numerics.tables.blocks import is_lazy, is_sparse, rewrite_rows
 
@@ -74,7 +75,7 @@ def concat(
         log.info("Results and distances describe their own experiments, and were not joined.")
     histories = {key: [repr(step) for step in part.history] for key, part in parts.items()}
     arguments = {"experiments": list(parts.values()), "join": join, "label": label}
-    joined.record("concat", arguments, parts=histories)
+    record_step(joined, "concat", arguments, parts=histories)
     return joined
 
 

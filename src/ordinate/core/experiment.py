@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from contextlib import suppress
 from os import PathLike
 from typing import Any, Literal
@@ -23,6 +23,7 @@ from ordinate.core.ingest.orientation import Rows
 from ordinate.core.ingest.tables import as_table
 from ordinate.core.ordination import Ordination, Side
 from ordinate.core.provenance.history import History, Step, recordable
+from ordinate.core.provenance.recording import record_step
 from ordinate.core.query import matches
 from ordinate.core.results import Ordinations
 from ordinate.core.row_order import RowOrder
@@ -181,18 +182,11 @@ class OrdinationExperiment:
         lines = self.adata.uns.get(HISTORY_KEY, "").splitlines()
         return History(Step(**json.loads(line)) for line in lines)
 
-    def record(self, call: str, arguments: Mapping[str, Any], **details: Any) -> None:
-        """Add a step to the history: a call's name, its keyword arguments and what came of it."""
-        line = json.dumps(vars(Step(call, recordable(arguments), recordable(details))))
-        self.adata.uns[HISTORY_KEY] = f"{self.adata.uns.get(HISTORY_KEY, '')}{line}\n"
-        if call == "read" or call.startswith("datasets."):
-            seals.seal(self)
-
     def use(self, name: str) -> OrdinationExperiment:
         """Make an assay the default, and return this experiment."""
         with edit_state(self.adata) as state:
             state.default_assay = self.assays.resolve(name)
-        self.record("use", {"name": name})
+        record_step(self, "use", {"name": name})
         return self
 
     def to_frame(self, assay: str | None = None) -> pd.DataFrame:
@@ -255,7 +249,7 @@ class OrdinationExperiment:
             else:
                 kept.append(positions := choose(selector, frame.index, kind))
                 arguments[f"{kind}s"] = frame.index[positions]
-        return self.keep(kept[0], kept[1], "subset", arguments)
+        return derive(self, "subset", arguments, samples=kept[0], features=kept[1])
 
     def __getitem__(self, key: Any) -> OrdinationExperiment:
         """``exp[samples, features]``: by ids (strings), positions (integers), masks or slices."""
@@ -267,52 +261,6 @@ class OrdinationExperiment:
         return self.subset(
             *(None if all_ else it for it, all_ in zip(selectors, whole, strict=True))
         )
-
-    def keep(
-        self, samples: Array | None, features: Array | None, call: str, arguments: Mapping[str, Any]
-    ) -> OrdinationExperiment:
-        """A new experiment of these positions, whose history says that ``call`` chose them."""
-        details = {}
-        for side, positions in (("samples", samples), ("features", features)):
-            if positions is None:
-                continue
-            if not len(positions):
-                raise ValueError(f"No {side} are left after {Step(call, recordable(arguments))}.")
-            ids = getattr(self, side).index
-            details[f"{side}_kept"] = len(positions)
-            details[f"{side}_removed"] = len(ids) - len(positions)
-            if side == "samples" and len(positions) < len(ids):
-                details["removed"] = ids.delete(positions)
-        index = tuple(
-            slice(None) if each is None or np.array_equal(each, np.arange(size)) else each
-            for each, size in zip((samples, features), self.shape, strict=True)
-        )
-        subset = OrdinationExperiment(self.adata[index].copy())
-        slots.note_subsetting(subset.adata, self.adata)
-        if samples is not None:
-            subset._remember_levels(self)
-        seals.pass_on(self, subset)
-        subset.record(call, arguments, **details)
-        return subset
-
-    def derive(
-        self, assays: Mapping[str, Matrix], samples: pd.DataFrame, features: pd.DataFrame
-    ) -> OrdinationExperiment:
-        """A new experiment of other numbers, which carries this one's history on."""
-        derived = OrdinationExperiment(assays, samples, features, rows="samples", copy=False)
-        seals.pass_on(self, derived)
-        derived.adata.uns[HISTORY_KEY] = self.adata.uns.get(HISTORY_KEY, "")
-        derived._remember_levels(self)
-        return derived
-
-    def _remember_levels(self, parent: OrdinationExperiment) -> None:
-        """Keep the groups that subsetting removes, so that plots can keep each group's colour."""
-        with edit_state(self.adata) as state:
-            for name, values in parent.samples.items():
-                is_groups = isinstance(name, str) and not metadata.is_quantity(values)
-                with suppress(TypeError):  # lists, say, which cannot be groups
-                    if is_groups and values.nunique() <= _MOST_REMEMBERED_LEVELS:
-                        state.levels[name] = parent.levels(name)
 
     __iter__ = None  # or Python would iterate by __getitem__, and `in` would always be False
 
@@ -353,6 +301,74 @@ def as_ordination(ordination: Any, name: str | None = None) -> Ordination:
     if name not in (None, ordination.name):
         raise ValueError(f"name= is {name!r}, but the ordination given is {ordination.name!r}.")
     return ordination
+
+
+def derive(
+    parent: OrdinationExperiment,
+    call: str,
+    arguments: Mapping[str, object],
+    *,
+    samples: Array | None = None,
+    features: Array | pd.DataFrame | None = None,
+    assays: Mapping[str, Matrix] | None = None,
+    details: Mapping[str, object] | None = None,
+) -> OrdinationExperiment:
+    """The experiment that ``call`` makes of ``parent``, whose history it carries on.
+
+    ``samples`` and ``features`` are the positions to keep. Tables and results are sliced, unless
+    new ``assays`` take their place, whose ``features`` may be new too: a frame of metadata.
+    """
+    if assays is None:
+        details = _sizes_after(parent, samples, features, Step(call, recordable(arguments)))
+        index = tuple(
+            slice(None) if each is None or np.array_equal(each, np.arange(size)) else each
+            for each, size in zip((samples, features), parent.shape, strict=True)
+        )
+        child = OrdinationExperiment(parent.adata[index].copy())
+        slots.note_subsetting(child.adata, parent.adata)
+    else:
+        frames = _rows(parent.samples, samples), _rows(parent.features, features)
+        child = OrdinationExperiment(assays, *frames, rows="samples", copy=False)
+        child.adata.uns[HISTORY_KEY] = parent.adata.uns.get(HISTORY_KEY, "")
+    if samples is not None or assays is not None:
+        _remember_levels(child, parent)
+    seals.pass_on(parent, child)
+    record_step(child, call, arguments, **details or {})
+    return child
+
+
+def _sizes_after(
+    parent: OrdinationExperiment, samples: Sized | None, features: Sized | None, step: Step
+) -> dict[str, object]:
+    """What a selection keeps and removes, as a step's details. It must keep something."""
+    details: dict[str, object] = {}
+    for side, positions in (("samples", samples), ("features", features)):
+        if positions is None:
+            continue
+        if not len(positions):
+            raise ValueError(f"No {side} are left after {step}.")
+        ids = getattr(parent, side).index
+        details[f"{side}_kept"] = len(positions)
+        details[f"{side}_removed"] = len(ids) - len(positions)
+        if side == "samples" and len(positions) < len(ids):
+            details["removed"] = ids.delete(positions)
+    return details
+
+
+def _rows(frame: pd.DataFrame, chosen: Array | pd.DataFrame | None) -> pd.DataFrame:
+    if isinstance(chosen, pd.DataFrame):
+        return chosen
+    return frame if chosen is None else frame.iloc[chosen]
+
+
+def _remember_levels(child: OrdinationExperiment, parent: OrdinationExperiment) -> None:
+    """Keep the groups that subsetting removes, so that plots can keep each group's colour."""
+    with edit_state(child.adata) as state:
+        for name, values in parent.samples.items():
+            is_groups = isinstance(name, str) and not metadata.is_quantity(values)
+            with suppress(TypeError):  # lists, say, which cannot be groups
+                if is_groups and values.nunique() <= _MOST_REMEMBERED_LEVELS:
+                    state.levels[name] = parent.levels(name)
 
 
 def _check_ids(adata: AnnData) -> None:

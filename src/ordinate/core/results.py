@@ -15,6 +15,7 @@ from ordinate.core.metadata import columns_behind
 from ordinate.core.ordination import Ordination
 from ordinate.core.provenance.fingerprint import row_fingerprints
 from ordinate.core.provenance.history import recordable
+from ordinate.core.provenance.recording import record_step
 from ordinate.core.storage import slots
 from ordinate.core.storage.state import edit_state
 
@@ -52,7 +53,7 @@ class Ordinations(MutableMapping[str, Ordination]):
         if ordination.experiment.adata is not self._experiment.adata:
             locate(ids, ordination.experiment.samples.index, "sample", "the ordination")
         slots.write(self._experiment.adata, name, ordination.dataset)
-        self._experiment.record("store_ordination", {"name": name, "ordination": ordination})
+        record_step(self._experiment, "store_ordination", {"name": name, "ordination": ordination})
 
     def __delitem__(self, name: str) -> None:
         if name not in self and not slots.is_stacked(self._experiment.adata, name):
@@ -60,7 +61,7 @@ class Ordinations(MutableMapping[str, Ordination]):
         with edit_state(self._experiment.adata) as state:
             state.ordination_order = [each for each in self if each != name]
         slots.remove(self._experiment.adata, name)
-        self._experiment.record("delete_ordination", {"name": name})
+        record_step(self._experiment, "delete_ordination", {"name": name})
 
     def __repr__(self) -> str:
         return f"Ordinations({listing(self, 20)})"
@@ -133,5 +134,5 @@ def store(
     fitted = {dim: dataset.sizes[dim] for dim in carried}
     dataset.attrs = recordable({"method": method, "params": params, "fitted": fitted, **attrs})
     slots.write(experiment.adata, name, dataset)
-    experiment.record(method, {**dataset.attrs["params"], "name": name})
+    record_step(experiment, method, {**dataset.attrs["params"], "name": name})
     return Ordination(dataset, experiment, name)

@@ -8,6 +8,7 @@ import pandas as pd
 from pandas import CategoricalDtype
 
 from ordinate.core.experiment import OrdinationExperiment
+from ordinate.core.provenance.recording import record_origin
 
 # The wheel has the tables beside this file, and a checkout has them at its top.
 _INSTALLED = Path(__file__).with_name("tables")
@@ -121,5 +122,5 @@ def _load(name: str, source: str, **groups: CategoricalDtype) -> OrdinationExper
         _FOLDER / f"{name}_samples.csv", index_col=0, dtype=groups, keep_default_na=False
     )
     experiment = OrdinationExperiment(table, samples, rows="samples")
-    experiment.record(f"datasets.{name}", {}, source=source)
+    record_origin(experiment, f"datasets.{name}", {}, source=source)
     return experiment

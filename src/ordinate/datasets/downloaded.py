@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from ordinate.core.experiment import OrdinationExperiment
+from ordinate.core.provenance.recording import record_origin
 from ordinate.core.storage.state import HISTORY_KEY
 from ordinate.datasets.fetching import Remote, fetch
 from ordinate.io.read import read
@@ -216,5 +217,5 @@ def _finished(
     groups = [column for column, values in samples.items() if values.dtype.kind == "O"]
     exp.samples = samples.astype(dict.fromkeys(groups, "category"))
     exp.adata.uns.pop(HISTORY_KEY, None)
-    exp.record(f"datasets.{name}", {}, source=source)
+    record_origin(exp, f"datasets.{name}", {}, source=source)
     return exp

@@ -17,6 +17,7 @@ from ordinate.core.distances import Distances
 from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.ingest.align import check_metadata
 from ordinate.core.ingest.orientation import Rows
+from ordinate.core.provenance.recording import record_origin
 from ordinate.io import orient
 from ordinate.io.formats import check_options_used, read_with_format
 from ordinate.io.input_file import InputFile, PathName, Unreadable, open_input, sha256
@@ -134,7 +135,7 @@ def read_explained(
     arguments |= ({} if join == "strict" else {"join": join}) | source.options
     details: dict[str, Any] = {"format": reading.format, "orientation": f"{reading.rows} in rows"}
     details |= {"set_aside": reading.set_aside} if reading.set_aside else {}
-    reading.experiment.record("read", arguments, **details, sha256=digests)
+    record_origin(reading.experiment, "read", arguments, **details, sha256=digests)
     return reading
 
 

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from ordinate._base.typing import Array, Block, Matrix
 from ordinate.core import metadata
-from ordinate.core.experiment import OrdinationExperiment, as_experiment
+from ordinate.core.experiment import OrdinationExperiment, as_experiment, derive
 from ordinate.numerics.tables.blocks import map_values, rewrite_in_blocks
 from ordinate.preprocessing.checks import labelled, require_non_negative
 
@@ -49,10 +49,11 @@ def aggregate(data: Any, by: str, *, assay: str | None = None) -> OrdinationExpe
     table = labelled(experiment, assay)
     require_non_negative(table, "Summing features", "Aggregate the counts, then transform them.")
     values = _sum_columns(table.values, groups)
-    sums = experiment.derive({assay: values}, experiment.samples, features)
-    unassigned = int(lineages[by].isna().sum())
-    sums.record("aggregate", {"by": by, "assay": assay}, groups=len(sizes), unassigned=unassigned)
-    return sums
+    details = {"groups": len(sizes), "unassigned": int(lineages[by].isna().sum())}
+    arguments = {"by": by, "assay": assay}
+    return derive(
+        experiment, "aggregate", arguments, features=features, assays=sums, details=details
+    )
 
 
 def _sum_columns(values: Matrix, groups: Array) -> Matrix:

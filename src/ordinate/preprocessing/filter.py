@@ -11,7 +11,7 @@ import pandas as pd
 
 from ordinate._base.messages import check_count, check_positive, listing, warn
 from ordinate._base.typing import Array
-from ordinate.core.experiment import OrdinationExperiment, as_experiment
+from ordinate.core.experiment import OrdinationExperiment, as_experiment, derive
 from ordinate.numerics.tables.statistics import (
     find_cells,
     row_totals,
@@ -46,7 +46,7 @@ def most_variable(
     values, steps, _ = fit_transform(table, parse(transform))
     kept = most_variable_columns(table._replace(values=values), n_features, steps)
     arguments = {"n_features": n_features, "assay": assay, "transform": transform}
-    return experiment.keep(None, kept, "most_variable", arguments)
+    return derive(experiment, "most_variable", arguments, features=kept)
 
 
 def most_variable_columns(table: Table, count: int, steps: Sequence[Any] = ()) -> Array:
@@ -133,7 +133,8 @@ def filter(
         features = np.flatnonzero(found >= (1 if min_samples is None else min_samples))
     limits = {"min_total": min_total, "min_count": min_count, "min_samples": min_samples}
     arguments = {option: limit for option, limit in limits.items() if limit is not None}
-    return experiment.keep(samples, features, "filter", {**arguments, "assay": assay})
+    step = {**arguments, "assay": assay}
+    return derive(experiment, "filter", step, samples=samples, features=features)
 
 
 def _as_count(min_samples: Any, n_samples: int) -> int:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ordinate._base.messages import check_count, check_flags, counted, listing, log
 from ordinate._base.threads import parallel_map
-from ordinate.core.experiment import OrdinationExperiment, as_experiment
+from ordinate.core.experiment import OrdinationExperiment, as_experiment, derive
 from ordinate.numerics.tables.blocks import by_rows, is_sparse, load
 from ordinate.preprocessing.checks import (
     labelled,
@@ -76,7 +76,8 @@ def rarefy(
         pass
     if is_sparse(counts):
         counts.eliminate_zeros()
-    even = experiment.derive({assay: counts}, experiment.samples.iloc[kept], experiment.features)
     arguments = {"depth": depth, "drop": drop, "assay": assay, "seed": seed}
-    even.record("rarefy", arguments, samples_removed=shallow.size, removed=shallow)
-    return even
+    details = {"samples_removed": shallow.size, "removed": shallow}
+    return derive(
+        experiment, "rarefy", arguments, samples=kept, assays={assay: counts}, details=details
+    )

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 from ordinate._base.messages import listing, unknown
 from ordinate._base.typing import Matrix
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
+from ordinate.core.provenance.recording import record_step
 from ordinate.core.seals import seal_assay
 from ordinate.core.storage.state import check_name, edit_state
 from ordinate.numerics.tables.blocks import in_float64, rewrite_in_blocks
@@ -70,7 +71,7 @@ def transform(
         state.default_assay = None
     arguments = {"method": method, "name": name, "assay": assay, **options}
     seal_assay(experiment, name)
-    experiment.record("transform", arguments, applied=steps)
+    record_step(experiment, "transform", arguments, applied=steps)
     return experiment
 
 
