@@ -48,7 +48,7 @@ def aggregate(data: Any, by: str, *, assay: str | None = None) -> OrdinationExpe
 
     table = labelled(experiment, assay)
     require_non_negative(table, "Summing features", "Aggregate the counts, then transform them.")
-    values = _sum_columns(table.values, groups)
+    sums = {assay: _sum_columns(table.values, groups)}
     details = {"groups": len(sizes), "unassigned": int(lineages[by].isna().sum())}
     arguments = {"by": by, "assay": assay}
     return derive(
