@@ -10,9 +10,9 @@ from anndata import AnnData
 from ordinate._base.messages import listing, unknown
 from ordinate._base.typing import Matrix
 from ordinate.core.ids import as_text, locate
-from ordinate.core.ingest.align import take
 from ordinate.core.ingest.tables import as_table
 from ordinate.core.storage.state import check_name, edit_state, in_order, read_state
+from ordinate.numerics.tables.blocks import take
 
 
 class Assays(MutableMapping[str, Matrix]):

@@ -19,6 +19,7 @@ from ordinate.core.ingest.align import check_metadata, joined
 from ordinate.core.provenance.inputs import TestedInput
 from ordinate.core.row_order import RowOrder
 from ordinate.core.storage.state import check_name, edit_state, read_state
+from ordinate.numerics.pairwise.engine import condensed_index
 from ordinate.numerics.tables.blocks import is_sparse
 
 # Values closer than this share of the largest count as equal.
@@ -220,8 +221,7 @@ def _asymmetry(square: Array) -> float:
 def _select_pairs(condensed: Array, n_samples: int, positions: Array) -> Array:
     rows = [np.empty(0)]
     for count, position in enumerate(positions[:-1], 1):
-        low, high = np.minimum(position, positions[count:]), np.maximum(position, positions[count:])
-        rows.append(condensed[n_samples * low - low * (low + 1) // 2 + high - low - 1])
+        rows.append(condensed[condensed_index(position, positions[count:], n_samples)])
     return np.concatenate(rows)
 
 

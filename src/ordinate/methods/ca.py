@@ -10,12 +10,12 @@ import pandas as pd
 
 from ordinate._base.messages import check_count, counted, listing, warn
 from ordinate._base.typing import Array
-from ordinate.core.ingest.align import take
 from ordinate.core.method import Method
 from ordinate.core.ordination import Ordination
 from ordinate.core.results import axis_names
 from ordinate.numerics.linalg.svd import decompose
 from ordinate.numerics.linalg.weighted_table import WeightedTable, place, weighted_table
+from ordinate.numerics.tables.blocks import take
 from ordinate.numerics.tables.statistics import column_totals
 from ordinate.preprocessing.checks import Table, require_no_empty_samples, require_non_negative
 from ordinate.preprocessing.pipeline import TableInput, prepare, prepare_new

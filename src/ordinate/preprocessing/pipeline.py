@@ -18,14 +18,13 @@ from ordinate._base.typing import Array
 from ordinate.core import metadata, results
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
 from ordinate.core.ids import as_text, choose, locate
-from ordinate.core.ingest.align import take
 from ordinate.core.ingest.tables import as_table
 from ordinate.core.ordination import Ordination
 from ordinate.core.provenance.fingerprint import id_keys, storable
 from ordinate.core.provenance.inputs import TestedInput
 from ordinate.core.storage.state import read_state
 from ordinate.numerics.linalg.moments import ColumnMoments
-from ordinate.numerics.tables.blocks import map_values, rewrite_rows
+from ordinate.numerics.tables.blocks import map_values, rewrite_rows, take
 from ordinate.numerics.tables.hashing import RowHasher
 from ordinate.numerics.tables.statistics import product, table_stats
 from ordinate.preprocessing.checks import Table, labelled, require_finite

@@ -9,11 +9,11 @@ import pandas as pd
 from anndata import AnnData
 
 from ordinate._base.messages import check_choice, counted, listing, log, warn
-from ordinate._base.typing import Array, Matrix
+from ordinate._base.typing import Array
 from ordinate.core.ids import as_ids, as_text, locate
 from ordinate.core.ingest.orientation import Rows, indexed_by_id, is_numbered, settle_rows
 from ordinate.core.ingest.tables import RawTable, looks_like_distances
-from ordinate.numerics.tables.blocks import is_lazy
+from ordinate.numerics.tables.blocks import is_lazy, take
 
 
 def orient(
@@ -47,16 +47,6 @@ def assemble(
     if copy and values is table.values and not is_lazy(values):
         values = values.copy()
     return AnnData(values, obs=obs, var=var)
-
-
-def take(values: Matrix, rows: Array | None, columns: Array | None) -> Matrix:
-    """Some rows and columns, or the same object if that is all of them in order."""
-    if rows is not None and not np.array_equal(rows, np.arange(values.shape[0])):
-        values = values[rows]
-    if columns is not None and not np.array_equal(columns, np.arange(values.shape[1])):
-        is_dense = isinstance(values, np.ndarray) and values.flags.c_contiguous
-        values = values.take(columns, axis=1) if is_dense else values[:, columns]
-    return values
 
 
 def check_metadata(metadata: Any, kind: str) -> pd.DataFrame | None:

@@ -14,8 +14,8 @@ from ordinate._base.memory import require_memory
 from ordinate._base.threads import single_blas_thread
 from ordinate._base.typing import Array, Matrix
 from ordinate.numerics.linalg.svd import decompose
-from ordinate.numerics.linalg.weighted_table import reciprocal, weighted_table
-from ordinate.numerics.tables.blocks import to_dense
+from ordinate.numerics.linalg.weighted_table import weighted_table
+from ordinate.numerics.tables.blocks import reciprocal, to_dense
 
 _RANKS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 50)
 _PATIENCE = 2  # ranks that are tried after the best so far

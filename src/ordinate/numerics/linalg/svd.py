@@ -17,8 +17,8 @@ from ordinate.numerics.linalg import gram
 from ordinate.numerics.linalg.centred_blocks import DENSE_ENOUGH
 from ordinate.numerics.linalg.eigen import RESIDUAL, RESOLVED, lanczos, leading_eigenpairs
 from ordinate.numerics.linalg.signs import axis_signs
-from ordinate.numerics.linalg.weighted_table import WeightedTable, reciprocal
-from ordinate.numerics.tables.blocks import is_lazy
+from ordinate.numerics.linalg.weighted_table import WeightedTable
+from ordinate.numerics.tables.blocks import is_lazy, reciprocal
 
 MOST_AXES = 50
 NULL = 5e-13  # an axis whose eigenvalue is below this share of the first is dropped

@@ -16,6 +16,7 @@ from ordinate.numerics.tables.blocks import (
     BLOCK_VALUES,
     add_parts,
     by_rows,
+    reciprocal,
     reduce_rows,
     stack_rows,
 )
@@ -241,11 +242,6 @@ def place(
     return _times(
         values, Rows(np.ones(n_rows), row_factors, np.empty((n_rows, 0))), columns, loadings
     )
-
-
-def reciprocal(values: Array) -> Array:
-    """One over each value, with zero left at zero."""
-    return np.divide(1.0, values, out=np.zeros(values.shape), where=values != 0)
 
 
 def _times(values: Matrix, rows: Rows, columns: Columns, right: Array) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 
 from ordinate._base.jit import kernel
 from ordinate._base.typing import Array
+from ordinate.numerics.pairwise.engine import condensed_index, row_starts
 
 # Dissimilarities are sorted in this many steps, 64 to the tolerance for ties, so that one of them
 # and its two samples fit one 64-bit key.
@@ -40,9 +41,8 @@ class Dissimilarities(NamedTuple):
 
     def between(self, first: Array, second: Array) -> Array:
         """The values for two arrays of samples' numbers, which broadcast."""
-        low, high = np.minimum(first, second), np.maximum(first, second)
-        places = low * (2 * self.n_samples - 3 - low) // 2 + high - 1
-        return np.where(low == high, 0, self.condensed[places - (low == high)])
+        places = condensed_index(first, second, self.n_samples)
+        return np.where(first == second, 0, self.condensed[places])
 
     def of_pairs(self, pairs: Array) -> Array:
         return self.between(*pairs.T.astype(np.int64))
@@ -56,7 +56,7 @@ class Dissimilarities(NamedTuple):
     def nearest(self, candidates: Array) -> Array:
         """For each sample, the position of the least dissimilar of these."""
         found = np.empty(self.n_samples, np.int64)
-        _find_nearest(self.condensed, candidates, found)
+        _find_nearest(self.condensed, row_starts(self.n_samples), candidates, found)
         return found
 
     def ranked(self) -> Ranking:
@@ -131,12 +131,11 @@ def _link(pairs: Array, leaders: Array) -> None:
 
 
 @kernel
-def _find_nearest(condensed: Array, candidates: Array, found: Array) -> None:
+def _find_nearest(condensed: Array, starts: Array, candidates: Array, found: Array) -> None:
     for sample in range(len(found)):
         least = np.inf
         for position in range(len(candidates)):
             low, high = min(sample, candidates[position]), max(sample, candidates[position])
-            place = low * (2 * len(found) - 3 - low) // 2 + high - 1
-            value = condensed[place] if low < high else -1.0
+            value = condensed[starts[low] + high - low - 1] if low < high else -1.0
             if value < least:
                 least, found[sample] = value, position

@@ -31,7 +31,7 @@ _FEWEST_ROWS_AT_ONCE = 256
 class Difference(NamedTuple):
     direct: Callable[[Array, Array], Array]  # rows against rows, by the definition
     own: Callable[[Array], Array]  # a value's overlap with itself
-    overlap: str  # its name in overlaps.py
+    overlap: str  # its name in kernels.py
     dense_from: float  # the share of non-zeros above which visiting every cell is quicker
 
 
@@ -59,15 +59,26 @@ RELATIVE = Difference(partial(_by_scipy, "canberra"), lambda it: 1.0 * (it != 0)
 DIVERGENCE = Difference(_divergences, lambda it: np.log(2) / 2 * it, "mixing", np.inf)
 
 
+def condensed_index(first: int | Array, second: Array, n_rows: int) -> Array:
+    """Where each pair of different rows stands in SciPy's condensed order. The arrays broadcast."""
+    low, high = np.minimum(first, second), np.maximum(first, second)
+    return low * (2 * n_rows - 3 - low) // 2 + high - 1
+
+
+def row_starts(n_rows: int) -> Array:
+    """Where each row's pairs with later rows start, and then the number of pairs."""
+    rows = np.arange(n_rows + 1)
+    return condensed_index(rows, rows + 1, n_rows)
+
+
 def pdist(strip: Strip, n_rows: int, n_features: int) -> Array:
     """The value of every pair of rows, in SciPy's condensed order."""
-    condensed = np.empty(n_rows * (n_rows - 1) // 2)
+    starts = row_starts(n_rows).tolist()
+    condensed = np.empty(starts[-1])
 
     def fill(rows: slice) -> None:
-        place = rows.start * n_rows - rows.start * (rows.start + 1) // 2
-        for skipped, values in enumerate(strip(rows, rows.start), 1):
-            condensed[place : place + len(values) - skipped] = values[skipped:]
-            place += len(values) - skipped
+        for row, values in enumerate(strip(rows, rows.start), rows.start):
+            condensed[starts[row] : starts[row + 1]] = values[row - rows.start + 1 :]
 
     list(parallel_map(fill, _spans(n_rows, n_rows, n_features)))
     return condensed

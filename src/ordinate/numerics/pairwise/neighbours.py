@@ -7,7 +7,8 @@ from collections.abc import Callable
 import numpy as np
 
 from ordinate._base.typing import Array
-from ordinate.numerics.stats.pair_sums import first_twins, row_starts
+from ordinate.numerics.pairwise.engine import condensed_index
+from ordinate.numerics.stats.pair_sums import first_twins
 
 # The largest blocks that held the level in simulations. Larger ones have more power.
 _OF_POINTS, _OF_DISTANCES = 5, 3
@@ -29,11 +30,9 @@ def among_points(points: Array, strata: Array) -> Array:
 
 def among_distances(condensed: Array, strata: Array) -> Array:
     """The same from distances."""
-    starts = row_starts(len(strata))
 
     def squares(one: int, rows: Array) -> Array:
-        low, high = np.minimum(one, rows), np.maximum(one, rows)
-        return np.where(rows == one, 0, condensed[starts[low] + high - low - 1] ** 2)
+        return np.where(rows == one, 0, condensed[condensed_index(one, rows, len(strata))] ** 2)
 
     return _blocks(squares, first_twins(condensed, len(strata)), strata, _OF_DISTANCES)
 

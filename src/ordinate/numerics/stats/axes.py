@@ -15,8 +15,14 @@ from ordinate._base.threads import parallel_map, single_blas_thread
 from ordinate._base.typing import Array, Block
 from ordinate.numerics.linalg.imputation import impute
 from ordinate.numerics.linalg.svd import leading_directions, leading_shares
-from ordinate.numerics.linalg.weighted_table import WeightedTable, reciprocal, weighted_table
-from ordinate.numerics.tables.blocks import map_values, scale_columns, scale_rows, to_dense
+from ordinate.numerics.linalg.weighted_table import WeightedTable, weighted_table
+from ordinate.numerics.tables.blocks import (
+    map_values,
+    reciprocal,
+    scale_columns,
+    scale_rows,
+    to_dense,
+)
 
 Result = TypeVar("Result")
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ordinate._base.typing import Array
+from ordinate.numerics.pairwise.engine import row_starts
 
 _PANEL_ROWS = 96
 _BATCH_COLUMNS = 512
@@ -24,12 +25,6 @@ class Batched(NamedTuple):
 
     of: Callable[[Array], Array]
     batch: int | None
-
-
-def row_starts(n_samples: int) -> Array:
-    """Where each sample's pairs with later samples start, and then the number of pairs."""
-    rows = np.arange(n_samples + 1)
-    return rows * (2 * n_samples - rows - 1) // 2
 
 
 def first_twins(distances: Array, n_samples: int) -> Array:

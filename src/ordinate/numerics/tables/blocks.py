@@ -21,6 +21,7 @@ Visitor: TypeAlias = Callable[[Block, Any], Result]
 
 # Blocks depend on the table alone, so that sums do not depend on the number of threads.
 BLOCK_VALUES = 2**20
+_CACHED_VALUES = 2**17
 
 
 def is_lazy(table: Matrix) -> bool:
@@ -133,6 +134,16 @@ def rows_of(table: Block, rows: slice) -> Block:
     return block
 
 
+def take(values: Matrix, rows: Array | None, columns: Array | None) -> Matrix:
+    """Some rows and columns, or the same object if that is all of them in order."""
+    if rows is not None and not np.array_equal(rows, np.arange(values.shape[0])):
+        values = values[rows]
+    if columns is not None and not np.array_equal(columns, np.arange(values.shape[1])):
+        is_dense = isinstance(values, np.ndarray) and values.flags.c_contiguous
+        values = values.take(columns, axis=1) if is_dense else values[:, columns]
+    return values
+
+
 def by_rows(table: Matrix) -> Matrix:
     """The table with sparse storage as CSR, each cell stored once."""
     if not sparse.issparse(table):
@@ -194,7 +205,9 @@ def scale_columns(block: Block, factors: Array) -> Block:
     return map_values(lambda values: values * spread, block)
 
 
-_CACHED_VALUES = 2**17
+def reciprocal(values: Array) -> Array:
+    """One over each value, with zero left at zero: the factors that divide rows or columns."""
+    return np.divide(1.0, values, out=np.zeros(values.shape), where=values != 0)
 
 
 def rewrite_in_blocks(function: Callable[[Block], Block], table: Matrix) -> Matrix:

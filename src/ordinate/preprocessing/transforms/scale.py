@@ -9,8 +9,13 @@ import numpy as np
 from ordinate._base.messages import listing
 from ordinate._base.typing import Array, Block
 from ordinate.core.ids import choose
-from ordinate.numerics.linalg.weighted_table import reciprocal
-from ordinate.numerics.tables.blocks import is_sparse, reduce_rows, scale_columns, to_dense
+from ordinate.numerics.tables.blocks import (
+    is_sparse,
+    reciprocal,
+    reduce_rows,
+    scale_columns,
+    to_dense,
+)
 from ordinate.numerics.tables.statistics import column_extremes, summarise_columns
 from ordinate.preprocessing.checks import Table
 
