@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 
 from ordinate._base.typing import Array
+from ordinate.core.arguments import ColumnLike, Formula, OrdinationLike
 from ordinate.core.axes import axis_title, fit_notes
 from ordinate.core.experiment import as_ordination
 from ordinate.inference.covariates import CovariateFit
-from ordinate.plot._data.axes import AxesLike, chosen_axes, scatter_heights
+from ordinate.plot._data.axes import chosen_axes, scatter_heights
 from ordinate.plot._data.lookup import Lookup
+from ordinate.plot._data.options import AxesLike, LabelChoice, Palette, SizeLike
 from ordinate.plot._draw.cells import draw_cells, signed
 from ordinate.plot._draw.geometry import regression_line
 from ordinate.plot._draw.panel import Panel, panel_on
@@ -23,8 +23,8 @@ from ordinate.plot._layers.points import Points
 
 
 def covariates(
-    fit: Any,
-    covariates: Any = None,
+    fit: CovariateFit | OrdinationLike,
+    covariates: Formula | None = None,
     *,
     axes: AxesLike = None,
     name: str | None = None,
@@ -68,15 +68,15 @@ def covariates(
 
 
 def against(
-    ordination: Any,
-    covariate: Any,
+    ordination: OrdinationLike,
+    covariate: ColumnLike,
     *,
     axis: int | str = 1,
-    color: Any = None,
-    shape: Any = None,
-    size: Any = None,
-    palette: Any = None,
-    labels: Any = None,
+    color: ColumnLike | None = None,
+    shape: ColumnLike | None = None,
+    size: SizeLike = None,
+    palette: Palette = None,
+    labels: LabelChoice = None,
     feature_labels: str | None = None,
     name: str | None = None,
     ax: Axes | None = None,

@@ -1,4 +1,4 @@
-"""Maps of features: alone, with the samples, and in the circle of correlations."""
+"""Plots of features: alone, with the samples, and in the circle of correlations."""
 
 from __future__ import annotations
 
@@ -10,25 +10,27 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Circle
 
 from ordinate._base.messages import check_choice, unknown
+from ordinate.core.arguments import OrdinationLike, Selector
 from ordinate.core.experiment import as_ordination
 from ordinate.core.ordination import Scaling
-from ordinate.plot._data.axes import AxesLike, Plane
+from ordinate.plot._data.axes import Plane
 from ordinate.plot._data.lookup import Lookup
+from ordinate.plot._data.options import AxesLike
 from ordinate.plot._draw.marks import stretch_to_fill
 from ordinate.plot._draw.panel import panel_on
 from ordinate.plot._draw.style import MUTED
 from ordinate.plot._layers.covariates import draw_constraints
-from ordinate.plot._layers.features import FeatureLayer, has_feature_points
+from ordinate.plot._layers.features import FeatureLayer
 from ordinate.plot._samples import SampleLayers
 
 
 def features(
-    ordination: Any,
+    ordination: OrdinationLike,
     *,
     axes: AxesLike = None,
     scaling: Scaling = "samples",
     top: int | None = None,
-    features: Any = None,
+    features: Selector | None = None,
     feature_labels: str | None = None,
     name: str | None = None,
     ax: Axes | None = None,
@@ -65,13 +67,13 @@ def features(
 
 
 def biplot(
-    ordination: Any,
+    ordination: OrdinationLike,
     *,
     axes: AxesLike = None,
     scaling: Scaling = "samples",
     arrows: Literal["scores", "correlations"] = "scores",
     top: int | None = None,
-    features: Any = None,
+    features: Selector | None = None,
     feature_labels: str | None = None,
     name: str | None = None,
     ax: Axes | None = None,
@@ -79,7 +81,7 @@ def biplot(
 ) -> Axes:
     """Draw samples and features together, and the constraints of a constrained method.
 
-    Feature arrows are stretched alike to the size of the map, and the caption gives the factor.
+    Feature arrows are stretched alike to reach the samples, and the caption gives the factor.
 
     Parameters
     ----------
@@ -107,7 +109,7 @@ def biplot(
     plane = Plane.of(as_ordination(ordination, name), axes, scaling)
     lookup, layers = Lookup.of(plane.ordination, feature_labels), SampleLayers(**options)
     place = FeatureLayer.of_scores if arrows == "scores" else FeatureLayer.of_correlations
-    are_points = arrows == "scores" and has_feature_points(plane.ordination)
+    are_points = arrows == "scores" and plane.ordination.traits.features == "points"
     layer = place(plane, lookup, features, top, 15 if are_points else 10)
     with panel_on(ax) as panel:
         stretch = 1.0 if are_points else stretch_to_fill(layer.xy[layer.chosen], plane.samples)
@@ -129,11 +131,11 @@ def _distorts_angles(plane: Plane) -> bool:
 
 
 def circle(
-    ordination: Any,
+    ordination: OrdinationLike,
     *,
     axes: AxesLike = None,
     top: int | None = None,
-    features: Any = None,
+    features: Selector | None = None,
     feature_labels: str | None = None,
     name: str | None = None,
     ax: Axes | None = None,

@@ -2,26 +2,24 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
 from ordinate._base.messages import listing
 from ordinate._base.typing import Array
+from ordinate.core.arguments import DataLike, FeatureChoice, TransformSpec
 from ordinate.plot._data.columns import Columns
 from ordinate.plot._draw.cells import draw_cells, draw_tree, square_cell
 from ordinate.plot._draw.panel import panel_on
-from ordinate.preprocessing.transforms.apply import TransformSpec
 
 _MOST_FEATURES = 5_000
 
 
 def heatmap(
-    data: Any,
+    data: DataLike,
     *,
-    features: Any = None,
+    features: FeatureChoice = None,
     assay: str | None = None,
     transform: TransformSpec = None,
     feature_labels: str | None = None,

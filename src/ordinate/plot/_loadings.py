@@ -2,27 +2,27 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
+from ordinate.core.arguments import OrdinationLike, Selector
 from ordinate.core.axes import axis_title, fit_notes
 from ordinate.core.experiment import as_ordination
-from ordinate.plot._data.axes import AxesLike, chosen_axes
+from ordinate.plot._data.axes import chosen_axes
 from ordinate.plot._data.lookup import Lookup
+from ordinate.plot._data.options import AxesLike
 from ordinate.plot._draw.panel import panel_on
 from ordinate.plot._draw.style import INK, group_colors
 from ordinate.plot._layers.features import choose_features, selection_note
 
 
 def loadings(
-    ordination: Any,
+    ordination: OrdinationLike,
     *,
     axes: AxesLike = 1,
     top: int | None = None,
-    features: Any = None,
+    features: Selector | None = None,
     feature_labels: str | None = None,
     name: str | None = None,
     ax: Axes | None = None,
@@ -46,7 +46,7 @@ def loadings(
     """
     ordination = as_ordination(ordination, name)
     names, lookup = chosen_axes(ordination, axes, 1), Lookup.of(ordination, feature_labels)
-    has_loadings = "loadings" in ordination.dataset
+    has_loadings = ordination.traits.has_loadings
     values = (ordination.loadings() if has_loadings else ordination.correlations())[names]
     chosen = choose_features(values.abs().max(axis=1), lookup, features, top, 20)
     if not len(chosen):

@@ -13,26 +13,27 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from ordinate._base.typing import Array
-from ordinate.plot._data.axes import AxesLike
+from ordinate.core.arguments import ColumnLike, DataLike, FeatureChoice, TransformSpec
+from ordinate.core.ordination import Ordination
 from ordinate.plot._data.columns import Columns, ordination_in
+from ordinate.plot._data.options import AxesLike, Palette
 from ordinate.plot._draw.cells import signed
 from ordinate.plot._draw.panel import caption, figure_or_new, style_axes
 from ordinate.plot._draw.style import COLORS, DIVERGING, INK, LITERAL, MUTED, SMALL
 from ordinate.plot._heatmap import correlate
 from ordinate.plot._layers.points import Points
-from ordinate.preprocessing.transforms.apply import TransformSpec
 
 _MOST_COLUMNS = 15
 
 
 def pairs(
-    data: Any,
+    data: DataLike | Ordination,
     *,
-    features: Any = None,
+    features: FeatureChoice = None,
     axes: AxesLike = None,
-    color: Any = None,
-    shape: Any = None,
-    palette: Any = None,
+    color: ColumnLike | None = None,
+    shape: ColumnLike | None = None,
+    palette: Palette = None,
     assay: str | None = None,
     transform: TransformSpec = None,
     feature_labels: str | None = None,
@@ -77,16 +78,18 @@ def pairs(
         if figure is None:
             side = 0.7 + count * float(np.clip(5.6 / count, 0.85, 1.9))
             canvas.set_size_inches(side, side)
-        _draw_grid(canvas, columns, points, is_map=ordination is not None)
+        _draw_grid(canvas, columns, points, is_ordination=ordination is not None)
         _surround(canvas, columns, points, may_grow=figure is None)
     return canvas
 
 
-def _draw_grid(figure: Any, columns: Columns, points: Points, is_map: bool) -> None:
+def _draw_grid(
+    figure: Figure | SubFigure, columns: Columns, points: Points, is_ordination: bool
+) -> None:
     values, count = columns.values, len(columns.names)
     limits, correlations = (
-        _limits(values, is_map),
-        None if is_map or count < 2 else correlate(values),
+        _limits(values, is_ordination),
+        None if is_ordination or count < 2 else correlate(values),
     )
     grid = figure.add_gridspec(count, count)
     for row, column in np.ndindex(count, count):
@@ -100,9 +103,9 @@ def _draw_grid(figure: Any, columns: Columns, points: Points, is_map: bool) -> N
             _draw_histogram(ax, values[:, row], points)
         else:
             points.scatter(ax, values[:, [column, row]], shrink=min(0.9, 2.6 / count))
-            ax.set_ylim(limits[row])
-        ax.set_xlim(limits[column])
-        if is_map:
+            ax.set_ylim(*limits[row])
+        ax.set_xlim(*limits[column])
+        if is_ordination:
             ax.set_box_aspect(1)
         style_axes(ax)
         ax.tick_params(labelsize=SMALL - 0.5)

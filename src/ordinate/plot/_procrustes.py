@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 from matplotlib.axes import Axes
 
 from ordinate._base.messages import check_count, counted
+from ordinate.core.arguments import ColumnLike
 from ordinate.core.experiment import OrdinationExperiment
 from ordinate.inference.procrustes import ProcrustesFit
 from ordinate.plot._data.lookup import Lookup
+from ordinate.plot._data.options import LabelChoice, Palette
 from ordinate.plot._draw.legend import symbol
 from ordinate.plot._draw.marks import draw_dots, draw_segments
 from ordinate.plot._draw.panel import panel_on
@@ -24,20 +24,20 @@ def procrustes(
     fit: ProcrustesFit,
     *,
     axes: tuple[int, int] = (1, 2),
-    color: Any = None,
-    shape: Any = None,
-    palette: Any = None,
-    labels: Any = None,
+    color: ColumnLike | None = None,
+    shape: ColumnLike | None = None,
+    palette: Palette = None,
+    labels: LabelChoice = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw two superimposed maps, with a line between each sample's two places.
+    """Draw two superimposed ordinations, with a line between each sample's two places.
 
     Parameters
     ----------
     fit
         A result of ``od.procrustes``.
     axes
-        Two of the first map's axes, by number from 1.
+        Two of the first ordination's axes, by number from 1.
     color, shape, palette, labels, ax
         As for ``od.plot.samples``.
 
@@ -52,7 +52,7 @@ def procrustes(
     if len(positions) != 2 or len(set(positions)) < 2 or max(positions) >= fit.target.shape[1]:
         have = counted(fit.target.shape[1], "axis")
         raise ValueError(
-            f"axes= must be two different axes. It is {axes!r}, and the maps have {have}."
+            f"axes= must be two different axes. It is {axes!r}, and the ordinations have {have}."
         )
     target, moved = (each.to_numpy()[:, positions] for each in (fit.target, fit.moved))
     points = Points(Lookup(_experiment_of(fit), fit.target.index), color, shape, None, palette)
@@ -64,18 +64,18 @@ def procrustes(
         panel.labels.avoid_points(moved)
         ink = COLORS[0] if color is None else MUTED
         hollow = symbol("o", ink, 4.5, markerfacecolor="white", markeredgewidth=0.9)
-        panel.legend.add("map", [(symbol("o", ink), fit.names[0]), (hollow, fit.names[1])])
+        panel.legend.add("ordination", [(symbol("o", ink), fit.names[0]), (hollow, fit.names[1])])
         panel.name_axes(*fit.target.columns[positions])
         tested = f", p = {fit.p:.3g}" if pd.notna(fit.p) else ""
         panel.notes.append(f"Procrustes correlation {fit.statistic:.3f}, m² = {fit.m2:.3f}{tested}")
         panel.notes += [ordination.subset_note for ordination in fit.ordinations]
         panel.cross_at_origin()
-        panel.as_map()
+        panel.equal_aspect()
     return panel.ax
 
 
 def _experiment_of(fit: ProcrustesFit) -> OrdinationExperiment:
-    """The metadata of both maps. A map's own experiment is best: it knows the groups' colours."""
+    """The metadata of both ordinations. Their own experiment is best: it knows the colours."""
     for ordination in fit.ordinations:
         if fit.samples.columns.isin(ordination.experiment.samples.columns).all():
             return ordination.experiment

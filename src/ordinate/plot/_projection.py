@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,13 +11,14 @@ from matplotlib.lines import Line2D
 
 from ordinate._base.messages import check_choice
 from ordinate._base.typing import Array
+from ordinate.core.arguments import ColumnLike, DataLike, TransformSpec
 from ordinate.plot._data.columns import Columns, ordination_in
+from ordinate.plot._data.options import LabelChoice, Palette, SizeLike
 from ordinate.plot._draw.geometry import Line, perpendicular_feet, principal_line, regression_line
 from ordinate.plot._draw.marks import draw_dots, draw_segments
 from ordinate.plot._draw.panel import Panel, panel_on
 from ordinate.plot._draw.style import COLORS, MUTED
 from ordinate.plot._layers.points import Points
-from ordinate.preprocessing.transforms.apply import TransformSpec
 
 _MOST_RESIDUALS = 2_000
 
@@ -38,18 +39,18 @@ _KINDS = {
 
 
 def projection(
-    data: Any,
+    data: DataLike,
     x: int | str,
     y: int | str,
     *,
     lines: str | Sequence[str] = ("y~x", "x~y", "principal"),
     residuals: bool = True,
     scale: bool = False,
-    color: Any = None,
-    shape: Any = None,
-    size: Any = None,
-    palette: Any = None,
-    labels: Any = None,
+    color: ColumnLike | None = None,
+    shape: ColumnLike | None = None,
+    size: SizeLike = None,
+    palette: Palette = None,
+    labels: LabelChoice = None,
     assay: str | None = None,
     transform: TransformSpec = None,
     feature_labels: str | None = None,
@@ -109,7 +110,7 @@ def projection(
         panel.notes += columns.notes
         if not complete.all():
             panel.notes.append(f"No value for {(~complete).sum():,} of {len(xy):,} samples")
-        panel.as_map()
+        panel.equal_aspect()
     return panel.ax
 
 

@@ -1,17 +1,26 @@
-"""The map of samples."""
+"""The plot of samples."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from matplotlib.axes import Axes
 
 from ordinate._base.messages import counted
+from ordinate.core.arguments import ColumnLike, NewSamples, OrdinationLike
 from ordinate.core.experiment import as_ordination
 from ordinate.core.ordination import Scaling
-from ordinate.plot._data.axes import AxesLike, Plane, count_spots
+from ordinate.plot._data.axes import Plane, count_spots
 from ordinate.plot._data.lookup import Lookup
+from ordinate.plot._data.options import (
+    AxesLike,
+    CovariateChoice,
+    JoinChoice,
+    LabelChoice,
+    Palette,
+    SizeLike,
+)
 from ordinate.plot._draw.marks import MOST_AS_VECTORS
 from ordinate.plot._draw.panel import Panel, panel_on
 from ordinate.plot._layers.covariates import draw_covariates, draw_new
@@ -20,24 +29,24 @@ from ordinate.plot._layers.points import Points
 
 
 def samples(
-    ordination: Any,
+    ordination: OrdinationLike,
     *,
     axes: AxesLike = None,
     scaling: Scaling = "samples",
-    color: Any = None,
-    shape: Any = None,
-    size: Any = None,
-    palette: Any = None,
-    labels: Any = None,
+    color: ColumnLike | None = None,
+    shape: ColumnLike | None = None,
+    size: SizeLike = None,
+    palette: Palette = None,
+    labels: LabelChoice = None,
     ellipses: Literal["spread", "confidence"] | bool = False,
     level: float = 0.95,
     hulls: bool = False,
     spiders: bool = False,
-    group: Any = None,
-    join: Any = None,
-    order: Any = None,
-    covariates: Any = None,
-    new: Any = None,
+    group: ColumnLike | None = None,
+    join: JoinChoice = None,
+    order: ColumnLike | None = None,
+    covariates: CovariateChoice = None,
+    new: NewSamples | None = None,
     feature_labels: str | None = None,
     name: str | None = None,
     ax: Axes | None = None,
@@ -72,7 +81,7 @@ def samples(
     covariates
         A result of ``od.project_covariates``, or the columns to project.
     new
-        Samples to project onto the map, or the scores that ``Ordination.project`` gave them.
+        Samples to project onto the axes, or the scores that ``Ordination.project`` gave them.
     feature_labels
         A feature column by which ``color`` and ``size`` may name a feature.
     name
@@ -101,20 +110,20 @@ def samples(
 class SampleLayers:
     """The options of ``samples`` that a biplot shares."""
 
-    color: Any = None
-    shape: Any = None
-    size: Any = None
-    palette: Any = None
-    labels: Any = None
-    ellipses: Any = False
+    color: ColumnLike | None = None
+    shape: ColumnLike | None = None
+    size: SizeLike = None
+    palette: Palette = None
+    labels: LabelChoice = None
+    ellipses: Literal["spread", "confidence"] | bool = False
     level: float = 0.95
     hulls: bool = False
     spiders: bool = False
-    group: Any = None
-    join: Any = None
-    order: Any = None
-    covariates: Any = None
-    new: Any = None
+    group: ColumnLike | None = None
+    join: JoinChoice = None
+    order: ColumnLike | None = None
+    covariates: CovariateChoice = None
+    new: NewSamples | None = None
 
     def draw(self, panel: Panel, plane: Plane, lookup: Lookup) -> None:
         points = Points(lookup, self.color, self.shape, self.size, self.palette)
@@ -151,5 +160,5 @@ class SampleLayers:
         outlines.name_groups()
 
 
-def _is_given(option: Any) -> bool:
+def _is_given(option: object) -> bool:
     return option is not None and option is not False

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import warnings
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,19 +10,22 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from ordinate._base.messages import OrdinateWarning, check_count
+from ordinate._base.messages import NotDefined, OrdinateWarning, check_count
+from ordinate._base.typing import Array
+from ordinate.core.arguments import OrdinationLike
 from ordinate.core.axes import fit_notes, residual_axes
 from ordinate.core.experiment import as_ordination
 from ordinate.core.ordination import Ordination
 from ordinate.distances.pipeline import fitted_distances
 from ordinate.inference import choose_axes
 from ordinate.inference.choose_axes import AxisChoice
-from ordinate.methods.nmds import nmds
 from ordinate.plot._draw.legend import symbol
 from ordinate.plot._draw.panel import Panel, panel_on
 from ordinate.plot._draw.style import COLORS, INK, SMALL
 
 _USUAL_BARS, _MOST_NUMBERED, _MOST_NAMED, _USUAL_NMDS_AXES = 10, 12, 25, 5
+# What a refit in another number of axes does not repeat, since it starts from the distances.
+_SETTLED = ("n_axes", "init", "distance", "assay", "transform", "features", "name")
 _PALE = "#a6cde4"
 _NULLS = {
     "broken_stick": ("broken stick", COLORS[1], "s"),
@@ -32,7 +34,7 @@ _NULLS = {
 
 
 def scree(
-    ordination: Any,
+    ordination: OrdinationLike | AxisChoice,
     *,
     n_axes: int | None = None,
     broken_stick: bool | None = None,
@@ -59,8 +61,10 @@ def scree(
     >>> pca = od.pca(od.datasets.olympic(), scale=True)
     >>> ax = od.plot.scree(od.choose_axes(pca))
     """
-    choice = ordination if isinstance(ordination, AxisChoice) else None
-    ordination = as_ordination(ordination, name) if choice is None else choice.ordination
+    if isinstance(ordination, AxisChoice):
+        choice, ordination = ordination, ordination.ordination
+    else:
+        choice, ordination = None, as_ordination(ordination, name)
     if n_axes is not None:
         check_count("n_axes", n_axes)
     rows = _rows(ordination, choice, broken_stick)
@@ -70,7 +74,7 @@ def scree(
         else:
             n_axes = n_axes or max(_USUAL_BARS, 0 if choice is None else choice.recommended + 3)
             _draw_shares(panel, rows, n_axes)
-            panel.name_axes("", f"Share of {_total_name(ordination)}")
+            panel.name_axes("", f"Share of {ordination.traits.eigenvalues}")
             panel.notes += fit_notes(ordination)
         panel.rule_values("y")
     return panel.ax
@@ -85,17 +89,11 @@ def _rows(
         is_read = np.arange(len(rows)) < choice.recommended
         return rows.assign(kind=np.where(is_read, "recommended", "others"))
     nulls = {"broken_stick": choose_axes.broken_stick(ordination)} if stick else {}
-    if not hasattr(ordination, "explained"):
+    if not ordination.traits.eigenvalues:
         return None
     residual = residual_axes(ordination)
-    kind = np.where(residual, "residual", "constrained" if hasattr(ordination, "r2") else "")
+    kind = np.where(residual, "residual", "constrained" if ordination.traits.is_constrained else "")
     return pd.DataFrame({"explained": ordination.explained, "kind": kind, **nulls})
-
-
-def _total_name(ordination: Ordination) -> str:
-    if "sample_totals" in ordination.dataset:
-        return "inertia"
-    return "sum of squares" if "distance" in ordination.dataset.attrs else "variance"
 
 
 def _draw_shares(panel: Panel, every: pd.DataFrame, n_axes: int) -> None:
@@ -123,7 +121,7 @@ def _draw_shares(panel: Panel, every: pd.DataFrame, n_axes: int) -> None:
         panel.notes.append(f"The axes shown hold {shares.sum():.1f}%")
 
 
-def _bracket_ties(panel: Panel, groups: pd.Series, tops: Any) -> None:
+def _bracket_ties(panel: Panel, groups: pd.Series, tops: Array) -> None:
     """A bracket over each run of near-equal eigenvalues, left open if the run goes on."""
     shown, unit = len(tops), tops.max() / 40
     for group in groups[groups.duplicated()].unique():
@@ -136,13 +134,20 @@ def _bracket_ties(panel: Panel, groups: pd.Series, tops: Any) -> None:
 
 
 def _draw_stress(panel: Panel, ordination: Ordination, most: int) -> None:
+    method = ordination.traits
+    if not method.has_stress or method.fit is None:
+        raise NotDefined(
+            f"A scree plot needs eigenvalues or a stress, and the {method.title} "
+            f"{ordination.name!r} has neither."
+        )
     distances = fitted_distances(ordination, "Stress by number of axes")
-    own, params = len(ordination.axes), ordination.params
-    options = {key: params[key] for key in ("starts", "max_starts", "ties", "seed")}
+    own = len(ordination.axes)
+    options = {key: value for key, value in ordination.params.items() if key not in _SETTLED}
     counts = list(range(1, max(own, min(most, len(distances.ids) - 2)) + 1))[:most]
-    with warnings.catch_warnings(action="ignore", category=OrdinateWarning):  # of maps not shown
+    with warnings.catch_warnings(action="ignore", category=OrdinateWarning):  # of fits not shown
         stress = [
-            (ordination if it == own else nmds(distances, it, **options)).stress for it in counts
+            (ordination if it == own else method.fit(distances, n_axes=it, **options)).stress
+            for it in counts
         ]
     ax = panel.ax
     ax.plot(counts, stress, color=COLORS[0], marker="o", markerfacecolor="white", clip_on=False)

@@ -1,8 +1,6 @@
-"""How faithful a map is: to its dissimilarities, or to another map."""
+"""How faithful an ordination is to its dissimilarities."""
 
 from __future__ import annotations
-
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,6 +8,7 @@ from matplotlib.colors import LinearSegmentedColormap, LogNorm
 
 from ordinate._base.messages import check_count, counted
 from ordinate._base.typing import Array
+from ordinate.core.arguments import OrdinationLike
 from ordinate.core.experiment import as_ordination
 from ordinate.methods import nmds
 from ordinate.plot._draw.legend import Bar
@@ -21,9 +20,13 @@ _BINS, _MOST_STEPS = 150, 2_000
 
 
 def shepard(
-    ordination: Any, *, n_axes: int | None = None, name: str | None = None, ax: Axes | None = None
+    ordination: OrdinationLike,
+    *,
+    n_axes: int | None = None,
+    name: str | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
-    """Draw each pair's distance on the map against its dissimilarity, with the monotone fit.
+    """Draw each pair's ordination distance against its dissimilarity, with the monotone fit.
 
     Past 5,000 pairs, shading shows their density.
 
@@ -32,7 +35,7 @@ def shepard(
     ordination, name, ax
         As for ``od.plot.samples``.
     n_axes
-        How many axes make up the map. By default, all of an NMDS and two of any other method.
+        How many axes to measure on. By default, all of an NMDS and two of any other method.
 
     Examples
     --------
@@ -42,19 +45,19 @@ def shepard(
     ordination = as_ordination(ordination, name)
     if n_axes is not None:
         ordination.axis(check_count("n_axes", n_axes))
-    axes = ordination.axes[: n_axes or (None if hasattr(ordination, "stress") else 2)]
+    axes = ordination.axes[: n_axes or (None if ordination.traits.has_stress else 2)]
     pairs = nmds.shepard(ordination, len(axes))
-    given, mapped, fit = (pairs[key].to_numpy() for key in ("dissimilarity", "distance", "fit"))
-    stress = np.linalg.norm(mapped - fit) / np.linalg.norm(mapped)
+    given, distances, fit = (pairs[key].to_numpy() for key in ("dissimilarity", "distance", "fit"))
+    stress = np.linalg.norm(distances - fit) / np.linalg.norm(distances)
     metric = ordination.dataset.attrs.get("distance", "given")
     with panel_on(ax) as panel:
-        _draw_pairs(panel, given, mapped)
+        _draw_pairs(panel, given, distances)
         steps = np.linspace(0, len(fit) - 1, min(len(fit), _MOST_STEPS)).round().astype(int)
         steps = np.union1d(steps, given.searchsorted(np.linspace(given[0], given[-1], _MOST_STEPS)))
         panel.ax.step(given[steps], fit[steps], where="post", color=COLORS[5], linewidth=1.4)
         panel.name_axes(
             "Dissimilarity" if metric == "given" else f"Dissimilarity ({metric})",
-            "Distance on the map",
+            "Ordination distance",
         )
         panel.size = (3.9, 3.5)
         panel.notes += [
@@ -62,17 +65,17 @@ def shepard(
             "Line: monotone fit",
         ]
         if np.ptp(fit) > 0:
-            linear = np.corrcoef(mapped, fit)[0, 1] ** 2
+            linear = np.corrcoef(distances, fit)[0, 1] ** 2
             panel.notes.append(f"Non-metric R² {1 - stress**2:.3f}, linear R² {linear:.3f}")
     return panel.ax
 
 
-def _draw_pairs(panel: Panel, given: Array, mapped: Array) -> None:
+def _draw_pairs(panel: Panel, given: Array, distances: Array) -> None:
     if len(given) <= MOST_AS_VECTORS:
         area = 0.6 * usual_area(len(given))
-        panel.ax.scatter(given, mapped, s=area, c=COLORS[0], alpha=0.5, linewidths=0)
+        panel.ax.scatter(given, distances, s=area, c=COLORS[0], alpha=0.5, linewidths=0)
         return
-    counts, across, up = np.histogram2d(given, mapped, _BINS)
+    counts, across, up = np.histogram2d(given, distances, _BINS)
     shades = LinearSegmentedColormap.from_list("pairs", ["#c4e0f0", COLORS[0], "#00223a"])
     extent = (across[0], across[-1], up[0], up[-1])
     image = panel.ax.imshow(

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,12 +12,11 @@ from ordinate._base.typing import Array
 from ordinate.core.axes import axis_title, fit_notes
 from ordinate.core.axes import removed_share as removed_share
 from ordinate.core.ordination import Ordination, Scaling
+from ordinate.plot._data.options import AxesLike
 from ordinate.plot._draw.panel import Panel
 
-AxesLike: TypeAlias = int | str | Sequence[int | str] | None
-
 _GOLDEN = (5**0.5 - 1) / 2
-_FINEST = 10_000  # places along a map
+_FINEST = 10_000  # places along an axis
 
 
 def chosen_axes(ordination: Ordination, axes: AxesLike, default: int) -> list[str]:
@@ -55,7 +52,9 @@ class Plane:
     def of(cls, ordination: Ordination, axes: AxesLike, scaling: Scaling = "samples") -> Plane:
         names = chosen_axes(ordination, axes, 2)
         if len(names) > 2:
-            raise ValueError(f"A map has two axes, not {len(names)}. For more, use od.plot.pairs.")
+            raise ValueError(
+                f"This plot has two axes, not {len(names)}. For more, use od.plot.pairs."
+            )
         return cls(ordination, names, scaling)
 
     @cached_property
@@ -81,7 +80,7 @@ class Plane:
         panel.notes[:0] = fit_notes(self.ordination)
         if y:
             panel.cross_at_origin()
-            panel.as_map()
+            panel.equal_aspect()
         else:
             panel.ax.set(yticks=[], ylim=(-0.9, 0.9))
             panel.size = (5.5, 1.6)

@@ -4,26 +4,26 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 
 from ordinate._base.messages import counted
 from ordinate._base.typing import Array
+from ordinate.core.arguments import DataLike, FeatureChoice, TransformSpec
 from ordinate.core.axes import axis_title, fit_notes
 from ordinate.core.experiment import as_experiment, as_ordination
 from ordinate.core.ordination import Ordination
 from ordinate.numerics.tables.blocks import to_dense
-from ordinate.plot._data.axes import AxesLike, chosen_axes
+from ordinate.plot._data.axes import chosen_axes
 from ordinate.plot._data.lookup import Lookup
+from ordinate.plot._data.options import AxesLike
 from ordinate.plot._draw.style import shortened
 from ordinate.preprocessing.pipeline import prepare
-from ordinate.preprocessing.transforms.apply import TransformSpec
 
 
 @dataclass(frozen=True)
 class Columns:
-    values: Array  # samples x columns; a table's may have gaps
+    values: Array  # samples x columns; a table's may have missing values
     names: list[str]
     lookup: Lookup
     notes: list[str]
@@ -38,8 +38,8 @@ class Columns:
     @classmethod
     def of_features(
         cls,
-        data: Any,
-        features: Any,
+        data: DataLike,
+        features: FeatureChoice,
         assay: str | None,
         transform: TransformSpec,
         feature_labels: str | None,
@@ -66,7 +66,9 @@ class Columns:
         return cls(to_dense(prepared.table.values)[:, columns], names, lookup, notes)
 
 
-def ordination_in(data: Any, name: str | None, **table_options: Any) -> Ordination | None:
+def ordination_in(
+    data: DataLike | Ordination, name: str | None, **table_options: object
+) -> Ordination | None:
     """The ordination that ``data`` and ``name=`` mean, or None if they mean a table."""
     if name is None and not isinstance(data, Ordination):
         return None

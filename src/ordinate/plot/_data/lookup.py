@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,10 +11,12 @@ import pandas as pd
 from ordinate._base.messages import counted, listing, unknown
 from ordinate._base.typing import Array
 from ordinate.core import metadata
+from ordinate.core.arguments import ColumnLike, Selector
 from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.ids import choose, locate
 from ordinate.core.ordination import Ordination
 from ordinate.numerics.tables.blocks import to_dense
+from ordinate.plot._data.options import LabelChoice
 from ordinate.plot._draw.style import Groups, as_groups
 
 
@@ -35,7 +36,7 @@ class Lookup:
         ids, assay = dataset.indexes["sample"], dataset.attrs.get("assay")
         return cls(ordination.experiment, ids, assay, feature_labels)
 
-    def values(self, given: Any, option: str) -> pd.Series:
+    def values(self, given: ColumnLike, option: str) -> pd.Series:
         """A sample column, else a feature by id or by label, else values aligned by id."""
         columns = self.experiment.samples
         if not isinstance(given, str):
@@ -55,7 +56,7 @@ class Lookup:
         name = self.feature_names(every[position])[0]
         return pd.Series(to_dense(table[:, position])[self._rows, 0], self.ids, name=name)
 
-    def groups(self, given: Any, option: str) -> Groups:
+    def groups(self, given: ColumnLike, option: str) -> Groups:
         return as_groups(self.values(given, option), self.experiment)
 
     def feature_names(self, ids: pd.Index) -> pd.Index:
@@ -66,18 +67,19 @@ class Lookup:
         labels = labels.astype("string").reindex(ids).fillna("").to_numpy(object)
         return pd.Index(np.where(labels == "", ids, labels))
 
-    def find_features(self, wanted: Any, among: pd.Index) -> Array:
+    def find_features(self, wanted: Selector, among: pd.Index) -> Array:
         """The positions of features that are given by id, by label, by position or by a mask."""
         wanted = [wanted] if isinstance(wanted, str) else wanted
         if self.feature_labels is not None and pd.api.types.infer_dtype(wanted) == "string":
             names = self.feature_names(among)
             matches = (
-                [it] if it in among or it not in names else among[names == it] for it in wanted
+                [it] if it in among or it not in names else among[names == it]
+                for it in np.asarray(wanted, dtype=object)
             )
             wanted = [each for match in matches for each in match]
         return choose(wanted, among, "feature")
 
-    def sample_labels(self, labels: Any) -> tuple[Array, Array]:
+    def sample_labels(self, labels: LabelChoice) -> tuple[Array, Array]:
         """Which samples ``labels=`` means, and their texts."""
         if labels is None or labels is False:
             return np.array([], dtype=int), np.array([])

@@ -100,7 +100,7 @@ class Labels(Artist):
         self._segments.append(np.stack(np.broadcast_arrays(starts, ends), axis=1))
 
     def draw(self, renderer: RendererBase) -> None:
-        per_point = renderer.points_to_pixels(1.0)
+        per_point = np.asarray(renderer.points_to_pixels(1.0)).item()
         size = np.array(self._ax.bbox.size) / per_point
         state = (*size.round(), *self._ax.viewLim.bounds, len(self._points), len(self._segments))
         if self._labels and state != self._placed_for:

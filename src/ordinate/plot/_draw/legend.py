@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
+from matplotlib.colorbar import Colorbar
 from matplotlib.dates import AutoDateFormatter, AutoDateLocator
+from matplotlib.figure import Figure, SubFigure
 from matplotlib.lines import Line2D
 from matplotlib.offsetbox import DrawingArea
 from matplotlib.ticker import StrMethodFormatter
@@ -34,7 +36,7 @@ _LOOK = {
 _ROW, _MARGIN, _BAR_WIDTH, _BAR_HEIGHT, _BAR_TITLE = 0.165, 0.12, 0.12, 1.2, 0.24
 
 
-def symbol(marker: str = "o", color: Any = "black", size: float = 6.5, **style: Any) -> Line2D:
+def symbol(marker: str = "o", color: str = "black", size: float = 6.5, **style: Any) -> Line2D:
     """A legend's handle for points."""
     style = {"markeredgewidth": 0, "linestyle": "none", **style}
     return Line2D([], [], marker=marker, color=color, markersize=size, **style)
@@ -47,7 +49,7 @@ class Bar(NamedTuple):
     scale: ScalarMappable
     is_dates: bool = False
 
-    def style(self, bar: Any) -> None:
+    def style(self, bar: Colorbar) -> None:
         bar.outline.set_visible(False)
         bar.ax.tick_params(labelsize=SMALL, length=2, width=0.6)
         title = shortened([self.title])[0]
@@ -93,7 +95,7 @@ class Legend:
         place = {"bbox_to_anchor": (_MARGIN, -self._bar_height), "bbox_transform": corner}
         self._list(ax, height - self._bar_height, width, loc="upper left", borderaxespad=0, **place)
 
-    def draw_beside_all(self, figure: Any, height: float, width: float) -> float:
+    def draw_beside_all(self, figure: Figure | SubFigure, height: float, width: float) -> float:
         """Draw it to the right of all of a figure's panels, and return the inches that it takes."""
         taken = self._list(figure, height, width, loc="outside right upper")
         if self.bar:

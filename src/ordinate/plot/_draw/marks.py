@@ -27,7 +27,7 @@ def draw_dots(ax: Axes, xy: Array, **style: Any) -> None:
     ax.scatter(xy[:, 0], xy[:, 1], **style)
 
 
-def draw_segments(ax: Axes, starts: Array, ends: Array, color: Any, **style: Any) -> None:
+def draw_segments(ax: Axes, starts: Array, ends: Array, color: str | Array, **style: Any) -> None:
     """A line from each start to its end, under the points."""
     segments: Any = np.stack(np.broadcast_arrays(starts, ends), axis=1)
     is_crowd = len(segments) > MOST_AS_VECTORS
@@ -36,7 +36,9 @@ def draw_segments(ax: Axes, starts: Array, ends: Array, color: Any, **style: Any
     )
 
 
-def draw_arrows(panel: Panel, tips: Array, names: Iterable[Any], color: str, **font: Any) -> None:
+def draw_arrows(
+    panel: Panel, tips: Array, names: Iterable[object], color: str, **font: Any
+) -> None:
     """Labelled arrows from the origin."""
     origins = np.zeros_like(tips)
     _quiver(panel, origins, tips, color=color, width=0.012, zorder=3)
@@ -51,17 +53,17 @@ def draw_steps(panel: Panel, starts: Array, ends: Array) -> None:
     _quiver(panel, starts, ends - starts, color=MUTED, width=0.009, zorder=1.5, head=0)
 
 
-def draw_centroids(panel: Panel, xy: Array, names: Iterable[Any], colors: Any) -> None:
+def draw_centroids(panel: Panel, xy: Array, names: Iterable[object], colors: list[str]) -> None:
     """Labelled centres of groups, as thin crosses that hide no sample."""
     draw_dots(panel.ax, xy, s=85, marker="+", c=INK, linewidths=1.1, zorder=5)
     panel.labels.add(xy, names, colors, weight="bold")
     panel.labels.avoid_points(xy)
 
 
-def stretch_to_fill(tips: Array, cloud: Array) -> float:
-    """The factor, to two digits, that makes arrows reach about as far as a cloud of points."""
-    reach = np.abs(cloud).max(axis=0)
-    reach = np.maximum(reach, 0.45 * reach.max())  # a flat map gives way rather than stunt them
+def stretch_to_fill(tips: Array, points: Array) -> float:
+    """The factor, to two digits, that makes arrows reach about as far as the points."""
+    reach = np.abs(points).max(axis=0)
+    reach = np.maximum(reach, 0.45 * reach.max())  # a flat plot gives way rather than stunt them
     longest = (np.abs(tips) / np.where(reach > 0, reach, 1)).max(initial=0)
     return float(f"{_FILL / longest:.2g}") if longest > 0 else 1.0
 

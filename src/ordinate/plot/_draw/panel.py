@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
@@ -51,7 +52,7 @@ class Panel:
         self.ax.set_xlabel(x, **LITERAL)
         self.ax.set_ylabel(y, **LITERAL)
 
-    def name_rows(self, names: Sequence[Any], row_height: float = 0.22) -> None:
+    def name_rows(self, names: Sequence[object] | pd.Index, row_height: float = 0.22) -> None:
         """Make the vertical axis a list, read from the top."""
         if len(names) > MOST_LABELS:
             raise ValueError(f"A plot holds {MOST_LABELS} rows at most, not {len(names):,}.")
@@ -61,7 +62,11 @@ class Panel:
         self.size = (self.size[0], max(1.0, row_height * len(names)))
 
     def name_columns(
-        self, names: Sequence[Any], places: Array, width: float, size: float = SMALL + 0.5
+        self,
+        names: Sequence[object] | pd.Index,
+        places: Array,
+        width: float,
+        size: float = SMALL + 0.5,
     ) -> None:
         """Name places on the horizontal axis, upright if they would not fit ``width`` inches."""
         texts = shortened(names)
@@ -85,7 +90,7 @@ class Panel:
         self.ax.update_datalim(xy)
         self.ax.autoscale_view()
 
-    def as_map(self) -> None:
+    def equal_aspect(self) -> None:
         """Give both axes one scale, in a panel whose shape follows what has been drawn."""
         ax, bounds = self.ax, self._bounds()
         if self._is_own:
@@ -113,7 +118,7 @@ class Panel:
         return bounds
 
     def _scale_for(self, bounds: Array) -> float:
-        """Inches for each unit of a map. One with many labels is drawn larger."""
+        """Inches for each unit at equal aspect. A plot with many labels is drawn larger."""
         spans = np.ptp(bounds, axis=0)
         if not self._is_own:
             return (self.inches / spans).min()

@@ -121,13 +121,13 @@ def _color(place: int) -> str:
     return to_hex(tuple(color + tint * (1 - color if tint > 0 else color)))
 
 
-def darker(color: Any) -> str:
+def darker(color: str) -> str:
     """A colour made dark enough for text."""
     rgb = np.array(to_rgb(color))
     return to_hex(tuple(rgb * min(1, 0.4 / max(rgb @ (0.3, 0.59, 0.11), 0.4))))
 
 
-def shortened(names: Iterable[Any], longest: int = 48) -> list[str]:
+def shortened(names: Iterable[object], longest: int = 48) -> list[str]:
     """Names that fit a plot. Long ones lose their middle, unless that makes two of them alike."""
     texts, head, tail = [str(name) for name in names], longest // 3, longest - longest // 3 - 1
     short = [it if len(it) <= longest else f"{it[:head]}…{it[-tail:]}" for it in texts]

@@ -1,7 +1,8 @@
-"""What is laid over a map without having shaped it: covariates and new samples."""
+"""What is laid over an ordination without having shaped it: covariates and new samples."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,12 @@ from anndata import AnnData
 
 from ordinate._base.messages import listing
 from ordinate._base.typing import Array
+from ordinate.core.arguments import NewSamples
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
 from ordinate.core.ordination import Ordination
 from ordinate.inference.covariates import CovariateFit, project_covariates
 from ordinate.plot._data.axes import Plane
+from ordinate.plot._data.options import CovariateChoice, LabelChoice
 from ordinate.plot._draw.legend import symbol
 from ordinate.plot._draw.marks import (
     draw_arrows,
@@ -30,7 +33,7 @@ from ordinate.plot._layers.points import Points
 _STRONG = 0.6
 
 
-def as_fit(ordination: Ordination, covariates: Any) -> CovariateFit:
+def as_fit(ordination: Ordination, covariates: CovariateChoice) -> CovariateFit:
     """A result of ``od.project_covariates``, or an untested one of these columns."""
     if isinstance(covariates, CovariateFit):
         (given,), samples = covariates.about.inputs, ordination.experiment.samples
@@ -40,13 +43,15 @@ def as_fit(ordination: Ordination, covariates: Any) -> CovariateFit:
                 "Project them on this ordination."
             )
         return covariates
-    chosen = None if covariates is True else covariates
+    chosen = None if isinstance(covariates, bool) else covariates
     return project_covariates(ordination, chosen, permutations=0)
 
 
-def draw_covariates(panel: Panel, plane: Plane, covariates: Any, points: Points) -> None:
+def draw_covariates(
+    panel: Panel, plane: Plane, covariates: CovariateChoice, points: Points
+) -> None:
     """Arrows and centroids, fitted to the axes and scaling shown."""
-    plane.require_two_axes("covariates on a map", "against or od.plot.covariates")
+    plane.require_two_axes("covariates as arrows", "against or od.plot.covariates")
     fit = as_fit(plane.ordination, covariates)
     signs = _signs(plane, fit.ordination)
     placed = fit.on(plane.axes, plane.scaling)
@@ -56,15 +61,16 @@ def draw_covariates(panel: Panel, plane: Plane, covariates: Any, points: Points)
 
 def draw_constraints(panel: Panel, plane: Plane) -> None:
     """The arrows and centroids of a constrained method's terms. Other methods have none."""
-    ordination, dataset = plane.ordination, plane.ordination.dataset
-    if "constraint_arrows" not in dataset:
+    ordination = plane.ordination
+    if not ordination.traits.is_constrained:
         return
     arrows = ordination.constraint_arrows(plane.scaling)
     centroids = ordination.constraint_centroids(plane.scaling)
     _draw_directions(
         panel, plane, arrows.drop(index=centroids.index, errors="ignore"), "Constraint arrows"
     )
-    groups = [_column_and_level(name, dataset.attrs["shaped_by"]) for name in centroids.index]
+    columns = ordination.dataset.attrs["shaped_by"]
+    groups = [_column_and_level(name, columns) for name in centroids.index]
     _draw_groups(panel, plane.locate(centroids), groups)
 
 
@@ -75,7 +81,7 @@ def _column_and_level(name: str, columns: list[str]) -> tuple[str, str]:
 
 
 def _draw_groups(
-    panel: Panel, xy: Array, groups: list[tuple[Any, Any]], points: Points | None = None
+    panel: Panel, xy: Array, groups: Sequence[tuple[object, object]], points: Points | None = None
 ) -> None:
     """Centroids, given with their columns and levels. A level stands alone if it is clear."""
     if not groups:
@@ -94,7 +100,7 @@ def _draw_groups(
 def _draw_directions(
     panel: Panel, plane: Plane, arrows: pd.DataFrame, what: str, full: float = 0.0
 ) -> None:
-    """Arrows of sample variables. They fill the map only if the longest has length ``full``."""
+    """Arrows of sample variables. They fill the plot only if the longest has length ``full``."""
     if len(arrows):
         tips = plane.locate(arrows)
         longest = np.hypot(*tips.T).max() or 1.0
@@ -103,12 +109,14 @@ def _draw_directions(
         panel.notes.append(f"{what} ×{stretch:g}")
 
 
-def draw_new(panel: Panel, plane: Plane, new: Any, points: Points, labels: Any) -> None:
+def draw_new(
+    panel: Panel, plane: Plane, new: NewSamples, points: Points, labels: LabelChoice
+) -> None:
     """Projected samples as open diamonds, in their group's colour if they have the column."""
     is_projected = isinstance(new, pd.DataFrame) and list(new.columns) == plane.ordination.axes
     if is_projected and plane.scaling != "samples":
         raise ValueError("With another scaling=, pass the new samples' table, not their scores.")
-    scores = new if is_projected else plane.ordination.project(new, plane.scaling)
+    scores = pd.DataFrame(new) if is_projected else plane.ordination.project(new, plane.scaling)
     xy, colors, title, entries = plane.locate(scores), [INK], "", {"projected": INK}
     theirs = as_experiment(new).samples if isinstance(new, OrdinationExperiment | AnnData) else {}
     if points.groups and points.groups.title in theirs:

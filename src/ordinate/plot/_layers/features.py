@@ -1,16 +1,15 @@
-"""Choosing the features that a map names, and drawing them."""
+"""Choosing the features that a plot names, and drawing them."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ordinate._base.messages import check_count
 from ordinate._base.typing import Array
-from ordinate.core.ordination import Ordination
+from ordinate.core.arguments import Selector
 from ordinate.numerics.tables.statistics import column_totals
 from ordinate.plot._data.axes import Plane
 from ordinate.plot._data.lookup import Lookup
@@ -20,7 +19,7 @@ from ordinate.plot._draw.style import FEATURE
 
 
 def choose_features(
-    importance: pd.Series, lookup: Lookup, features: Any, top: int | None, default: int
+    importance: pd.Series, lookup: Lookup, features: Selector | None, top: int | None, default: int
 ) -> Array:
     """The positions of the features asked for or else of the foremost, most important first."""
     if features is not None:
@@ -33,12 +32,7 @@ def choose_features(
     return ranked[: check_count("top", top, minimum=0)]
 
 
-def has_feature_points(ordination: Ordination) -> bool:
-    """Whether features have places among the samples, rather than directions."""
-    return "feature_averages" in ordination.dataset or "sample_totals" in ordination.dataset
-
-
-def selection_note(chosen: int, every: int, features: Any) -> str:
+def selection_note(chosen: int, every: int, features: Selector | None) -> str:
     if chosen in (0, every):
         return ""
     return f"{'Top ' if features is None else ''}{chosen:,} of {every:,} features"
@@ -56,24 +50,24 @@ class FeatureLayer:
 
     @classmethod
     def of_scores(
-        cls, plane: Plane, lookup: Lookup, features: Any, top: int | None, default: int
+        cls, plane: Plane, lookup: Lookup, features: Selector | None, top: int | None, default: int
     ) -> FeatureLayer:
-        ordination = plane.ordination
-        scores, dataset = ordination.feature_scores(plane.scaling), ordination.dataset
-        if "feature_averages" in dataset:
+        ordination, traits = plane.ordination, plane.ordination.traits
+        scores = ordination.feature_scores(plane.scaling)
+        if traits.features == "points" and not traits.has_loadings:  # averages
             importance = _squared_lengths(plane, scores) * _abundances(lookup, scores.index)
-        elif hasattr(ordination, "eigenvalues") and "loadings" in dataset:
+        elif traits.eigenvalues and traits.has_loadings:
             importance = _squared_lengths(
                 plane, ordination.loadings() * ordination.eigenvalues**0.5
             )
         else:
             importance = _squared_lengths(plane, scores)
         chosen = choose_features(importance, lookup, features, top, default)
-        return cls._of(plane, lookup, scores, chosen, features, has_feature_points(ordination))
+        return cls._of(plane, lookup, scores, chosen, features, traits.features == "points")
 
     @classmethod
     def of_correlations(
-        cls, plane: Plane, lookup: Lookup, features: Any, top: int | None, default: int
+        cls, plane: Plane, lookup: Lookup, features: Selector | None, top: int | None, default: int
     ) -> FeatureLayer:
         correlations = plane.ordination.correlations()
         chosen = choose_features(
@@ -88,10 +82,10 @@ class FeatureLayer:
         lookup: Lookup,
         places: pd.DataFrame,
         chosen: Array,
-        features: Any,
+        features: Selector | None,
         are_points: bool,
     ) -> FeatureLayer:
-        plane.require_two_axes("features on a map", "loadings")
+        plane.require_two_axes("features", "loadings")
         xy = plane.locate(places)
         chosen = chosen[np.isfinite(xy[chosen]).all(axis=1)]
         names = lookup.feature_names(places.index[chosen])

@@ -11,7 +11,9 @@ from matplotlib.patches import Polygon
 
 from ordinate._base.messages import check_choice, listing
 from ordinate._base.typing import Array
+from ordinate.core.arguments import ColumnLike
 from ordinate.plot._data.lookup import Lookup
+from ordinate.plot._data.options import JoinChoice
 from ordinate.plot._draw import geometry
 from ordinate.plot._draw.marks import MOST_AS_VECTORS, draw_segments, draw_steps
 from ordinate.plot._draw.panel import Panel
@@ -43,7 +45,7 @@ class Outlines:
         self._is_crowd = len(xy) > MOST_AS_VECTORS
         self._fill = 0.12 if len(self._members) <= 10 else 0.04
 
-    def ellipses(self, kind: Any, level: float) -> None:
+    def ellipses(self, kind: str, level: float) -> None:
         check_choice("ellipses", kind, _ELLIPSES)
         if not isinstance(level, float) or not 0 < level < 1:
             raise ValueError(f"level= must lie between 0 and 1, as 0.95 does, not {level!r}.")
@@ -76,7 +78,9 @@ class Outlines:
         self._panel.ax.add_patch(Polygon(corners, linewidth=0.9, joinstyle="round", **look))
 
 
-def join_samples(panel: Panel, xy: Array, lookup: Lookup, join: Any, order: Any) -> None:
+def join_samples(
+    panel: Panel, xy: Array, lookup: Lookup, join: JoinChoice, order: ColumnLike | None
+) -> None:
     """Connect the samples that share a value of ``join``: by arrows if they have an ``order``."""
     steps = pd.DataFrame({"unit": 0, "time": np.arange(len(xy))})
     if not isinstance(join, bool | None):

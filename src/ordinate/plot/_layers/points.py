@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from numbers import Real
 from typing import Any
@@ -13,11 +13,14 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize, to_hex, to_rgba_array
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from ordinate._base.typing import Array
+from ordinate.core.arguments import ColumnLike
 from ordinate.core.metadata import is_quantity
 from ordinate.plot._data.lookup import Lookup
+from ordinate.plot._data.options import LabelChoice, Palette, SizeLike
 from ordinate.plot._draw import style
 from ordinate.plot._draw.legend import Bar, Legend, symbol
 from ordinate.plot._draw.marks import MOST_AS_VECTORS, draw_dots, usual_area
@@ -35,10 +38,10 @@ class Points:
     def __init__(
         self,
         lookup: Lookup,
-        color: Any = None,
-        shape: Any = None,
-        size: Any = None,
-        palette: Any = None,
+        color: ColumnLike | None = None,
+        shape: ColumnLike | None = None,
+        size: SizeLike = None,
+        palette: Palette = None,
         plain: str = style.COLORS[0],
     ) -> None:
         n_samples = len(lookup.ids)
@@ -60,7 +63,7 @@ class Points:
         if size is not None:
             self._size_by(size)
 
-    def draw(self, panel: Panel, xy: Array, labels: Any = None) -> None:
+    def draw(self, panel: Panel, xy: Array, labels: LabelChoice = None) -> None:
         """Draw the points, their legend and the labels asked for."""
         self.scatter(panel.ax, xy)
         panel.legend.bar = self.legend.bar
@@ -72,7 +75,7 @@ class Points:
         inks = [style.darker(color) if self.groups else INK for color in self.colors]
         panel.labels.add(xy[positions], texts, np.array(inks)[self.color_codes[positions]])
 
-    def color_of(self, level: Any) -> str:
+    def color_of(self, level: object) -> str:
         """A group's colour, or ink if colour shows no such group."""
         levels = self.groups.levels if self.groups else []
         return self.colors[levels.index(str(level))] if str(level) in levels else INK
@@ -130,7 +133,7 @@ class Points:
         self._marker_codes = groups.codes
         return groups
 
-    def _color_by(self, groups: Groups, palette: Any, shapes: Groups | None) -> None:
+    def _color_by(self, groups: Groups, palette: Palette, shapes: Groups | None) -> None:
         if palette is not None and not isinstance(palette, Mapping):
             raise ValueError("For groups, palette= is a dict from group to colour.")
         self.groups, self.color_codes = groups, groups.codes
@@ -142,7 +145,7 @@ class Points:
         markers[groups.codes] = self._marker_codes if is_shaped else 0
         self._list(groups, lambda code: symbol(_marker(markers[code]), self.colors[code]))
 
-    def _shade_by(self, values: pd.Series, numbers: Array, palette: Any) -> None:
+    def _shade_by(self, values: pd.Series, numbers: Array, palette: Palette) -> None:
         if isinstance(palette, Mapping):
             raise ValueError(
                 f"{values.name!r} holds numbers, so palette= is a colormap or its name."
@@ -158,8 +161,8 @@ class Points:
         if np.isnan(numbers).any():
             self.legend.add("", [(symbol(color=MISSING), "missing")])
 
-    def _size_by(self, size: Any) -> None:
-        if isinstance(size, Real):
+    def _size_by(self, size: ColumnLike | float) -> None:
+        if isinstance(size, float | int | Real):
             self.area = float(size)
             if not self.area > 0:
                 raise ValueError(f"size= must be a positive area, or a column, not {size!r}.")
@@ -177,11 +180,11 @@ class Points:
         entries: Any = [(symbol("o", MUTED, area**0.5), text) for text, area in shown.items()]
         self.legend.add(str(values.name or ""), entries)
 
-    def _list(self, groups: Groups, handle: Any) -> None:
+    def _list(self, groups: Groups, handle: Callable[[int], Line2D]) -> None:
         self.legend.add(groups.title, [(handle(it), groups.name(it)) for it in groups.listed])
 
 
-def _marker(code: Any) -> str:
+def _marker(code: int) -> str:
     return "." if code < 0 else MARKERS[code]
 
 
