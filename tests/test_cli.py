@@ -63,6 +63,11 @@ def contents(folder):
                 features=10,
             ),
         ),
+        (
+            "sparse_pca",
+            "--nonzero 4,3 --scale",
+            lambda it: od.sparse_pca(it, nonzero=[4, 3], scale=True),
+        ),
         ("nmds", "--seed 3 --distance jaccard", lambda it: od.nmds(it, seed=3, distance="jaccard")),
         (
             "pcoa",

@@ -8,7 +8,7 @@ from __future__ import annotations
 import click
 
 from ordinate import __version__
-from ordinate.cli import analyses, utilities
+from ordinate.cli import analyses, methods, utilities
 
 _EXAMPLES = """\b
 Examples:
@@ -18,8 +18,17 @@ Examples:
 """
 
 
+class _Commands(click.Group):
+    """The listed commands and, for any other name, that of a registered method."""
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        name = cmd_name.replace("-", "_")
+        return super().get_command(ctx, name) or methods.registered_command(name)
+
+
 @click.group(
-    commands=[*analyses.COMMANDS, *utilities.COMMANDS],
+    cls=_Commands,
+    commands=[*methods.COMMANDS, *analyses.COMMANDS, *utilities.COMMANDS],
     epilog=_EXAMPLES,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

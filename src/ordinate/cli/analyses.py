@@ -1,27 +1,27 @@
-"""A subcommand for each method, and those that test and report."""
+"""What the analysing subcommands do: fit a method, test, and report."""
 
 from __future__ import annotations
 
-from functools import partial
+from collections.abc import Iterable
+from inspect import signature
 from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-
-import click
 
 import ordinate as od
 from ordinate.cli import outputs
 from ordinate.cli.commands import Summary, command, records, say
 from ordinate.cli.inputs import input_files, read_input
 from ordinate.cli.options import (
-    COUNT,
     DISTANCE,
+    DROP_MISSING,
+    FORMULA,
+    OWN,
     PERMUTING,
     PREPARING,
     READING,
     SHOWING,
     TABLE,
-    WEIGHTING,
     choice,
     option,
     switch,
@@ -32,21 +32,25 @@ if TYPE_CHECKING:
     from ordinate.core.experiment import OrdinationExperiment
     from ordinate.core.ordination import Ordination
 
-_SEEDED = ("nmds", "cca")
 
+def fit_and_report(method: str, path: Path, out: Path, **options: Any) -> Summary:
+    """Read the table, fit a registered method, run the tests asked for, and write it all."""
+    from ordinate.core.method import METHODS
 
-def _ordinate(method: str, path: Path, out: Path, **options: Any) -> Summary:
+    fit = METHODS[method].fit
+    if fit is None:
+        raise ValueError(f"The method {method!r} declares no function that fits it.")
     outputs.check_folder(out, input_files(path, options))
     showing, permuting = take(options, SHOWING), take(options, PERMUTING)
     experiment = read_input(path, options, permuting.get("seed", 0))
     _check_columns(experiment, showing, permuting)
-    if method in _SEEDED and "seed" in permuting:
+    if "seed" in permuting and "seed" in signature(fit).parameters:
         options["seed"] = permuting["seed"]
-    ordination = getattr(od, method)(experiment, **options)
+    ordination = fit(experiment, **{key.removeprefix(OWN): it for key, it in options.items()})
     tests = _tests(
         ordination, showing.pop("covariates", None), showing.pop("test", None), permuting
     )
-    if "formula" in options:
+    if ordination.traits.is_constrained:
         tests["anova"] = od.anova(ordination, by="margin", **permuting)
     say("Writing the report.")
     files = outputs.write_analysis(out, ordination, tests, showing)
@@ -122,7 +126,10 @@ def _check_columns(
 
 
 def _tests(
-    ordination: Ordination, covariates: Any, formula: str | None, permuting: dict[str, Any]
+    ordination: Ordination,
+    covariates: list[str] | None,
+    formula: str | None,
+    permuting: dict[str, Any],
 ) -> dict[str, Any]:
     tests: dict[str, Any] = {}
     if covariates:
@@ -132,7 +139,7 @@ def _tests(
     return tests
 
 
-def _grouping_columns(experiment: OrdinationExperiment, terms: Any) -> list[str]:
+def _grouping_columns(experiment: OrdinationExperiment, terms: Iterable[str]) -> list[str]:
     from ordinate.core.metadata import is_quantity
 
     samples = experiment.samples
@@ -150,81 +157,24 @@ def _facts(ordination: Ordination) -> dict[str, Any]:
     sizes = ordination.dataset.sizes
     facts: dict[str, Any] = {"samples": sizes["sample"], "features": sizes.get("feature", 0)}
     facts |= {"method": ordination.method, "params": ordination.params, "axes": ordination.axes}
-    for name in ("stress", "repeats", "r2", "adjusted_r2"):
-        if hasattr(ordination, name):
-            facts[name] = getattr(ordination, name)
-    for name in ("eigenvalues", "explained"):
-        if hasattr(ordination, name):
-            facts[name] = getattr(ordination, name).tolist()
+    if ordination.traits.has_stress:
+        facts |= {"stress": ordination.stress, "repeats": ordination.repeats}
+    if ordination.traits.is_constrained:
+        facts |= {"r2": ordination.r2, "adjusted_r2": ordination.adjusted_r2}
+    if ordination.traits.eigenvalues:
+        facts["eigenvalues"] = ordination.eigenvalues.tolist()
+        facts["explained"] = ordination.explained.tolist()
     return facts
 
 
-_OUT = option("--out", "DIR", "The folder for the results.", required=True, type=Path)
-_AXES = option("--axes", "N", "How many axes to keep.", "n_axes", type=COUNT)
-_SCALE = switch("--scale", "Give every feature unit variance.")
-_CONDITION = option("--condition", "FORMULA", "Remove the effect of these terms first.")
-_FORMULA = option("--formula", "FORMULA", "The terms, such as 'diet + sex'.", required=True)
-_DROP = switch("--drop-missing", "Leave out samples that lack a term.", "missing", value="drop")
-_CORRECTION = choice("--correction", "Make the distances Euclidean.", "lingoes", "cailliez")
-
-
-def _method(name: str, about: str, example: str, *own: click.Parameter) -> click.Command:
-    about += "\n\nWrites report.html, CSV tables, figures and experiment.h5ad under --out."
-    params = [TABLE, _OUT, *own, *PREPARING, *SHOWING, *PERMUTING, *READING]
-    example = f"counts.csv --samples metadata.csv {example} --out results"
-    return command(name, partial(_ordinate, name), about, example, params)
-
-
 COMMANDS = [
-    _method(
-        "pca",
-        "Principal component analysis.",
-        "--transform log1p --most-variable 500",
-        *(_AXES, _SCALE, *WEIGHTING, _CONDITION),
-        switch("--no-center", "Do not subtract the features' means.", "center", value=False),
-        switch("--impute", "Estimate missing values.", "missing", value="impute"),
-    ),
-    _method(
-        "nmds",
-        "Non-metric multidimensional scaling.",
-        "--color habitat --covariates ph,depth",
-        *(_AXES, *DISTANCE),
-        option("--starts", "N", "How many random starts. [20]", type=click.IntRange(min=0)),
-        option("--max-starts", "N", "Go on to N until the best is found again.", type=COUNT),
-        choice("--ties", "Whether tied pairs may differ on the map. [weak]", "weak", "strong"),
-    ),
-    _method(
-        "pcoa",
-        "Principal coordinates analysis.",
-        "--distance jaccard --test diet",
-        *(_AXES, *DISTANCE, _CORRECTION, *WEIGHTING),
-    ),
-    _method("ca", "Correspondence analysis.", "--color habitat", _AXES),
-    _method(
-        "rda",
-        "Redundancy analysis.",
-        "--transform hellinger --formula 'ph + habitat'",
-        *(_FORMULA, _CONDITION, _SCALE, _DROP),
-    ),
-    _method(
-        "cca",
-        "Canonical correspondence analysis.",
-        "--formula 'ph + habitat'",
-        *(_FORMULA, _CONDITION, _DROP),
-    ),
-    _method(
-        "dbrda",
-        "Distance-based redundancy analysis.",
-        "--formula diet --condition batch",
-        *(_FORMULA, _CONDITION, *DISTANCE, _CORRECTION, _DROP),
-    ),
     command(
         "permanova",
         _permanova,
         "Test what explains the distances.\n\nGroups get a test of their dispersion too.",
         "counts.csv --samples metadata.csv --formula 'diet + day' --units mouse",
         [
-            *(TABLE, _FORMULA, *DISTANCE, _DROP),
+            *(TABLE, FORMULA, *DISTANCE, DROP_MISSING),
             choice(
                 "--by", "Test each term after all others, or in order. [margin]", "margin", "terms"
             ),

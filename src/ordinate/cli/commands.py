@@ -11,11 +11,14 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
 import ordinate as od
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # Where the library's advice names a keyword or function, the option that does the same.
 _SPELLED = {
@@ -54,14 +57,19 @@ def command(
     about: str,
     example: str,
     params: Sequence[click.Parameter],
+    *,
+    is_random: bool = False,
 ) -> click.Command:
-    """A subcommand that calls ``run`` with the options that were given."""
+    """A subcommand that calls ``run`` with the options that were given.
+
+    If it ``is_random``, ``--seed`` has an effect even without a test.
+    """
 
     def callback(as_json: bool, threads: int | None = None, **options: Any) -> None:
         if threads is not None:
             os.environ["ORDINATE_THREADS"] = str(threads)
         given = {key: value for key, value in options.items() if value is not None and value != ()}
-        _check_have_effect(given, params)
+        _check_have_effect(given.keys() - ({"seed"} if is_random else set()), params)
         if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows, a pipe or file is not UTF-8
             sys.stdout.reconfigure(errors="backslashreplace")
         with _reporting(params) as warned:
@@ -79,7 +87,7 @@ def command(
     )
 
 
-def records(table: Any) -> list[dict[str, Any]]:
+def records(table: pd.DataFrame) -> list[dict[str, Any]]:
     """A DataFrame's rows as JSON holds them."""
     return json.loads(table.reset_index().to_json(orient="records", double_precision=15))
 
@@ -88,11 +96,10 @@ def _flags(params: Sequence[click.Parameter]) -> dict[str, str]:
     return {str(it.name): it.opts[0] for it in params if isinstance(it, click.Option)}
 
 
-def _check_have_effect(given: dict[str, Any], params: Sequence[click.Parameter]) -> None:
+def _check_have_effect(given: set[str], params: Sequence[click.Parameter]) -> None:
     flags = _flags(params)
     for name, needs in _NEEDS.items():
-        seeds_starts = name == "seed" and "starts" in flags
-        if name in given and not seeds_starts and given.keys().isdisjoint(needs):
+        if name in given and given.isdisjoint(needs):
             others = " or ".join(flags[each] for each in needs if each in flags)
             raise click.UsageError(f"{flags[name]} has no effect without {others}.")
 
@@ -120,7 +127,7 @@ def _reporting(params: Sequence[click.Parameter]) -> Iterator[list[str]]:
     level = log.level
     warned: list[str] = []
 
-    def show(message: Warning | str, *_: Any, **__: Any) -> None:
+    def show(message: Warning | str, *_: object, **__: object) -> None:
         warned.append(_in_flags(str(message), flags))
         say(f"Warning: {warned[-1]}")
 

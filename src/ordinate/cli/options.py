@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+if TYPE_CHECKING:
+    from ordinate.core.arguments import NamedStep
+
 _FILE = click.Path(exists=True, path_type=Path)
 COUNT = click.IntRange(min=1)
+OWN = "own__"  # marks a method's keyword that has the name of a shared option
 
 
 def option(flag: str, metavar: str | None, about: str, *name: str, **settings: Any) -> click.Option:
@@ -17,10 +22,10 @@ def option(flag: str, metavar: str | None, about: str, *name: str, **settings: A
     return click.Option([flag, *name], metavar=metavar, help=about, **settings)
 
 
-def switch(flag: str, about: str, *name: str, value: Any = True) -> click.Option:
+def switch(flag: str, about: str, *name: str, value: object = True) -> click.Option:
     """An option without a value of its own."""
 
-    def chosen(_: click.Context, __: click.Parameter, given: bool) -> Any:
+    def chosen(_: click.Context, __: click.Parameter, given: bool) -> object:
         return value if given else None
 
     return option(flag, None, about, *name, is_flag=True, callback=chosen)
@@ -35,7 +40,13 @@ def names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",")]
 
 
-def named_with_options(text: str) -> Any:
+def numbers(text: str) -> object:
+    """``4`` or ``4,3``"""
+    values = [literal(each) for each in names(text)]
+    return values if len(values) > 1 else values[0]
+
+
+def named_with_options(text: str) -> NamedStep:
     """``clr:pseudocount=1`` as ``("clr", {"pseudocount": 1})``."""
     name, *settings = text.split(":")
     options = {}
@@ -43,18 +54,19 @@ def named_with_options(text: str) -> Any:
         key, equals, value = setting.partition("=")
         if not equals:
             raise click.BadParameter(f"write the option of {name!r} as {name}:KEY=VALUE")
-        options[key] = names(value) if key == "features" else _literal(value)
+        options[key] = names(value) if key == "features" else literal(value)
     return (name, options) if options else name
 
 
-def _literal(text: str) -> Any:
+def literal(text: str) -> int | float | str:
+    """A number, true or false, or else the text."""
     for kind in (int, float):
         with suppress(ValueError):
             return kind(text)
     return {"true": True, "false": False}.get(text.lower(), text)
 
 
-def _or_none(parse: Any) -> Any:
+def _or_none(parse: Callable[[str], object]) -> Callable[[str], object]:
     return lambda text: False if text == "none" else parse(text)
 
 
@@ -85,10 +97,10 @@ READING = [
 ]
 
 PREPARING = [
-    option("--subset", "CONDITION", 'Keep the samples that meet it, as in "day > 0".'),
+    option("--subset", "QUERY", 'Keep the samples that meet it, as in "day > 0".'),
     option("--min-total", "N", "Keep the samples with at least this total.", type=float),
     option("--min-count", "N", "Keep the features that reach this value. [above 0]", type=float),
-    option("--min-samples", "N", "... in this many samples, or this share. [1]", type=_literal),
+    option("--min-samples", "N", "... in this many samples, or this share. [1]", type=literal),
     option("--rarefy", "DEPTH", "Draw this many counts from each sample.", type=COUNT),
     switch("--drop", "Leave out samples that are too shallow for --rarefy."),
     option("--aggregate", "COLUMN", "Sum the features by a rank or other column."),
@@ -102,6 +114,15 @@ PREPARING = [
     ),
     option("--most-variable", "N", "Use only the N features of greatest variance.", type=COUNT),
 ]
+
+OUT = option("--out", "DIR", "The folder for the results.", required=True, type=Path)
+AXES = option("--axes", "N", "How many axes to keep.", "n_axes", type=COUNT)
+SCALE = switch("--scale", "Give every feature unit variance.")
+FORMULA = option("--formula", "FORMULA", "The terms, such as 'diet + sex'.", required=True)
+CONDITION = option("--condition", "FORMULA", "Partial out these terms first.")
+DROP_MISSING = switch(
+    "--drop-missing", "Leave out samples that lack a term.", "missing", value="drop"
+)
 
 DISTANCE = [
     option("--distance", "METRIC", "The dissimilarity. [bray]", type=named_with_options),
@@ -123,10 +144,10 @@ PERMUTING = [
 ]
 
 SHOWING = [
-    option("--color", "COLUMN", "The column that colours the maps. [the best separated]"),
+    option("--color", "COLUMN", "The column that colours the samples. [the best separated]"),
     option("--shape", "COLUMN", "The column that gives the points their shapes."),
     option("--feature-labels", "COLUMN", "The feature column that names features."),
-    option("--covariates", "A,B", "Columns to project on the map and test.", type=names),
+    option("--covariates", "A,B", "Columns to project on the axes and test.", type=names),
     option(
         "--columns",
         "A,B",
