@@ -1,4 +1,5 @@
 from . import datasets as datasets
+from . import extend as extend
 from . import plot as plot
 from . import weighting as weighting
 from ._base.messages import OrdinateWarning as OrdinateWarning

@@ -7,7 +7,7 @@ from scipy.spatial.distance import pdist, squareform
 from support import reference
 
 import ordinate as od
-from ordinate.distances.registry import METRICS
+from ordinate.distances.record import METRICS
 from ordinate.numerics.pairwise import engine
 from ordinate.numerics.pairwise import kernels as overlaps
 

@@ -6,7 +6,7 @@ from scipy.spatial.distance import pdist
 
 import ordinate as od
 from ordinate.distances.pipeline import distances_to_fitted, resolve_distances
-from ordinate.distances.registry import METRICS
+from ordinate.distances.record import METRICS
 
 SCORES = np.random.default_rng(0).normal(size=(6, 2))
 

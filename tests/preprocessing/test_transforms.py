@@ -6,7 +6,7 @@ from support import reference
 
 import ordinate as od
 from ordinate.numerics.tables import blocks
-from ordinate.preprocessing.transforms.registry import TRANSFORMS
+from ordinate.preprocessing.transforms.record import TRANSFORMS
 
 OPTIONS = {
     "log": {"pseudocount": 0.5},
@@ -17,7 +17,9 @@ OPTIONS = {
     "negate": {"features": ["Callvulg", "Vaccviti"]},
 }
 DENSIFYING = {"log", "log2", "clr", "range", "standardize", "pareto", "half_minimum"}
-every_transform = pytest.mark.parametrize("method", TRANSFORMS)
+every_transform = pytest.mark.parametrize(
+    "method", [it.name for it in TRANSFORMS.values() if it.apply]
+)
 
 
 def pastures(storage=np.asarray):

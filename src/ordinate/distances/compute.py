@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -11,26 +11,32 @@ import pandas as pd
 from scipy import sparse
 
 from ordinate._base.memory import require_memory
-from ordinate._base.messages import counted, listing, unknown
+from ordinate._base.messages import counted, listing
 from ordinate._base.typing import Array, Block
+from ordinate.core.arguments import (
+    TransformSpec,
+)
 from ordinate.core.display import transform_title
 from ordinate.core.distances import Distances, resolution_of
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
 from ordinate.core.provenance.history import recordable
 from ordinate.distances import step_across
-from ordinate.distances.registry import METRICS, Metric, metric_name, takes_mixed
+from ordinate.distances.record import METRICS, Metric
 from ordinate.numerics.pairwise import engine
 from ordinate.numerics.tables.blocks import by_rows, is_sparse, load, map_values, to_dense
-from ordinate.preprocessing.checks import Table, require_finite
+from ordinate.preprocessing.checks import (
+    Table,
+    require_finite,
+    require_no_empty_samples,
+    require_non_negative,
+)
 from ordinate.preprocessing.mixed_types import category_types, with_categories
 from ordinate.preprocessing.pipeline import TableInput, prepare, unused_columns
 from ordinate.preprocessing.transforms.apply import (
-    Steps,
-    TransformSpec,
     fit_transform,
     repeat_transform,
 )
-from ordinate.preprocessing.transforms.registry import TRANSFORMS
+from ordinate.preprocessing.transforms.record import Steps, check_options
 
 DEFAULT_METRIC = "bray"
 FEWER_SAMPLES = "Use a subset of the samples, or od.pca or od.ca, which need no distances."
@@ -81,7 +87,9 @@ def distance(
 
 def experiment_for(data: Any, spec: Any, metadata: Collection[str] = ()) -> OrdinationExperiment:
     """The experiment that a metric measures. ``metadata`` names columns that are no features."""
-    return with_categories(data, metadata) if takes_mixed(spec) else as_experiment(data)
+    name = spec[0] if isinstance(spec, tuple | list) and spec else spec
+    is_mixed = name in METRICS and METRICS[name].mixed is not None
+    return with_categories(data, metadata) if is_mixed else as_experiment(data)
 
 
 def prepare_and_measure(
@@ -113,7 +121,7 @@ def measure(
 
     ``types`` are those of the features that hold codes. ``again`` is as for ``fit_transform``.
     """
-    asked, n_samples = _parse(spec), len(samples)
+    asked, n_samples = _parse(spec, again=again), len(samples)
     what = f"Holding the distances among {counted(n_samples, 'sample')}"
     require_memory((40 if asked.too_long else 4) * n_samples**2, what, FEWER_SAMPLES)
     given_type, table = table.values.dtype, _checked(table, asked)
@@ -122,15 +130,15 @@ def measure(
             "step_across=True looks for samples that share no feature, which has no meaning for "
             f"{listing(types)}. Give the distance that is too long, as in step_across=0.8."
         )
-    values = fit_transform(table, asked.steps, again=again, called=asked.name)[0]
+    values = fit_transform(table, asked.steps, again=again, called=asked.metric.name)[0]
     condensed = engine.pdist(_strip(asked, values, [table], types), *values.shape)
     if (place := _first_undefined(condensed, asked)) is not None:
         ends = np.cumsum(np.arange(n_samples - 1, 0, -1))
         row = np.searchsorted(ends, place, "right")
-        raise _incomparable(table.sample_ids[[row, n_samples - ends[row] + place]])
+        raise _incomparable(table.sample_ids[[row, n_samples - ends[row] + place]], asked.metric)
     if asked.too_long:
         condensed = step_across.among(condensed, table, asked.too_long)
-    title = transform_title([(asked.name, asked.options)])
+    title = transform_title([(asked.metric.name, asked.options)])
     # Fractions in float32 carry rounding that would split ties. Whole numbers carry none.
     is_rounded = given_type == np.float32 and not engine.is_whole(table.values)
     resolution = resolution_of(np.float32 if is_rounded else np.float64)
@@ -142,7 +150,7 @@ def measure(
 
 def measure_across(new: Table, fitted: Table, spec: Any, types: Mapping[str, str]) -> Array:
     """The distances of new samples (rows) to fitted ones, with what those set of the metric."""
-    asked, n_new, n_fitted = _parse(spec), len(new.sample_ids), len(fitted.sample_ids)
+    asked, n_new, n_fitted = _parse(spec, again=True), len(new.sample_ids), len(fitted.sample_ids)
     what = f"Holding the distances of {counted(n_new, 'new sample')}"
     require_memory(24 * n_new * n_fitted, what, "Project fewer at a time.")
     require_finite(new, allow_missing=asked.metric.mixed is not None)
@@ -152,7 +160,7 @@ def measure_across(new: Table, fitted: Table, spec: Any, types: Mapping[str, str
     found = engine.cdist(_strip(asked, both, [new, fitted], types), n_new, *both.shape)
     if (place := _first_undefined(found, asked)) is not None:
         row, column = divmod(place, n_fitted)
-        raise _incomparable([new.sample_ids[row], fitted.sample_ids[column]])
+        raise _incomparable([new.sample_ids[row], fitted.sample_ids[column]], asked.metric)
     if not asked.too_long:
         return found
     paths = measure(fitted, spec, pd.DataFrame(index=fitted.sample_ids), {}, types).to_square()
@@ -160,37 +168,43 @@ def measure_across(new: Table, fitted: Table, spec: Any, types: Mapping[str, str
     return step_across.across(found, paths, stacked, asked.too_long)
 
 
+def ceiling_of(distances: Distances) -> float | None:
+    """The value for samples that share nothing, if the metric has one and it holds."""
+    ceiling = METRICS[distances.metric].ceiling if distances.metric in METRICS else None
+    return ceiling if ceiling and distances.condensed.max() <= ceiling * (1 + 1e-6) else None
+
+
 class _Asked(NamedTuple):
-    name: str
     options: dict[str, Any]
     metric: Metric
     steps: Steps
     too_long: bool | float
 
 
-def _parse(spec: Any) -> _Asked:
+def _parse(spec: Any, *, again: bool = False) -> _Asked:
     spec = (spec, {}) if isinstance(spec, str) else spec
     is_pair = isinstance(spec, tuple | list) and len(spec) == 2
     if not is_pair or not isinstance(spec[0], str) or not isinstance(spec[1], Mapping):
         raise ValueError("A metric is a name, such as 'bray', or a (name, options) pair.")
-    name, options = metric_name(spec[0]), recordable(spec[1])
-    if name is None:
-        raise unknown("metric", spec[0], METRICS)
-    metric = METRICS[name]
-    taken = ["step_across", *(TRANSFORMS[metric.transform].options if metric.transform else [])]
-    if strange := options.keys() - set(taken):
-        raise ValueError(f"{name!r} has no option {listing(strange)}. It takes: {listing(taken)}.")
-    for_transform = dict(options)
-    too_long = step_across.check(for_transform.pop("step_across", False))
+    metric = METRICS.behind_result(spec[0]) if again else METRICS[spec[0]]
+    options = recordable(spec[1])
+    check_options(metric.name, options, metric.options)
+    for_transform = {key: options[key] for key in metric.transform_options if key in options}
     steps = [(metric.transform, for_transform)] if metric.transform else []
-    return _Asked(name, options, metric, steps, too_long)
+    return _Asked(options, metric, steps, step_across.check(options.get("step_across", False)))
 
 
 def _checked(table: Table, asked: _Asked) -> Table:
     """The table in memory as float64, if the metric is defined for it."""
     values = by_rows(load(table.values))
     table = table._replace(values=map_values(lambda it: np.asarray(it, np.float64), values))
-    asked.metric.check(table, f"The metric {asked.name!r}")
+    metric, who = asked.metric, f"The metric {asked.metric.name!r}"
+    if metric.check:
+        metric.check(table, who)
+    if not metric.takes_negative:
+        require_non_negative(table, who, "For transformed or centred values, use 'euclidean'.")
+    if not metric.takes_empty:
+        require_no_empty_samples(table, who)
     return table
 
 
@@ -199,7 +213,7 @@ def _strip(
 ) -> engine.Strip:
     """``values`` are the rows of the tables after the metric's transform. The last was fitted."""
     if asked.metric.mixed is None or not (types or any(it.stats.n_missing for it in tables)):
-        return asked.metric.measure(values)
+        return asked.metric.measure(values, asked.options)
     values, fitted = np.array(to_dense(values)), to_dense(tables[-1].values)
     kinds = np.array([types.get(name, "") for name in tables[-1].feature_ids])
     nominal, logical = kinds == "nominal", kinds == "logical"
@@ -218,15 +232,20 @@ def _stacked(upper: Block, lower: Block) -> Block:
 
 
 def _first_undefined(values: Array, asked: _Asked) -> int | None:
-    """The place of the first pair that has no feature to be compared in, if any."""
+    """The place of the first pair that has no distance, if any."""
     if np.isfinite(values.max(initial=0)):
         return None
-    if asked.metric.mixed is None or np.isinf(values).any():
+    if asked.metric.strips and (asked.metric.mixed is None or np.isinf(values).any()):
         raise ValueError("The values are too large to be compared. Divide the table by a constant.")
     return int(np.isnan(values).argmax())
 
 
-def _incomparable(ids: Any) -> ValueError:
+def _incomparable(ids: Iterable[str], metric: Metric) -> ValueError:
+    if metric.mixed is None:
+        return ValueError(
+            f"The metric {metric.name!r} gave a negative, infinite or missing value for the "
+            f"samples {listing(ids)}. Leave one out, or use another metric."
+        )
     return ValueError(
         f"The samples {listing(ids)} have no feature to be compared in: each is missing in one of "
         "them, or False in both. Leave one out, or fill in its values."

@@ -25,7 +25,7 @@ from ordinate.distances.compute import (
     measure_across,
     prepare_and_measure,
 )
-from ordinate.distances.registry import METRICS, metric_name
+from ordinate.distances.record import METRICS
 from ordinate.numerics.linalg.weighted_averages import feature_positions
 from ordinate.numerics.tables.blocks import by_rows, load, scale_columns, scale_rows, to_dense
 from ordinate.numerics.tables.statistics import summarise_columns
@@ -203,7 +203,9 @@ def _among_kept(source: DistanceInput, keep: Keep | None) -> DistanceInput:
 
 
 def _is_named(distances: Distances, distance: Any) -> bool:
-    return isinstance(distance, str) and (metric_name(distance) or distance) == distances.metric
+    if not isinstance(distance, str):
+        return False
+    return distances.metric == (METRICS[distance].name if distance in METRICS else distance)
 
 
 def _ready_made(experiment: OrdinationExperiment, distance: Any) -> Distances | None:
@@ -212,7 +214,7 @@ def _ready_made(experiment: OrdinationExperiment, distance: Any) -> Distances | 
     if not isinstance(distance, str):
         return as_distances(distance)
     is_stored = distance in experiment.distances
-    if metric_name(distance) and (experiment.assays or not is_stored):
+    if distance in METRICS and (experiment.assays or not is_stored):
         return None
     if not is_stored:
         raise unknown("distance", distance, [*experiment.distances, *METRICS])

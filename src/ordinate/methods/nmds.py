@@ -18,9 +18,8 @@ from ordinate.core.ids import locate
 from ordinate.core.method import Method
 from ordinate.core.ordination import Ordination
 from ordinate.core.results import axis_names
-from ordinate.distances.compute import FEWER_SAMPLES
+from ordinate.distances.compute import FEWER_SAMPLES, ceiling_of
 from ordinate.distances.pipeline import distances_to_fitted, fitted_distances, resolve_distances
-from ordinate.distances.registry import ceiling_of
 from ordinate.numerics.linalg.signs import axis_signs
 from ordinate.preprocessing.transforms.apply import TransformSpec
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ import pandas as pd
 from ordinate._base.messages import counted, listing
 from ordinate._base.typing import Array, Matrix
 from ordinate.core.experiment import OrdinationExperiment
+from ordinate.numerics.tables.blocks import map_values, rewrite_rows
 from ordinate.numerics.tables.statistics import TableStats, find_cells, table_stats
 
 
@@ -64,7 +65,9 @@ def require_non_negative(table: Table, who: str, remedy: str = "") -> None:
 
 
 def require_no_empty_samples(table: Table, who: str) -> None:
-    """Refuse samples of a non-negative table that are all zero."""
+    """Refuse samples that are all zero."""
+    if table.stats.lowest < 0:
+        table = table._replace(values=rewrite_rows(partial(map_values, np.abs), table.values))
     if (empty := table.sample_ids[table.stats.row_totals == 0]).size:
         raise ValueError(
             f"{who} is not defined for samples that are all zero or missing, and the table has "

@@ -20,7 +20,7 @@ from ordinate.numerics.tables.statistics import (
 )
 from ordinate.preprocessing.checks import Table, labelled, require_finite
 from ordinate.preprocessing.transforms.apply import TransformSpec, fit_transform, parse
-from ordinate.preprocessing.transforms.registry import TRANSFORMS
+from ordinate.preprocessing.transforms.record import TRANSFORMS
 
 _LEVEL = 1e-4  # variances this close were equalised, perhaps in float32
 

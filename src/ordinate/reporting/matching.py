@@ -10,7 +10,7 @@ from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.ordination import Ordination
 from ordinate.core.provenance.inputs import TestedInput, assay_fingerprint, distances_fingerprint
 from ordinate.distances.pipeline import fitted_distances
-from ordinate.distances.registry import metric_name
+from ordinate.distances.record import METRICS
 from ordinate.inference._inputs import DISTANCE_OPTIONS
 from ordinate.inference._results import About
 from ordinate.reporting.context import ReportContext, has_table, is_whole, require_current
@@ -107,7 +107,7 @@ class Matcher:
         for name, stored in experiment.distances.items():
             in_order = stored.aligned_to(experiment.samples.loc[tested.ids])
             if distances_fingerprint(in_order) == tested.fingerprint:
-                is_hidden = metric_name(name) and experiment.assays  # the name means the metric
+                is_hidden = name in METRICS and experiment.assays  # the name means the metric
                 return _Side() if is_hidden else _Side("", experiment, {"distance": name})
         for each in self.contents.ordinations:
             if "distances" in each.dataset and is_whole(each) and len(about.inputs) == 1:

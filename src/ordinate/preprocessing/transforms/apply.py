@@ -6,23 +6,34 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any, TypeAlias
 
-from ordinate._base.messages import listing, unknown
+import numpy as np
+
+from ordinate._base.messages import listing
 from ordinate._base.typing import Matrix
+from ordinate.core.arguments import DataLike
+from ordinate.core.arguments import TransformSpec as TransformSpec
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
 from ordinate.core.provenance.recording import record_step
 from ordinate.core.seals import seal_assay
 from ordinate.core.storage.state import check_name, edit_state
 from ordinate.numerics.tables.blocks import in_float64, rewrite_in_blocks
-from ordinate.preprocessing.checks import Table, labelled, require_finite
-from ordinate.preprocessing.transforms.registry import TRANSFORMS, transform_name
+from ordinate.preprocessing.checks import (
+    Table,
+    labelled,
+    refuse_cells,
+    require_finite,
+    require_no_empty_samples,
+    require_non_negative,
+)
+from ordinate.preprocessing.transforms import plain
+from ordinate.preprocessing.transforms.record import TRANSFORMS, Transform, check_options
+from ordinate.preprocessing.transforms.record import Steps as Steps
 
-TransformSpec: TypeAlias = Any  # None, a name, a (name, options) pair, or a list of those
-Steps: TypeAlias = list[tuple[str, dict[str, Any]]]
 Fitted: TypeAlias = list[dict[str, Any]]  # for each step: numbers, or one number for each feature
 
 
 def transform(
-    data: Any,
+    data: DataLike,
     method: TransformSpec,
     *,
     name: str | None = None,
@@ -85,13 +96,9 @@ def parse(spec: TransformSpec) -> Steps:
         raise ValueError("transform= is a name, a (name, options) pair, or a list of those.")
     if len(spec) != 2 or not isinstance(spec[0], str) or not isinstance(spec[1], Mapping):
         return [step for each in spec for step in parse(each)]
-    name, options = transform_name(spec[0]) or spec[0], dict(spec[1])
-    if name != "auto" and name not in TRANSFORMS:
-        raise unknown("transform", name, [*TRANSFORMS, "auto"])
-    taken = [] if name == "auto" else TRANSFORMS[name].options
-    if strange := options.keys() - set(taken):
-        raise ValueError(f"{name!r} has no option {listing(strange)}. It takes: {listing(taken)}.")
-    return [(name, options)]
+    record = TRANSFORMS[spec[0]]
+    check_options(record.name, spec[1], record.options)
+    return [(record.name, dict(spec[1]))]
 
 
 def fit_transform(
@@ -107,13 +114,14 @@ def fit_transform(
     steps: Steps = []
     fitted: Fitted = []
     for step in asked:
-        for name, options in _automatic(table) if step[0] == "auto" else [step]:
-            definition = TRANSFORMS[name]
-            definition.check(table, called or name, options)
-            if not again:
-                definition.check_choice(table, called or name, options)
-            parts = definition.fit(table, **options) if definition.fit else {}
-            table = _apply(table, name, options, parts)
+        choose = TRANSFORMS[step[0]].choose
+        for name, options in choose(table) if choose else [step]:
+            record = TRANSFORMS[name]
+            _check(table, record, called or name, options)
+            if record.check_choice and not again:
+                record.check_choice(table, called or name, options)
+            parts = _fit(table, record, options)
+            table = _apply(table, record, parts if record.fit else options)
             steps.append((name, options))
             fitted.append(parts)
     return table.values, steps, fitted
@@ -123,23 +131,39 @@ def repeat_transform(table: Table, steps: Steps, fitted: Fitted) -> Matrix:
     """Transform other samples just as the fitted ones were."""
     require_finite(table, allow_missing=True)
     for (name, options), parts in zip(steps, fitted, strict=True):
-        TRANSFORMS[name].check(table, name, options)
-        table = _apply(table, name, options, parts)
+        record = TRANSFORMS.behind_result(name)
+        _check(table, record, name, options)
+        table = _apply(table, record, parts if record.fit else options)
     return table.values
 
 
-def _apply(table: Table, name: str, options: dict[str, Any], parts: dict[str, Any]) -> Table:
-    definition = TRANSFORMS[name]
-    function = partial(definition.apply, **(parts if definition.fit else options))
+def _check(table: Table, record: Transform, called: str, options: dict[str, Any]) -> None:
+    """Refuse a table for which the transform is not defined."""
+    who = f"The transform {called!r}"
+    if record.missing == "refused" and table.stats.n_missing:
+        refuse_cells(table, np.isnan, "missing value", f"{who} takes none. Fill them in first.")
+    if not record.takes_negative:
+        require_non_negative(table, who)
+    if not record.takes_empty:
+        require_no_empty_samples(table, who)
+    if record.check:
+        record.check(table, called, options)
+
+
+def _fit(table: Table, record: Transform, options: dict[str, Any]) -> dict[str, Any]:
+    if record.fit is None:
+        return {}
+    fit = partial(record.fit, **options)
+    return dict(fit(table)) if record.is_native else plain.fit(fit, table, record.name)
+
+
+def _apply(table: Table, record: Transform, arguments: dict[str, Any]) -> Table:
+    assert record.apply is not None  # one that chooses others is never itself a step
+    function = partial(record.apply, **arguments)
+    if not record.is_native:
+        return plain.apply(function, table, record)
     values = rewrite_in_blocks(lambda block: function(in_float64(block)), table.values)
     return table._replace(values=values)
-
-
-def _automatic(table: Table) -> Steps:
-    """The rule of vegan's metaMDS, which leaves tables with negative values alone."""
-    lowest, highest = table.stats.lowest, table.stats.highest
-    limits = {} if lowest < 0 else {"sqrt": 50, "wisconsin": 9}
-    return [(name, {}) for name, limit in limits.items() if highest > limit]
 
 
 def _unshared(values: Matrix) -> Matrix:

@@ -14,7 +14,6 @@ from ordinate.numerics.tables.blocks import load, map_values, scale_rows, stored
 from ordinate.numerics.tables.statistics import find_cells
 from ordinate.preprocessing.checks import Table
 from ordinate.preprocessing.transforms.normalise import present_totals
-from ordinate.preprocessing.transforms.record import composition, non_negative
 
 _LARGEST_FOR_SHARES = 0.1  # of pseudocounts, for proportions and percentages
 _PERCENT_TOTALS = (80, 101)  # allowing for rounding, and for rare features that were filtered out
@@ -72,13 +71,11 @@ def fit_target(table: Table, target: float | None = None) -> dict[str, Any]:
 
 
 def check_zeros(table: Table, name: str, options: dict[str, Any]) -> None:
-    non_negative(table, name, options)
     remedy = "Use 'half_minimum' first"
     _require_logarithms(table, name, options, remedy)
 
 
 def check_clr(table: Table, name: str, options: dict[str, Any]) -> None:
-    composition(table, name, options)
     remedy = "Use 'half_minimum' first, or 'rclr' (as a distance, 'robust_aitchison')"
     _require_logarithms(table, name, options, remedy)
 

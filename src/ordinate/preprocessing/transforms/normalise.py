@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,6 @@ from ordinate.numerics.tables.blocks import (
     is_sparse,
     map_values,
     reduce_rows,
-    rewrite_rows,
     scale_columns,
     scale_rows,
     to_dense,
@@ -24,7 +22,7 @@ from ordinate.numerics.tables.statistics import (
     find_cells,
     summarise_columns,
 )
-from ordinate.preprocessing.checks import Table, require_no_empty_samples
+from ordinate.preprocessing.checks import Table
 
 
 def present_totals(block: Block) -> Array:
@@ -61,12 +59,6 @@ def fit_chi_square(table: Table) -> dict[str, Any]:
 
 def chord(block: Block) -> Block:
     return scale_rows(block, reciprocal(np.sqrt(present_totals(map_values(np.square, block)))))
-
-
-def check_lengths(table: Table, name: str, options: dict[str, Any]) -> None:
-    if table.stats.lowest < 0:
-        table = table._replace(values=rewrite_rows(partial(map_values, np.abs), table.values))
-    require_no_empty_samples(table, f"The transform {name!r}")
 
 
 def rank(block: Block) -> Block:

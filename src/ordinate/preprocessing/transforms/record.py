@@ -1,51 +1,106 @@
-"""What a transform is made of."""
+"""What a transform declares about itself."""
 
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
+import numpy as np
+
+from ordinate._base.messages import check_choice, listing
+from ordinate._base.registry import Registry
 from ordinate._base.typing import Block
-from ordinate.preprocessing.checks import Table, require_no_empty_samples, require_non_negative
+from ordinate.preprocessing.checks import Table
 
-Check: TypeAlias = Callable[[Table, str, dict[str, Any]], None]
-
-
-def anything(table: Table, name: str, options: dict[str, Any]) -> None:
-    """The check of a transform that takes any numbers."""
+Steps: TypeAlias = list[tuple[str, dict[str, Any]]]  # names, each with its options
+Check: TypeAlias = Callable[[Table, str, dict[str, Any]], None]  # table, name, options
 
 
-def non_negative(table: Table, name: str, options: dict[str, Any]) -> None:
-    require_non_negative(table, f"The transform {name!r}")
-
-
-def composition(table: Table, name: str, options: dict[str, Any]) -> None:
-    non_negative(table, name, options)
-    require_no_empty_samples(table, f"The transform {name!r}")
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Transform:
-    """``apply`` treats each row of a float64 block by itself, so that it serves new samples too.
+    """The record of a transform. Once registered, its name serves wherever ``transform=`` does.
 
-    Whatever depends on all the samples comes from ``fit``, which is given the table and the user's
-    options and returns the keyword arguments of ``apply``: numbers, or one for each feature.
-    Without ``fit``, the user's options go to ``apply``. Both use the values that are not missing.
+    Parameters
+    ----------
+    name, also_called
+        What ``transform=`` calls it. Case and punctuation do not matter.
+    title
+        What a methods paragraph puts before "transformation".
+    apply
+        A function from a float64 array of some samples (rows) to one of the same shape. It treats
+        each row by itself, so that it serves new samples and large tables too, and may run in
+        several threads. Without ``fit``, its other parameters are the transform's options.
+    fit
+        For whatever depends on all the samples: a function of the whole array and the options.
+        It returns the keyword arguments of ``apply``, each a number or one number a feature.
+        They are saved with a result.
+    takes_negative, takes_empty
+        False refuses negative values, or samples that are all zero.
+    missing
+        Whether missing values are ``"refused"``, or reach the functions as NaN, to be ``"kept"``
+        or ``"filled"``.
+    equalises_variances
+        Whether every feature then has the same variance, so that none is the most variable.
 
-    ``check`` refuses values for which the transform is not defined. ``check_choice`` refuses one
-    that is defined but would mislead; it is not asked again when a fit is repeated.
+    Examples
+    --------
+    >>> import numpy as np
+    >>> centre = od.extend.Transform(
+    ...     name="median_centre",
+    ...     title="median-centring",
+    ...     fit=lambda table: {"medians": np.median(table, axis=0)},
+    ...     apply=lambda rows, medians: rows - medians,
+    ... )
+    >>> od.extend.register(centre)
+    >>> dune = od.transform(od.datasets.dune(), "median_centre")
+    >>> float(dune.to_frame("median_centre").median().abs().max())
+    0.0
+    >>> od.extend.unregister(centre)
     """
 
-    apply: Callable[..., Block]
-    fit: Callable[..., dict[str, Any]] | None = None
-    check: Check = anything
-    check_choice: Check = anything
-    equalises_variances: bool = False
+    name: str
+    title: str
     also_called: tuple[str, ...] = ()
+    apply: Callable[..., Block] | None = None
+    fit: Callable[..., Mapping[str, Any]] | None = None
+    takes_negative: bool = True
+    takes_empty: bool = True
+    missing: Literal["refused", "kept", "filled"] = "refused"
+    equalises_variances: bool = False
+
+    # The rest is for the built-in transforms.
+    is_native: bool = False  # ``apply`` takes sparse blocks too, and ``fit`` takes a ``Table``
+    check: Check | None = None  # refuses other values for which it is not defined
+    # Refuses a use that is defined but would mislead. It is not asked when a fit is repeated.
+    check_choice: Check | None = None
+    choose: Callable[[Table], Steps] | None = None  # in place of ``apply``: the steps to take
+
+    def __post_init__(self) -> None:
+        check_choice("missing", self.missing, ("refused", "kept", "filled"))
+        if not callable(self.apply or self.choose):
+            raise ValueError(f"The transform {self.name!r} needs a function as apply=.")
 
     @property
     def options(self) -> list[str]:
         """The names of the options that a user may give."""
-        return list(inspect.signature(self.fit or self.apply).parameters)[1:]
+        return options_of(self.fit or self.apply, n_tables=1)
+
+
+def options_of(function: Callable[..., object] | None, n_tables: int) -> list[str]:
+    """The named parameters that follow a function's tables."""
+    if function is None or isinstance(function, np.ufunc):
+        return []
+    parameters = list(inspect.signature(function).parameters.values())[n_tables:]
+    return [it.name for it in parameters if it.kind in (it.POSITIONAL_OR_KEYWORD, it.KEYWORD_ONLY)]
+
+
+def check_options(name: str, given: Mapping[str, Any], taken: list[str]) -> None:
+    if strange := given.keys() - set(taken):
+        raise ValueError(f"{name!r} has no option {listing(strange)}. It takes: {listing(taken)}.")
+
+
+TRANSFORMS = Registry[Transform](
+    "transform", "ordinate.preprocessing.transforms.registry:BUILT_IN", lambda it: it.also_called
+)

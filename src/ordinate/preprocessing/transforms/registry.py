@@ -1,74 +1,105 @@
-"""The named transforms. To add one, add an entry here."""
+"""The built-in transforms. A new one is a function beside this, and a record here."""
 
 from __future__ import annotations
 
-import re
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from ordinate.numerics.tables.blocks import map_values, scale_columns
+from ordinate.preprocessing.checks import Table
 from ordinate.preprocessing.transforms import log, normalise, scale
-from ordinate.preprocessing.transforms.record import Transform, composition, non_negative
+from ordinate.preprocessing.transforms.record import Steps, Transform
 
-_LOGARITHM: dict[str, Any] = {
-    "check": log.check_zeros,
-    "check_choice": log.check_pseudocount,
-}
+_of_numbers = partial(Transform, is_native=True, missing="kept")
+_of_amounts = partial(_of_numbers, takes_negative=False)
+_of_compositions = partial(_of_amounts, takes_empty=False)
+_logarithm = partial(_of_amounts, check=log.check_zeros, check_choice=log.check_pseudocount)
 
-TRANSFORMS: dict[str, Transform] = {
+
+def _as_metamds(table: Table) -> Steps:
+    """The rule of vegan's metaMDS, which leaves tables with negative values alone."""
+    limits = {} if table.stats.lowest < 0 else {"sqrt": 50, "wisconsin": 9}
+    return [(name, {}) for name, limit in limits.items() if table.stats.highest > limit]
+
+
+BUILT_IN = (
     # Value by value
-    "sqrt": Transform(partial(map_values, np.sqrt), check=non_negative),
-    "log1p": Transform(
-        partial(map_values, np.log1p), check=non_negative, check_choice=log.check_plus_one
+    _of_amounts(name="sqrt", title="square-root", apply=partial(map_values, np.sqrt)),
+    _of_amounts(
+        name="log1p",
+        title="log(1 + x)",
+        apply=partial(map_values, np.log1p),
+        check_choice=log.check_plus_one,
     ),
-    "log": Transform(log.logarithm(np.log), **_LOGARITHM),
-    "log2": Transform(log.logarithm(np.log2), **_LOGARITHM),
-    "log10": Transform(log.logarithm(np.log10), **_LOGARITHM),
-    "asinh": Transform(log.asinh),
-    "presence": Transform(partial(map_values, np.sign), check=non_negative, also_called=("pa",)),
+    _logarithm(name="log", title="log", apply=log.logarithm(np.log)),
+    _logarithm(name="log2", title="log2", apply=log.logarithm(np.log2)),
+    _logarithm(name="log10", title="log10", apply=log.logarithm(np.log10)),
+    _of_numbers(name="asinh", title="asinh", apply=log.asinh),
+    _of_amounts(
+        name="presence",
+        title="presence/absence",
+        also_called=("pa",),
+        apply=partial(map_values, np.sign),
+    ),
     # Within each sample
-    "total": Transform(normalise.total, check=composition),
-    "cpm": Transform(normalise.per_million, check=composition),
-    "hellinger": Transform(normalise.hellinger, check=composition),
-    "chord": Transform(normalise.chord, check=normalise.check_lengths),
-    "rank": Transform(normalise.rank),
-    "clr": Transform(log.clr, check=log.check_clr, check_choice=log.check_clr_pseudocount),
-    "rclr": Transform(log.robust_clr, check=composition),
+    _of_compositions(name="total", title="relative-abundance", apply=normalise.total),
+    _of_compositions(name="cpm", title="counts-per-million", apply=normalise.per_million),
+    _of_compositions(name="hellinger", title="Hellinger", apply=normalise.hellinger),
+    _of_numbers(name="chord", title="chord", apply=normalise.chord, takes_empty=False),
+    _of_numbers(name="rank", title="rank", apply=normalise.rank),
+    _of_compositions(
+        name="clr",
+        title="centred log-ratio",
+        apply=log.clr,
+        check=log.check_clr,
+        check_choice=log.check_clr_pseudocount,
+    ),
+    _of_compositions(name="rclr", title="robust centred log-ratio", apply=log.robust_clr),
     # With parts that are fitted to all the samples
-    "max": Transform(scale_columns, scale.fit_max, non_negative),
-    "range": Transform(scale.shift_and_scale, scale.fit_range),
-    "standardize": Transform(
-        scale.shift_and_scale,
-        scale.fit_standardize,
-        equalises_variances=True,
+    _of_amounts(name="max", title="max", apply=scale_columns, fit=scale.fit_max),
+    _of_numbers(name="range", title="range", apply=scale.shift_and_scale, fit=scale.fit_range),
+    _of_numbers(
+        name="standardize",
+        title="z-score",
         also_called=("autoscale", "autoscaling", "unit_variance", "z_score"),
+        apply=scale.shift_and_scale,
+        fit=scale.fit_standardize,
+        equalises_variances=True,
     ),
-    "pareto": Transform(scale.shift_and_scale, scale.fit_pareto),
-    "negate": Transform(scale_columns, scale.fit_negate),
-    "half_minimum": Transform(scale.fill_undetected, scale.fit_half_minimum, non_negative),
-    "wisconsin": Transform(normalise.wisconsin, scale.fit_max, composition),
-    "chi_square": Transform(normalise.chi_square, normalise.fit_chi_square, composition),
-    "log_normalize": Transform(log.log_normalize, log.fit_target, composition),
-    "median_of_ratios": Transform(
-        normalise.median_of_ratios, normalise.fit_geometric_means, composition
+    _of_numbers(name="pareto", title="Pareto", apply=scale.shift_and_scale, fit=scale.fit_pareto),
+    _of_numbers(name="negate", title="negate", apply=scale_columns, fit=scale.fit_negate),
+    _of_amounts(
+        name="half_minimum",
+        title="half-minimum",
+        apply=scale.fill_undetected,
+        fit=scale.fit_half_minimum,
+        missing="filled",
     ),
-    "pqn": Transform(normalise.probabilistic_quotient, normalise.fit_medians, composition),
-}
-
-
-def transform_name(spelling: str) -> str | None:
-    """The key in ``TRANSFORMS`` that a name means, whatever its case and punctuation."""
-    return _SPELLINGS.get(_plain(spelling))
-
-
-def _plain(spelling: str) -> str:
-    return re.sub(r"[-_. ]", "", spelling.casefold())
-
-
-_SPELLINGS = {
-    _plain(spelling): name
-    for name, definition in TRANSFORMS.items()
-    for spelling in (name, *definition.also_called)
-}
+    _of_compositions(
+        name="wisconsin", title="Wisconsin", apply=normalise.wisconsin, fit=scale.fit_max
+    ),
+    _of_compositions(
+        name="chi_square",
+        title="chi square",
+        apply=normalise.chi_square,
+        fit=normalise.fit_chi_square,
+    ),
+    _of_compositions(
+        name="log_normalize",
+        title="library-size and log(1 + x)",
+        apply=log.log_normalize,
+        fit=log.fit_target,
+    ),
+    _of_compositions(
+        name="median_of_ratios",
+        title="median-of-ratios",
+        apply=normalise.median_of_ratios,
+        fit=normalise.fit_geometric_means,
+    ),
+    _of_compositions(
+        name="pqn", title="pqn", apply=normalise.probabilistic_quotient, fit=normalise.fit_medians
+    ),
+    # Chosen from the others
+    _of_numbers(name="auto", title="automatic", choose=_as_metamds),
+)

@@ -12,7 +12,7 @@ from ordinate._base.messages import OrdinateWarning
 from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.ordination import Ordination
 from ordinate.core.provenance.history import Step
-from ordinate.distances.registry import metric_name
+from ordinate.distances.record import METRICS
 from ordinate.reporting.context import OrdinationView, is_whole
 from ordinate.reporting.script import calls
 from ordinate.reporting.script.calls import Unwritable, literal, statement, stored
@@ -35,7 +35,7 @@ def as_step(view: OrdinationView) -> Step:
     ordination = view.ordination
     arguments = {**ordination.params, "name": ordination.name}
     distance, known = arguments.get("distance"), view.contents.experiment.distances
-    if isinstance(distance, str) and not metric_name(distance) and distance not in known:
+    if isinstance(distance, str) and distance not in METRICS and distance not in known:
         arguments["distance"] = {"unrecorded": distance}
     return Step(ordination.method, arguments)
 

@@ -1,0 +1,94 @@
+"""What a metric declares about itself."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from ordinate._base.registry import Registry
+from ordinate._base.typing import Array, Block
+from ordinate.distances import plain
+from ordinate.numerics.pairwise.engine import Strip
+from ordinate.preprocessing.checks import Table
+from ordinate.preprocessing.transforms.record import TRANSFORMS, options_of
+
+
+@dataclass(frozen=True, kw_only=True)
+class Metric:
+    """The record of a dissimilarity. Once registered, its name serves wherever ``distance=`` does.
+
+    Parameters
+    ----------
+    name, also_called
+        What ``distance=`` calls it. Case and punctuation do not matter.
+    title
+        What a methods paragraph calls its values.
+    between
+        A function of two float64 arrays of samples (rows), as SciPy's ``cdist`` is. It gives the
+        dissimilarity of each row of the first to each row of the second, which depends on those
+        two rows alone. It gets a table in small pieces, and may run in several threads. Its other
+        parameters are the metric's options.
+    transform
+        The name of a transform that the table goes through first. Whatever depends on all the
+        samples belongs there, so that new samples are measured alike. Its options are the metric's.
+    takes_negative, takes_empty
+        False refuses negative values, or samples that are all zero.
+    ceiling
+        The value for samples that share nothing, if there is one.
+
+    Examples
+    --------
+    >>> from scipy.spatial.distance import cdist
+    >>> chebyshev = od.extend.Metric(
+    ...     name="chebyshev",
+    ...     title="Chebyshev distances",
+    ...     between=lambda first, second: cdist(first, second, "chebyshev"),
+    ... )
+    >>> od.extend.register(chebyshev)
+    >>> od.distance(od.datasets.dune(), "chebyshev").condensed[:3].tolist()
+    [5.0, 7.0, 8.0]
+    >>> od.extend.unregister(chebyshev)
+    """
+
+    name: str
+    title: str
+    also_called: tuple[str, ...] = ()
+    between: Callable[..., Array] | None = None
+    transform: str | None = None
+    takes_negative: bool = True
+    takes_empty: bool = True
+    ceiling: float | None = None
+
+    # The rest is for the built-in metrics.
+    strips: Callable[[Block], Strip] | None = None  # in place of ``between``, and much quicker
+    check: Callable[[Table, str], None] | None = None  # refuses more than the two flags do
+    # If it has a form for categories and missing values: see ``metrics.mixed_gower``.
+    mixed: Callable[[Array, Array, Array], Strip] | None = None
+
+    def __post_init__(self) -> None:
+        if not callable(self.between or self.strips):
+            raise ValueError(f"The metric {self.name!r} needs a function as between=.")
+
+    @property
+    def transform_options(self) -> list[str]:
+        return TRANSFORMS[self.transform].options if self.transform else []
+
+    @property
+    def options(self) -> list[str]:
+        """The names of the options that a user may give."""
+        return ["step_across", *self.transform_options, *options_of(self.between, n_tables=2)]
+
+    def measure(self, table: Block, options: Mapping[str, Any]) -> Strip:
+        """The comparison of a table's rows, once it has been through the transform."""
+        if self.between is None:
+            assert self.strips is not None
+            return self.strips(table)
+        own = {key: options[key] for key in options_of(self.between, n_tables=2) if key in options}
+        return plain.strips(partial(self.between, **own), table, self.name)
+
+
+METRICS = Registry[Metric](
+    "metric", "ordinate.distances.registry:BUILT_IN", lambda it: it.also_called
+)

@@ -1,0 +1,58 @@
+"""Adding methods, metrics and transforms of your own.
+
+Make a record and register it. A package can instead name the record as an entry point, in the
+group ``ordinate.methods``, ``ordinate.metrics`` or ``ordinate.transforms``.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ordinate._base.registry import Registry
+from ordinate.core.method import METHODS, Method
+from ordinate.distances.record import METRICS, Metric
+from ordinate.preprocessing.transforms.record import TRANSFORMS, Transform
+
+__all__ = ["Method", "Metric", "Transform", "register", "unregister"]
+
+_REGISTRIES: dict[type, Registry[Any]] = {Method: METHODS, Metric: METRICS, Transform: TRANSFORMS}
+
+
+def register(record: Method | Metric | Transform) -> None:
+    """Make a record's name known, until Python exits.
+
+    It replaces one that you registered under that name, so a notebook's cell can be run again.
+    A built-in name is refused. Results keep only the name: refit them if its meaning changes.
+
+    Examples
+    --------
+    >>> cube = od.extend.Transform(name="cube", title="cube", apply=lambda rows: rows**3)
+    >>> od.extend.register(cube)
+    >>> od.pca(od.datasets.dune(), transform="cube").params["transform"]
+    'cube'
+    >>> od.extend.unregister(cube)
+    """
+    _registry_of(record).add(record)
+
+
+def unregister(record: Method | Metric | Transform) -> None:
+    """Take a registered record back. Results that were made with it keep their scores.
+
+    Examples
+    --------
+    >>> cube = od.extend.Transform(name="cube", title="cube", apply=lambda rows: rows**3)
+    >>> od.extend.register(cube)
+    >>> pca = od.pca(od.datasets.dune(), 2, transform="cube")
+    >>> od.extend.unregister(cube)
+    >>> pca.scores().shape
+    (20, 2)
+    """
+    _registry_of(record).remove(record.name)
+
+
+def _registry_of(record: object) -> Registry[Any]:
+    for kind, registry in _REGISTRIES.items():
+        if isinstance(record, kind):
+            return registry
+    kinds = ", ".join(kind.__name__ for kind in _REGISTRIES)
+    raise TypeError(f"Expected a record from od.extend ({kinds}), not {type(record).__name__}.")
