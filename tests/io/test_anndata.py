@@ -10,7 +10,7 @@ import pytest
 from scipy import sparse
 
 import ordinate as od
-from ordinate.io.anndata import store
+from ordinate.io.formats.anndata import store
 
 both_formats = pytest.mark.parametrize("suffix", [".h5ad", ".zarr"])
 

@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from os import PathLike, fspath
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, TypeVar
 
 import pandas as pd
 from anndata import AnnData
 
-from ordinate._base.messages import check_choice
+from ordinate._base.messages import check_choice, listing
 from ordinate.core.distances import Distances
 from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.ingest.align import check_metadata
 from ordinate.core.ingest.orientation import Rows
 from ordinate.core.provenance.recording import record_origin
-from ordinate.io import orient
-from ordinate.io.formats import check_options_used, read_with_format
+from ordinate.io import formats, input_file, orient
+from ordinate.io.format import Format
 from ordinate.io.input_file import InputFile, PathName, Unreadable, open_input, sha256
 from ordinate.io.tabular.frames import sides
 from ordinate.io.tabular.records import Records
@@ -27,6 +27,7 @@ from ordinate.io.taxonomy import with_ranks
 
 Metadata: TypeAlias = PathName | pd.DataFrame | None
 Join: TypeAlias = Literal["strict", "inner"]
+Found = TypeVar("Found")
 
 
 @dataclass(frozen=True)
@@ -197,13 +198,43 @@ def read_distances(
     """
     _check_join(join, samples)
     with open_input(path, options) as source:
-        name, square = read_with_format(source, "read_distances")
+        name, square = _in_its_format(source, "distances", lambda it: it.read_distances)
         metadata = _matched(_opened(samples, "sample", source), [square.index])
-        check_options_used(source, name)
+        _check_options_used(source, name)
     try:
         return Distances(square, metadata, join=join)
     except ValueError as error:
         raise source.error(str(error)) from None
+
+
+def _in_its_format(
+    source: InputFile,
+    wanted: str,
+    reader_of: Callable[[Format], Callable[[InputFile], Found] | None],
+) -> tuple[str, Found]:
+    """The title of the file's format, and what that format's reader makes of it."""
+    able = {it.name: (it, reader) for it in formats.in_order() if (reader := reader_of(it))}
+    if len(members := input_file.members(source)) == 1:
+        input_file.enter(source, members[0])
+    if (name := source.option("format")) is None:
+        with source.reading_as(wanted):
+            name = next((it.name for it, _ in able.values() if it.recognises(source)), None)
+    if name is None:
+        titles = ", ".join(it.title for it, _ in able.values())
+        kind = "folder" if source.path.is_dir() else "file has bytes that are not text, and"
+        raise source.error(f"This {kind} is in none of the formats of {wanted}: {titles}.")
+    check_choice("format", name, able)
+    record, reader = able[name]
+    with source.reading_as(record.title):
+        return record.title, reader(source)
+
+
+def _check_options_used(source: InputFile, title: str) -> None:
+    """Refuse options that had no effect: they are misspelt, or meant for another format."""
+    if unused := sorted(set(source.options) - source.used_options):
+        is_metadata = any(word in name for name in unused for word in ("meta", "sample", "feature"))
+        hint = " Metadata goes in samples= or features=." if is_metadata else ""
+        raise source.error(f"Its format, {title}, has no option {listing(unused)}.{hint}")
 
 
 def _check_join(join: Join, *metadata: Metadata) -> None:
@@ -221,7 +252,7 @@ def _read(
             source.metadata_ids += each.keys.values()
         elif isinstance(each, pd.DataFrame):
             source.metadata_ids.append(each.index)
-    name, content = read_with_format(source, "read")
+    name, content = _in_its_format(source, "a table", lambda it: it.read)
     assays = content.assays
     if isinstance(assays, AnnData):
         ids = [assays.obs_names, assays.var_names]
@@ -234,7 +265,7 @@ def _read(
     )
     if not isinstance(assays, AnnData):
         assays = orient.samples_in_rows(source, content, rows, sample_frame)
-    check_options_used(source, name)
+    _check_options_used(source, name)
     try:
         experiment = OrdinationExperiment(
             assays, sample_frame, feature_frame, rows="samples", join=join, copy=False
@@ -245,8 +276,8 @@ def _read(
 
 
 def _records(source: InputFile) -> Records:
-    name, records = read_with_format(source, "read_metadata")
-    check_options_used(source, name)
+    name, records = _in_its_format(source, "metadata", lambda it: it.read_metadata)
+    _check_options_used(source, name)
     return records
 
 

@@ -11,12 +11,10 @@ import pandas as pd
 
 from ordinate.core.ingest.tables import RawTable
 from ordinate.io import hdf5
-from ordinate.io.formats import Content
+from ordinate.io.format import Content, Format
 from ordinate.io.input_file import InputFile
 from ordinate.io.tabular import cells
 from ordinate.io.tabular.columns import typed
-
-NAME = "BIOM"
 
 _JSON = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"')
 
@@ -64,3 +62,11 @@ def _as_text(value: Any) -> str:
     if pd.api.types.is_list_like(value):
         return "; ".join(map(_as_text, value))
     return "" if value is None else str(value).strip(' "')
+
+
+FORMAT = Format(
+    name="biom",
+    title="BIOM",
+    recognises=recognises,
+    read=read,
+)

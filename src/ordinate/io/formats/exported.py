@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 import pandas as pd
 
 from ordinate._base.messages import listing, unknown
 from ordinate.core.ids import locate
 from ordinate.core.ingest.tables import RawTable
-from ordinate.io import atomic
+from ordinate.io import atomic, export
 from ordinate.io.export import ASSAY_PREFIX, restored
-from ordinate.io.formats import Content
+from ordinate.io.format import Content, Format
 from ordinate.io.input_file import InputFile
 from ordinate.io.tabular import excel
 from ordinate.io.tabular.frames import sides
 from ordinate.io.tabular.metadata import records_of_sheet
 from ordinate.io.tabular.sheet import Sheet, require_sheet
 from ordinate.io.tabular.wide import table_of_sheet
-
-NAME = "Ordinate export"
+from ordinate.io.write import Writer
 
 _LAYOUT = {"header": 1, "decimal": ".", "id_column": 1, "annotations": False}
 
@@ -82,3 +83,21 @@ def _metadata(source: InputFile, kind: str, side: pd.DataFrame) -> pd.DataFrame:
     missing = ("", "NA") if source.path.is_dir() else ("",)
     frame = records_of_sheet(_sheet(source, f"{kind}s"), usual_missing=missing).indexed_by(0)
     return frame.iloc[locate(side.index, frame.index, kind, f"its table of {kind}s")]
+
+
+def _foreign_workbook(path: Path) -> str | None:
+    if export.is_own_workbook(path):
+        return None
+    return "a workbook that Ordinate did not write, or that was saved by another program since"
+
+
+FORMAT = Format(
+    name="exported",
+    title="Ordinate export",
+    recognises=recognises,
+    read=read,
+    writers=(
+        Writer(suffix=".xlsx", save=export.write_workbook, foreign_content=_foreign_workbook),
+        Writer(suffix="", save=export.write_folder, is_folder=True),
+    ),
+)

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from ordinate.io.formats import Content
+from ordinate.io.format import Content, Format
 from ordinate.io.input_file import InputFile
 from ordinate.io.tabular.sheet import column_names, require_sheet
 from ordinate.io.tabular.wide import table_of_sheet
-
-NAME = "featureCounts"
-TURN = 1
 
 _COLUMNS = ["geneid", "chr", "start", "end", "strand", "length"]
 
@@ -20,3 +17,11 @@ def recognises(source: InputFile) -> bool:
 def read(source: InputFile) -> Content:
     table = table_of_sheet(require_sheet(source), 0, range(1, len(_COLUMNS)))
     return Content({"counts": table}, "features", free_form=True)
+
+
+FORMAT = Format(
+    name="featurecounts",
+    title="featureCounts",
+    recognises=recognises,
+    read=read,
+)

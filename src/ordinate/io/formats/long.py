@@ -4,14 +4,11 @@ from __future__ import annotations
 
 import pandas as pd
 
-from ordinate.io.formats import Content
+from ordinate.io.format import Content, Format
 from ordinate.io.input_file import InputFile
 from ordinate.io.tabular import columns, long
 from ordinate.io.tabular.body import load
 from ordinate.io.tabular.sheet import Sheet, require_sheet, sheet_of
-
-NAME = "long table"
-TURN = 2
 
 
 def recognises(source: InputFile) -> bool:
@@ -38,3 +35,11 @@ def read(source: InputFile) -> Content:
 
 def _roles(sheet: Sheet) -> long.Roles | None:
     return long.find_roles(sheet.source, sheet.names, sheet.top_of)
+
+
+FORMAT = Format(
+    name="long",
+    title="long table",
+    recognises=recognises,
+    read=read,
+)

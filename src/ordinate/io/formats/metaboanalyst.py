@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 from ordinate.core.ingest.orientation import Rows, letters, named_by
-from ordinate.io.formats import Content
+from ordinate.io.format import Content, Format
 from ordinate.io.input_file import InputFile
 from ordinate.io.tabular.guess.annotations import SAMPLE_ANNOTATIONS
 from ordinate.io.tabular.sheet import Sheet, require_sheet, sheet_of
 from ordinate.io.tabular.wide import table_of_sheet
-
-NAME = "MetaboAnalyst"
-TURN = 2
 
 _NUMBERED = ("label", "labels", "class", "classlabel", "group", "batch")  # may be numbers
 
@@ -42,3 +39,11 @@ def _rows(sheet: Sheet) -> Rows | None:
     is_label = letters(sheet.names[left + 1]) == "label" and 2 * len(set(labels)) <= len(labels)
     is_sample = named_by(sheet.names[left]) == "samples" or letters(sheet.names[left]) == "name"
     return "samples" if is_label and is_sample else None
+
+
+FORMAT = Format(
+    name="metaboanalyst",
+    title="MetaboAnalyst",
+    recognises=recognises,
+    read=read,
+)

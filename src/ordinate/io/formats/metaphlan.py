@@ -8,14 +8,11 @@ from ordinate._base.messages import check_choice, counted
 from ordinate.core.ingest.orientation import letters
 from ordinate.core.ingest.tables import RawTable
 from ordinate.io import taxonomy
-from ordinate.io.formats import Content
+from ordinate.io.format import Content, Format
 from ordinate.io.input_file import InputFile
 from ordinate.io.tabular.frames import sides
 from ordinate.io.tabular.sheet import require_sheet, sheet_of
 from ordinate.io.tabular.wide import table_of_sheet
-
-NAME = "MetaPhlAn"
-TURN = 1
 
 _ANNOTATIONS = {"ncbitaxid", "cladetaxid", "additionalspecies", "coverage"}
 _ANNOTATIONS |= {"estimatednumberofreadsfromtheclade"}
@@ -55,3 +52,11 @@ def read(source: InputFile) -> Content:
     source.dialect["rank"] = rank
     table = RawTable(table.values[kept], clades.iloc[kept], samples[[]])
     return Content({"X": table}, "features", free_form=True)
+
+
+FORMAT = Format(
+    name="metaphlan",
+    title="MetaPhlAn",
+    recognises=recognises,
+    read=read,
+)

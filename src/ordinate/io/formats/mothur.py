@@ -7,15 +7,12 @@ import pandas as pd
 
 from ordinate._base.messages import listing, unknown
 from ordinate.core.ingest.tables import RawTable
-from ordinate.io.formats import Content
+from ordinate.io.format import Content, Format
 from ordinate.io.input_file import InputFile
 from ordinate.io.tabular import columns
 from ordinate.io.tabular.body import load
 from ordinate.io.tabular.cells import whole_if_possible
 from ordinate.io.tabular.sheet import column_names, require_sheet
-
-NAME = "mothur"
-TURN = 1
 
 _LABEL, _GROUP, _COUNT, _FIRST_OTU = range(4)
 
@@ -65,3 +62,11 @@ def _choose_label(source: InputFile, labels: list[str]) -> str:
         raise unknown("label", label, labels)
     source.dialect["label"] = label
     return label
+
+
+FORMAT = Format(
+    name="mothur",
+    title="mothur",
+    recognises=recognises,
+    read=read,
+)

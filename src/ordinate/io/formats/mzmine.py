@@ -8,15 +8,12 @@ import pandas as pd
 
 from ordinate.core.ingest.orientation import letters
 from ordinate.core.ingest.tables import RawTable
-from ordinate.io.formats import Content
+from ordinate.io.format import Content, Format
 from ordinate.io.input_file import InputFile
 from ordinate.io.tabular.frames import sides
 from ordinate.io.tabular.guess.totals import without_totals
 from ordinate.io.tabular.sheet import column_names, require_sheet
 from ordinate.io.tabular.wide import table_of_sheet
-
-NAME = "MZmine"
-TURN = 1
 
 _PER_SAMPLE = re.compile(
     r"datafile:(?P<file>.+?):(?P<quantity>[a-z_:]+)"
@@ -62,3 +59,11 @@ def _parts(name: str) -> tuple[str, str]:
     if not (match := _PER_SAMPLE.fullmatch(name)):
         return "", ""
     return match["file"] or match["old_file"], (match["quantity"] or match["old_quantity"]).lower()
+
+
+FORMAT = Format(
+    name="mzmine",
+    title="MZmine",
+    recognises=recognises,
+    read=read,
+)

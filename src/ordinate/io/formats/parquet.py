@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import pandas as pd
 
-from ordinate.io.formats import Content
+from ordinate.io.format import Content, Format
 from ordinate.io.input_file import InputFile
 from ordinate.io.tabular import frames
 from ordinate.io.tabular.records import Records
-
-NAME = "Parquet"
 
 
 def recognises(source: InputFile) -> bool:
@@ -35,3 +33,13 @@ def _frame(source: InputFile) -> pd.DataFrame:
         source.require_memory(16 * file.metadata.num_rows * file.metadata.num_columns)
         frame = file.read().to_pandas()
     return frame.reset_index() if isinstance(frame.index, pd.MultiIndex) else frame
+
+
+FORMAT = Format(
+    name="parquet",
+    title="Parquet",
+    recognises=recognises,
+    read=read,
+    read_metadata=read_metadata,
+    read_distances=read_distances,
+)

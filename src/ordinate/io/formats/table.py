@@ -4,16 +4,13 @@ from __future__ import annotations
 
 import pandas as pd
 
-from ordinate.io.formats import Content
+from ordinate.io.format import Content, Format
 from ordinate.io.input_file import InputFile
 from ordinate.io.tabular import distance_matrix
 from ordinate.io.tabular.metadata import records_of_sheet
 from ordinate.io.tabular.records import Records
 from ordinate.io.tabular.sheet import require_sheet, sheet_of
 from ordinate.io.tabular.wide import table_of_sheet
-
-NAME = "plain table"
-TURN = 3
 
 
 def recognises(source: InputFile) -> bool:
@@ -32,3 +29,13 @@ def read_metadata(source: InputFile) -> Records:
 
 def read_distances(source: InputFile) -> pd.DataFrame:
     return distance_matrix.square_of_sheet(require_sheet(source))
+
+
+FORMAT = Format(
+    name="table",
+    title="plain table",
+    recognises=recognises,
+    read=read,
+    read_metadata=read_metadata,
+    read_distances=read_distances,
+)

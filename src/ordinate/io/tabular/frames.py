@@ -12,7 +12,7 @@ import pandas as pd
 from ordinate.core.ids import as_text
 from ordinate.core.ingest.orientation import is_numbered
 from ordinate.core.ingest.tables import RawTable, as_table
-from ordinate.io.formats import Content
+from ordinate.io.format import Content
 from ordinate.io.input_file import InputFile
 from ordinate.io.tabular import long
 from ordinate.io.tabular.guess.id_column import find_id_column, ids_beside_row_numbers

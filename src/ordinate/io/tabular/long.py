@@ -14,7 +14,7 @@ from ordinate._base.messages import counted, listing, unknown, warn
 from ordinate._base.typing import Array, Matrix
 from ordinate.core.ingest.orientation import letters, named_by
 from ordinate.core.ingest.tables import RawTable
-from ordinate.io.formats import Content
+from ordinate.io.format import Content
 from ordinate.io.input_file import InputFile
 from ordinate.io.tabular.guess.header import is_number
 from ordinate.io.tabular.spellings import several_spellings

@@ -21,7 +21,7 @@ from ordinate._base.memory import require_memory
 from ordinate._base.typing import Block, Matrix
 from ordinate.core.storage.state import read_state
 from ordinate.io import hdf5
-from ordinate.io.anndata import columns, zarr_folder
+from ordinate.io.formats.anndata import columns, zarr_folder
 from ordinate.numerics.tables.blocks import is_lazy, rewrite_rows
 
 _NOTES = "ordinate_columns"

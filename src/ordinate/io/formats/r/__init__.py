@@ -12,10 +12,9 @@ import pandas as pd
 from ordinate._base.messages import listing, unknown
 from ordinate.core.ingest.orientation import is_numbered
 from ordinate.core.ingest.tables import RawTable, as_table
-from ordinate.io import r_objects
-from ordinate.io.formats import Content
+from ordinate.io.format import Content, Format
+from ordinate.io.formats.r.objects import RValue, parse
 from ordinate.io.input_file import InputFile
-from ordinate.io.r_objects import RValue
 from ordinate.io.tabular.frames import (
     content_of_frame,
     numbered,
@@ -24,8 +23,6 @@ from ordinate.io.tabular.frames import (
     square_of_frame,
 )
 from ordinate.io.tabular.records import Records
-
-NAME = "R data"
 
 _MAGIC = re.compile(rb"RD[XAB][23]\n|X\n\0\0\0[\2\3]|B\n[\2\3]\0\0\0|A\r?\n[23]\r?\n\d{6}")
 
@@ -72,7 +69,7 @@ def read_distances(source: InputFile) -> pd.DataFrame:
 
 def _choose(source: InputFile, kind: str, fits: Callable[[RValue], object]) -> RValue:
     objects: dict[str, RValue] = {}
-    for name, value in r_objects.parse(source).items():
+    for name, value in parse(source).items():
         is_plain_list = value.type == "VEC" and not value.classes
         members = value.items if is_plain_list else [("", value)]
         objects |= {"$".join(filter(None, (name, key))): each for key, each in members}
@@ -176,3 +173,13 @@ def _labelled(metadata: pd.DataFrame, assay_side: pd.DataFrame) -> pd.DataFrame:
     return numbered(
         metadata.set_axis(assay_side.index) if is_numbered(metadata.index) else metadata
     )
+
+
+FORMAT = Format(
+    name="r",
+    title="R data",
+    recognises=recognises,
+    read=read,
+    read_metadata=read_metadata,
+    read_distances=read_distances,
+)

@@ -1,0 +1,32 @@
+"""The registry of file formats, in which an experiment finds its writer. ``io`` fills it."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ordinate._base.registry import Registry
+
+if TYPE_CHECKING:
+    from ordinate.core.arguments import PathName
+    from ordinate.core.experiment import OrdinationExperiment
+
+# The records are io.format.Format, whose readers are made of what this layer does not know.
+FORMATS: Registry[Any] = Registry("format", "ordinate.io.formats:BUILT_IN")
+
+
+def write(experiment: OrdinationExperiment, path: PathName, *, overwrite: bool = False) -> None:
+    """Write in the format that the suffix names. ``overwrite`` gives up any single file."""
+    path = Path(path).expanduser()
+    writers: dict[str, Any] = {}
+    for record in FORMATS.values():
+        for writer in record.writers:
+            writers.setdefault(writer.suffix, writer)
+    suffix = path.suffix.lower()
+    if suffix not in writers and not path.is_dir():
+        *others, last = filter(None, writers)
+        raise ValueError(
+            f"Cannot write {path.name!r}. End the name with {', '.join(others)} or {last}, or give "
+            "a folder for CSV files."
+        )
+    writers.get(suffix, writers[""]).write(experiment, path, overwrite=overwrite)

@@ -1,1 +1,0 @@
-"""AnnData's own formats, ``.h5ad`` and ``.zarr``."""

@@ -1,0 +1,46 @@
+"""What a file format declares about itself. Reading and writing ask this."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ordinate.core import formats
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from anndata import AnnData
+
+    from ordinate._base.registry import Registry
+    from ordinate.core.ingest.orientation import Rows
+    from ordinate.core.ingest.tables import RawTable
+    from ordinate.io.input_file import InputFile
+    from ordinate.io.tabular.records import Records
+    from ordinate.io.write import Writer
+
+
+@dataclass(frozen=True)
+class Content:
+    """The assays in a file, as they lie there."""
+
+    assays: dict[str, RawTable] | AnnData
+    rows: Rows | None = None  # if the format fixes it
+    free_form: bool = False  # totals and annotations may lie among the numbers
+
+
+@dataclass(frozen=True, kw_only=True)
+class Format:
+    """The record of a file format. Its functions take options of their own by ``source.option``."""
+
+    name: str  # what format= takes
+    title: str  # what messages, reports and the provenance call it
+    # Whether a file or folder is of this format, by its content. It is asked of every kind.
+    recognises: Callable[[InputFile], bool]
+    read: Callable[[InputFile], Content] | None = None
+    read_metadata: Callable[[InputFile], Records] | None = None
+    read_distances: Callable[[InputFile], pd.DataFrame] | None = None  # square, labelled by id
+    writers: tuple[Writer, ...] = ()  # one for each suffix
+
+
+FORMATS: Registry[Format] = formats.FORMATS

@@ -1,0 +1,111 @@
+"""QIIME's artifacts (.qza), and its metadata, mapping and taxonomy files."""
+
+from __future__ import annotations
+
+import re
+import zipfile
+
+import pandas as pd
+
+from ordinate.io import input_file
+from ordinate.io.format import Content, Format
+from ordinate.io.formats import biom, table
+from ordinate.io.input_file import InputFile
+from ordinate.io.tabular.guess.header import Row
+from ordinate.io.tabular.metadata import records_of_sheet
+from ordinate.io.tabular.records import Records
+from ordinate.io.tabular.sheet import Sheet, require_sheet, sheet_of
+
+# The provenance has more files of this name, which describe the steps before.
+_DESCRIPTION = re.compile(r"[^/]+/metadata\.yaml")
+_USES = {
+    "feature-table.biom": "Read it with od.read.",
+    "taxonomy.tsv": "Pass it as features=, beside the feature table.",
+    "distance-matrix.tsv": "Read it with od.read_distances.",
+}
+# QIIME also allows 'id' and 'sampleid', but so does everyone else, who mean NA to be missing.
+_ID_HEADERS = {
+    "sample-id",
+    "feature-id",
+    "feature id",
+    "#sampleid",
+    "#sample id",
+    "#otuid",
+    "#otu id",
+}
+
+
+def _is_artifact(source: InputFile) -> bool:
+    return any(map(_DESCRIPTION.fullmatch, input_file.members(source)))
+
+
+def _read_table(source: InputFile) -> Content:
+    return biom.read(_entered(source, "feature-table.biom"))
+
+
+def _read_taxonomy(source: InputFile) -> Records:
+    return _read_metadata(_entered(source, "taxonomy.tsv"))
+
+
+def _read_distances(source: InputFile) -> pd.DataFrame:
+    return table.read_distances(_entered(source, "distance-matrix.tsv"))
+
+
+def _entered(source: InputFile, wanted: str) -> InputFile:
+    members = input_file.members(source)
+    description = next(filter(_DESCRIPTION.fullmatch, members))
+    with zipfile.ZipFile(source.path) as archive, archive.open(description) as file:
+        stated = re.search(r"(?m)^type: *(.*\S)", file.read(4096).decode())
+    kind, folder = stated[1] if stated else "unknown", description.partition("/")[0]
+    if f"{folder}/data/{wanted}" not in members:
+        uses = [use for name, use in _USES.items() if f"{folder}/data/{name}" in members]
+        remedy = uses[0] if uses else "Only feature tables, taxonomies and distances are read."
+        raise source.error(f"This artifact is of type {kind}. {remedy}")
+    source.dialect["type"] = kind
+    input_file.enter(source, f"{folder}/data/{wanted}")
+    return source
+
+
+def _is_metadata(source: InputFile) -> bool:
+    if (sheet := sheet_of(source)) is None:
+        return False
+    return sheet.names[0].lower() in _ID_HEADERS or _types_row(sheet) is not None
+
+
+def _read_metadata(source: InputFile) -> Records:
+    """Only an empty cell is missing, and every row that starts with ``#`` is a comment."""
+    sheet = require_sheet(source)
+    row = _types_row(sheet)
+    types = dict(zip(sheet.names[1:], map(str.lower, row.cells[1:]), strict=False)) if row else {}
+    declared = {
+        kind: [name for name, its in types.items() if its == kind]
+        for kind in ("categorical", "numeric")
+    }
+    return records_of_sheet(
+        sheet,
+        usual_missing=("",),
+        text=declared["categorical"],
+        numeric=declared["numeric"],
+        comments=True,
+    )
+
+
+def _types_row(sheet: Sheet) -> Row | None:
+    directives = ("#q2:types", "#sk:types")
+    return next((row for row in sheet.head if row.cells[0].lower() in directives), None)
+
+
+ARTIFACT = Format(
+    name="qiime_artifact",
+    title="QIIME 2 artifact",
+    recognises=_is_artifact,
+    read=_read_table,
+    read_metadata=_read_taxonomy,
+    read_distances=_read_distances,
+)
+METADATA = Format(
+    name="qiime_text",
+    title="QIIME metadata",
+    recognises=_is_metadata,
+    read_metadata=_read_metadata,
+)

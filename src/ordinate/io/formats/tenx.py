@@ -1,0 +1,154 @@
+"""Cell Ranger's output: a folder around a Matrix Market file, or HDF5 of any version."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from pathlib import Path
+
+import h5py
+import pandas as pd
+from scipy import sparse
+
+from ordinate._base.messages import listing, unknown, warn
+from ordinate._base.typing import Matrix
+from ordinate.core.ingest.tables import RawTable
+from ordinate.io import hdf5
+from ordinate.io.format import Content, Format
+from ordinate.io.input_file import InputFile
+
+_MAGIC = b"%%MatrixMarket"
+# GEO puts the sample's name before each file's.
+_MATRIX = re.compile(r"(?!\._)(.*?)(matrix)?\.mtx(\.gz)?")
+_BYTES_PER_ENTRY = 32
+_HDF5_COLUMNS = {
+    "features/name": "symbol",
+    "gene_names": "symbol",
+    "features/feature_type": "feature_type",
+    "features/genome": "genome",
+}
+
+
+def _is_matrix_market(source: InputFile) -> bool:
+    return source.start.startswith(_MAGIC) or bool(_matrix_files(source.path))
+
+
+def _read_folder(source: InputFile) -> Content:
+    given = Path(source.name).expanduser()
+    found = _matrix_files(given) if given.is_dir() else [given]
+    if len(found) > 1:
+        names = listing(each.name for each in found)
+        raise source.error(f"It holds several matrices: {names}. Pass the path of one.")
+    counts = _read_matrix(source.member(found[0]) if given.is_dir() else source)
+    features = _read_labels(source, found[0], ("features", "genes"))
+    barcodes = _read_labels(source, found[0], ("barcodes",))
+    features = features.iloc[:, :2].set_axis(
+        ["symbol", "feature_type"][: features.shape[1]], axis=1
+    )
+    return _content(source, counts, features, barcodes.index)
+
+
+def _matrix_files(folder: Path) -> list[Path]:
+    files = sorted(folder.iterdir()) if folder.is_dir() else []
+    return [each for each in files if _MATRIX.fullmatch(each.name)]
+
+
+def _read_matrix(source: InputFile) -> Matrix:
+    from scipy.io import mminfo, mmread
+
+    with source.path.open("rb") as file:
+        file.seek(-1, 2)
+        if file.read() != b"\n":
+            raise source.error("Its last line is unfinished, so the file seems to be cut short.")
+    # On Windows, SciPy cannot open a path that is not ASCII. An open file would crash it, if an
+    # error outlived that file.
+    content = None if str(source.path).isascii() else source.path.read_bytes()
+    with source.reading_as("a Matrix Market file"):
+        _, n_columns, n_entries, layout, *_ = mminfo(
+            io.BytesIO(content) if content else source.path
+        )
+        source.require_memory(_BYTES_PER_ENTRY * n_entries + 8 * n_columns)
+        counts = mmread(io.BytesIO(content) if content else source.path, spmatrix=True)
+    return counts.tocsc() if layout == "coordinate" else counts
+
+
+def _read_labels(source: InputFile, matrix: Path, stems: tuple[str, ...]) -> pd.DataFrame:
+    named = _MATRIX.fullmatch(matrix.name)
+    names = [f"{named[1] if named else ''}{stem}.tsv{end}" for stem in stems for end in ("", ".gz")]
+    path = next((path for name in names if (path := matrix.with_name(name)).is_file()), None)
+    if path is None:
+        raise source.error(f"The ids are missing: there is no {names[0]!r} beside the matrix.")
+    member = source.member(path)
+    with member.reading_as("a list of ids"):
+        frame = pd.read_csv(
+            member.path, sep="\t", header=None, dtype=str, na_filter=False, quoting=csv.QUOTE_NONE
+        )
+    return frame.set_index(0).rename_axis(None)
+
+
+def _is_hdf5(source: InputFile) -> bool:
+    return bool(_matrices(source))
+
+
+def _read_hdf5(source: InputFile) -> Content:
+    hdf5.check_size(source)
+    names = _matrices(source)
+    name = source.option("genome", names[0] if len(names) == 1 else None)
+    if name is None:
+        raise source.error(f"It has the genomes {listing(names)}. Choose one with genome=.")
+    if name not in names:
+        raise unknown("genome", name, names)
+    with h5py.File(source.path) as file:
+        group = file[name]
+        parts = tuple(group[key][:] for key in ("data", "indices", "indptr"))
+        counts = sparse.csc_matrix(parts, tuple(group["shape"][:]))
+        columns = {
+            new: group[old].asstr("utf-8")[:] for old, new in _HDF5_COLUMNS.items() if old in group
+        }
+        ids = group["genes" if "genes" in group else "features/id"].asstr("utf-8")[:]
+        barcodes = pd.Index(group["barcodes"].asstr("utf-8")[:])
+    counts.check_format()
+    return _content(source, counts, pd.DataFrame(columns, ids), barcodes)
+
+
+def _matrices(source: InputFile) -> list[str]:
+    if not (names := hdf5.top_names(source)):
+        return []
+    with h5py.File(source.path) as file:
+        return [
+            name
+            for name in sorted(names)
+            if all(f"{name}/{it}" in file for it in ("barcodes", "indptr"))
+        ]
+
+
+def _content(
+    source: InputFile, counts: Matrix, features: pd.DataFrame, barcodes: pd.Index
+) -> Content:
+    """Features x barcodes. Features go by id, since their symbols repeat."""
+    if counts.shape != (len(features), len(barcodes)):
+        raise source.error(
+            f"The matrix is {counts.shape[0]:,} x {counts.shape[1]:,}, but there are "
+            f"{len(features):,} features and {len(barcodes):,} barcodes. A part may be cut short."
+        )
+    if "feature_type" in features and features["feature_type"].nunique() > 1:
+        warn(
+            f"{source.name} mixes {listing(features['feature_type'].unique())}. To analyse one "
+            "kind, use exp.subset(features=\"feature_type == '...'\")."
+        )
+    return Content({"counts": RawTable(counts, features, pd.DataFrame(index=barcodes))}, "features")
+
+
+FOLDER = Format(
+    name="tenx_folder",
+    title="10x Matrix Market",
+    recognises=_is_matrix_market,
+    read=_read_folder,
+)
+HDF5 = Format(
+    name="tenx_hdf5",
+    title="10x HDF5",
+    recognises=_is_hdf5,
+    read=_read_hdf5,
+)
