@@ -8,7 +8,7 @@ from scipy import stats
 
 import ordinate as od
 from ordinate._base import memory
-from ordinate.methods._constrained import variances
+from ordinate.methods._linear import variances
 from ordinate.numerics.linalg.qr import orthonormal_basis
 from ordinate.numerics.stats.inertia import Inertia
 

@@ -137,7 +137,7 @@ def test_projection_without_the_constraints_gives_only_constrained_axes(dune, me
     new = dune[:3]
     new.samples["Management"] = ["SF", "fallow", None]
     assert result.project(new).isna().any(axis=1).tolist() == [False, True, True]
-    with pytest.raises(ValueError, match="looks past 'Use'"):
+    with pytest.raises(ValueError, match="partials out 'Use'"):
         fit(method, dune, condition="Use").project(dune.to_frame())
 
 

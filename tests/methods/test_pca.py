@@ -186,7 +186,7 @@ def test_a_condition_removes_a_batch(exp, table, metadata):
     assert_frame_equal(
         shifted.ordinations["pca"].project(shifted.to_frame().join(metadata)), pca.scores()
     )
-    with pytest.raises(ValueError, match="looks past 'g'"):
+    with pytest.raises(ValueError, match="partials out 'g'"):
         pca.project(table)
 
 

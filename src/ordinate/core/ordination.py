@@ -10,7 +10,15 @@ import pandas as pd
 import xarray as xr
 
 from ordinate._base.memory import require_memory
-from ordinate._base.messages import NotDefined, check_choice, check_count, counted, listing, unknown
+from ordinate._base.messages import (
+    NotDefined,
+    check_choice,
+    check_count,
+    counted,
+    listing,
+    unknown,
+    warn,
+)
 from ordinate._base.typing import Array
 from ordinate.core import display
 from ordinate.core.ids import locate
@@ -18,6 +26,7 @@ from ordinate.core.method import Method
 from ordinate.core.provenance.fingerprint import row_fingerprints
 
 if TYPE_CHECKING:
+    from ordinate.core.arguments import NewSamples
     from ordinate.core.experiment import OrdinationExperiment
 
 Scaling: TypeAlias = Literal["samples", "features", "symmetric"]
@@ -25,6 +34,7 @@ Side: TypeAlias = Literal["samples", "features"]
 
 # The power of each eigenvalue that a scaling moves from the samples to the features.
 _MOVED = {"samples": 0.0, "symmetric": 0.25, "features": 0.5}
+_FAR_OFF = 30  # times the fitted samples' typical distance from the origin
 
 
 class Ordination:
@@ -252,11 +262,18 @@ class Ordination:
 
     # New results
 
-    def project(self, new: Any, scaling: Scaling = "samples") -> pd.DataFrame:
-        """Place new samples on the map, repeating the fit's assay, transform and features."""
-        from ordinate.methods._projection import project
-
-        return project(self, new) / self._stretch(scaling)
+    def project(self, new: NewSamples, scaling: Scaling = "samples") -> pd.DataFrame:
+        """The scores of new samples, repeating the fit's assay, transform and features."""
+        if (place := self.traits.project) is None:
+            raise self._lacks("way to place new samples")
+        scores = place(self, new)
+        lengths = np.sqrt(np.nansum(scores.to_numpy() ** 2, axis=1))
+        if np.median(lengths) > _FAR_OFF * np.sqrt(self._values("score_moments").sum()):
+            warn(
+                f"The new samples lie far outside {self._name!r}. Check that they are in the units "
+                f"of the assay {self._dataset.attrs.get('assay')!r} that it was fitted to."
+            )
+        return scores / self._stretch(scaling)
 
     def reconstruct(self, n_axes: int | None = None) -> pd.DataFrame:
         """The table as the first ``n_axes`` axes approximate it, in its transformed units."""

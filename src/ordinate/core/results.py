@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, MutableMapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Mapping, MutableMapping, Sequence
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from ordinate._base.messages import listing, unknown
+from ordinate._base.typing import Array
 from ordinate.core.ids import locate
 from ordinate.core.metadata import columns_behind
 from ordinate.core.ordination import Ordination
@@ -21,6 +22,9 @@ from ordinate.core.storage.state import edit_state
 
 if TYPE_CHECKING:
     from ordinate.core.experiment import OrdinationExperiment
+
+# The dimensions whose labels are the experiment's own ids, and that subsetting shortens.
+_CARRIED = ("sample", "feature", "assay_feature")
 
 
 class Ordinations(MutableMapping[str, Ordination]):
@@ -90,49 +94,116 @@ def axis_names(prefix: str, count: int) -> list[str]:
     return [f"{prefix}{number}" for number in range(1, count + 1)]
 
 
+class Details:
+    """What a result keeps besides the arrays that ``store`` names. Keywords are JSON values.
+
+    ``docs/storage.md`` lists the variables and attributes that ``Ordination`` understands.
+    """
+
+    def __init__(self, **attrs: object) -> None:
+        self.attrs = attrs
+        self.variables: dict[str, tuple[tuple[str, ...], Array]] = {}
+        self.labels: dict[str, pd.Index | Sequence[str]] = {}  # of dimensions
+        self.shaped_by: list[str] = []  # the sample columns that the fit used
+
+    def add(self, *dims: str, **arrays: Array | None) -> None:
+        """Keep arrays that have these dimensions, leaving out any that is ``None``."""
+        self.variables |= {key: (dims, it) for key, it in arrays.items() if it is not None}
+
+
+class Input(Protocol):
+    """What a method analyses: a ``TableInput`` or a ``DistanceInput``."""
+
+    @property
+    def experiment(self) -> OrdinationExperiment: ...
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """The arguments that chose it, as they were given."""
+
+    def describe(self, details: Details) -> None:
+        """Add its ids, and what it takes to prepare other samples alike."""
+
+
 def store(
-    experiment: OrdinationExperiment,
+    source: Input,
     method: str,
     name: str | None,
     *,
-    variables: Mapping[str, Any],
-    coords: Mapping[str, Any],
-    params: Mapping[str, Any],
-    **attrs: Any,
+    params: Mapping[str, object],
+    axes: str | Sequence[str],
+    scores: Array,
+    eigenvalues: Array | None = None,
+    total: float | None = None,
+    divisor: int = 1,
+    loadings: Array | None = None,
+    sample_weights: Array | None = None,
+    details: Details | None = None,
 ) -> Ordination:
     """Label a new fit, store it in its experiment, add it to the history and return it.
 
-    ``variables`` maps names to ``(dims, numbers)``; ``docs/storage.md`` lists those that
-    ``Ordination`` understands. ``coords`` labels ``axis``, ``feature`` and any other dimension;
-    ``sample`` only if some were left out. ``params`` are the call's keyword arguments, and
-    ``attrs`` other JSON values.
+    Parameters
+    ----------
+    source
+        The ``TableInput`` or ``DistanceInput`` that was analysed.
+    method, name
+        The name in the method's record, and the result's name, which by default is the same.
+    params
+        The call's other arguments, except those that were passed on to make ``source``.
+    axes
+        The axes' names, or a prefix such as ``"PC"``.
+    scores, loadings
+        Samples x axes, and features x axes.
+    eigenvalues, total, divisor
+        Each axis's eigenvalue; the sum of all, kept or not, which by default is the sum of those
+        given; and what sums of squares were divided by to give them.
+    sample_weights
+        They sum to 1. By default the samples count equally.
+    details
+        Any other arrays and values.
     """
+    experiment, details = source.experiment, details or Details()
     name = method if name is None else name
-    params = dict(params)
+    weights = np.full(len(scores), 1 / len(scores)) if sample_weights is None else sample_weights
+    moments = np.einsum("i,ij,ij->j", weights, scores, scores)
+    details.labels["axis"] = axis_names(axes, scores.shape[1]) if isinstance(axes, str) else axes
+    details.add("sample", "axis", scores=scores)
+    details.add("feature", "axis", loadings=loadings)
+    details.add("axis", eigenvalues=eigenvalues, score_moments=moments)
+    details.add("sample", sample_weights=sample_weights)
+    if eigenvalues is not None:
+        details.attrs.update(total=eigenvalues.sum() if total is None else total, divisor=divisor)
+    source.describe(details)
+
+    params = {**params, **source.params}
+    shaped_by = list(dict.fromkeys([*columns_behind(params.get("weights")), *details.shaped_by]))
     for option, size in zip(("weights", "feature_weights"), experiment.shape, strict=True):
         # Weights that were worked out before a subset are not what their call would give now.
-        if isinstance(params.get(option), pd.Series) and len(params[option]) != size:
-            params[option] = params[option].to_numpy()
-    labels = {"sample": experiment.samples.index, **coords}
-    labels = {dim: it.rename(dim) if hasattr(it, "rename") else it for dim, it in labels.items()}
-    scores = variables["scores"][1]
-    weights = variables["sample_weights"][1] if "sample_weights" in variables else None
-    weights = np.full(len(scores), 1 / len(scores)) if weights is None else weights
-    moments = {"score_moments": ("axis", np.einsum("i,ij,ij->j", weights, scores, scores))}
-    variables = {**variables, **moments}
-    shaping = {
-        "sample": (experiment.samples, attrs.get("shaped_by", [])),
-        "feature": (experiment.features, columns_behind(params.get("feature_weights"))),
-    }
-    for kind, (frame, names) in shaping.items():
-        if names and (found := row_fingerprints(frame, names, labels[kind])):
-            dims = (kind, f"{kind}_column")
-            variables[f"{kind}_column_fingerprints"] = (dims, np.column_stack([*found.values()]))
-            labels[dims[1]] = list(found)
-    dataset = xr.Dataset(variables, labels)
-    carried = [dim for dim in ("sample", "feature", "assay_feature") if dim in dataset.sizes]
-    fitted = {dim: dataset.sizes[dim] for dim in carried}
-    dataset.attrs = recordable({"method": method, "params": params, "fitted": fitted, **attrs})
+        if isinstance(given := params.get(option), pd.Series) and len(given) != size:
+            params[option] = given.to_numpy()
+    _note_columns(details, "sample", experiment.samples, shaped_by)
+    of_features = columns_behind(params.get("feature_weights"))
+    _note_columns(details, "feature", experiment.features, of_features)
+    dataset = _as_dataset(details)
+    fitted = {dim: dataset.sizes[dim] for dim in _CARRIED if dim in dataset.sizes}
+    attrs = {"method": method, "params": params, "fitted": fitted, "shaped_by": shaped_by}
+    dataset.attrs = recordable(attrs | details.attrs)
     slots.write(experiment.adata, name, dataset)
     record_step(experiment, method, {**dataset.attrs["params"], "name": name})
     return Ordination(dataset, experiment, name)
+
+
+def _note_columns(details: Details, kind: str, frame: pd.DataFrame, names: list[str]) -> None:
+    """Keep the fingerprints that tell later whether these metadata columns have been edited."""
+    if names and (found := row_fingerprints(frame, names, pd.Index(details.labels[kind]))):
+        fingerprints = np.column_stack([*found.values()])
+        details.add(kind, f"{kind}_column", **{f"{kind}_column_fingerprints": fingerprints})
+        details.labels[f"{kind}_column"] = list(found)
+
+
+def _as_dataset(details: Details) -> xr.Dataset:
+    labels = {
+        dim: it.rename(dim) if isinstance(it, pd.Index) else it
+        for dim, it in details.labels.items()
+    }
+    return xr.Dataset(details.variables, labels)

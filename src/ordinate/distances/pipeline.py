@@ -11,28 +11,36 @@ import pandas as pd
 
 from ordinate._base.memory import require_memory
 from ordinate._base.messages import listing, unknown, warn
-from ordinate._base.typing import Array
-from ordinate.core import results
+from ordinate.core.arguments import (
+    DataOrDistances,
+    DistanceSpec,
+    FeatureChoice,
+    TransformSpec,
+)
 from ordinate.core.distances import Distances, as_distances, is_distances
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
-from ordinate.core.ids import as_ids, locate
 from ordinate.core.ordination import Ordination
 from ordinate.core.provenance.inputs import TestedInput
+from ordinate.core.results import Details
+from ordinate.design.matrix import complete_samples
 from ordinate.distances.compute import (
     DEFAULT_METRIC,
     experiment_for,
-    measure,
-    measure_across,
     prepare_and_measure,
 )
+from ordinate.distances.fitted import fitted_distances
 from ordinate.distances.record import METRICS
 from ordinate.numerics.linalg.weighted_averages import feature_positions
-from ordinate.numerics.tables.blocks import by_rows, load, scale_columns, scale_rows, to_dense
+from ordinate.numerics.tables.blocks import to_dense
 from ordinate.numerics.tables.statistics import summarise_columns
-from ordinate.preprocessing.checks import Table, refuse_cells
-from ordinate.preprocessing.mixed_types import category_types, coded_like
-from ordinate.preprocessing.pipeline import Keep, TableInput, fitted_table, left_out, prepare_alike
-from ordinate.preprocessing.transforms.apply import TransformSpec
+from ordinate.preprocessing.mixed_types import category_types
+from ordinate.preprocessing.pipeline import (
+    NO_FORMULAS,
+    Formulas,
+    TableInput,
+    left_out,
+    named_columns,
+)
 
 
 @dataclass(frozen=True)
@@ -42,7 +50,58 @@ class DistanceInput:
     distances: Distances
     experiment: OrdinationExperiment
     prepared: TableInput | None
-    asked: Any  # what the history records as distance=
+    asked: DistanceSpec  # what the history records as distance=
+
+    @classmethod
+    def of(
+        cls,
+        data: DataOrDistances,
+        distance: DistanceSpec = None,
+        *,
+        assay: str | None = None,
+        transform: TransformSpec = None,
+        features: FeatureChoice = None,
+        formulas: Formulas = NO_FORMULAS,
+        missing: str = "raise",
+        metadata: Collection[object] = (),
+        check_size: Callable[[int], object] = lambda n_samples: None,
+    ) -> DistanceInput:
+        """The distances that a method's or a test's arguments mean.
+
+        ``check_size`` can refuse the number of samples before a table's distances are worked out.
+        The other options are those of ``TableInput.of``.
+        """
+        options = {"assay": assay, "transform": transform, "features": features}
+        named = named_columns(data, formulas, *metadata)
+        if isinstance(data, Ordination) or is_distances(data):
+            _refuse_table_options(options)
+            source = _carried_by(data)
+            if distance is not None and not _is_named(source.distances, distance):
+                raise ValueError(
+                    f"The data already has its distances ({source.distances.metric}), so distance= "
+                    "cannot choose others. Leave it out, or pass the table or experiment."
+                )
+            check_size(len(source.experiment))
+            return source._complete(formulas, missing)
+        distance = DEFAULT_METRIC if distance is None else distance
+        experiment = experiment_for(data, distance, named)
+        check_size(len(experiment))
+        if (given := _ready_made(experiment, distance)) is not None:
+            _refuse_table_options(options)
+            source = cls(given.aligned_to(experiment.samples), experiment, None, distance)
+            return source._complete(formulas, missing)
+        prepared, distances = prepare_and_measure(
+            data, experiment, distance, named, formulas=formulas, missing=missing, **options
+        )
+        if isinstance(distance, str) and all(value is None for value in options.values()):
+            _warn_of_namesake(experiment, distance, distances)
+        require_independent(distances, formulas)
+        return cls(distances, experiment, prepared, distance)
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """The arguments that chose these distances, as they were given."""
+        return {"distance": self.asked, **(self.prepared.params if self.prepared else {})}
 
     @property
     def left_out(self) -> str:
@@ -51,7 +110,7 @@ class DistanceInput:
             return self.prepared.left_out
         return left_out(self.experiment, self.distances.ids)
 
-    def as_input(self, data: Any) -> TestedInput:
+    def as_input(self, data: DataOrDistances) -> TestedInput:
         """What a test records of these distances, which were resolved from ``data``."""
         if isinstance(data, Ordination):
             return TestedInput.of_ordination(data)
@@ -62,128 +121,49 @@ class DistanceInput:
             whole = given.aligned_to(samples)
         return TestedInput.of_distances(whole, self.asked)
 
-    def store(
-        self,
-        method: str,
-        name: str | None,
-        *,
-        variables: dict[str, Any],
-        coords: dict[str, Any],
-        params: dict[str, Any],
-        expand: bool = False,
-        **attrs: Any,
-    ) -> Ordination:
-        """``results.store``, adding the metric and either the features or the distances.
-
-        ``expand`` stretches the features' weighted averages to the variance of the scores.
-        """
-        params, attrs = {**params, "distance": self.asked}, dict(attrs)
-        attrs["distance"] = self.distances.metric
+    def describe(self, details: Details) -> None:
+        """Add to a result the metric, and either the features' positions or the distances."""
+        details.attrs["distance"] = self.distances.metric
         if categories := self.distances.params.get("categories"):
-            attrs["shaped_by"] = [*attrs.get("shaped_by", []), *categories]
-            attrs["categories"] = categories
-        if self.left_out:
-            attrs["left_out"] = self.left_out
+            details.shaped_by += categories
+            details.attrs["categories"] = categories
         if self.prepared is not None:
-            variables = {**_feature_variables(self.prepared, variables, expand), **variables}
-            return self.prepared.store(
-                method, name, variables=variables, coords=coords, params=params, **attrs
-            )
+            self.prepared.describe(details)
+            _add_feature_positions(details, self.prepared)
+            return
         remedy = "Give the table and a metric's name, or use fewer samples."
         require_memory(16 * len(self.distances.ids) ** 2, "Keeping the distances", remedy)
-        kept = {"distances": (("sample", "other_sample"), self.distances.to_square())}
-        return results.store(
-            self.experiment,
-            method,
-            name,
-            variables={**variables, **kept},
-            coords=coords,
-            params=params,
-            resolution=self.distances.resolution,
-            **attrs,
+        details.labels["sample"] = self.distances.ids
+        details.add("sample", "other_sample", distances=self.distances.to_square())
+        details.attrs["resolution"] = self.distances.resolution
+        if left_out := self.left_out:
+            details.attrs["left_out"] = left_out
+
+    def _complete(self, formulas: Formulas, missing: str) -> DistanceInput:
+        """Ready-made distances, among the samples that have every column of the formulas."""
+        samples = self.distances.samples
+        kept = complete_samples(samples, missing, **formulas)
+        require_independent(self.distances, formulas)
+        if kept.all():
+            return self
+        return replace(self, distances=self.distances.aligned_to(samples[kept]))
+
+
+def require_independent(distances: Distances, formulas: Formulas) -> None:
+    """Refuse to explain distances by a column that they were measured on."""
+    if not (measured := distances.params.get("categories")):
+        return
+    if circular := [
+        name for name in named_columns(distances.samples, formulas) if name in measured
+    ]:
+        raise ValueError(
+            f"The distances were measured on {listing(circular)} too, which explains them by "
+            "construction. Pass the DataFrame itself with distance='gower': the columns that a "
+            "call names stay out of its distances."
         )
 
 
-def resolve_distances(
-    data: Any,
-    distance: Any = None,
-    *,
-    assay: str | None = None,
-    transform: TransformSpec = None,
-    features: Any = None,
-    check_size: Callable[[int], object] = lambda n_samples: None,
-    keep: Keep | None = None,
-    metadata: Collection[str] = (),
-) -> DistanceInput:
-    """The distances that a method's or a test's arguments mean.
-
-    ``check_size`` can refuse the number of samples before a table's distances are worked out.
-    ``keep`` and ``metadata`` are as for ``prepare``.
-    """
-    options = {"assay": assay, "transform": transform, "features": features}
-    if isinstance(data, Ordination) or is_distances(data):
-        _refuse_table_options(options)
-        source = _carried_by(data)
-        if distance is not None and not _is_named(source.distances, distance):
-            raise ValueError(
-                f"The data already has its distances ({source.distances.metric}), so distance= "
-                "cannot choose others. Leave it out, or pass the table or experiment."
-            )
-        check_size(len(source.experiment))
-        return _among_kept(source, keep)
-    distance = DEFAULT_METRIC if distance is None else distance
-    experiment = experiment_for(data, distance, metadata)
-    check_size(len(experiment))
-    if (given := _ready_made(experiment, distance)) is not None:
-        _refuse_table_options(options)
-        source = DistanceInput(given.aligned_to(experiment.samples), experiment, None, distance)
-        return _among_kept(source, keep)
-    prepared, distances = prepare_and_measure(
-        data, experiment, distance, metadata, keep=keep, **options
-    )
-    if isinstance(distance, str) and all(value is None for value in options.values()):
-        _warn_of_namesake(experiment, distance, distances)
-    return DistanceInput(distances, experiment, prepared, distance)
-
-
-def fitted_distances(ordination: Ordination, purpose: str) -> Distances:
-    """The distances that an ordination maps, in the order of its scores."""
-    from scipy.spatial.distance import squareform
-
-    ordination.require_whole(purpose)
-    dataset, samples = ordination.dataset, ordination.samples
-    if "distances" in dataset:
-        condensed = squareform(dataset["distances"].to_numpy(), checks=False)
-        metric, resolution = dataset.attrs["distance"], dataset.attrs["resolution"]
-        return Distances.from_condensed(condensed, samples, metric, {}, resolution)
-    table = fitted_table(ordination, purpose)
-    params = {key: ordination.params.get(key) for key in ("assay", "transform", "features")}
-    if "distance" in dataset.attrs:
-        types = category_types(ordination.experiment.features, table.feature_ids)
-        return measure(table, ordination.params["distance"], samples, params, types)
-    distances = measure(_as_decomposed(ordination, table), "euclidean", samples, params, {})
-    if "sample_totals" in dataset:
-        distances.metric = "chi_square"
-    return distances
-
-
-def distances_to_fitted(ordination: Ordination, new: Any) -> pd.DataFrame:
-    """The distances of new samples (rows) to the fitted ones (columns, as in the scores).
-
-    For a fit to ready-made distances, ``new`` holds such distances itself.
-    """
-    ordination.require_whole("Projection")
-    ids = ordination.dataset.indexes["sample"]
-    if "distances" in ordination.dataset:
-        return _given_to_fitted(new, ids, ordination.name)
-    fitted, features = fitted_table(ordination, "Projection"), ordination.experiment.features
-    table = prepare_alike(ordination, coded_like(new, features, fitted.feature_ids), "Projection")
-    types = category_types(features, fitted.feature_ids)
-    values = measure_across(table, fitted, ordination.params["distance"], types)
-    return pd.DataFrame(values, table.sample_ids, ids, copy=False)
-
-
-def _carried_by(data: Any) -> DistanceInput:
+def _carried_by(data: DataOrDistances) -> DistanceInput:
     if isinstance(data, Ordination):
         distances = fitted_distances(data, "Using an ordination's distances")
         experiment = data.experiment
@@ -195,20 +175,13 @@ def _carried_by(data: Any) -> DistanceInput:
     return DistanceInput(distances.aligned_to(experiment.samples), experiment, None, distances)
 
 
-def _among_kept(source: DistanceInput, keep: Keep | None) -> DistanceInput:
-    samples = source.distances.samples
-    if keep is None or (kept := keep(samples)).all():
-        return source
-    return replace(source, distances=source.distances.aligned_to(samples[kept]))
-
-
-def _is_named(distances: Distances, distance: Any) -> bool:
+def _is_named(distances: Distances, distance: DistanceSpec) -> bool:
     if not isinstance(distance, str):
         return False
     return distances.metric == (METRICS[distance].name if distance in METRICS else distance)
 
 
-def _ready_made(experiment: OrdinationExperiment, distance: Any) -> Distances | None:
+def _ready_made(experiment: OrdinationExperiment, distance: DistanceSpec) -> Distances | None:
     if isinstance(distance, tuple | list) and distance and isinstance(distance[0], str):
         return None
     if not isinstance(distance, str):
@@ -242,17 +215,16 @@ def _warn_of_namesake(experiment: OrdinationExperiment, name: str, computed: Dis
         )
 
 
-def _feature_variables(
-    prepared: TableInput, variables: dict[str, Any], expand: bool
-) -> dict[str, Any]:
-    table, scores = prepared.table, variables["scores"][1]
-    equal = ("sample", np.full(len(scores), 1 / len(scores)))
-    weights = variables.get("sample_weights", equal)[1]
+def _add_feature_positions(details: Details, prepared: TableInput) -> None:
+    table, arrays = prepared.table, {key: it for key, (_, it) in details.variables.items()}
+    scores = arrays["scores"]
+    weights = arrays.get("sample_weights", np.full(len(scores), 1 / len(scores)))
     values = table.values
     if table.stats.n_missing:
         values = to_dense(values)
         values = np.where(np.isnan(values), summarise_columns(values).mean, values)
-    positions = feature_positions(values, scores, weights, expand)
+    # Averages shrink. Without eigenvalues no scaling undoes that, so they are stretched here.
+    positions = feature_positions(values, scores, weights, "eigenvalues" not in arrays)
     found = {"correlations": positions.correlations}
     if positions.averages is None:
         found["feature_scores"] = positions.slopes
@@ -262,40 +234,4 @@ def _feature_variables(
     if nominal := [name for name, kind in types.items() if kind == "nominal"]:
         for values in found.values():
             values[table.feature_ids.get_indexer(pd.Index(nominal))] = np.nan  # codes have no order
-    return {key: (("feature", "axis"), values) for key, values in found.items()}
-
-
-def _as_decomposed(ordination: Ordination, table: Table) -> Table:
-    """The table whose Euclidean distances a linear method's axes share out."""
-    arrays: dict[Any, Array] = {key: it.to_numpy() for key, it in ordination.dataset.items()}
-    remedy = f"{ordination.name!r} estimated them, but distances need a complete table."
-    refuse_cells(table, np.isnan, "missing value", remedy)
-    values, scale = (
-        by_rows(load(table.values)),
-        arrays.get("scale", np.ones(len(table.feature_ids))),
-    )
-    values = scale_columns(values, 1 / np.where(scale > 0, scale, np.inf))
-    if "sample_totals" in arrays:
-        values = scale_rows(values, 1 / arrays["sample_totals"])
-    if "condition_effects" in arrays:
-        values = to_dense(values) - arrays["condition_design"] @ arrays["condition_effects"].T
-    return table._replace(values=values)
-
-
-def _given_to_fitted(new: Any, fitted: pd.Index, name: str) -> pd.DataFrame:
-    remedy = (
-        f"{name!r} was fitted to ready-made distances, so give the distances of the new samples: a "
-        "DataFrame with a column for each fitted sample, or Distances among both."
-    )
-    if is_distances(new):
-        new = as_distances(new).to_frame()
-        new = new if new.index.isin(fitted).all() else new[~new.index.isin(fitted)]
-    if isinstance(new, pd.Series):
-        new = new.to_frame().T
-    if not isinstance(new, pd.DataFrame):
-        raise ValueError(remedy)
-    columns = locate(fitted, new.columns, "sample", "the columns", remedy)
-    ids, values = as_ids(new.index, "sample"), new.iloc[:, columns].to_numpy(np.float64)
-    if (wrong := ids[~(np.isfinite(values) & (values >= 0)).all(axis=1)]).size:
-        raise ValueError(f"Distances must be finite and at least zero. See {listing(wrong)}.")
-    return pd.DataFrame(values, ids, fitted)
+    details.add("feature", "axis", **found)

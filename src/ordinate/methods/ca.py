@@ -3,34 +3,43 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ordinate._base.messages import check_count, counted, listing, warn
 from ordinate._base.typing import Array
+from ordinate.core.arguments import (
+    DataLike,
+    FeatureChoice,
+    NewSamples,
+    TransformSpec,
+)
 from ordinate.core.method import Method
 from ordinate.core.ordination import Ordination
-from ordinate.core.results import axis_names
+from ordinate.core.results import Details, store
+from ordinate.methods._linear import (
+    describe_table,
+    positions,
+)
 from ordinate.numerics.linalg.svd import decompose
-from ordinate.numerics.linalg.weighted_table import WeightedTable, place, weighted_table
+from ordinate.numerics.linalg.weighted_table import WeightedTable, weighted_table
 from ordinate.numerics.tables.blocks import take
 from ordinate.numerics.tables.statistics import column_totals
 from ordinate.preprocessing.checks import Table, require_no_empty_samples, require_non_negative
-from ordinate.preprocessing.pipeline import TableInput, prepare, prepare_new
-from ordinate.preprocessing.transforms.apply import TransformSpec
+from ordinate.preprocessing.fitted import prepare_new
+from ordinate.preprocessing.pipeline import TableInput
 
 _TITLE = "Correspondence analysis"
 
 
 def ca(
-    data: Any,
+    data: DataLike,
     n_axes: int | None = None,
     *,
     assay: str | None = None,
     transform: TransformSpec = None,
-    features: Any = None,
+    features: FeatureChoice = None,
     name: str | None = None,
 ) -> Ordination:
     """Correspondence analysis: the map of the chi-square distances between samples' profiles.
@@ -59,7 +68,7 @@ def ca(
     """
     if n_axes is not None:
         check_count("n_axes", n_axes)
-    prepared = as_counts(prepare(data, assay=assay, transform=transform, features=features))
+    prepared = as_counts(TableInput.of(data, assay=assay, transform=transform, features=features))
     table = profiles(prepared.table)
     axes = decompose(table, n_axes)
     if not axes.eigenvalues.size:
@@ -67,20 +76,22 @@ def ca(
             "There is nothing to map: it takes at least two samples that hold the features in "
             "different proportions."
         )
-    variables = {
-        "scores": (("sample", "axis"), axes.scores),
-        "eigenvalues": ("axis", axes.eigenvalues),
-        "sample_inertia": ("sample", axes.row_inertia),
-        **table_variables(table, axes.loadings),
-    }
-    return prepared.store(
+    details = Details()
+    describe_table(details, table)
+    describe_profiles(details, prepared.table, table, axes.loadings)
+    details.add("sample", sample_inertia=axes.row_inertia)
+    return store(
+        prepared,
         "ca",
         name,
-        variables=variables,
-        coords={"axis": axis_names("CA", len(axes.eigenvalues))},
         params={"n_axes": n_axes},
+        axes="CA",
+        scores=axes.scores,
+        eigenvalues=axes.eigenvalues,
         total=table.total,
-        divisor=1,
+        loadings=axes.loadings,
+        sample_weights=table.row_weights,
+        details=details,
     )
 
 
@@ -108,31 +119,19 @@ def profiles(counts: Table) -> WeightedTable:
     )
 
 
-def table_variables(table: WeightedTable, loadings: Array) -> dict[str, Any]:
-    """What a result keeps of the table that it decomposed."""
-    variables = {
-        "loadings": (("feature", "axis"), loadings),
-        "feature_inertia": ("feature", table.column_inertia),
-        "center": ("feature", table.center),
-        "scale": ("feature", table.scale),
-    }
-    if table.row_factors is None:
-        return variables
-    return {
-        **variables,
-        "feature_scores": (("feature", "axis"), loadings / table.scale[:, None]),
-        "sample_weights": ("sample", table.row_weights),
-        "sample_totals": ("sample", 1 / table.row_factors),
-    }
+def describe_profiles(
+    details: Details, counts: Table, table: WeightedTable, loadings: Array
+) -> None:
+    """Add to a result the features' scores and the samples' totals."""
+    details.add("feature", "axis", feature_scores=loadings / table.scale[:, None])
+    details.add("sample", sample_totals=counts.stats.row_totals)
 
 
-def project(ordination: Ordination, new: Any) -> pd.DataFrame:
+def project(ordination: Ordination, new: NewSamples) -> pd.DataFrame:
     """The scores of new samples: averages of the feature scores, weighted by their counts."""
-    table, fit = prepare_new(ordination, new), ordination.dataset
+    table = prepare_new(ordination, new)
     _require_profiles(table)
-    center, scale, loadings = (fit[key].to_numpy() for key in ("center", "scale", "loadings"))
-    scores = place(table.values, center, scale, loadings, 1 / table.stats.row_totals)
-    return pd.DataFrame(scores, table.sample_ids.rename("sample"), ordination.axes)
+    return positions(ordination, table, 1 / table.stats.row_totals)
 
 
 def _require_profiles(table: Table) -> None:

@@ -2,30 +2,47 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Literal
 
+import pandas as pd
+
+from ordinate.core.arguments import (
+    DataLike,
+    FeatureChoice,
+    Formula,
+    NewSamples,
+    PermutationsLike,
+    TransformSpec,
+)
 from ordinate.core.method import Method
 from ordinate.core.ordination import Ordination
+from ordinate.core.results import Details, store
+from ordinate.design.model import Model
 from ordinate.methods import ca
-from ordinate.methods._complete_cases import complete_table
-from ordinate.methods._constrained import PHRASES, constrain, project
-from ordinate.methods._model import Model, expected_r2
+from ordinate.methods._constrained import (
+    PHRASES,
+    constrain,
+    constrained_axes,
+    describe_fit,
+    expected_r2,
+    residualise,
+)
 from ordinate.numerics.stats.inertia import Inertia
-from ordinate.preprocessing.transforms.apply import TransformSpec
+from ordinate.preprocessing.pipeline import TableInput
 
 
 def cca(
-    data: Any,
-    formula: Any,
+    data: DataLike,
+    formula: Formula,
     *,
-    condition: Any = None,
+    condition: Formula | None = None,
     n_residual_axes: int | None = None,
     missing: Literal["raise", "drop"] = "raise",
-    permutations: Any = None,
+    permutations: PermutationsLike | None = None,
     seed: int = 0,
     assay: str | None = None,
     transform: TransformSpec = None,
-    features: Any = None,
+    features: FeatureChoice = None,
     name: str | None = None,
 ) -> Ordination:
     """Constrained (canonical) correspondence analysis of a table of counts.
@@ -51,27 +68,45 @@ def cca(
     >>> cca.eigenvalues.head(4).round(4).to_dict()
     {'CCA1': 0.3616, 'CCA2': 0.17, 'CCA3': 0.1126, 'CA1': 0.35}
     """
-    options = {"assay": assay, "transform": transform, "features": features}
-    prepared = complete_table(
-        data, missing, {"formula": formula, "condition": condition}, **options
+    formulas = {"formula": formula, "condition": condition}
+    prepared = TableInput.of(
+        data,
+        assay=assay,
+        transform=transform,
+        features=features,
+        formulas=formulas,
+        missing=missing,
     )
     prepared = ca.as_counts(prepared)
-    samples, table = prepared.samples, ca.profiles(prepared.table)
+    samples, table, details = prepared.samples, ca.profiles(prepared.table), Details()
     model = Model.read(samples, formula, condition, table.row_weights)
-    fit, variables = constrain(table, model, n_residual_axes)
+    fit, loadings = constrain(table, model, n_residual_axes, details)
     models = [model.conditions, model.directions]
     # As in vegan, the samples keep their weights only if there are no conditions.
     chance = expected_r2(
         Inertia.of_table(table), models, permutations, seed, not model.n_conditions
     )
-    params = {"formula": formula, "condition": condition, "n_residual_axes": n_residual_axes}
-    return prepared.store(
+    describe_fit(details, model, fit, samples, chance)
+    ca.describe_profiles(details, prepared.table, table, loadings)
+    params = {**formulas, "n_residual_axes": n_residual_axes, "missing": missing}
+    return store(
+        prepared,
         "cca",
         name,
-        params={**params, "missing": missing, "permutations": permutations, "seed": seed},
-        divisor=1,
-        **model.result(fit, samples, ("CCA", "CA"), variables, chance),
+        params={**params, "permutations": permutations, "seed": seed},
+        axes=constrained_axes(fit, "CCA", "CA"),
+        scores=fit.scores,
+        eigenvalues=fit.eigenvalues,
+        total=fit.total,
+        loadings=loadings,
+        sample_weights=table.row_weights,
+        details=details,
     )
+
+
+def project(ordination: Ordination, new: NewSamples) -> pd.DataFrame:
+    """The observed scores of new samples, placed as in a CA."""
+    return residualise(ordination, ca.project(ordination, new), new)
 
 
 CCA = Method(

@@ -2,34 +2,50 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Literal
+
+import pandas as pd
 
 from ordinate._base.messages import warn
+from ordinate.core.arguments import (
+    DataOrDistances,
+    DistanceSpec,
+    FeatureChoice,
+    Formula,
+    NewSamples,
+    TransformSpec,
+)
 from ordinate.core.method import Method
 from ordinate.core.ordination import Ordination
+from ordinate.core.results import Details, store
+from ordinate.design.model import Model
+from ordinate.distances.pipeline import DistanceInput
 from ordinate.methods import pcoa
-from ordinate.methods._complete_cases import complete_distances
-from ordinate.methods._constrained import PHRASES, project, residual_count
-from ordinate.methods._model import Model
+from ordinate.methods._constrained import (
+    PHRASES,
+    constrained_axes,
+    describe_fit,
+    residual_count,
+    residualise,
+)
 from ordinate.numerics.linalg.constrained import constrain_products
 from ordinate.numerics.linalg.signs import axis_signs
-from ordinate.preprocessing.transforms.apply import TransformSpec
 
 _ROUNDING = 1e-10
 
 
 def dbrda(
-    data: Any,
-    formula: Any,
+    data: DataOrDistances,
+    formula: Formula,
     *,
-    distance: Any = None,
-    condition: Any = None,
+    distance: DistanceSpec = None,
+    condition: Formula | None = None,
     correction: pcoa.Correction = None,
     n_residual_axes: int | None = None,
     missing: Literal["raise", "drop"] = "raise",
     assay: str | None = None,
     transform: TransformSpec = None,
-    features: Any = None,
+    features: FeatureChoice = None,
     name: str | None = None,
 ) -> Ordination:
     """Distance-based redundancy analysis, in McArdle and Anderson's form.
@@ -48,10 +64,17 @@ def dbrda(
     >>> round(od.dbrda(od.datasets.dune(), "Management").r2, 4)
     0.3416
     """
-    options = {"assay": assay, "transform": transform, "features": features}
     formulas = {"formula": formula, "condition": condition}
-    check_size = pcoa.size_check(correction)
-    source = complete_distances(data, distance, missing, formulas, check_size=check_size, **options)
+    source = DistanceInput.of(
+        data,
+        distance,
+        assay=assay,
+        transform=transform,
+        features=features,
+        formulas=formulas,
+        missing=missing,
+        check_size=pcoa.size_check(correction),
+    )
     samples = source.distances.samples
     model = Model.read(samples, formula, condition)
     products, constant = pcoa.inner_products(source.distances, correction)
@@ -63,16 +86,26 @@ def dbrda(
             "Pass correction='lingoes', or use a Euclidean distance such as 'hellinger'."
         )
     fit = fit.flipped(axis_signs(fit.scores, samples.index))
-    variables = {"negative_eigenvalues": ("negative_axis", negative)}
-    params = {"formula": formula, "condition": condition, "correction": correction}
-    return source.store(
+    details = Details(constant=constant)
+    details.add("negative_axis", negative_eigenvalues=negative)
+    describe_fit(details, model, fit, samples)
+    params = {**formulas, "correction": correction, "n_residual_axes": n_residual_axes}
+    return store(
+        source,
         "dbrda",
         name,
-        params={**params, "n_residual_axes": n_residual_axes, "missing": missing},
-        divisor=1,
-        constant=constant,
-        **model.result(fit, samples, ("dbRDA", "PCo"), variables),
+        params={**params, "missing": missing},
+        axes=constrained_axes(fit, "dbRDA", "PCo"),
+        scores=fit.scores,
+        eigenvalues=fit.eigenvalues,
+        total=fit.total,
+        details=details,
     )
+
+
+def project(ordination: Ordination, new: NewSamples) -> pd.DataFrame:
+    """The observed scores of new samples, placed as in a PCoA."""
+    return residualise(ordination, pcoa.project(ordination, new), new)
 
 
 DBRDA = Method(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,18 +13,27 @@ from ordinate._base.messages import check_choice, check_count, counted, listing,
 from ordinate._base.progress import progress
 from ordinate._base.threads import parallel_map
 from ordinate._base.typing import Array
+from ordinate.core.arguments import (
+    DataOrDistances,
+    DistanceSpec,
+    FeatureChoice,
+    NewSamples,
+    TransformSpec,
+)
 from ordinate.core.distances import Distances
 from ordinate.core.ids import locate
 from ordinate.core.method import Method
 from ordinate.core.ordination import Ordination
-from ordinate.core.results import axis_names
+from ordinate.core.results import Details, store
 from ordinate.distances.compute import FEWER_SAMPLES, ceiling_of
-from ordinate.distances.pipeline import distances_to_fitted, fitted_distances, resolve_distances
+from ordinate.distances.fitted import distances_to_fitted, fitted_distances
+from ordinate.distances.pipeline import DistanceInput
 from ordinate.numerics.linalg.signs import axis_signs
-from ordinate.preprocessing.transforms.apply import TransformSpec
 
 if TYPE_CHECKING:
     from ordinate.numerics.nmds.ranking import Dissimilarities, Ranking
+
+Start: TypeAlias = Ordination | pd.DataFrame | Array
 
 _MOST_SAMPLES = 2**16  # a sample's number takes 16 bits
 _BYTES_PER_PAIR = 36
@@ -33,18 +42,18 @@ _NEAR_ZERO = 1e-3
 
 
 def nmds(
-    data: Any,
+    data: DataOrDistances,
     n_axes: int = 2,
     *,
-    distance: Any = None,
+    distance: DistanceSpec = None,
     starts: int = 20,
     max_starts: int | None = None,
     ties: Literal["weak", "strong"] = "weak",
-    init: Any = None,
+    init: Start | None = None,
     seed: int = 0,
     assay: str | None = None,
     transform: TransformSpec = None,
-    features: Any = None,
+    features: FeatureChoice = None,
     name: str | None = None,
 ) -> Ordination:
     """Map the samples so that their distances keep the rank order of their dissimilarities.
@@ -86,8 +95,14 @@ def nmds(
     most = starts if max_starts is None else check_count("max_starts", max_starts, minimum=starts)
     check_choice("ties", ties, ("weak", "strong"))
     check_count("seed", seed, minimum=0)
-    of_table = {"assay": assay, "transform": transform, "features": features}
-    source = resolve_distances(data, distance, check_size=partial(_check_size, n_axes), **of_table)
+    source = DistanceInput.of(
+        data,
+        distance,
+        assay=assay,
+        transform=transform,
+        features=features,
+        check_size=partial(_check_size, n_axes),
+    )
     distances = source.distances
     if not distances.condensed.any():
         raise ValueError("Every dissimilarity is zero, so there is nothing to map.")
@@ -104,29 +119,19 @@ def nmds(
     _warn_of_doubts(search.ranking, distances.ids, stress, repeats, len(table["stress"]))
     del search  # storing may need its memory
 
-    variables = {
-        "scores": (("sample", "axis"), scores),
-        "goodness": ("sample", stress * np.sqrt(losses / (losses.sum() or 1))),
-        "curve_dissimilarity": ("knot", fitted.curve.dissimilarity),
-        "curve_fit": ("knot", fitted.curve.fit),
-        **{f"start_{key}": ("start", column) for key, column in table.items()},
-    }
-    options = {"starts": starts, "max_starts": max_starts, "ties": ties, "init": init, "seed": seed}
-    return source.store(
-        "nmds",
-        name,
-        variables=variables,
-        coords={"axis": axis_names("NMDS", n_axes)},
-        params={"n_axes": n_axes, **options},
-        expand=True,
-        stress=stress,
-        repeats=repeats,
-        half_change=half_change,
-        tie_tolerance=fitted.curve.tolerance,
+    curve = fitted.curve
+    details = Details(
+        stress=stress, repeats=repeats, half_change=half_change, tie_tolerance=curve.tolerance
     )
+    details.add("sample", goodness=stress * np.sqrt(losses / (losses.sum() or 1)))
+    details.add("knot", curve_dissimilarity=curve.dissimilarity, curve_fit=curve.fit)
+    details.add("start", **{f"start_{key}": column for key, column in table.items()})
+    options = {"starts": starts, "max_starts": max_starts, "ties": ties, "init": init, "seed": seed}
+    params = {"n_axes": n_axes, **options}
+    return store(source, "nmds", name, params=params, axes="NMDS", scores=scores, details=details)
 
 
-def project(ordination: Ordination, new: Any) -> pd.DataFrame:
+def project(ordination: Ordination, new: NewSamples) -> pd.DataFrame:
     """Put each new sample where it adds least stress to the map, which stays as it is."""
     from ordinate.numerics.nmds.projection import Configuration, Curve
 
@@ -180,7 +185,7 @@ def _dissimilarities(distances: Distances) -> Dissimilarities:
     return Dissimilarities(distances.condensed, len(distances.ids), tolerance)
 
 
-def _first_start(init: Any, ids: pd.Index, n_axes: int) -> Array:
+def _first_start(init: Start, ids: pd.Index, n_axes: int) -> Array:
     init = init.scores() if isinstance(init, Ordination) else init
     if isinstance(init, pd.DataFrame):
         init = init.iloc[locate(ids, init.index, "sample", "init=")].select_dtypes("number")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -13,47 +13,53 @@ from ordinate._base.messages import (
     check_flags,
     counted,
     listing,
-    log,
     warn,
 )
 from ordinate._base.typing import Array
+from ordinate.core.arguments import (
+    ColumnLike,
+    DataLike,
+    FeatureChoice,
+    Formula,
+    NewSamples,
+    TransformSpec,
+)
 from ordinate.core.metadata import columns_behind, resolve_weights
 from ordinate.core.method import Method
 from ordinate.core.ordination import Ordination
-from ordinate.core.results import axis_names
-from ordinate.design import matrix
-from ordinate.methods._complete_cases import named_columns
-from ordinate.methods._partial import condition_scores, remove_condition
+from ordinate.core.results import Details, store
+from ordinate.design.model import Conditions, new_metadata, partial_out, read_conditions
+from ordinate.methods._linear import (
+    check_fit,
+    correlations,
+    describe_table,
+    positions,
+)
 from ordinate.numerics.linalg.imputation import impute
 from ordinate.numerics.linalg.svd import decompose
-from ordinate.numerics.linalg.weighted_table import WeightedTable, place, weighted_table
+from ordinate.numerics.linalg.weighted_table import weighted_table
 from ordinate.numerics.tables.blocks import to_dense
 from ordinate.numerics.tables.statistics import find_cells
 from ordinate.preprocessing.checks import Table, refuse_cells, require_finite
-from ordinate.preprocessing.pipeline import (
-    TableInput,
-    fitted_table,
-    prepare_alike,
-    prepare_unchecked,
-)
-from ordinate.preprocessing.transforms.apply import TransformSpec
+from ordinate.preprocessing.fitted import fitted_table, prepare_new
+from ordinate.preprocessing.pipeline import TableInput, named_columns
 from ordinate.weighting import levelled_blocks
 
 
 def pca(
-    data: Any,
+    data: DataLike,
     n_axes: int | None = None,
     *,
     center: bool = True,
     scale: bool = False,
-    weights: Any = None,
-    feature_weights: Any = None,
+    weights: ColumnLike | None = None,
+    feature_weights: ColumnLike | None = None,
     ddof: int = 1,
-    condition: Any = None,
-    missing: str = "raise",
+    condition: Formula | None = None,
+    missing: Literal["raise", "impute"] = "raise",
     assay: str | None = None,
     transform: TransformSpec = None,
-    features: Any = None,
+    features: FeatureChoice = None,
     name: str | None = None,
 ) -> Ordination:
     """Principal component analysis: the directions along which the samples vary most.
@@ -103,22 +109,21 @@ def pca(
     check_choice("missing", missing, ("raise", "impute"))
     check_flags(center=center, scale=scale)
     named = named_columns(data, {"condition": condition}, *columns_behind(weights))
-    prepared = prepare_unchecked(
+    prepared = TableInput.unchecked(
         data, assay=assay, transform=transform, features=features, metadata=named
     )
     samples = prepared.experiment.samples
     shares, divisor = _shares(weights, samples, ddof)
     row_weights = shares * np.count_nonzero(shares) / divisor
     column_weights = _feature_weights(feature_weights, prepared)
-    design = None if condition is None else matrix.design(condition, samples, "condition")
+    conditions = read_conditions(condition, samples)
     options: dict[str, Any] = {"center": center, "scale": scale, "column_weights": column_weights}
     table = weighted_table(prepared.table.values, row_weights, hasher=prepared.hasher, **options)
     prepared = prepared.surveyed(table.moments, allow_missing=missing == "impute")
 
-    variables: dict[str, Any] = {}
-    attrs: dict[str, Any] = {"shaped_by": columns_behind(weights)}
+    details = Details()
     if missing == "impute" and not np.isfinite(table.total):
-        filled, attrs["imputed_rank"] = _imputed(prepared.table, row_weights, n_axes)
+        filled, details.attrs["imputed_rank"] = _imputed(prepared.table, row_weights, n_axes)
         table = weighted_table(filled, row_weights, **options)
     levelled = levelled_blocks(
         feature_weights, prepared.table.feature_ids, column_weights, table.column_inertia
@@ -126,28 +131,16 @@ def pca(
     if levelled is not None:
         column_weights = options["column_weights"] = levelled
         table = weighted_table(table.values, row_weights, **options)
-    coords: dict[str, Any] = {}
-    if design is not None:
-        table, variables, coords, recorded = remove_condition(table, design)
-        attrs |= {**recorded, "shaped_by": sorted({*attrs["shaped_by"], *design.sources})}
+    if conditions is not None:
+        table = partial_out(table, conditions, details)
     axes = decompose(table, n_axes)
     check_fit(table, len(axes.eigenvalues), n_axes, prepared.table.feature_ids, scale)
 
-    variables |= {
-        "scores": (("sample", "axis"), axes.scores),
-        "loadings": (("feature", "axis"), axes.loadings),
-        "eigenvalues": ("axis", axes.eigenvalues),
-        "sample_inertia": ("sample", axes.row_inertia),
-        "feature_inertia": ("feature", table.column_inertia),
-        "center": ("feature", table.center),
-        "scale": ("feature", table.scale),
-    }
-    if weights is not None:
-        variables["sample_weights"] = ("sample", shares)
-    if column_weights is not None:
-        variables["feature_weights"] = ("feature", column_weights)
+    describe_table(details, table)
+    details.add("sample", sample_inertia=axes.row_inertia)
+    details.add("feature", feature_weights=column_weights)
     if not center or (column_weights is not None and not column_weights.all()):
-        variables["correlations"] = (("feature", "axis"), correlations(table, axes.scores))
+        details.add("feature", "axis", correlations=correlations(table, axes.scores))
     params = {
         "n_axes": n_axes,
         "center": center,
@@ -158,31 +151,38 @@ def pca(
         "condition": condition,
         "missing": missing,
     }
-    return prepared.store(
+    return store(
+        prepared,
         "pca",
         name,
-        variables=variables,
-        coords={"axis": axis_names("PC", len(axes.eigenvalues)), **coords},
         params=params,
+        axes="PC",
+        scores=axes.scores,
+        eigenvalues=axes.eigenvalues,
         total=table.total,
         divisor=divisor,
-        **attrs,
+        loadings=axes.loadings,
+        sample_weights=None if weights is None else shares,
+        details=details,
     )
 
 
-def project(ordination: Ordination, new: Any) -> pd.DataFrame:
+def project(ordination: Ordination, new: NewSamples) -> pd.DataFrame:
     """The scores of new samples, less the fitted effects of their own values of any condition."""
-    table, fit = prepare_alike(ordination, new, "Projection"), ordination.dataset
-    center, scale, loadings = (fit[key].to_numpy() for key in ("center", "scale", "loadings"))
-    predicted = condition_scores(ordination, new, table.sample_ids) if "condition" in fit else 0
-    scores = place(table.values, center, scale, loadings)
-    if (gappy := np.flatnonzero(~np.isfinite(scores).all(axis=1))).size:
-        scores[gappy] = place(_filled_like(ordination, table, gappy), center, scale, loadings)
-    scores -= predicted
-    return pd.DataFrame(scores, table.sample_ids.rename("sample"), ordination.axes, copy=False)
+    table = prepare_new(ordination, new, check=False)
+    scores = positions(ordination, table)
+    if (incomplete := np.flatnonzero(~np.isfinite(scores.to_numpy()).all(axis=1))).size:
+        filled = _filled_like(ordination, table, incomplete)
+        scores.iloc[incomplete] = positions(ordination, filled).to_numpy()
+    if conditions := Conditions.of(ordination):
+        fit = {key: values.to_numpy() for key, values in ordination.dataset.items()}
+        coded = conditions.matrix(new_metadata(ordination, new, table.sample_ids))
+        centred = coded[:, fit["condition_columns"]] - fit["condition_means"]
+        scores -= centred @ (fit["condition_effects"].T @ fit["loadings"])
+    return scores
 
 
-def _filled_like(ordination: Ordination, new: Table, rows: Array) -> Array:
+def _filled_like(ordination: Ordination, new: Table, rows: Array) -> Table:
     """Some new samples, imputed beside the fitted ones with no weight of their own."""
     require_finite(new, allow_missing=True)
     if ordination.params.get("missing") != "impute":
@@ -194,10 +194,10 @@ def _filled_like(ordination: Ordination, new: Table, rows: Array) -> Array:
     both = Table(values, fitted.sample_ids.append(new.sample_ids[rows]), new.feature_ids)
     rank = ordination.dataset.attrs.get("imputed_rank", ordination.params["n_axes"])
     filled, _ = _imputed(both, np.append(ordination.weights, np.zeros(len(rows))), rank)
-    return filled[-len(rows) :]
+    return Table(filled[-len(rows) :], new.sample_ids[rows], new.feature_ids)
 
 
-def _shares(weights: Any, samples: pd.DataFrame, ddof: int) -> tuple[Array, int]:
+def _shares(weights: ColumnLike | None, samples: pd.DataFrame, ddof: int) -> tuple[Array, int]:
     """Sample weights that sum to 1, and the divisor of a variance."""
     given = resolve_weights(weights, samples, "sample", "weights")
     given = np.ones(len(samples)) if given is None else given / given.max()
@@ -208,7 +208,7 @@ def _shares(weights: Any, samples: pd.DataFrame, ddof: int) -> tuple[Array, int]
     return given / given.sum(), n_samples - int(ddof)
 
 
-def _feature_weights(given: Any, prepared: TableInput) -> Array | None:
+def _feature_weights(given: ColumnLike | None, prepared: TableInput) -> Array | None:
     """An array may cover every feature of the assay, or just those that ``features=`` keeps."""
     features, every = prepared.features, prepared.experiment.features.index
     is_plain = isinstance(given, np.ndarray | list | tuple)
@@ -234,35 +234,6 @@ def _imputed(table: Table, row_weights: Array, n_axes: int | None) -> tuple[Arra
     if not imputed.converged:
         warn("The estimates of the missing values did not settle. Ask for fewer axes.")
     return imputed.values, imputed.rank
-
-
-def correlations(table: WeightedTable, scores: Array) -> Array:
-    """Of each feature with each axis, for fits whose loadings do not give them.
-
-    Those are fits that are sparse, are not centred, or have features of weight zero.
-    """
-    weights = table.row_weights
-    if not (table.is_centred and table.column_factors[~table.constant].all()):
-        table = weighted_table(table.values, weights).without_basis(table.basis)
-    axes = weighted_table(scores, weights)
-    inertias = np.outer(table.column_inertia, axes.column_inertia)
-    covariances = table.transposed_times(scores - axes.center)
-    return covariances / np.sqrt(np.where(inertias > 0, inertias, np.nan))
-
-
-def check_fit(
-    table: WeightedTable, n_found: int, n_axes: int | None, feature_ids: pd.Index, scale: bool
-) -> None:
-    """Refuse a fit without axes, and say what was left out of any other."""
-    if not n_found:
-        raise ValueError("There is nothing to map: the samples do not differ in any feature.")
-    if scale and (constant := feature_ids[table.constant]).size:
-        warn(
-            f"Left {counted(constant.size, 'constant feature')} out of the fit, since there is no "
-            f"spread to scale by: {listing(constant)}."
-        )
-    if n_axes is not None and n_found < n_axes:
-        log.info("The table has only %s, of the %d asked for.", counted(n_found, "axis"), n_axes)
 
 
 PCA = Method(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,16 +11,24 @@ import pandas as pd
 from ordinate._base.memory import require_memory
 from ordinate._base.messages import check_choice, check_count, counted
 from ordinate._base.typing import Array
+from ordinate.core.arguments import (
+    ColumnLike,
+    DataOrDistances,
+    DistanceSpec,
+    FeatureChoice,
+    NewSamples,
+    TransformSpec,
+)
 from ordinate.core.distances import Distances
 from ordinate.core.metadata import columns_behind, resolve_weights
 from ordinate.core.method import Method
 from ordinate.core.ordination import Ordination
-from ordinate.core.results import axis_names
-from ordinate.distances.pipeline import distances_to_fitted, resolve_distances
+from ordinate.core.results import Details, store
+from ordinate.distances.fitted import distances_to_fitted
+from ordinate.distances.pipeline import DistanceInput
 from ordinate.numerics.linalg import pcoa as gower
 from ordinate.numerics.linalg.signs import axis_signs
 from ordinate.numerics.linalg.svd import MOST_AXES
-from ordinate.preprocessing.transforms.apply import TransformSpec
 
 Correction: TypeAlias = Literal["lingoes", "cailliez"] | None
 
@@ -32,15 +40,15 @@ _BYTES_A_CELL = 32  # the distances, their inner products and the working copies
 
 
 def pcoa(
-    data: Any,
+    data: DataOrDistances,
     n_axes: int | None = None,
     *,
-    distance: Any = None,
+    distance: DistanceSpec = None,
     correction: Correction = None,
-    weights: Any = None,
+    weights: ColumnLike | None = None,
     assay: str | None = None,
     transform: TransformSpec = None,
-    features: Any = None,
+    features: FeatureChoice = None,
     name: str | None = None,
 ) -> Ordination:
     """Principal coordinates analysis: the map whose distances are nearest to the given ones.
@@ -81,33 +89,35 @@ def pcoa(
     5
     """
     count = MOST_AXES if n_axes is None else check_count("n_axes", n_axes)
-    options: dict[str, Any] = {"assay": assay, "transform": transform, "features": features}
-    metadata, check_size = columns_behind(weights), size_check(correction)
-    source = resolve_distances(data, distance, check_size=check_size, metadata=metadata, **options)
+    source = DistanceInput.of(
+        data,
+        distance,
+        assay=assay,
+        transform=transform,
+        features=features,
+        metadata=columns_behind(weights),
+        check_size=size_check(correction),
+    )
     ids = source.distances.ids
     given = resolve_weights(weights, source.experiment.samples, "sample", "weights")
     shares = np.full(len(ids), 1 / len(ids)) if given is None else given / given.sum()
     products, constant = inner_products(source.distances, correction, shares)
     inertia = products.diagonal().copy()
     axes = gower.principal_coordinates(products, count, None if given is None else shares)
-    variables = {
-        "scores": (("sample", "axis"), axes.scores * axis_signs(axes.scores, ids)),
-        "eigenvalues": ("axis", axes.eigenvalues),
-        "negative_eigenvalues": ("negative_axis", axes.negative),
-        "sample_inertia": ("sample", inertia),
-    }
-    if given is not None:
-        variables["sample_weights"] = ("sample", shares)
-    return source.store(
+    details = Details(constant=constant)
+    details.add("negative_axis", negative_eigenvalues=axes.negative)
+    details.add("sample", sample_inertia=inertia)
+    return store(
+        source,
         "pcoa",
         name,
-        variables=variables,
-        coords={"axis": axis_names("PCo", len(axes.eigenvalues))},
         params={"n_axes": n_axes, "correction": correction, "weights": weights},
+        axes="PCo",
+        scores=axes.scores * axis_signs(axes.scores, ids),
+        eigenvalues=axes.eigenvalues,
         total=np.count_nonzero(shares) * shares @ inertia,
-        divisor=1,
-        constant=constant,
-        shaped_by=columns_behind(weights),
+        sample_weights=None if given is None else shares,
+        details=details,
     )
 
 
@@ -139,7 +149,7 @@ def inner_products(
     return gower.inner_products(distances.condensed, weights, correction, constant), constant
 
 
-def project(ordination: Ordination, new: Any) -> pd.DataFrame:
+def project(ordination: Ordination, new: NewSamples) -> pd.DataFrame:
     """The scores of new samples, from their distances to the fitted ones."""
     across, fit = distances_to_fitted(ordination, new), ordination.dataset
     values, correction = across.to_numpy(), ordination.params["correction"]

@@ -2,27 +2,47 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Literal
 
+import pandas as pd
+
+from ordinate.core.arguments import (
+    DataLike,
+    FeatureChoice,
+    Formula,
+    NewSamples,
+    TransformSpec,
+)
 from ordinate.core.method import Method
 from ordinate.core.ordination import Ordination
-from ordinate.methods._complete_cases import complete_table
-from ordinate.methods._constrained import PHRASES, checked_variances, constrain, project
-from ordinate.methods._model import Model
-from ordinate.preprocessing.transforms.apply import TransformSpec
+from ordinate.core.results import Details, store
+from ordinate.design.model import Model
+from ordinate.methods._constrained import (
+    PHRASES,
+    constrain,
+    constrained_axes,
+    describe_fit,
+    residualise,
+)
+from ordinate.methods._linear import (
+    checked_variances,
+    positions,
+)
+from ordinate.preprocessing.fitted import prepare_new
+from ordinate.preprocessing.pipeline import TableInput
 
 
 def rda(
-    data: Any,
-    formula: Any,
+    data: DataLike,
+    formula: Formula,
     *,
-    condition: Any = None,
+    condition: Formula | None = None,
     scale: bool = False,
     n_residual_axes: int | None = None,
     missing: Literal["raise", "drop"] = "raise",
     assay: str | None = None,
     transform: TransformSpec = None,
-    features: Any = None,
+    features: FeatureChoice = None,
     name: str | None = None,
 ) -> Ordination:
     """Redundancy analysis: a PCA of what the sample metadata predicts, then of what it leaves.
@@ -63,22 +83,38 @@ def rda(
     >>> round(rda.r2, 3), round(rda.adjusted_r2, 3)
     (0.399, 0.239)
     """
-    options = {"assay": assay, "transform": transform, "features": features}
-    prepared = complete_table(
-        data, missing, {"formula": formula, "condition": condition}, **options
+    formulas = {"formula": formula, "condition": condition}
+    prepared = TableInput.of(
+        data,
+        assay=assay,
+        transform=transform,
+        features=features,
+        formulas=formulas,
+        missing=missing,
     )
-    samples = prepared.samples
+    samples, details = prepared.samples, Details()
     model = Model.read(samples, formula, condition)
     table = checked_variances(prepared.table, scale)
-    fit, variables = constrain(table, model, n_residual_axes)
-    params = {"formula": formula, "condition": condition, "scale": scale}
-    return prepared.store(
+    fit, loadings = constrain(table, model, n_residual_axes, details)
+    describe_fit(details, model, fit, samples)
+    return store(
+        prepared,
         "rda",
         name,
-        params={**params, "n_residual_axes": n_residual_axes, "missing": missing},
+        params={**formulas, "scale": scale, "n_residual_axes": n_residual_axes, "missing": missing},
+        axes=constrained_axes(fit, "RDA", "PC"),
+        scores=fit.scores,
+        eigenvalues=fit.eigenvalues,
+        total=fit.total,
         divisor=len(samples) - 1,
-        **model.result(fit, samples, ("RDA", "PC"), variables),
+        loadings=loadings,
+        details=details,
     )
+
+
+def project(ordination: Ordination, new: NewSamples) -> pd.DataFrame:
+    """The observed scores of new samples, placed as in a PCA."""
+    return residualise(ordination, positions(ordination, prepare_new(ordination, new)), new)
 
 
 RDA = Method(

@@ -5,24 +5,34 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 from numbers import Real
-from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ordinate._base.messages import check_count, check_flags, counted, listing, warn
+from ordinate.core.arguments import (
+    DataLike,
+    FeatureChoice,
+    NewSamples,
+    TransformSpec,
+)
 from ordinate.core.method import Method
 from ordinate.core.ordination import Ordination
-from ordinate.core.results import axis_names
-from ordinate.methods.pca import check_fit, correlations, project
+from ordinate.core.results import Details, axis_names, store
+from ordinate.methods._linear import (
+    check_fit,
+    correlations,
+    positions,
+    variances,
+)
 from ordinate.numerics.linalg.sparse_pca import Shrink, sparse_axes, to_bound, to_count
 from ordinate.numerics.linalg.svd import decompose
-from ordinate.numerics.linalg.weighted_table import weighted_table
-from ordinate.preprocessing.pipeline import prepare
-from ordinate.preprocessing.transforms.apply import TransformSpec
+from ordinate.preprocessing.fitted import prepare_new
+from ordinate.preprocessing.pipeline import TableInput
 
 
 def sparse_pca(
-    data: Any,
+    data: DataLike,
     n_axes: int = 2,
     *,
     nonzero: int | Sequence[int] | None = None,
@@ -30,7 +40,7 @@ def sparse_pca(
     scale: bool = False,
     assay: str | None = None,
     transform: TransformSpec = None,
-    features: Any = None,
+    features: FeatureChoice = None,
     name: str | None = None,
 ) -> Ordination:
     """Principal components that each use few features, by penalised matrix decomposition.
@@ -68,13 +78,12 @@ def sparse_pca(
     check_flags(scale=scale)
     if nonzero is not None and l1 is not None:
         raise ValueError("nonzero= and l1= both set how sparse the axes are. Give one of them.")
-    prepared = prepare(data, assay=assay, transform=transform, features=features)
+    prepared = TableInput.of(data, assay=assay, transform=transform, features=features)
     values, sample_ids, feature_ids = prepared.table
     if nonzero is None and l1 is None:
         l1 = max(1.0, len(feature_ids) ** 0.5 / 2)
     shrinks = _shrinks(nonzero, l1, n_axes, most=len(feature_ids))
-    divisor = len(sample_ids) - 1
-    table = weighted_table(values, np.full(len(sample_ids), 1 / max(divisor, 1)), scale=scale)
+    table = variances(values, scale)
     starts = decompose(table, n_axes).loadings
     check_fit(table, starts.shape[1], n_axes, feature_ids, scale)
 
@@ -90,25 +99,32 @@ def sparse_pca(
             f"{listing(feature_ids[axes.passed_over])} tied with the leading feature of an axis, "
             "and lost by coming later in the table. To keep all that tie, raise nonzero= or l1=."
         )
-    return prepared.store(
+    details = Details()
+    details.add("feature", center=table.center, scale=table.scale)
+    details.add("feature", "axis", correlations=correlations(table, axes.scores))
+    return store(
+        prepared,
         "sparse_pca",
         name,
-        variables={
-            "scores": (("sample", "axis"), axes.scores),
-            "loadings": (("feature", "axis"), axes.loadings),
-            "eigenvalues": ("axis", axes.added_inertia),
-            "correlations": (("feature", "axis"), correlations(table, axes.scores)),
-            "center": ("feature", table.center),
-            "scale": ("feature", table.scale),
-        },
-        coords={"axis": names},
         params={"n_axes": n_axes, "nonzero": nonzero, "l1": l1, "scale": scale},
+        axes=names,
+        scores=axes.scores,
+        eigenvalues=axes.added_inertia,
         total=table.total,
-        divisor=divisor,
+        divisor=len(sample_ids) - 1,
+        loadings=axes.loadings,
+        details=details,
     )
 
 
-def _shrinks(nonzero: Any, l1: Any, n_axes: int, most: int) -> list[Shrink]:
+def project(ordination: Ordination, new: NewSamples) -> pd.DataFrame:
+    """The scores of new samples: their standardised values times the loadings."""
+    return positions(ordination, prepare_new(ordination, new))
+
+
+def _shrinks(
+    nonzero: int | Sequence[int] | None, l1: float | Sequence[float] | None, n_axes: int, most: int
+) -> list[Shrink]:
     option, given = ("l1", l1) if nonzero is None else ("nonzero", nonzero)
     if np.ndim(given) and len(given) != n_axes:
         raise ValueError(

@@ -16,7 +16,7 @@ from ordinate.core.arguments import OrdinationLike
 from ordinate.core.axes import fit_notes, residual_axes
 from ordinate.core.experiment import as_ordination
 from ordinate.core.ordination import Ordination
-from ordinate.distances.pipeline import fitted_distances
+from ordinate.distances.fitted import fitted_distances
 from ordinate.inference import choose_axes
 from ordinate.inference.choose_axes import AxisChoice
 from ordinate.plot._draw.legend import symbol

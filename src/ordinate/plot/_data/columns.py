@@ -18,7 +18,7 @@ from ordinate.plot._data.axes import chosen_axes
 from ordinate.plot._data.lookup import Lookup
 from ordinate.plot._data.options import AxesLike
 from ordinate.plot._draw.style import shortened
-from ordinate.preprocessing.pipeline import prepare
+from ordinate.preprocessing.pipeline import TableInput
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Columns:
         if not isinstance(features, str | Integral | None):
             features = order = lookup.find_features(features, experiment.features.index)
         options = {"assay": assay, "transform": transform, "features": features}
-        prepared = prepare(experiment, **options, allow_missing=True)
+        prepared = TableInput.of(experiment, **options, allow_missing=True)
         ids = prepared.table.feature_ids
         if len(ids) > most:
             raise ValueError(
