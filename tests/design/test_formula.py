@@ -1,9 +1,11 @@
 import json
 
+import formulaic
 import numpy as np
 import pandas as pd
 import pytest
 
+from ordinate.design.formula import parse_terms
 from ordinate.design.matrix import apply_coding, complete_samples, design
 
 
@@ -76,6 +78,35 @@ def test_columns_and_kinds(samples):
 
 def test_an_interaction_without_its_margin_keeps_every_level(samples):
     assert design("g + g:x", samples).names == ["g[B]", "g[A]:x", "g[B]:x"]
+
+
+def random_formula(rng, depth):
+    if depth == 0:
+        return str(rng.choice(list("abcde")))
+    left, right = (random_formula(rng, rng.integers(depth)) for _ in range(2))
+    return rng.choice(["{}", "({})"]).format(f"{left} {rng.choice(list('+*:'))} {right}")
+
+
+def test_operators_expand_as_in_formulaic():
+    rng = np.random.default_rng(0)
+    for formula in (random_formula(rng, 5) for _ in range(200)):
+        found = [":".join(map(str, term)) for term in parse_terms(formula, "abcde", "formula")]
+        assert found == list(map(str, formulaic.Formula(formula)))[1:], formula
+
+
+@pytest.mark.parametrize(
+    "formula", ["a + x", "a * b", "a * b * x", "a + a:b", "a:x", "x * y + C(k)"]
+)
+def test_columns_are_those_of_formulaic(formula):
+    rng = np.random.default_rng(0)
+    groups = {"a": list("pqr"), "b": list("stuv"), "k": [1, 2, 10]}
+    samples = pd.DataFrame(rng.normal(size=(60, 2)), columns=["x", "y"])
+    samples = samples.assign(**{name: rng.choice(it, 60) for name, it in groups.items()})
+    expected = formulaic.model_matrix(formula, samples).drop(columns="Intercept")
+    expected = expected.rename(columns=lambda it: it.replace("[T.", "[").replace("C(k)", "k"))
+    made = design(formula, samples)
+    assert sorted(made.names) == sorted(expected.columns)
+    np.testing.assert_allclose(made.matrix, expected[made.names])
 
 
 def test_new_samples_are_coded_as_the_fit_was(samples):

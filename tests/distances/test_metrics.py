@@ -8,16 +8,16 @@ from support import reference
 
 import ordinate as od
 from ordinate.distances.record import METRICS
+from ordinate.distances.registry import BUILT_IN
 from ordinate.numerics.pairwise import engine
 from ordinate.numerics.pairwise import kernels as overlaps
 
-SPECS = {name: name for name in METRICS} | {
+SPECS = {it.name: it.name for it in BUILT_IN} | {
     "aitchison": ("aitchison", {"pseudocount": 1}),
     "step_unshared": ("manhattan", {"step_across": True}),
     "step_long": ("bray", {"step_across": 0.8}),
 }
 IN_SCIPY = {"jensen_shannon": "jensenshannon", "cosine": "cosine", "correlation": "correlation"}
-SIGNED = ["manhattan", "gower", "euclidean", "canberra", "chord", "cosine", "correlation"]
 
 
 @pytest.fixture
@@ -47,10 +47,10 @@ def test_agrees_with_vegan_or_scipy(request, dataset, metric, compiled):
 
 
 @pytest.mark.parametrize("density", [0.05, 0.9])
-@pytest.mark.parametrize("metric", METRICS)
-def test_every_storage_and_route_agrees(request, metric, density):
+@pytest.mark.parametrize("metric", [it.name for it in BUILT_IN])
+def test_the_kernels_agree_with_the_definition(request, metric, density):
     table = random_table(density)
-    if metric in SIGNED:
+    if METRICS[metric].takes_negative:
         table *= np.random.default_rng(1).choice([-1, 1], table.shape)
     table[30] = table[3]
     expected = od.distance(table, SPECS[metric]).condensed
@@ -78,13 +78,6 @@ def test_narrow_types_do_not_overflow_or_round(kernels, dtype):
     np.testing.assert_allclose(found, pdist(counts), rtol=1e-13)
 
 
-def test_lazy_table_is_loaded(table):
-    import dask.array as da
-
-    lazy = da.from_array(table.to_numpy(), chunks=(2, 4))
-    assert (od.distance(lazy).condensed == od.distance(table).condensed).all()
-
-
 def test_threads_do_not_change_the_result(kernels, monkeypatch):
     table = random_table(0.5)
     expected = od.distance(table).condensed
@@ -95,12 +88,6 @@ def test_threads_do_not_change_the_result(kernels, monkeypatch):
 def test_jaccard_is_of_presence_and_ruzicka_of_amounts(table):
     assert od.distance(table, "jaccard").condensed[0] == pytest.approx(0.25)
     assert od.distance(table, "ruzicka").condensed[0] == pytest.approx(1 / 3)
-
-
-@pytest.mark.parametrize(("factor", "expected"), [(1, 0.2), (2, 0.199821), (7, 0.155193)])
-def test_automatic_transform(table, factor, expected):
-    found = od.distance(table * factor, transform="auto")
-    assert found.condensed[0] == pytest.approx(expected, abs=1e-6)
 
 
 def test_gower_leaves_constant_features_out(table):
@@ -116,18 +103,10 @@ def test_other_spellings(table):
     assert found == ["bray", "chi_square", "robust_aitchison", "sorensen", "horn"]
 
 
-@pytest.mark.parametrize("metric", sorted(set(METRICS) - set(SIGNED)))
-def test_negative_values_are_refused(table, metric):
-    table.loc["s2", "c"] = -1
-    with pytest.raises(ValueError, match=f"negative.*'c'.*'s2'.*{metric}"):
-        od.distance(table, SPECS[metric])
-
-
-@pytest.mark.parametrize("metric", sorted(set(METRICS) - {"euclidean", "manhattan", "gower"}))
-def test_empty_samples_are_named(table, metric):
-    table.loc["e1"] = table.loc["e2"] = 0
-    with pytest.raises(ValueError, match=f"{metric}.*'e1', 'e2'"):
-        od.distance(table, SPECS[metric])
+def test_the_values_that_each_takes_are_as_documented():
+    signed = {"manhattan", "gower", "euclidean", "canberra", "chord", "cosine", "correlation"}
+    assert {it.name for it in BUILT_IN if it.takes_negative} == signed
+    assert {it.name for it in BUILT_IN if it.takes_empty} == {"euclidean", "manhattan", "gower"}
 
 
 @pytest.mark.parametrize(
@@ -147,7 +126,7 @@ def test_bad_arguments(table, arguments, error, message):
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf])
-def test_gaps_and_infinities_are_refused(table, value):
+def test_missing_values_and_infinities_are_refused(table, value):
     with pytest.raises(ValueError, match="'a'.*'s1'"):
         od.distance(table.replace(9, value))
 

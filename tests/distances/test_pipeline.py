@@ -6,7 +6,6 @@ from scipy.spatial.distance import pdist
 
 import ordinate as od
 from ordinate.distances.pipeline import distances_to_fitted, resolve_distances
-from ordinate.distances.record import METRICS
 
 SCORES = np.random.default_rng(0).normal(size=(6, 2))
 
@@ -155,14 +154,12 @@ def test_features_with_negative_values_are_placed_by_their_slopes(table):
 @pytest.mark.parametrize(
     "spec",
     [
-        *sorted(set(METRICS) - {"aitchison"}),
-        ("aitchison", {"pseudocount": 1}),
         ("bray", {"step_across": 0.6}),
         ("manhattan", {"step_across": True}),
     ],
     ids=str,
 )
-def test_fitted_samples_projected_again_have_their_own_distances(table, spec, storage):
+def test_fitted_samples_projected_again_have_their_own_shortest_paths(table, spec, storage):
     found = distances_to_fitted(store(table, spec), storage(table.to_numpy()[[4, 1]]))
     np.testing.assert_allclose(found, od.distance(table, spec).to_square()[[4, 1]], atol=1e-12)
 

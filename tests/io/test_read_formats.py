@@ -16,6 +16,7 @@ from scipy import sparse
 from support import real_file
 
 import ordinate as od
+from ordinate.core.metadata import RANKS
 from ordinate.io import taxonomy
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -338,7 +339,7 @@ def test_published_files(name, options, shape, total, tmp_path):
     exp = od.read(published(name), **options)
     assert exp.shape == shape
     assert exp.adata.X.sum() == pytest.approx(total, rel=1e-12)
-    for rank in exp.features.filter(taxonomy.RANKS):
+    for rank in exp.features.filter(RANKS):
         assert not exp.features[rank].dropna().str.contains('__|"').any()
     exp.write(tmp_path / "copy.h5ad")
     assert od.read(tmp_path / "copy.h5ad").shape == shape

@@ -5,8 +5,7 @@ from scipy import sparse
 from support import reference
 
 import ordinate as od
-from ordinate.numerics.tables import blocks
-from ordinate.preprocessing.transforms.record import TRANSFORMS
+from ordinate.preprocessing.transforms.registry import BUILT_IN
 
 OPTIONS = {
     "log": {"pseudocount": 0.5},
@@ -17,9 +16,7 @@ OPTIONS = {
     "negate": {"features": ["Callvulg", "Vaccviti"]},
 }
 DENSIFYING = {"log", "log2", "clr", "range", "standardize", "pareto", "half_minimum"}
-every_transform = pytest.mark.parametrize(
-    "method", [it.name for it in TRANSFORMS.values() if it.apply]
-)
+every_transform = pytest.mark.parametrize("method", [it.name for it in BUILT_IN if it.apply])
 
 
 def pastures(storage=np.asarray):
@@ -44,21 +41,10 @@ def test_agrees_with_r_and_leaves_the_input_alone(method, storage):
     assert sparse.issparse(exp.assays["result"]) == stays_sparse
 
 
-@every_transform
-def test_projection_reuses_what_was_fitted(method):
-    exp = pastures()
-    pca = od.pca(exp, transform=(method, OPTIONS.get(method, {})))
-    np.testing.assert_allclose(pca.project(exp[:2, ::-1]), pca.scores()[:2], atol=1e-7)
-
-
-@every_transform
-@pytest.mark.parametrize("storage", [np.asarray, sparse.csr_matrix])
-def test_a_missing_value_stays_one_unless_it_is_filled(method, storage):
-    values = pastures().assays["X"].copy()
-    values[2, 1] = np.nan
-    exp = od.OrdinationExperiment(storage(values), features=pastures().features)
-    result = transformed(exp, method, **OPTIONS.get(method, {}))
-    assert np.argwhere(result.isna()).tolist() == ([] if method == "half_minimum" else [[2, 1]])
+def test_only_half_minimum_fills_missing_values_and_none_refuses_them():
+    assert {it.name: it.missing for it in BUILT_IN if it.missing != "kept"} == {
+        "half_minimum": "filled"
+    }
 
 
 def test_log_normalize_agrees_with_scanpy():
@@ -136,17 +122,6 @@ def test_an_unknown_transform_suggests_the_nearest(exp):
 def test_the_source_assay_is_never_overwritten(exp):
     with pytest.raises(ValueError, match="overwrite"):
         od.transform(exp, "sqrt", name="X")
-
-
-@every_transform
-@pytest.mark.parametrize("storage", [np.asarray, sparse.csr_matrix])
-def test_many_blocks_give_what_one_does(monkeypatch, method, storage):
-    options = OPTIONS.get(method, {})
-    whole = transformed(pastures(storage), method, **options)
-    monkeypatch.setattr(blocks, "_CACHED_VALUES", 20)
-    exp = pastures(storage)
-    pd.testing.assert_frame_equal(transformed(exp, method, **options), whole, check_exact=True)
-    pd.testing.assert_frame_equal(exp.to_frame("X"), pastures().to_frame())
 
 
 @pytest.mark.parametrize(

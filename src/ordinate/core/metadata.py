@@ -11,6 +11,9 @@ from ordinate._base.messages import UnknownName, counted, listing, unknown
 from ordinate._base.typing import Array
 from ordinate.core.ids import align
 
+# The feature columns that hold a taxonomy, from the top down.
+RANKS = ("domain", "kingdom", "phylum", "class", "order", "family", "genus", "species", "strain")
+
 
 def column(metadata: pd.DataFrame, name: str, kind: str = "sample") -> pd.Series:
     """A column by name, or an error with the nearest names."""
@@ -39,6 +42,11 @@ def is_quantity(values: pd.Series) -> bool:
 def levels(values: pd.Series) -> list[Any]:
     """The groups that occur, in the categories' own order or else sorted."""
     return list(pd.Categorical(values).remove_unused_categories().categories)
+
+
+def level_name(level: object) -> str:
+    """A group's name, which stays the same when a missing value turns whole numbers into floats."""
+    return str(int(level) if isinstance(level, float) and level.is_integer() else level)
 
 
 def resolve_weights(given: Any, metadata: pd.DataFrame, kind: str, option: str) -> Array | None:

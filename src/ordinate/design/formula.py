@@ -1,15 +1,21 @@
-"""From a formula's text to its terms. The text is matched against column names, never run."""
+"""From a formula's text to its terms. The text is matched against column names, never run.
+
+formulaic gives the same terms, and the tests hold us to that. It is not used here because loading
+it takes 0.08 to 0.2 s, as long as a PERMANOVA of 1,000 samples, and because it expands ``*``
+without a limit, which only a parser of our own could put on it.
+"""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ordinate._base.messages import unknown
+from ordinate.core.arguments import Formula
 
 _MOST_TERMS = 1000
 _DEEPEST = 50
@@ -29,7 +35,7 @@ class Variable(NamedTuple):
 Product = tuple[Variable, ...]
 
 
-def parse_terms(formula: Any, columns: Iterable[str], option: str) -> list[Product]:
+def parse_terms(formula: Formula, columns: Iterable[str], option: str) -> list[Product]:
     """The distinct terms: main effects first, then interactions by their order, as in R."""
     columns = list(columns)
     if isinstance(formula, str):
@@ -41,7 +47,7 @@ def parse_terms(formula: Any, columns: Iterable[str], option: str) -> list[Produ
     return sorted(_distinct(terms), key=len)
 
 
-def _listed(name: Any, columns: list[str], option: str) -> list[Product]:
+def _listed(name: object, columns: list[str], option: str) -> list[Product]:
     if not isinstance(name, str):
         raise ValueError(_refusal(name, option))
     return [(Variable(name),)] if name in columns else _Parser(name, columns, option).terms()
@@ -126,7 +132,7 @@ def _distinct(terms: Iterable[Product]) -> list[Product]:
     return list(seen.values())
 
 
-def _refusal(formula: Any, option: str) -> str:
+def _refusal(formula: object, option: str) -> str:
     shown = repr(formula) if isinstance(formula, str | list | None) else type(formula).__name__
     return (
         f"Cannot use {shown} as {option}=. It takes a list of sample columns, or text made only of "

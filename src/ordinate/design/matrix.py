@@ -1,4 +1,9 @@
-"""From a formula and sample metadata to a design matrix."""
+"""From a formula and sample metadata to a design matrix.
+
+formulaic is the tests' oracle, and is not used here. Besides the time to load it, it takes 2 to 3
+ms for a small design where this takes 0.2 to 0.5, and it codes ``a:b`` without its main effects in
+other columns than those that stored results keep.
+"""
 
 from __future__ import annotations
 
@@ -14,12 +19,14 @@ import pandas as pd
 from ordinate._base.memory import require_memory
 from ordinate._base.messages import check_choice, counted, listing
 from ordinate._base.typing import Array
-from ordinate.core.metadata import column, is_quantity, levels
+from ordinate.core.arguments import Formula
+from ordinate.core.metadata import column, is_quantity, level_name, levels
 from ordinate.design.formula import Product, Variable, parse_terms
 
 # For each term, for each of its variables: its name, its column, its levels (None for a number),
 # and whether the first level is the baseline. It is plain JSON, so that a result can keep it.
 Coding = list[list[dict[str, Any]]]
+Kind = Literal["number", "category"]
 
 
 @dataclass(frozen=True)
@@ -27,7 +34,7 @@ class Term:
     """A main effect or an interaction."""
 
     name: str
-    kind: Literal["number", "category"]  # "category" if any of its variables is one
+    kind: Kind  # "category" if any of its variables is one
     sources: tuple[str, ...]  # the metadata columns
     span: slice  # its columns of the design matrix
 
@@ -53,7 +60,7 @@ class Design:
         for parts in coding:
             start = len(names)
             names += map(":".join, product(*map(_column_names, parts)))
-            kind: Any = "category" if any(part["levels"] for part in parts) else "number"
+            kind: Kind = "category" if any(part["levels"] for part in parts) else "number"
             name, sources = ":".join(it["name"] for it in parts), [it["column"] for it in parts]
             terms.append(Term(name, kind, tuple(sources), slice(start, len(names))))
         return cls(matrix, names, terms, coding)
@@ -75,7 +82,7 @@ class Design:
         return [self.matrix[:, term.span] for term in self.terms]
 
 
-def design(formula: Any, samples: pd.DataFrame, option: str = "formula") -> Design:
+def design(formula: Formula, samples: pd.DataFrame, option: str = "formula") -> Design:
     """The design of a formula, with each category's first level as its baseline."""
     products = parse_terms(formula, map(str, samples.columns), option)
     present = {frozenset(each) for each in [(), *products]}
@@ -86,17 +93,17 @@ def design(formula: Any, samples: pd.DataFrame, option: str = "formula") -> Desi
 def apply_coding(coding: Coding, samples: pd.DataFrame) -> Array:
     """The design matrix of any samples, with the levels and baselines of a fit."""
     sources = [part["column"] for parts in coding for part in parts]
-    _refuse_gaps(
-        _gaps(samples, sources), samples.index, "Fill them in, or leave those samples out."
+    _refuse_missing(
+        _missing_in(samples, sources), samples.index, "Fill them in, or leave those samples out."
     )
     width = sum(math.prod(len(_column_names(part)) for part in parts) for parts in coding)
     remedy = "Look for a column of ids, or of numbers held as text, among its terms."
     require_memory(32 * len(samples) * width, f"A design of {width:,} columns", remedy)
-    blocks = [reduce(_interaction, (_values(it, samples) for it in parts)) for parts in coding]
-    return np.hstack([np.empty((len(samples), 0)), *blocks])
+    columns = [reduce(_interaction, (_values(it, samples) for it in parts)) for parts in coding]
+    return np.hstack([np.empty((len(samples), 0)), *columns])
 
 
-def formula_columns(samples: pd.DataFrame, **formulas: Any) -> list[str]:
+def formula_columns(samples: pd.DataFrame, **formulas: Formula | None) -> list[str]:
     """The columns that formulas use, named by their options. ``None`` stands for no formula."""
     return [
         variable.column
@@ -107,19 +114,21 @@ def formula_columns(samples: pd.DataFrame, **formulas: Any) -> list[str]:
     ]
 
 
-def complete_samples(samples: pd.DataFrame, missing: str, **formulas: Any) -> Array:
+def complete_samples(samples: pd.DataFrame, missing: str, **formulas: Formula | None) -> Array:
     """A mask of the samples that have every column of the formulas, named by their options.
 
     Unless ``missing`` is ``"drop"``, a missing value is an error. ``None`` stands for no formula.
     """
     check_choice("missing", missing, ("raise", "drop"))
-    gaps = _gaps(samples, formula_columns(samples, **formulas))
-    complete = ~np.any([np.zeros(len(samples), dtype=bool), *gaps.values()], axis=0)
+    absent = _missing_in(samples, formula_columns(samples, **formulas))
+    complete = ~np.any([np.zeros(len(samples), dtype=bool), *absent.values()], axis=0)
     if not complete.any():
-        _refuse_gaps(gaps, samples.index, "That leaves no sample. Leave out a column.")
+        _refuse_missing(absent, samples.index, "That leaves no sample. Leave out a column.")
     if missing == "raise":
-        _refuse_gaps(
-            gaps, samples.index, "Fill them in, or pass missing='drop' to leave those samples out."
+        _refuse_missing(
+            absent,
+            samples.index,
+            "Fill them in, or pass missing='drop' to leave those samples out.",
         )
     return complete
 
@@ -160,7 +169,7 @@ def _indicators(values: pd.Series, groups: list[str]) -> Array:
 def _positions(values: pd.Series, groups: list[str]) -> Array:
     codes, found = pd.factorize(values, use_na_sentinel=False)
     known = {group: position for position, group in enumerate(groups)}
-    return np.array([known.get(_label(level), -1) for level in found], dtype=np.intp)[codes]
+    return np.array([known.get(level_name(level), -1) for level in found], dtype=np.intp)[codes]
 
 
 def _code(
@@ -170,15 +179,10 @@ def _code(
     named = {"name": str(variable), "column": variable.column}
     if is_quantity(values) and not variable.as_category:
         return {**named, "levels": None, "baseline": False}
-    groups = list(dict.fromkeys(map(_label, levels(values))))
+    groups = list(dict.fromkeys(map(level_name, levels(values))))
     # The baseline may go only if another term stands in for it, as "a" does for "b" in "a + a:b".
     baseline = len(groups) > 1 and frozenset(term) - {variable} in present
     return {**named, "levels": groups, "baseline": baseline}
-
-
-def _label(level: Any) -> str:
-    """A group's name, which stays the same when a gap turns whole numbers into floats."""
-    return str(int(level) if isinstance(level, float) and level.is_integer() else level)
 
 
 def _column_names(part: dict[str, Any]) -> list[str]:
@@ -210,16 +214,16 @@ def _source(samples: pd.DataFrame, name: str) -> pd.Series:
     return column(samples if name in samples.columns else samples.rename(columns=str), name)
 
 
-def _gaps(samples: pd.DataFrame, sources: list[str]) -> dict[str, Array]:
+def _missing_in(samples: pd.DataFrame, sources: list[str]) -> dict[str, Array]:
     """Where each column that has missing values has them."""
-    gaps = {name: pd.isna(_source(samples, name).array) for name in dict.fromkeys(sources)}
-    return {name: mask for name, mask in gaps.items() if mask.any()}
+    absent = {name: pd.isna(_source(samples, name).array) for name in dict.fromkeys(sources)}
+    return {name: mask for name, mask in absent.items() if mask.any()}
 
 
-def _refuse_gaps(gaps: dict[str, Array], ids: pd.Index, remedy: str) -> None:
-    if gaps:
-        lacking = ids[np.any(list(gaps.values()), axis=0)]
+def _refuse_missing(absent: dict[str, Array], ids: pd.Index, remedy: str) -> None:
+    if absent:
+        lacking = ids[np.any(list(absent.values()), axis=0)]
         raise ValueError(
-            f"Values of {listing(gaps)} are missing for {counted(lacking.size, 'sample')}: "
+            f"Values of {listing(absent)} are missing for {counted(lacking.size, 'sample')}: "
             f"{listing(lacking)}. {remedy}"
         )

@@ -14,6 +14,11 @@ from ordinate._base.memory import require_memory
 from ordinate._base.messages import counted, listing
 from ordinate._base.typing import Array, Block
 from ordinate.core.arguments import (
+    DataLike,
+    DataOrDistances,
+    DistanceSpec,
+    FeatureChoice,
+    NamedStep,
     TransformSpec,
 )
 from ordinate.core.display import transform_title
@@ -43,12 +48,12 @@ FEWER_SAMPLES = "Use a subset of the samples, or od.pca or od.ca, which need no 
 
 
 def distance(
-    data: Any,
-    metric: Any = None,
+    data: DataLike,
+    metric: NamedStep | None = None,
     *,
     assay: str | None = None,
     transform: TransformSpec = None,
-    features: Any = None,
+    features: FeatureChoice = None,
     **options: Any,
 ) -> Distances:
     """The dissimilarity of every pair of samples.
@@ -78,14 +83,16 @@ def distance(
     metric = DEFAULT_METRIC if metric is None else metric
     if options and not isinstance(metric, str):
         raise ValueError("Give the options either as keywords or in a (name, options) pair.")
-    spec = (metric, options) if options else metric
+    spec = (metric, options) if isinstance(metric, str) and options else metric
     of_table = {"assay": assay, "transform": transform, "features": features}
     prepared, distances = prepare_and_measure(data, experiment_for(data, spec), spec, **of_table)
     distances.measured_from = prepared.as_input(distance=spec)
     return distances
 
 
-def experiment_for(data: Any, spec: Any, metadata: Collection[str] = ()) -> OrdinationExperiment:
+def experiment_for(
+    data: DataOrDistances, spec: DistanceSpec, metadata: Collection[str] = ()
+) -> OrdinationExperiment:
     """The experiment that a metric measures. ``metadata`` names columns that are no features."""
     name = spec[0] if isinstance(spec, tuple | list) and spec else spec
     is_mixed = name in METRICS and METRICS[name].mixed is not None
@@ -93,9 +100,9 @@ def experiment_for(data: Any, spec: Any, metadata: Collection[str] = ()) -> Ordi
 
 
 def prepare_and_measure(
-    data: Any,
+    data: DataOrDistances,
     experiment: OrdinationExperiment,
-    spec: Any,
+    spec: DistanceSpec,
     metadata: Collection[str] = (),
     **options: Any,
 ) -> tuple[TableInput, Distances]:
@@ -110,7 +117,7 @@ def prepare_and_measure(
 
 def measure(
     table: Table,
-    spec: Any,
+    spec: DistanceSpec,
     samples: pd.DataFrame,
     params: dict[str, Any],
     types: Mapping[str, str],
@@ -148,7 +155,9 @@ def measure(
     )
 
 
-def measure_across(new: Table, fitted: Table, spec: Any, types: Mapping[str, str]) -> Array:
+def measure_across(
+    new: Table, fitted: Table, spec: DistanceSpec, types: Mapping[str, str]
+) -> Array:
     """The distances of new samples (rows) to fitted ones, with what those set of the metric."""
     asked, n_new, n_fitted = _parse(spec, again=True), len(new.sample_ids), len(fitted.sample_ids)
     what = f"Holding the distances of {counted(n_new, 'new sample')}"
@@ -181,13 +190,13 @@ class _Asked(NamedTuple):
     too_long: bool | float
 
 
-def _parse(spec: Any, *, again: bool = False) -> _Asked:
-    spec = (spec, {}) if isinstance(spec, str) else spec
-    is_pair = isinstance(spec, tuple | list) and len(spec) == 2
-    if not is_pair or not isinstance(spec[0], str) or not isinstance(spec[1], Mapping):
-        raise ValueError("A metric is a name, such as 'bray', or a (name, options) pair.")
-    metric = METRICS.behind_result(spec[0]) if again else METRICS[spec[0]]
-    options = recordable(spec[1])
+def _parse(spec: DistanceSpec, *, again: bool = False) -> _Asked:
+    match (spec, {}) if isinstance(spec, str) else spec:
+        case [str(name), Mapping() as given]:
+            metric = METRICS.behind_result(name) if again else METRICS[name]
+        case _:
+            raise ValueError("A metric is a name, such as 'bray', or a (name, options) pair.")
+    options = recordable(given)
     check_options(metric.name, options, metric.options)
     for_transform = {key: options[key] for key in metric.transform_options if key in options}
     steps = [(metric.transform, for_transform)] if metric.transform else []

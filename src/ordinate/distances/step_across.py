@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from ordinate._base.messages import listing
@@ -15,7 +13,7 @@ from ordinate.preprocessing.checks import Table
 _SLACK = 1e-9
 
 
-def check(too_long: Any) -> bool | float:
+def check(too_long: object) -> bool | float:
     """The option, which is off, on for samples that share nothing, or a limit."""
     if isinstance(too_long, bool) or (isinstance(too_long, int | float) and too_long > 0):
         return too_long

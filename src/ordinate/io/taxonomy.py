@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ordinate.core.ingest.orientation import letters
-
-RANKS = ("domain", "kingdom", "phylum", "class", "order", "family", "genus", "species", "strain")
+from ordinate.core.metadata import RANKS
 
 _PADDING = " \t\n\u00a0\"'"
 _BY_PREFIX = dict(zip("dkpcofgst", RANKS, strict=True)) | {"sk": "domain"}

@@ -11,15 +11,16 @@ from scipy import sparse
 
 from ordinate._base.typing import Array, Block, Matrix
 from ordinate.core import metadata
+from ordinate.core.arguments import DataLike
 from ordinate.core.experiment import OrdinationExperiment, as_experiment, derive
+from ordinate.core.metadata import RANKS
 from ordinate.numerics.tables.blocks import map_values, rewrite_in_blocks
 from ordinate.preprocessing.checks import labelled, require_non_negative
 
-RANKS = ("domain", "kingdom", "phylum", "class", "order", "family", "genus", "species", "strain")
 _UNASSIGNED = "Unassigned"
 
 
-def aggregate(data: Any, by: str, *, assay: str | None = None) -> OrdinationExperiment:
+def aggregate(data: DataLike, by: str, *, assay: str | None = None) -> OrdinationExperiment:
     """A new experiment whose features are the sums of those that share a value of column ``by``.
 
     Every sample keeps its total. Taxa are summed by their whole lineage down to the rank, so two

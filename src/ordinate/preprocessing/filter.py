@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from numbers import Real
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ordinate._base.messages import check_count, check_positive, listing, warn
 from ordinate._base.typing import Array
+from ordinate.core.arguments import DataLike, TransformSpec
 from ordinate.core.experiment import OrdinationExperiment, as_experiment, derive
 from ordinate.numerics.tables.statistics import (
     find_cells,
@@ -19,14 +18,14 @@ from ordinate.numerics.tables.statistics import (
     summarise_rows,
 )
 from ordinate.preprocessing.checks import Table, labelled, require_finite
-from ordinate.preprocessing.transforms.apply import TransformSpec, fit_transform, parse
-from ordinate.preprocessing.transforms.record import TRANSFORMS
+from ordinate.preprocessing.transforms.apply import fit_transform, parse
+from ordinate.preprocessing.transforms.record import TRANSFORMS, Steps
 
 _LEVEL = 1e-4  # variances this close were equalised, perhaps in float32
 
 
 def most_variable(
-    data: Any, n_features: int, *, assay: str | None = None, transform: TransformSpec = None
+    data: DataLike, n_features: int, *, assay: str | None = None, transform: TransformSpec = None
 ) -> OrdinationExperiment:
     """A new experiment with the features of greatest variance, in their original order.
 
@@ -49,7 +48,7 @@ def most_variable(
     return derive(experiment, "most_variable", arguments, features=kept)
 
 
-def most_variable_columns(table: Table, count: int, steps: Sequence[Any] = ()) -> Array:
+def most_variable_columns(table: Table, count: int, steps: Steps) -> Array:
     """The positions of the ``count`` columns of greatest variance, or all if there are fewer.
 
     ``steps`` are the transforms that made the table.
@@ -67,7 +66,7 @@ def most_variable_columns(table: Table, count: int, steps: Sequence[Any] = ()) -
     return np.sort(order[:count])
 
 
-def _check_ties(falling: Array, ids: pd.Index, count: int, steps: Sequence[Any]) -> None:
+def _check_ties(falling: Array, ids: pd.Index, count: int, steps: Steps) -> None:
     """Refuse a choice that ties would make, and name the features if they make a part of it."""
     equalising = [name for name, _ in steps if TRANSFORMS[name].equalises_variances]
     n_level = np.count_nonzero(falling >= falling[0] * (1 - _LEVEL))
@@ -88,7 +87,7 @@ def _check_ties(falling: Array, ids: pd.Index, count: int, steps: Sequence[Any])
 
 
 def filter(
-    data: Any,
+    data: DataLike,
     *,
     min_total: float | None = None,
     min_count: float | None = None,
@@ -137,7 +136,7 @@ def filter(
     return derive(experiment, "filter", step, samples=samples, features=features)
 
 
-def _as_count(min_samples: Any, n_samples: int) -> int:
+def _as_count(min_samples: float, n_samples: int) -> int:
     if isinstance(min_samples, float | np.floating) and 0 < min_samples < 1:
         return int(np.ceil(np.round(float(min_samples) * n_samples, 6)))  # 0.07 * 100 exceeds 7
     return check_count("min_samples", min_samples, minimum=0)

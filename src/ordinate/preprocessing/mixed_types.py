@@ -8,20 +8,22 @@ from __future__ import annotations
 
 import json
 from collections.abc import Collection
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
 from ordinate._base.messages import listing
+from ordinate._base.typing import Array
+from ordinate.core.arguments import DataOrDistances, NewSamples
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
+from ordinate.core.metadata import level_name
 
 _TYPE, _LEVELS = "gower_type", "gower_levels"
 _NUMERIC = "numeric"
 
 
-def with_categories(data: Any, metadata: Collection[str] = ()) -> OrdinationExperiment:
+def with_categories(data: DataOrDistances, metadata: Collection[str] = ()) -> OrdinationExperiment:
     """``as_experiment``, but a DataFrame's other columns are features too, except ``metadata``."""
     if not isinstance(data, pd.DataFrame) or all(it.kind in "iuf" for it in data.dtypes):
         return as_experiment(data)
@@ -48,7 +50,7 @@ def category_types(features: pd.DataFrame, ids: pd.Index) -> dict[str, str]:
     return {str(name): kind for name, kind in types.items() if kind != _NUMERIC}
 
 
-def coded_like(new: Any, features: pd.DataFrame, ids: pd.Index) -> Any:
+def coded_like(new: NewSamples, features: pd.DataFrame, ids: pd.Index) -> NewSamples:
     """New samples, with the categories among these features coded as they were."""
     if not (types := category_types(features, ids)):
         return new
@@ -75,15 +77,15 @@ def _describe(column: pd.Series) -> tuple[str, str]:
         kind, levels = "ordered", column.cat.categories.to_numpy()
     else:
         kind = "nominal"
-    return kind, json.dumps(list(dict.fromkeys(map(_label, levels))))
+    return kind, json.dumps(list(dict.fromkeys(map(level_name, levels))))
 
 
-def _codes(column: pd.Series, kind: str, levels: str) -> np.ndarray[Any, Any]:
+def _codes(column: pd.Series, kind: str, levels: str) -> Array:
     if kind == "time":
         if column.dtype.kind != "m":
             column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")
         return column.dt.total_seconds().to_numpy(np.float64)
-    known, labels = json.loads(levels), column.astype(object).map(_label, na_action="ignore")
+    known, labels = json.loads(levels), column.astype(object).map(level_name, na_action="ignore")
     unseen = [label for label in labels.dropna().unique() if label not in known]
     if unseen and kind != "nominal":
         raise ValueError(
@@ -92,8 +94,3 @@ def _codes(column: pd.Series, kind: str, levels: str) -> np.ndarray[Any, Any]:
         )
     codes = pd.Index([*known, *unseen], dtype=object).get_indexer(pd.Index(labels, dtype=object))
     return np.where(codes < 0, np.nan, codes)
-
-
-def _label(value: Any) -> str:
-    """Whole numbers turn into floats beside a missing value, and are still the same level."""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from ordinate._base.messages import check_count, check_flags, counted, listing, log
 from ordinate._base.threads import parallel_map
+from ordinate.core.arguments import DataLike
 from ordinate.core.experiment import OrdinationExperiment, as_experiment, derive
 from ordinate.numerics.tables.blocks import by_rows, is_sparse, load
 from ordinate.preprocessing.checks import (
@@ -22,7 +21,7 @@ _DEEPEST = 10**9  # numpy's limit for the multivariate hypergeometric distributi
 
 
 def rarefy(
-    data: Any, depth: float, *, drop: bool = False, assay: str | None = None, seed: int = 0
+    data: DataLike, depth: float, *, drop: bool = False, assay: str | None = None, seed: int = 0
 ) -> OrdinationExperiment:
     """A new experiment in which each sample is ``depth`` of its counts, drawn without replacement.
 

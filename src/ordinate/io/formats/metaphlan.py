@@ -7,6 +7,7 @@ import numpy as np
 from ordinate._base.messages import check_choice, counted
 from ordinate.core.ingest.orientation import letters
 from ordinate.core.ingest.tables import RawTable
+from ordinate.core.metadata import RANKS
 from ordinate.io import taxonomy
 from ordinate.io.format import Content, Format
 from ordinate.io.input_file import InputFile
@@ -39,7 +40,7 @@ def read(source: InputFile) -> Content:
     ranks = np.array(
         [next(reversed(taxonomy.split(it)), "") if "__" in it else "" for it in clades.index]
     )
-    present = [rank for rank in taxonomy.RANKS if rank in ranks]
+    present = [rank for rank in RANKS if rank in ranks]
     if not present:
         raise source.error("No clade has a rank's prefix, such as 's__'. Try format='table'.")
     # Strains are resolved for only some species, so they do not add up to the whole.

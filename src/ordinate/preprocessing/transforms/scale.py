@@ -8,6 +8,7 @@ import numpy as np
 
 from ordinate._base.messages import listing
 from ordinate._base.typing import Array, Block
+from ordinate.core.arguments import Selector
 from ordinate.core.ids import choose
 from ordinate.numerics.tables.blocks import (
     is_sparse,
@@ -51,7 +52,7 @@ def fit_pareto(table: Table) -> dict[str, Any]:
     return {**standard, "factors": np.sqrt(standard["factors"])}
 
 
-def fit_negate(table: Table, features: Any = slice(None)) -> dict[str, Any]:
+def fit_negate(table: Table, features: Selector = slice(None)) -> dict[str, Any]:
     signs = np.ones(len(table.feature_ids))
     signs[choose(features, table.feature_ids, "feature")] = -1
     return {"factors": signs}

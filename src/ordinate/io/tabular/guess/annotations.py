@@ -14,10 +14,11 @@ from ordinate.core.ids import as_text
 from ordinate.core.ingest.align import take
 from ordinate.core.ingest.orientation import letters
 from ordinate.core.ingest.tables import RawTable
+from ordinate.core.metadata import RANKS
 from ordinate.io.input_file import InputFile
 from ordinate.io.tabular.cells import ids_matching, is_whole, whole_if_possible
 from ordinate.io.tabular.frames import sides
-from ordinate.io.taxonomy import RANKS, after_lineages
+from ordinate.io.taxonomy import after_lineages
 from ordinate.numerics.tables.blocks import to_dense
 
 # Among the ids of samples, these names are annotations of the features.
