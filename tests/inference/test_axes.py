@@ -166,12 +166,12 @@ def test_a_condition_is_left_out_of_the_data_and_of_the_null():
     assert choose(exp, condition="batch").recommended == 1
 
 
-def test_imputed_gaps_make_no_axes_out_of_noise():
-    gaps = np.where(np.random.default_rng(1).random((60, 10)) < 0.25, np.nan, 0)
-    choice = choose(planted([], (60, 10))[0] + gaps, n_axes=2, missing="impute")
+def test_imputed_missing_make_no_axes_out_of_noise():
+    missing = np.where(np.random.default_rng(1).random((60, 10)) < 0.25, np.nan, 0)
+    choice = choose(planted([], (60, 10))[0] + missing, n_axes=2, missing="impute")
     assert choice.recommended == 0
-    assert "Gaps" in repr(choice)
-    pca = od.pca(planted([20], (60, 10))[0] + gaps, 1, missing="impute")
+    assert "Missing values" in repr(choice)
+    pca = od.pca(planted([20], (60, 10))[0] + missing, 1, missing="impute")
     assert od.choose_axes(pca, permutations=39).recommended == 1
     assert od.stability(pca, resamples=20).table["stable"].all()
 

@@ -50,6 +50,15 @@ def warn(message: str) -> None:
     warnings.warn(message, OrdinateWarning, stacklevel=level)
 
 
+def joined(names: Iterable[object], most: int = 6) -> str:
+    """``a, b and c``, or ``a, b and 7 more``."""
+    names = list(names)
+    shown = [str(name) for name in names[:most]]
+    if len(names) > most:
+        shown.append(f"{len(names) - most:,} more")
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
 def listing(names: Iterable[Any], most: int = _SHOWN) -> str:
     """``'a', 'b' and 7 more``."""
     names = list(names)

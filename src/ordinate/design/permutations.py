@@ -13,6 +13,10 @@ import pandas as pd
 
 from ordinate._base.messages import check_count, counted, listing
 from ordinate._base.typing import Array
+from ordinate.core.arguments import (
+    ColumnLike,
+    PermutationsLike,
+)
 from ordinate.core.metadata import column_or_values, is_quantity
 from ordinate.core.ordination import Ordination
 from ordinate.design.formula import Variable
@@ -23,7 +27,7 @@ class Untestable(ValueError):
     """The permutations that are allowed say nothing about a term."""
 
 
-def read_permutations(given: Any) -> int | Array:
+def read_permutations(given: PermutationsLike) -> int | Array:
     """The number asked for, or the matrix with its positions counted from 0."""
     if np.ndim(given) == 0:
         return check_count("permutations", given, minimum=0)
@@ -109,10 +113,10 @@ class PermutationDesign:
         cls,
         samples: pd.DataFrame,
         *,
-        permutations: Any,
-        blocks: Any,
-        units: Any,
-        series: Any,
+        permutations: PermutationsLike,
+        blocks: ColumnLike | None,
+        units: ColumnLike | None,
+        series: ColumnLike | None,
         seed: int,
     ) -> PermutationDesign:
         """Check a test's options against the metadata of the samples that it tests."""
@@ -144,6 +148,15 @@ class PermutationDesign:
             return self
         blocks = samples.groupby(names, observed=True, dropna=False, sort=False).ngroup()
         return replace(self, codes={"blocks": blocks.to_numpy()}, names={"blocks": names})
+
+    @property
+    def seed(self) -> int:
+        return self.arguments["seed"]
+
+    @property
+    def is_drawn(self) -> bool:
+        """Whether there are permutations, and they are not given as a matrix."""
+        return isinstance(self.asked, int) and self.asked > 0
 
     @property
     def is_implied(self) -> bool:
@@ -338,7 +351,7 @@ def _groups_looked_past(data: Any) -> list[str]:
     return [part["column"] for parts in terms for part in parts if part["levels"]]
 
 
-def _codes(samples: pd.DataFrame, given: Any, option: str) -> Array:
+def _codes(samples: pd.DataFrame, given: ColumnLike, option: str) -> Array:
     values = column_or_values(samples, given, "sample", option)
     if (gaps := samples.index[values.isna()]).size:
         raise ValueError(

@@ -2,27 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from ordinate.core.display import method_title, transform_title
+from ordinate.core.method import Method
 from ordinate.core.ordination import Ordination
-from ordinate.core.provenance.history import Step, recordable
 from ordinate.core.provenance.inputs import TestedInput
-from ordinate.inference._results import About
+from ordinate.core.test_result import (
+    About,
+    TestKind,
+)
 from ordinate.numerics.stats.axes import PcaProblem
 from ordinate.numerics.tables.blocks import by_rows, load
 from ordinate.preprocessing.pipeline import fitted_table
 
 _FEWEST_SAMPLES = 3
-_CONSTRAINED = "Test its axes with od.anova(ordination, by='axis')."
-_INSTEAD = {
-    "nmds": "od.plot.scree shows its stress by number of axes, and .repeats how often it recurred.",
-    "pcoa": "Read od.plot.scree, or use a PCA after transform='hellinger' or 'clr'.",
-    "ca": "Read od.plot.scree, or use a PCA after transform='hellinger'.",
-    "sparse_pca": "Run it on a plain PCA of the same table.",
-}
 
 
 def recipe_of(ordination: Ordination, caller: str) -> PcaProblem:
@@ -30,7 +26,7 @@ def recipe_of(ordination: Ordination, caller: str) -> PcaProblem:
     if ordination.method != "pca":
         raise ValueError(
             f"{caller} works on a PCA, and {ordination.name!r} was fitted by "
-            f"{method_title(ordination.method)}. {_INSTEAD.get(ordination.method, _CONSTRAINED)}"
+            f"{ordination.traits.title}. {_instead(ordination.traits)}"
         )
     values = by_rows(load(fitted_table(ordination, caller).values))
     dataset, params = ordination.dataset, ordination.params
@@ -55,13 +51,33 @@ def recipe_of(ordination: Ordination, caller: str) -> PcaProblem:
     )
 
 
-def about(
-    ordination: Ordination, title: str, call: Step, facts: dict[str, str], notes: list[str]
+def describe_axes(
+    kind: TestKind,
+    ordination: Ordination,
+    arguments: Mapping[str, object],
+    facts: Mapping[str, str],
+    notes: Iterable[str],
 ) -> About:
-    """The heading of a result that describes an ordination's axes."""
+    """``About.of`` for a result that describes an ordination's axes."""
     attrs = ordination.dataset.attrs
-    source = {"ordination": ordination.name, "assay": attrs["assay"]}
-    shown = {**source, "transform": transform_title(attrs["transform"]), **facts}
-    details = recordable({**source, "transform": attrs["transform"]})
-    step = Step(call.call, recordable(call.arguments), details)
-    return About(title, shown, tuple(notes), step, (TestedInput.of_ordination(ordination),))
+    origin = {
+        "ordination": ordination.name,
+        "assay": attrs["assay"],
+        "transform": attrs["transform"],
+    }
+    inputs = [TestedInput.of_ordination(ordination)]
+    return About.of(kind, arguments, origin=origin, inputs=inputs, facts=facts, notes=notes)
+
+
+def _instead(method: Method) -> str:
+    if method.is_constrained:
+        return "Test its axes with od.anova(ordination, by='axis')."
+    if method.has_stress:
+        return (
+            "od.plot.scree shows its stress by number of axes, and .repeats how often it recurred."
+        )
+    if method.eigenvalues == "inertia":
+        return "Read od.plot.scree, or use a PCA after transform='hellinger'."
+    if method.analyses == "distances":
+        return "Read od.plot.scree, or use a PCA after transform='hellinger' or 'clr'."
+    return "Run it on a plain PCA of the same table."

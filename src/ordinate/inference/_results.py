@@ -1,10 +1,9 @@
-"""What tests return: numbers that print with how they were reached, and carry their call."""
+"""The result classes that several tests share, and the parts that go into them."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, replace
-from html import escape
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,91 +11,37 @@ import pandas as pd
 
 from ordinate._base.messages import listing
 from ordinate._base.typing import Array
-from ordinate.core import display
-from ordinate.core.provenance.history import Step, recordable
 from ordinate.core.provenance.inputs import TestedInput
+from ordinate.core.test_result import (
+    About,
+    TestKind,
+    TestResult,
+)
 from ordinate.design.permutations import PermutationDesign, Scheme
 from ordinate.numerics.stats.f_tests import FTest
 from ordinate.numerics.stats.permutations import Outcome
 
+TERM_PHRASES: dict[object, str] = {"margin": "marginal tests", "terms": "sequential tests"}
+VEGAN_PHRASE: dict[object, str] = {True: "with F and p as in vegan"}
 
-@dataclass(frozen=True)
-class About:
-    """How a test was done."""
-
-    title: str
-    facts: dict[str, str]  # printed under the title
-    notes: tuple[str, ...]  # printed under the numbers
-    call: Step
-    inputs: tuple[TestedInput, ...]  # what was tested: one, or the two sides of a comparison
-
-    @classmethod
-    def of(
-        cls,
-        title: str,
-        call: str,
-        arguments: Mapping[str, Any],
-        *,
-        source: Mapping[str, Any],
-        inputs: Iterable[TestedInput],
-        sampling: PermutationDesign,
-        schemes: Iterable[Scheme],
-        facts: Mapping[str, str] | None = None,
-        notes: Iterable[str] = (),
-    ) -> About:
-        """Describe a test.
-
-        ``arguments`` are the call's own, without the data and the sampling's. ``source`` says what
-        was tested, by those of ``ordination`` (its name), ``assay``, ``transform`` (the steps) and
-        ``distance`` that apply, and becomes the call's ``details``.
-        """
-        shown = {
-            key: source.get(key) or "" for key in ("ordination", "assay", "transform", "distance")
-        }
-        if "transform" in source:
-            shown["transform"] = display.transform_title(source["transform"])
-        described = "; ".join(dict.fromkeys(map(str, schemes))) or "not tested"
-        if isinstance(sampling.asked, int) and sampling.asked:
-            described += f"; seed {sampling.arguments['seed']}"
-        step = Step(call, recordable({**arguments, **sampling.arguments}), recordable(source))
-        every = {**shown, **(facts or {}), "permutations": described}
-        return cls(title, every, tuple(filter(None, notes)), step, tuple(inputs))
+# For the tests that have adjust=.
+UNADJUSTED_PHRASE: dict[object, str] = {
+    False: "without holding other variables constant in the permutations, as in vegan"
+}
 
 
-class Described:
-    """What every test's result has."""
+class AnovaTable(TestResult, pd.DataFrame):
+    """The result of ``od.permanova``, ``od.pairwise_permanova`` and ``od.anova``.
 
-    about: About
+    It is a DataFrame with a row for each term, pair or axis. Whatever is derived from it is a plain
+    one.
 
-    @property
-    def table(self) -> pd.DataFrame:
-        """The numbers as a plain DataFrame."""
-        raise NotImplementedError
-
-    @property
-    def call(self) -> Step:
-        """The function and its arguments. ``details`` name the ordination or data tested."""
-        return self.about.call
-
-    @property
-    def seed(self) -> int:
-        """The seed of the permutations."""
-        return self.call.arguments["seed"]
-
-    def __repr__(self) -> str:
-        numbers = self.table.to_string(na_rep="", float_format=_number)
-        heading = display.as_text(self.about.title, self.about.facts)
-        return "\n".join([heading, "", numbers, *self.about.notes])
-
-    def _repr_html_(self) -> str:
-        numbers = self.table.to_html(na_rep="", float_format=_number)
-        notes = "".join(f"<p>{escape(note)}</p>" for note in self.about.notes)
-        heading = display.as_html(self.about.title, self.about.facts)
-        return f'<div class="tex2jax_ignore mathjax_ignore">{heading}{numbers}{notes}</div>'
-
-
-class ResultTable(Described, pd.DataFrame):
-    """A DataFrame with a row for each term or pair. Whatever is derived from it is a plain one."""
+    Examples
+    --------
+    >>> result = od.permanova(od.datasets.dune(), "Management + A1")
+    >>> round(float(result.loc["A1", "r2"]), 3), result.seed
+    (0.103, 0)
+    """
 
     _metadata: ClassVar[list[str]] = ["about"]
 
@@ -114,8 +59,15 @@ class ResultTable(Described, pd.DataFrame):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Statistic(Described):
-    """A test of one number."""
+class TestStatistic(TestResult):
+    """The result of a test of one number, such as ``od.anosim`` and ``od.mantel``.
+
+    Examples
+    --------
+    >>> result = od.anosim(od.datasets.dune(), "Management")
+    >>> result.name, round(result.statistic, 4), result.p < 0.05
+    ('R', 0.2579, True)
+    """
 
     name: str
     statistic: float
@@ -123,7 +75,7 @@ class Statistic(Described):
     about: About
 
     @classmethod
-    def of(cls, name: str, outcome: Outcome, about: About, *more: Any) -> Self:
+    def of(cls, name: str, outcome: Outcome, about: About, *more: object) -> Self:
         """From the outcome of a test. ``more`` are the fields of a subclass."""
         if outcome.is_smallest:
             about = replace(about, notes=(*about.notes, smallest_note([name])))
@@ -133,6 +85,32 @@ class Statistic(Described):
     def table(self) -> pd.DataFrame:
         """One row, with the statistic and p."""
         return pd.DataFrame({"statistic": self.statistic, "p": self.p}, index=[self.name])
+
+
+def describe(
+    kind: TestKind,
+    arguments: Mapping[str, object],
+    sampling: PermutationDesign,
+    schemes: Iterable[Scheme],
+    *,
+    origin: Mapping[str, Any],
+    inputs: Iterable[TestedInput],
+    facts: Mapping[str, str],
+    notes: Iterable[str] = (),
+) -> About:
+    """``About.of`` for a permutation test. The design adds its own options to ``arguments``."""
+    scheme = "; ".join(dict.fromkeys(str(it) for it in schemes if it.permutations.count))
+    seed = f"; seed {sampling.seed}" if sampling.is_drawn else ""
+    facts = {**facts, "permutations": (scheme or "not tested") + seed}
+    arguments = {**arguments, **sampling.arguments}
+    about = About.of(kind, arguments, origin=origin, inputs=inputs, facts=facts, notes=notes)
+    return replace(about, scheme=scheme)
+
+
+def shown_columns(about: About, named: Container[object]) -> tuple[str, ...]:
+    """The sample columns that a test used, without its strata unless they are also ``named``."""
+    strata = [about.call.arguments[option] for option in ("blocks", "units", "series")]
+    return tuple(it for it in about.inputs[0].columns if it in named or it not in strata)
 
 
 def f_rows(tests: Iterable[FTest], totals: Array | float, index: pd.Index) -> pd.DataFrame:
@@ -168,7 +146,3 @@ def smallest_note(rows: Iterable[Any]) -> str:
 def smallest_of(tests: Mapping[Any, FTest]) -> str:
     """The same for F tests by row."""
     return smallest_note(row for row, test in tests.items() if test.is_smallest)
-
-
-def _number(value: float) -> str:
-    return f"{value:.6g}"

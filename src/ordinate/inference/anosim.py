@@ -2,36 +2,60 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from ordinate._base.typing import Array
+from ordinate.core.arguments import (
+    ColumnLike,
+    DataOrDistances,
+    DistanceSpec,
+    FeatureChoice,
+    PermutationsLike,
+    TransformSpec,
+)
+from ordinate.core.test_result import (
+    TestKind,
+)
+from ordinate.design.permutations import PermutationDesign
 from ordinate.inference._error_strata import column_test
-from ordinate.inference._inputs import Study
-from ordinate.inference._results import Statistic
+from ordinate.inference._inputs import (
+    Measuring,
+    describe_distances,
+    distances_to_test,
+    groups_of,
+    one_column,
+)
+from ordinate.inference._results import TestStatistic
 from ordinate.numerics.stats.inertia import Inertia
 from ordinate.numerics.stats.pair_sums import Batched, ranks, within_group_sums
 from ordinate.numerics.stats.permutations import Outcome, permutation_test
-from ordinate.preprocessing.transforms.apply import TransformSpec
+
+_ANOSIM = TestKind(
+    name="anosim",
+    title="ANOSIM",
+    sentence="ANOSIM compared the groups of {column} on {data}",
+    citation="Clarke (1993) for ANOSIM",
+)
 
 
 def anosim(
-    data: Any,
+    data: DataOrDistances,
     column: str,
     *,
-    distance: Any = None,
+    distance: DistanceSpec = None,
     assay: str | None = None,
     transform: TransformSpec = None,
-    features: Any = None,
+    features: FeatureChoice = None,
     missing: Literal["raise", "drop"] = "raise",
-    permutations: Any = 999,
-    blocks: Any = None,
-    units: Any = None,
-    series: Any = None,
+    permutations: PermutationsLike = 999,
+    blocks: ColumnLike | None = None,
+    units: ColumnLike | None = None,
+    series: ColumnLike | None = None,
     seed: int = 0,
-) -> Statistic:
+) -> TestStatistic:
     """Analysis of similarities of a column's groups, like vegan's ``anosim``.
 
     The options are those of ``od.permanova``. The result's ``statistic`` is Clarke's R: 1 if every
@@ -43,9 +67,17 @@ def anosim(
     >>> round(result.statistic, 4), result.p < 0.05
     (0.2579, True)
     """
-    study = Study.read(locals(), copies=5)
-    codes, groups = study.groups()
-    sampling, distances, notes = study.sampling, study.distances, []
+    measuring = Measuring(
+        distance=distance, assay=assay, transform=transform, features=features, missing=missing
+    )
+    source = distances_to_test(
+        data, one_column(column), measuring, (blocks, units, series), copies=5
+    )
+    distances, samples = source.distances, source.distances.samples
+    sampling = PermutationDesign.read(
+        samples, permutations=permutations, blocks=blocks, units=units, series=series, seed=seed
+    ).within_conditions(samples, [data])
+    (codes, groups), notes = groups_of(samples, column), []
     ranked, term = ranks(distances.condensed), pd.Series(codes, dtype="category")
     statistic, kept, by_strata = _clarkes_r(ranked, codes), np.ones(len(codes), bool), None
     if sampling.is_between_units(codes):
@@ -69,7 +101,9 @@ def anosim(
     if by_strata is not None or not kept.all():
         outcome = outcome._replace(statistic=statistic.of(np.arange(len(codes))[None])[0])
     facts = {"test": f"ranks of distances between and within the {len(groups)} groups of {column}"}
-    return Statistic.of("R", outcome, study.about("ANOSIM", "anosim", [scheme], facts, notes))
+    arguments = {"column": column, **measuring}
+    about = describe_distances(_ANOSIM, data, source, arguments, sampling, [scheme], facts, notes)
+    return TestStatistic.of("R", outcome, about)
 
 
 def _clarkes_r(ranked: Array, codes: Array) -> Batched:

@@ -2,21 +2,37 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from ordinate._base.memory import require_memory
 from ordinate._base.messages import check_choice, counted, listing
-from ordinate.core import display
+from ordinate.core.arguments import (
+    ColumnLike,
+    OrdinationLike,
+    PermutationsLike,
+)
 from ordinate.core.experiment import as_ordination
 from ordinate.core.ordination import Ordination
 from ordinate.core.provenance.inputs import TestedInput
+from ordinate.core.test_result import (
+    TestKind,
+)
 from ordinate.design.permutations import PermutationDesign, Scheme, Untestable
 from ordinate.distances.pipeline import fitted_distances
 from ordinate.inference._error_strata import Strata
-from ordinate.inference._results import About, ResultTable, f_rows, smallest_of, with_schemes
+from ordinate.inference._results import (
+    TERM_PHRASES,
+    VEGAN_PHRASE,
+    AnovaTable,
+    describe,
+    f_rows,
+    smallest_of,
+    with_schemes,
+)
 from ordinate.inference._terms import (
     AS_VEGAN,
     TERM_KINDS,
@@ -34,6 +50,16 @@ from ordinate.numerics.linalg.qr import completed
 from ordinate.numerics.stats.inertia import Effect, Inertia, Roles, effect_tests
 from ordinate.preprocessing.pipeline import fitted_table
 
+_ANOVA = TestKind(
+    name="anova",
+    title="Permutation test",
+    sentence="The constraints of {ordination} were tested",
+    phrases={
+        "by": {None: "as a whole", "axis": "axis by axis", **TERM_PHRASES},
+        "as_vegan": VEGAN_PHRASE,
+    },
+    has_findings=True,
+)
 _KINDS = {
     None: "all constraints together",
     "axis": "forward (each axis after those before it)",
@@ -41,17 +67,17 @@ _KINDS = {
 
 
 def anova(
-    ordination: Any,
+    ordination: OrdinationLike,
     *,
     by: Literal["terms", "margin", "axis"] | None = None,
-    permutations: Any = 999,
-    blocks: Any = None,
-    units: Any = None,
-    series: Any = None,
+    permutations: PermutationsLike = 999,
+    blocks: ColumnLike | None = None,
+    units: ColumnLike | None = None,
+    series: ColumnLike | None = None,
     seed: int = 0,
     name: str | None = None,
     as_vegan: bool = False,
-) -> ResultTable:
+) -> AnovaTable:
     """Test an RDA, CCA or db-RDA by permuting its constraints.
 
     Parameters
@@ -70,10 +96,9 @@ def anova(
 
     Returns
     -------
-    DataFrame
+    AnovaTable
         A row for the model, or for each term or axis, with ``df``, ``inertia`` (in the units of
-        the eigenvalues), ``r2``, ``F`` and ``p``. It prints with how it was tested, and has
-        ``.call``, ``.seed`` and ``.table``.
+        the eigenvalues), ``r2``, ``F`` and ``p``.
 
     Examples
     --------
@@ -111,27 +136,26 @@ def anova(
         "residual": f"df {model.residual_df:,}, inertia {residual:.6g}, "
         f"r2 {residual / cloud.total:.6g}",
     }
-    source = {key: attrs[key] for key in ("assay", "transform", "distance") if key in attrs}
+    made = {key: attrs[key] for key in ("assay", "transform", "distance") if key in attrs}
     notes = [*tests.notes(), smallest_of(tests.rows), AS_VEGAN * as_vegan]
     used = [*attrs["shaped_by"], *sampling.columns]
-    about = About.of(
-        f"Permutation test of {display.method_title(ordination.method)}",
-        "anova",
+    about = describe(
+        replace(_ANOVA, title=f"{_ANOVA.title} of {ordination.traits.title}"),
         {"by": by, "as_vegan": as_vegan},
-        source={"data": "ordination", "ordination": ordination.name, **source},
+        sampling,
+        tests.schemes.values(),
+        origin={"data": "ordination", "ordination": ordination.name, **made},
         inputs=[TestedInput.of_ordination(ordination).using(ordination.samples, used)],
-        sampling=sampling,
-        schemes=tests.schemes.values(),
         facts=facts,
         notes=notes,
     )
     index = pd.Index(list(tests.rows), name="axis" if by == "axis" else "term")
     rows = f_rows(tests.rows.values(), cloud.total, index).rename(columns={"ss": "inertia"})
-    return ResultTable.of(with_schemes(rows, sampling, tests.schemes), about)
+    return AnovaTable.of(with_schemes(rows, sampling, tests.schemes), about)
 
 
 def _testable_model(ordination: Ordination) -> Model:
-    if "design" not in ordination.dataset:
+    if not ordination.traits.is_constrained:
         raise ValueError(
             f"od.anova tests the constraints of od.rda, od.cca or od.dbrda. {ordination.name!r} "
             "has none: use od.permanova to test groups, or od.choose_axes to test axes."
@@ -144,7 +168,7 @@ def _testable_model(ordination: Ordination) -> Model:
 
 def _cloud(ordination: Ordination, n_directions: int) -> Inertia:
     params = ordination.params
-    if ordination.method == "dbrda":
+    if ordination.traits.analyses == "distances":
         n_samples = ordination.dataset.sizes["sample"]
         what = f"Testing the distances of {counted(n_samples, 'sample')}"
         require_memory(16 * n_samples**2, what, "Refit on fewer samples.")
@@ -153,7 +177,7 @@ def _cloud(ordination: Ordination, n_directions: int) -> Inertia:
         squares = corrected_squares(distances.condensed, params["correction"], constant)
         return Inertia.of_distances(squares, n_samples)
     table = fitted_table(ordination, "od.anova")
-    if ordination.method == "cca":
+    if ordination.traits.eigenvalues == "inertia":
         return Inertia.of_table(profiles(table), n_directions)
     return Inertia.of_table(variances(table.values, params["scale"]), n_directions)
 

@@ -4,31 +4,41 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ordinate._base.messages import NotDefined, check_count, counted
 from ordinate._base.typing import Array
-from ordinate.core.display import method_title
+from ordinate.core.arguments import (
+    OrdinationLike,
+)
 from ordinate.core.experiment import as_ordination
 from ordinate.core.ordination import Ordination
-from ordinate.core.provenance.history import Step
 from ordinate.core.results import axis_names
-from ordinate.inference._refit import about, recipe_of
-from ordinate.inference._results import About, Described
+from ordinate.core.test_result import (
+    About,
+    TestKind,
+    TestResult,
+)
+from ordinate.inference._refit import describe_axes, recipe_of
 from ordinate.numerics.linalg.svd import decompose
 from ordinate.numerics.stats.axes import shuffled_shares
 from ordinate.numerics.stats.tied_axes import tied_groups
 
+_CHOICE = TestKind(
+    name="choose_axes",
+    title="Choice of axes",
+    sentence="The number of axes of {ordination} was chosen by parallel analysis",
+    phrases={"share": "cumulative share {}", "permutations": "{:,} resamples", "seed": "seed {}"},
+)
 _ALPHA = 0.05
 _FEWEST_PERMUTATIONS = 19  # with fewer, p never reaches alpha
 _ROUNDING = 1e-9
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class AxisChoice(Described):
+class AxisChoice(TestResult):
     """What ``od.choose_axes`` returns.
 
     Attributes
@@ -37,6 +47,14 @@ class AxisChoice(Described):
         How many axes to read. It is 0 where nothing stands out from noise.
     criteria
         The number of axes by each rule.
+    table
+        A row for each axis. ``broken_stick`` and ``null`` are shares, like ``explained``.
+
+    Examples
+    --------
+    >>> choice = od.choose_axes(od.pca(od.datasets.olympic(), scale=True))
+    >>> choice.recommended, choice.table.index[0]
+    (2, 'PC1')
     """
 
     ordination: Ordination
@@ -45,14 +63,9 @@ class AxisChoice(Described):
     about: About
     _rows: pd.DataFrame
 
-    @property
-    def table(self) -> pd.DataFrame:
-        """A row for each axis. ``broken_stick`` and ``null`` are shares, like ``explained``."""
-        return self._rows.copy()
-
 
 def choose_axes(
-    ordination: Any,
+    ordination: OrdinationLike,
     *,
     share: float = 0.8,
     permutations: int = 199,
@@ -103,16 +116,25 @@ def choose_axes(
     if counts["broken_stick"] and not standing_out and not ordination.params["scale"]:
         notes.append("PC1 may be large only because some features vary more. Try scale=True.")
     if ordination.dataset.attrs.get("imputed_rank"):
-        notes.append("Gaps hold their features' means here: imputed values would favour the axes.")
+        notes.append(
+            "Missing values hold their features' means here: imputed ones would favour the axes."
+        )
     facts = {
         "recommended": counted(recommended, "axis"),
         "parallel analysis": f"{standing_out}; {permutations} shuffles, seed {seed}",
         "broken stick": str(counts["broken_stick"]),
         f"{share:.0%} of the total": str(counts["cumulative"] or f"more than {len(rows)}"),
     }
-    call = Step("choose_axes", {"share": share, "permutations": permutations, "seed": seed})
-    heading = about(ordination, "Choice of axes", call, facts, notes)
-    return AxisChoice(ordination, recommended, pd.Series(counts, dtype="Int64"), heading, rows)
+    arguments = {"share": share, "permutations": permutations, "seed": seed}
+    about = describe_axes(_CHOICE, ordination, arguments, facts, notes)
+    return AxisChoice(ordination, recommended, pd.Series(counts, dtype="Int64"), about, rows)
+
+
+def has_broken_stick(ordination: Ordination) -> bool:
+    """Whether its axes are free to divide a table's whole variation, as in a PCA or CA."""
+    method = ordination.traits
+    is_free = method.is_orthogonal and not method.is_constrained
+    return is_free and method.analyses == "table" and method.eigenvalues is not None
 
 
 def broken_stick(ordination: Ordination) -> pd.Series:
@@ -120,9 +142,9 @@ def broken_stick(ordination: Ordination) -> pd.Series:
     return pd.Series(_stick(ordination, ordination.explained), ordination.axes, name="broken_stick")
 
 
-def _stick(ordination: Ordination, explained: Any) -> Array:
-    if ordination.method not in ("pca", "ca"):
-        raise NotDefined(f"There is no broken stick for {method_title(ordination.method)}.")
+def _stick(ordination: Ordination, explained: Array | pd.Series) -> Array:
+    if not has_broken_stick(ordination):
+        raise NotDefined(f"There is no broken stick for {ordination.traits.title}.")
     pieces = len(explained)
     if explained.sum() < 1 - _ROUNDING:
         pieces = max(pieces, _most_axes(ordination))
@@ -133,7 +155,7 @@ def _most_axes(ordination: Ordination) -> int:
     dataset = ordination.dataset
     n_samples, n_features = (dataset.attrs["fitted"].get(dim, 0) for dim in ("sample", "feature"))
     n_samples -= int((ordination.weights == 0).sum()) + dataset.sizes.get("condition", 0)
-    if ordination.method == "ca":
+    if ordination.traits.eigenvalues == "inertia":
         return min(n_samples, n_features) - 1
     if "feature_inertia" in dataset:
         n_features -= int((dataset["feature_inertia"] == 0).sum())
@@ -185,11 +207,12 @@ def axis_groups(ordination: Ordination) -> pd.Series:
     """
     ordination.require_whole("Grouping axes")
     eigenvalues, dataset = ordination.eigenvalues, ordination.dataset
-    scores = dataset["fitted_scores" if "fitted_scores" in dataset else "scores"].to_numpy()
+    is_constrained = ordination.traits.is_constrained
+    scores = dataset["fitted_scores" if is_constrained else "scores"].to_numpy()
     weights = ordination.weights.to_numpy()
     groups = tied_groups(eigenvalues.to_numpy(), dataset.attrs["total"], scores, weights)
     labels = pd.Series(groups, eigenvalues.index, name="group")
-    if "constrained" in dataset:
+    if is_constrained:
         labels += ~dataset["constrained"].to_numpy().astype(bool)
     return labels.rank(method="dense").astype(int)
 

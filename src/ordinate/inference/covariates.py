@@ -1,4 +1,4 @@
-"""Sample metadata on a map: arrows for numbers and centroids for groups."""
+"""Sample metadata on an ordination: arrows for numbers and centroids for groups."""
 
 from __future__ import annotations
 
@@ -11,11 +11,22 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ordinate._base.messages import check_count, counted, log
+from ordinate._base.messages import check_count, counted, joined, log
 from ordinate._base.typing import Array
+from ordinate.core.arguments import (
+    ColumnLike,
+    Formula,
+    OrdinationLike,
+    PermutationsLike,
+)
 from ordinate.core.experiment import as_ordination
 from ordinate.core.ordination import Ordination, Scaling
 from ordinate.core.provenance.inputs import TestedInput
+from ordinate.core.test_result import (
+    About,
+    TestKind,
+    TestResult,
+)
 from ordinate.design.neighbourhoods import Neighbourhoods
 from ordinate.design.permutations import PermutationDesign, Scheme, Untestable
 from ordinate.inference._covariate_columns import (
@@ -25,13 +36,25 @@ from ordinate.inference._covariate_columns import (
     read_covariate,
 )
 from ordinate.inference._error_strata import column_test
-from ordinate.inference._results import About, Described, smallest_note, with_schemes
+from ordinate.inference._results import (
+    UNADJUSTED_PHRASE,
+    describe,
+    shown_columns,
+    smallest_note,
+    with_schemes,
+)
 from ordinate.numerics.pairwise.neighbours import among_points
 from ordinate.numerics.stats.dispersion import group_means
 from ordinate.numerics.stats.envfit import ScoreRegression
 from ordinate.numerics.stats.f_tests import FTest
 from ordinate.numerics.stats.permutations import benjamini_hochberg, permutation_test
 
+_COVARIATES = TestKind(
+    name="project_covariates",
+    title="Covariates",
+    sentence="Covariates ({covariates}) were fitted to the first {n_axes} of {ordination}",
+    phrases={"adjust": UNADJUSTED_PHRASE},
+)
 _ROUNDING = 1e-10
 _LEAST_LEFT = 0.05  # of a covariate's variance, beside what shaped the axes
 
@@ -46,7 +69,7 @@ class Placement(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class CovariateFit(Described):
+class CovariateFit(TestResult):
     """The result of ``od.project_covariates``.
 
     Attributes
@@ -63,6 +86,12 @@ class CovariateFit(Described):
         The reason for each column that is not in the table, and for each covariate without a p.
     ordination : Ordination
         What they were projected on.
+
+    Examples
+    --------
+    >>> fit = od.project_covariates(od.pca(od.datasets.dune()), ["A1", "Management"])
+    >>> fit.arrows.index.tolist(), len(fit.centroids)
+    (['A1'], 4)
     """
 
     ordination: Ordination
@@ -74,11 +103,6 @@ class CovariateFit(Described):
     about: About
     _rows: pd.DataFrame
     _covariates: list[Covariate]
-
-    @property
-    def table(self) -> pd.DataFrame:
-        """A row for each covariate."""
-        return self._rows.copy()
 
     def only(self, names: Sequence[Any]) -> CovariateFit:
         """The same fit with just these covariates, as for a less crowded plot."""
@@ -98,21 +122,27 @@ class CovariateFit(Described):
         scores = self.ordination.scores(scaling)[names]
         return _place(self._covariates, scores, self.ordination.weights.to_numpy())
 
+    def _words(self) -> dict[str, object]:
+        return super()._words() | {
+            "covariates": joined(self._rows.index, most=8),
+            "n_axes": counted(self.arrows.shape[1], "axis"),
+        }
+
 
 def project_covariates(
-    ordination: Any,
-    covariates: Any = None,
+    ordination: OrdinationLike,
+    covariates: Formula | pd.DataFrame | pd.Series | None = None,
     *,
     n_axes: int = 2,
     name: str | None = None,
     adjust: bool = True,
-    permutations: Any = 999,
-    blocks: Any = None,
-    units: Any = None,
-    series: Any = None,
+    permutations: PermutationsLike = 999,
+    blocks: ColumnLike | None = None,
+    units: ColumnLike | None = None,
+    series: ColumnLike | None = None,
     seed: int = 0,
 ) -> CovariateFit:
-    """Fit sample metadata to a map, and test each fit by permutation, like vegan's ``envfit``.
+    """Fit sample metadata to an ordination, and test each fit, like vegan's ``envfit``.
 
     A missing value drops that sample for that covariate only. The ordination's sample weights
     apply. A covariate that shaped the ordination gets no p.
@@ -156,7 +186,7 @@ def project_covariates(
     placed = _place(usable, scores, weights)
 
     shapers, tested, held = _shapers(ordination) if adjust else None, scores.to_numpy(), ""
-    if shapers is not None and "design" in ordination.dataset:
+    if shapers is not None and ordination.traits.is_constrained:
         tested, held = (
             _residuals(tested, shapers, weights)[0],
             "what the constraints leave of the axes",
@@ -180,14 +210,13 @@ def project_covariates(
     # A frame's column is the experiment's own if it has the same name and values.
     used = [it.name for it in usable if chosen[it.name].equals(samples.get(it.name))]
     used += sampling.columns
-    about = About.of(
-        f"Covariates on {', '.join(axes)}",
-        "project_covariates",
+    about = describe(
+        replace(_COVARIATES, title=f"{_COVARIATES.title} on {', '.join(axes)}"),
         {"covariates": covariates, "n_axes": n_axes, "adjust": adjust},
-        source={"data": "ordination", "ordination": ordination.name},
+        sampling,
+        schemes.values(),
+        origin={"data": "ordination", "ordination": ordination.name},
         inputs=[TestedInput.of_ordination(ordination).using(samples, used)],
-        sampling=sampling,
-        schemes=schemes.values(),
         facts={"subset": ordination.subset_note, "test": held, "p_adjusted": "Benjamini-Hochberg"},
         notes=[
             *(f"No p for {it!r}. {why}" for it, why in untested.items()),
@@ -196,6 +225,9 @@ def project_covariates(
             smallest_note(smallest),
         ],
     )
+    if strict:
+        named = [] if isinstance(covariates, pd.DataFrame | pd.Series) else chosen.columns
+        about = replace(about, shown=shown_columns(about, named))
     return CovariateFit(ordination, *placed[1:], left_out, untested, about, rows, usable)
 
 
@@ -260,7 +292,7 @@ def _place(covariates: Sequence[Covariate], scores: pd.DataFrame, weights: Array
 
 def _shapers(ordination: Ordination) -> Array | None:
     """Each sample's constraints, or the weights that it was given, if there are any."""
-    if "design" in ordination.dataset:
+    if ordination.traits.is_constrained:
         return ordination.dataset["design"].to_numpy()
     weights = ordination.weights.to_numpy()
     is_weighted = ordination.params.get("weights") is not None and np.ptp(weights[weights > 0]) > 0
@@ -275,7 +307,7 @@ def _shaping(
 ) -> dict[Any, str]:
     """The covariates that shaped the fit, and so could pass a test on it as mere noise."""
     shaped_by, found = ordination.dataset.attrs.get("shaped_by", []), {}
-    test = "od.anova" if hasattr(ordination, "r2") else "od.permanova"
+    test = "od.anova" if ordination.traits.is_constrained else "od.permanova"
     blocks = sampling.codes["blocks"] if isinstance(sampling, Neighbourhoods) else None
     for each in covariates:
         if each.name in shaped_by:

@@ -11,15 +11,48 @@ import pandas as pd
 
 from ordinate._base.messages import check_choice, listing
 from ordinate._base.typing import Array
+from ordinate.core.arguments import (
+    ColumnLike,
+    DataOrDistances,
+    DistanceSpec,
+    FeatureChoice,
+    PermutationsLike,
+    TransformSpec,
+)
+from ordinate.core.test_result import (
+    TestKind,
+)
 from ordinate.design.permutations import PermutationDesign, Scheme, Untestable
-from ordinate.inference._inputs import Study, adjusted_pairs, pair_index
-from ordinate.inference._results import ResultTable, f_rows, row_listing, smallest_of, with_schemes
+from ordinate.inference._inputs import (
+    Measuring,
+    adjusted_pairs,
+    describe_distances,
+    distances_to_test,
+    groups_of,
+    one_column,
+    pair_index,
+)
+from ordinate.inference._results import AnovaTable, f_rows, row_listing, smallest_of, with_schemes
 from ordinate.numerics.linalg.pcoa import inner_products
 from ordinate.numerics.stats import dispersion as group_centres
 from ordinate.numerics.stats.dispersion import Reference
 from ordinate.numerics.stats.f_tests import FTest
-from ordinate.preprocessing.transforms.apply import TransformSpec
 
+_DISPERSION = TestKind(
+    name="dispersion",
+    title="Dispersion",
+    sentence="The dispersion of the groups of {column} about their {center}s was compared "
+    "on {data}",
+    citation="Anderson (2006) for dispersion",
+    phrases={
+        "pairwise": {True: "pair by pair"},
+        "bias_adjust": {
+            True: "distances adjusted for the bias of small groups",
+            False: "distances not adjusted for the bias of small groups, as in vegan",
+            "vegan": "as vegan's betadisper with bias.adjust=TRUE",
+        },
+    },
+)
 _CENTRES = {
     "median": group_centres.squares_to_medians,
     "centroid": group_centres.squares_to_centroids,
@@ -35,30 +68,43 @@ _FEWEST = 3  # in a group; two are always equally far from their centre
 _UNTESTED = FTest(0, np.nan, np.nan, np.nan, False)
 
 
-class DispersionTable(ResultTable):
-    """The result of ``od.dispersion``."""
+class DispersionTable(AnovaTable):
+    """The result of ``od.dispersion``.
+
+    Attributes
+    ----------
+    distances : Series
+        Each sample's distance to its group's centre.
+    groups : DataFrame
+        Each group's ``n`` and mean ``distance``.
+
+    Examples
+    --------
+    >>> od.dispersion(od.datasets.dune(), "Management").groups["n"].to_dict()
+    {'BF': 3, 'HF': 5, 'NM': 6, 'SF': 6}
+    """
 
     _metadata: ClassVar[list[str]] = ["about", "distances", "groups"]
-    distances: pd.Series  # of each sample to its group's centre
-    groups: pd.DataFrame  # each group's n and mean distance
+    distances: pd.Series
+    groups: pd.DataFrame
 
 
 def dispersion(
-    data: Any,
+    data: DataOrDistances,
     column: str,
     *,
     center: Literal["median", "centroid"] = "median",
     pairwise: bool = False,
     bias_adjust: bool | Literal["vegan"] = True,
-    distance: Any = None,
+    distance: DistanceSpec = None,
     assay: str | None = None,
     transform: TransformSpec = None,
-    features: Any = None,
+    features: FeatureChoice = None,
     missing: Literal["raise", "drop"] = "raise",
-    permutations: Any = 999,
-    blocks: Any = None,
-    units: Any = None,
-    series: Any = None,
+    permutations: PermutationsLike = 999,
+    blocks: ColumnLike | None = None,
+    units: ColumnLike | None = None,
+    series: ColumnLike | None = None,
     seed: int = 0,
 ) -> DispersionTable:
     """Test whether a column's groups are equally spread, like vegan's ``betadisper``.
@@ -79,7 +125,7 @@ def dispersion(
 
     Returns
     -------
-    DataFrame
+    DispersionTable
         With ``df``, ``ss``, ``r2``, ``F`` and ``p``. Its ``.distances`` are each sample's distance
         to its centre, and ``.groups`` has each group's size and mean distance.
 
@@ -94,10 +140,20 @@ def dispersion(
     check_choice("center", center, _CENTRES)
     if bias_adjust not in _ADJUSTMENTS:
         raise ValueError(f"bias_adjust= must be True, False or 'vegan', not {bias_adjust!r}.")
-    study = Study.read(locals(), copies=5 if blocks is None and units is None else 8)
-    codes, groups = study.groups()
-    sizes, ids, sampling = np.bincount(codes), study.distances.ids, study.sampling
-    products = inner_products(study.distances.condensed, np.full(len(codes), 1 / len(codes)))
+    copies = 5 if blocks is None and units is None else 8
+    measuring = Measuring(
+        distance=distance, assay=assay, transform=transform, features=features, missing=missing
+    )
+    source = distances_to_test(
+        data, one_column(column), measuring, (blocks, units, series), copies=copies
+    )
+    distances, samples = source.distances, source.distances.samples
+    sampling = PermutationDesign.read(
+        samples, permutations=permutations, blocks=blocks, units=units, series=series, seed=seed
+    ).within_conditions(samples, [data])
+    codes, groups = groups_of(samples, column)
+    sizes, ids = np.bincount(codes), distances.ids
+    products = inner_products(distances.condensed, np.full(len(codes), 1 / len(codes)))
     squares = _CENTRES[center](products, codes)
     bias = np.sqrt(sizes / np.maximum(sizes - 1, 1))[codes] if bias_adjust else np.ones(len(codes))
     spreads = np.sqrt(np.maximum(squares, 0)) * bias
@@ -121,7 +177,10 @@ def dispersion(
         rows = f_rows(tests, total, pd.Index([column], name="term"))
         facts["residual"] = f"df {residual_df:,}, ss {total - test.ss:.6g}"
     notes.append(smallest_of(dict(zip(rows.index, tests, strict=True))))
-    about = study.about("Dispersion", "dispersion", schemes.values(), facts, notes)
+    own = {"column": column, "center": center, "pairwise": pairwise, "bias_adjust": bias_adjust}
+    about = describe_distances(
+        _DISPERSION, data, source, {**own, **measuring}, sampling, schemes.values(), facts, notes
+    )
     result = DispersionTable.of(with_schemes(rows, sampling, schemes), about)
     result.distances = pd.Series(spreads, ids, name="distance")
     result.groups = pd.DataFrame(

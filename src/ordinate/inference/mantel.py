@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -11,50 +12,71 @@ from anndata import AnnData
 from ordinate._base.messages import check_choice, listing
 from ordinate._base.typing import Array
 from ordinate.core import display
+from ordinate.core.arguments import (
+    ColumnLike,
+    DataOrDistances,
+    DistanceSpec,
+    FeatureChoice,
+    PermutationsLike,
+    TransformSpec,
+)
 from ordinate.core.distances import Distances
 from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.ingest.tables import as_table, looks_like_distances
 from ordinate.core.provenance.inputs import TestedInput
+from ordinate.core.test_result import (
+    TestKind,
+)
 from ordinate.design.neighbourhoods import Neighbourhoods
 from ordinate.design.permutations import PermutationDesign
 from ordinate.inference._inputs import (
-    DISTANCE_OPTIONS,
+    Measuring,
+    distances_to_test,
     has_distances,
-    has_ids,
-    joint_test,
-    matched,
-    measured,
-    pick,
+    origin_of,
     require_testable,
-    samples_fact,
 )
-from ordinate.inference._results import About, Statistic
+from ordinate.inference._results import UNADJUSTED_PHRASE, TestStatistic, describe
+from ordinate.inference._two_sides import has_ids, joint_test, matched, samples_fact
 from ordinate.numerics.pairwise.neighbours import among_distances
 from ordinate.numerics.stats.f_tests import share_between
 from ordinate.numerics.stats.pair_sums import Batched, first_twins, product_sums, ranks
-from ordinate.preprocessing.transforms.apply import TransformSpec
 
+_MANTEL = TestKind(
+    name="mantel",
+    title="Mantel test",
+    sentence="A Mantel test compared {a} with {b}",
+    citation="Mantel (1967) for the Mantel test",
+    phrases={
+        "method": {"pearson": "Pearson correlation", "spearman": "Spearman correlation"},
+        "partial": "",
+        "adjust": UNADJUSTED_PHRASE,
+    },
+)
+_PARTIAL = replace(
+    _MANTEL, sentence="A partial Mantel test compared {a} with {b}, holding {partial} constant"
+)
 _ROUNDING = 1e-12
 
 
 def mantel(
-    a: Any,
-    b: Any,
+    a: DataOrDistances,
+    b: DataOrDistances,
     *,
     method: Literal["pearson", "spearman"] = "pearson",
-    partial: Any = None,
+    partial: DataOrDistances | None = None,
     adjust: bool = True,
-    distance: Any = None,
+    distance: DistanceSpec = None,
     assay: str | None = None,
     transform: TransformSpec = None,
-    features: Any = None,
+    features: FeatureChoice = None,
     join: Literal["strict", "inner"] = "strict",
-    permutations: Any = 999,
-    blocks: Any = None,
-    units: Any = None,
-    series: Any = None,
+    permutations: PermutationsLike = 999,
+    blocks: ColumnLike | None = None,
+    units: ColumnLike | None = None,
+    series: ColumnLike | None = None,
     seed: int = 0,
-) -> Statistic:
+) -> TestStatistic:
     """Test whether samples far apart in ``a`` are far apart in ``b``, like vegan's ``mantel``.
 
     The result's ``statistic`` is the correlation, and its ``p`` is one-sided.
@@ -87,13 +109,13 @@ def mantel(
     >>> round(result.statistic, 4), result.p
     (0.4589, 0.001)
     """
-    arguments = dict(locals())
     check_choice("method", method, ("pearson", "spearman"))
-    given = {"a": arguments.pop("a"), "b": arguments.pop("b")}
+    given = {"a": a, "b": b}
     if partial is not None:
         given["partial"] = partial
     copies = 8 if method == "spearman" else 4
-    sides, origins, inputs = _read_sides(given, pick(arguments, DISTANCE_OPTIONS), copies)
+    measuring = Measuring(distance=distance, assay=assay, transform=transform, features=features)
+    sides, origins, inputs = _read_sides(given, measuring, copies)
     metadata = {name: side.samples for name, side in sides.items()}
     samples, rows = matched(metadata, {name: has_ids(it) for name, it in given.items()}, join)
     for name, side in sides.items():
@@ -123,25 +145,24 @@ def mantel(
         lambda codes: np.array([share_between(sides[name].condensed ** 2, codes) for name in "ab"]),
     )
     kind = f"{'partial ' * (partial is not None)}{method.title()} correlation, one-sided"
-    about = About.of(
-        "Mantel test",
-        "mantel",
-        arguments,
-        source=origins,
+    about = describe(
+        _MANTEL if partial is None else _PARTIAL,
+        {"method": method, "partial": partial, "adjust": adjust, **measuring, "join": join},
+        sampling,
+        [scheme],
+        origin=origins,
         inputs=[inputs[it].using(metadata[it], sampling.columns) for it in "ab"],
-        sampling=sampling,
-        schemes=[scheme],
         facts={
             **{name: _title(origin, sides[name]) for name, origin in origins.items()},
             "samples": samples_fact(samples, metadata),
             "test": kind,
         },
     )
-    return Statistic.of("r", outcome, about)
+    return TestStatistic.of("r", outcome, about)
 
 
 def _read_sides(
-    given: dict[str, Any], options: dict[str, Any], copies: int
+    given: dict[str, DataOrDistances], options: Measuring, copies: int
 ) -> tuple[dict[str, Distances], dict[str, Any], dict[str, TestedInput]]:
     """The distances of each argument, and where they came from."""
     given = {name: Distances(it) if _is_square(it) else it for name, it in given.items()}
@@ -156,12 +177,14 @@ def _read_sides(
                 "(with transform='standardize' if their units differ)."
             )
         # The options are for the tables. Where there is none, giving them is an error.
-        own = {} if has_table and has_distances(data) else options
-        sides[name], origins[name], inputs[name] = measured(data, copies, **own)
+        own = Measuring() if has_table and has_distances(data) else options
+        source = distances_to_test(data, {}, own, copies=copies)
+        sides[name], origins[name] = source.distances, origin_of(data, source)
+        inputs[name] = source.as_input(data)
     return sides, origins, inputs
 
 
-def _is_square(data: Any) -> bool:
+def _is_square(data: object) -> bool:
     """Whether a frame or array is meant as distances. ``Distances`` then names any flaw."""
     if not isinstance(data, pd.DataFrame | np.ndarray) or np.shape(data) != (len(data),) * 2:
         return False

@@ -2,21 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
 
 from ordinate._base.memory import require_memory
-from ordinate._base.messages import check_choice, counted, listing
+from ordinate._base.messages import check_choice, counted, joined, listing
 from ordinate._base.typing import Array
 from ordinate.core import display
+from ordinate.core.arguments import (
+    DataOrDistances,
+    DistanceSpec,
+    FeatureChoice,
+    Formula,
+    PermutationsLike,
+    TransformSpec,
+)
 from ordinate.core.distances import is_distances
+from ordinate.core.method import METHODS
 from ordinate.core.provenance.history import Step, recordable
-from ordinate.core.provenance.inputs import TestedInput
+from ordinate.core.test_result import (
+    About,
+    TestKind,
+    TestResult,
+    in_words,
+)
 from ordinate.design.matrix import design, formula_columns
 from ordinate.methods import ca
 from ordinate.methods._complete_cases import complete_distances, complete_table
@@ -25,13 +39,22 @@ from ordinate.methods._model import adjusted_r2, expected_r2
 from ordinate.numerics.linalg.qr import orthonormal_basis
 from ordinate.numerics.stats.inertia import Inertia
 from ordinate.preprocessing.pipeline import TableInput
-from ordinate.preprocessing.transforms.apply import TransformSpec
 
+_PARTITION = TestKind(
+    name="partition",
+    title="Variation partitioning",
+    sentence="Variation was partitioned among {sets} by adjusted R² on {data}",
+    phrases={
+        "method": {"rda": "by RDA", "cca": "by CCA", "dbrda": "by db-RDA"},
+        "scale": {True: "features scaled to unit variance"},
+    },
+    positional=("sets",),
+)
 _MOST_SETS = 8
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Partition:
+class VariationPartition(TestResult):
     """What ``od.partition`` returns.
 
     Attributes
@@ -42,33 +65,48 @@ class Partition:
         ``df``, which only the testable rows have.
     models : DataFrame
         ``df``, ``r2`` and ``adjusted_r2`` of each union of sets, such as ``"soil + use"``.
+
+    Examples
+    --------
+    >>> parts = od.partition(od.datasets.dune(), {"soil": "A1", "use": "Management"})
+    >>> parts.models["df"].to_dict()
+    {'soil': 1, 'use': 3, 'soil + use': 4}
     """
 
-    table: pd.DataFrame
-    models: pd.DataFrame
-    facts: dict[str, str]
-    call: Step
-    inputs: tuple[TestedInput, ...]
+    _FORMAT: ClassVar[dict[str, Any]] = {
+        "float_format": "{:.4f}".format,
+        "formatters": {"df": "{:.0f}".format},
+    }
 
-    def __repr__(self) -> str:
-        whole = {"df": "{:.0f}".format}
-        numbers = self.table.to_string(na_rep="", float_format="{:.4f}".format, formatters=whole)
-        return f"{display.as_text('Variation partitioning', self.facts)}\n\n{numbers}"
+    models: pd.DataFrame
+    about: About
+    _rows: pd.DataFrame
+
+    def _words(self) -> dict[str, object]:
+        sets = (f"{name} ({in_words(it)})" for name, it in self.call.arguments["sets"].items())
+        return super()._words() | {"sets": joined(sets)}
+
+    def _procedure(self) -> Iterator[str]:
+        """Only a CCA's r2 is adjusted by permutation."""
+        if self.call.arguments["method"] == "cca":
+            if isinstance(count := self.call.arguments["permutations"], int):
+                yield f"{count:,} permutations"
+            yield f"seed {self.seed}"
 
 
 def partition(
-    data: Any,
-    *sets: Any,
+    data: DataOrDistances,
+    *sets: Formula | Sequence[Formula] | Mapping[str, Formula],
     method: Literal["rda", "cca", "dbrda"] | None = None,
-    distance: Any = None,
+    distance: DistanceSpec = None,
     scale: bool = False,
     missing: Literal["raise", "drop"] = "raise",
-    permutations: Any = None,
+    permutations: PermutationsLike | None = None,
     seed: int = 0,
     assay: str | None = None,
     transform: TransformSpec = None,
-    features: Any = None,
-) -> Partition:
+    features: FeatureChoice = None,
+) -> VariationPartition:
     """Split the variation among sets of constraints, by adjusted r2, like vegan's ``varpart``.
 
     Parameters
@@ -84,7 +122,7 @@ def partition(
 
     Returns
     -------
-    Partition
+    VariationPartition
         ``.table`` has the fractions, and ``.models`` the r2 of every union of sets. A fraction is a
         difference of models, so it can be negative.
 
@@ -94,9 +132,7 @@ def partition(
     >>> parts.table["adjusted_r2"].round(3).to_dict()
     {'soil': 0.014, 'use': 0.193, 'soil & use': 0.032, 'residual': 0.761}
     """
-    arguments = {key: it for key, it in locals().items() if key != "data"}
-    arguments["sets"] = formulas = _named(sets)
-    arguments["method"] = method = _method(method, data, distance, scale)
+    formulas, method = _named(sets), _method(method, data, distance, scale)
     if method != "cca" and (permutations is not None or seed != 0):
         raise ValueError(
             f"permutations= and seed= are for method='cca': {method!r} adjusts r2 by a formula. "
@@ -137,13 +173,16 @@ def partition(
     chance = expected_r2(cloud, models, permutations, seed) if method == "cca" else None
     columns = {"df": ranks, "r2": r2, "adjusted_r2": adjusted_r2(r2, ranks, len(samples), chance)}
     joint = pd.DataFrame(columns, pd.Index(map(" + ".join, unions), name="model"))
-    facts = {"method": display.method_title(method), "samples": f"{len(samples):,}", **facts}
+    facts = {"method": METHODS[method].title, "samples": f"{len(samples):,}", **facts}
     facts |= {f"set {name}": _text(it) for name, it in formulas.items() if name != _title(it)}
     if prepared is not None:
         origin |= {"assay": prepared.params["assay"], "transform": prepared.steps}
-    call = Step("partition", recordable(arguments), recordable(origin))
+    arguments = {"sets": formulas, "method": method, "distance": distance, "scale": scale}
+    arguments |= {"missing": missing, "permutations": permutations, "seed": seed, **options}
+    call = Step(_PARTITION.name, recordable(arguments), recordable(origin))
     inputs = (given.using(every, formula_columns(every, **checked)),)
-    return Partition(_fractions(joint, unions, len(samples)), joint, facts, call, inputs)
+    about = About(kind=_PARTITION, call=call, inputs=inputs, facts=facts)
+    return VariationPartition(joint, about, _fractions(joint, unions, len(samples)))
 
 
 def _named(sets: tuple[Any, ...]) -> dict[str, Any]:
@@ -160,15 +199,15 @@ def _named(sets: tuple[Any, ...]) -> dict[str, Any]:
     return named
 
 
-def _text(formula: Any) -> str:
+def _text(formula: Formula) -> str:
     return " + ".join(map(str, formula)) if isinstance(formula, list | tuple) else str(formula)
 
 
-def _title(formula: Any) -> str:
+def _title(formula: Formula) -> str:
     return f"({_text(formula)})" if "+" in _text(formula) else _text(formula)
 
 
-def _method(asked: str | None, data: Any, distance: Any, scale: bool) -> Any:
+def _method(asked: str | None, data: DataOrDistances, distance: DistanceSpec, scale: bool) -> Any:
     check_choice("method", asked, ("rda", "cca", "dbrda", None))
     has_distances = distance is not None or is_distances(data)
     method = asked or ("dbrda" if has_distances else "rda")

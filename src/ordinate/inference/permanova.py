@@ -2,18 +2,47 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from ordinate._base.messages import check_choice
 from ordinate._base.typing import Array
+from ordinate.core.arguments import (
+    ColumnLike,
+    DataOrDistances,
+    DistanceSpec,
+    FeatureChoice,
+    Formula,
+    PermutationsLike,
+    TransformSpec,
+)
+from ordinate.core.metadata import is_quantity
 from ordinate.core.ordination import Ordination
+from ordinate.core.test_result import (
+    TestKind,
+)
 from ordinate.design.matrix import Design, Term, design
 from ordinate.design.permutations import PermutationDesign, Untestable
-from ordinate.inference._inputs import Study, adjusted_pairs, pair_index
-from ordinate.inference._results import ResultTable, f_rows, smallest_of, with_schemes
+from ordinate.inference._inputs import (
+    Measuring,
+    adjusted_pairs,
+    describe_distances,
+    distances_to_test,
+    groups_of,
+    one_column,
+    pair_index,
+)
+from ordinate.inference._results import (
+    TERM_PHRASES,
+    VEGAN_PHRASE,
+    AnovaTable,
+    f_rows,
+    smallest_of,
+    with_schemes,
+)
 from ordinate.inference._terms import (
     AS_VEGAN,
     TERM_KINDS,
@@ -26,26 +55,41 @@ from ordinate.methods._model import Model
 from ordinate.numerics.stats.f_tests import one_way_test
 from ordinate.numerics.stats.inertia import Inertia
 from ordinate.numerics.stats.permutations import Permutations
-from ordinate.preprocessing.transforms.apply import TransformSpec
+
+_PERMANOVA = TestKind(
+    name="permanova",
+    title="PERMANOVA",
+    sentence="PERMANOVA tested {formula} on {data}",
+    citation="Anderson (2001) for PERMANOVA",
+    phrases={"by": TERM_PHRASES, "as_vegan": VEGAN_PHRASE},
+    has_findings=True,
+)
+_PAIRWISE = TestKind(
+    name="pairwise_permanova",
+    title="Pairwise PERMANOVA",
+    sentence="PERMANOVA compared each pair of groups of {column} on {data}",
+    citation=_PERMANOVA.citation,
+    phrases={"as_vegan": VEGAN_PHRASE},
+)
 
 
 def permanova(
-    data: Any,
-    formula: Any,
+    data: DataOrDistances,
+    formula: Formula,
     *,
-    distance: Any = None,
+    distance: DistanceSpec = None,
     by: Literal["margin", "terms"] = "margin",
     assay: str | None = None,
     transform: TransformSpec = None,
-    features: Any = None,
+    features: FeatureChoice = None,
     missing: Literal["raise", "drop"] = "raise",
-    permutations: Any = 999,
-    blocks: Any = None,
-    units: Any = None,
-    series: Any = None,
+    permutations: PermutationsLike = 999,
+    blocks: ColumnLike | None = None,
+    units: ColumnLike | None = None,
+    series: ColumnLike | None = None,
     seed: int = 0,
     as_vegan: bool = False,
-) -> ResultTable:
+) -> AnovaTable:
     """Permutational analysis of variance of distances, like vegan's ``adonis2``.
 
     Parameters
@@ -82,9 +126,8 @@ def permanova(
 
     Returns
     -------
-    DataFrame
-        A row for each term, with ``df``, ``ss``, ``r2``, ``F`` and ``p``. It prints with how it
-        was tested, and has ``.call``, ``.seed`` and ``.table``.
+    AnovaTable
+        A row for each term, with ``df``, ``ss``, ``r2``, ``F`` and ``p``.
 
     Examples
     --------
@@ -93,11 +136,22 @@ def permanova(
     {'Management': 3.263, 'A1': 2.939, 'Management:A1': 1.309}
     """
     check_choice("by", by, TERM_KINDS)
-    study = Study.read(locals(), copies=2)
-    squares, n_samples = study.distances.condensed**2, len(study.distances.ids)
-    terms, total = design(formula, study.distances.samples), squares.sum() / n_samples
-    conditions = _conditions_of(data, study.distances.ids)
-    tests, rank, residual = _test(squares, terms, conditions, study.sampling, by, as_vegan)
+    if formula is None:
+        raise ValueError("Name the terms to test, as in 'treatment + depth'.")
+    measuring = Measuring(
+        distance=distance, assay=assay, transform=transform, features=features, missing=missing
+    )
+    source = distances_to_test(
+        data, {"formula": formula}, measuring, (blocks, units, series), copies=2
+    )
+    distances, samples = source.distances, source.distances.samples
+    sampling = PermutationDesign.read(
+        samples, permutations=permutations, blocks=blocks, units=units, series=series, seed=seed
+    ).within_conditions(samples, [data])
+    squares, n_samples = distances.condensed**2, len(distances.ids)
+    terms, total = design(formula, samples), squares.sum() / n_samples
+    conditions = _conditions_of(data, distances.ids)
+    tests, rank, residual = _test(squares, terms, conditions, sampling, by, as_vegan)
 
     facts = {
         "condition": "" if conditions is None else str(data.params["condition"]),
@@ -106,34 +160,47 @@ def permanova(
         "residual": f"df {n_samples - rank - 1:,}, ss {residual:.6g}, r2 {residual / total:.6g}",
     }
     notes = [*tests.notes(), smallest_of(tests.rows), AS_VEGAN * as_vegan]
-    about = study.about("PERMANOVA", "permanova", tests.schemes.values(), facts, notes)
+    arguments = {"formula": formula, "by": by, **measuring, "as_vegan": as_vegan}
+    about = describe_distances(
+        _PERMANOVA, data, source, arguments, sampling, tests.schemes.values(), facts, notes
+    )
+    # C(k) is the column k taken as groups.
+    columns = {
+        it: it[2:-1] if it.startswith("C(") and it.endswith(")") else it for it in tests.rows
+    }
+    located = (
+        it
+        for term, it in columns.items()
+        if it in samples and (it != term or not is_quantity(samples[it]))
+    )
+    about = replace(about, compared=tuple(columns.values()), located=tuple(located))
     rows = f_rows(tests.rows.values(), total, pd.Index(list(tests.rows), name="term"))
-    return ResultTable.of(with_schemes(rows, study.sampling, tests.schemes), about)
+    return AnovaTable.of(with_schemes(rows, sampling, tests.schemes), about)
 
 
 def pairwise_permanova(
-    data: Any,
+    data: DataOrDistances,
     column: str,
     *,
-    distance: Any = None,
+    distance: DistanceSpec = None,
     assay: str | None = None,
     transform: TransformSpec = None,
-    features: Any = None,
+    features: FeatureChoice = None,
     missing: Literal["raise", "drop"] = "raise",
-    permutations: Any = 999,
-    blocks: Any = None,
-    units: Any = None,
-    series: Any = None,
+    permutations: PermutationsLike = 999,
+    blocks: ColumnLike | None = None,
+    units: ColumnLike | None = None,
+    series: ColumnLike | None = None,
     seed: int = 0,
     as_vegan: bool = False,
-) -> ResultTable:
+) -> AnovaTable:
     """A PERMANOVA of each pair of a column's groups, on the samples of those two alone.
 
     The options are those of ``od.permanova``.
 
     Returns
     -------
-    DataFrame
+    AnovaTable
         A row for each pair, indexed by its two groups, with ``n``, ``df``, ``ss``, ``r2``, ``F``,
         ``p`` and Benjamini and Hochberg's ``p_adjusted``.
 
@@ -143,8 +210,17 @@ def pairwise_permanova(
     >>> pairs.loc["NM", "F"].round(3).to_dict()
     {'SF': 3.426}
     """
-    study = Study.read(locals(), copies=2)
-    distances, (codes, groups) = study.distances, study.groups()
+    measuring = Measuring(
+        distance=distance, assay=assay, transform=transform, features=features, missing=missing
+    )
+    source = distances_to_test(
+        data, one_column(column), measuring, (blocks, units, series), copies=2
+    )
+    distances, samples = source.distances, source.distances.samples
+    sampling = PermutationDesign.read(
+        samples, permutations=permutations, blocks=blocks, units=units, series=series, seed=seed
+    ).within_conditions(samples, [data])
+    codes, groups = groups_of(samples, column)
     first, second, pairs = pair_index(groups)
     tests, totals = Tests({}, {}, {}), []
     for pair, one, other in zip(pairs, first, second, strict=True):
@@ -154,17 +230,17 @@ def pairwise_permanova(
         totals.append(squares.sum() / len(sides))
         conditions = None if as_vegan else _conditions_of(data, distances.ids[kept])
         part = {"name": column, "column": column, "levels": list(map(str, pair)), "baseline": True}
-        term, sampling = Design.of([[part]], sides[:, None] * 1.0), study.sampling.subset(kept)
+        term, of_pair = Design.of([[part]], sides[:, None] * 1.0), sampling.subset(kept)
         try:
             if len(sides) == 2:
                 raise Untestable("Each of the two groups has just one sample.")
-            found = _test(squares, term, conditions, sampling, "terms", as_vegan)[0]
+            found = _test(squares, term, conditions, of_pair, "terms", as_vegan)[0]
             tests.rows[pair], tests.schemes[pair] = found.rows[column], found.schemes[column]
         except Untestable as refusal:
             test = one_way_test(squares, sides, Permutations.free(len(sides), 0, seed))
             tests.rows[pair] = test._replace(F=np.nan) if "units" in sampling.codes else test
             tests.reasons[pair] = str(refusal)
-    if not tests.schemes or (tests.reasons and not isinstance(study.sampling.asked, int)):
+    if not tests.schemes or (tests.reasons and not isinstance(sampling.asked, int)):
         raise Untestable(next(iter(tests.reasons.values())))
 
     sizes = np.bincount(codes)
@@ -175,8 +251,11 @@ def pairwise_permanova(
     notes.append(AS_VEGAN * as_vegan)
     schemes = tests.schemes
     facts = {"test": f"each pair of groups of {column}", "p_adjusted": "Benjamini-Hochberg"}
-    about = study.about("Pairwise PERMANOVA", "pairwise_permanova", schemes.values(), facts, notes)
-    return ResultTable.of(with_schemes(rows, study.sampling, schemes), about)
+    arguments = {"column": column, **measuring, "as_vegan": as_vegan}
+    about = describe_distances(
+        _PAIRWISE, data, source, arguments, sampling, schemes.values(), facts, notes
+    )
+    return AnovaTable.of(with_schemes(rows, sampling, schemes), replace(about, located=(column,)))
 
 
 def _test(
@@ -201,7 +280,7 @@ def _test(
     return term_tests(cloud, model, sampling, by, as_vegan), rank, residual_of(cloud, model)
 
 
-def _conditions_of(data: Any, ids: pd.Index) -> Design | None:
+def _conditions_of(data: DataOrDistances, ids: pd.Index) -> Design | None:
     """What an ordination took out of its distances. Those degrees of freedom are spent."""
     if not isinstance(data, Ordination) or "condition_design" not in data.dataset:
         return None

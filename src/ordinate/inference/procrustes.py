@@ -1,9 +1,9 @@
-"""Procrustes analysis: how alike two maps of the same samples are."""
+"""Procrustes analysis: how alike two ordinations of the same samples are."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -11,19 +11,36 @@ from anndata import AnnData
 
 from ordinate._base.messages import check_count, counted, listing
 from ordinate._base.typing import Array
+from ordinate.core.arguments import (
+    ColumnLike,
+    OrdinationLike,
+    PermutationsLike,
+    TableLike,
+)
 from ordinate.core.experiment import OrdinationExperiment, as_experiment, as_ordination
 from ordinate.core.ordination import Ordination
 from ordinate.core.provenance.inputs import TestedInput
 from ordinate.core.results import axis_names
+from ordinate.core.test_result import (
+    TestKind,
+)
 from ordinate.design.permutations import PermutationDesign
-from ordinate.inference._inputs import has_ids, joint_test, matched, samples_fact
-from ordinate.inference._results import About, Statistic
+from ordinate.inference._results import TestStatistic, describe
+from ordinate.inference._two_sides import has_ids, joint_test, matched, samples_fact
 from ordinate.numerics.linalg.procrustes import Superimposition, superimpose
 from ordinate.numerics.stats.pair_sums import Batched
 
+_PROCRUSTES = TestKind(
+    name="procrustes",
+    title="Procrustes test",
+    sentence="A Procrustes test compared {a} with {b}",
+    citation="Jackson (1995) for the Procrustes test",
+    phrases={"n_axes": "keeping {} axes"},
+)
+
 
 @dataclass(frozen=True, repr=False, eq=False)
-class ProcrustesFit(Statistic):
+class ProcrustesFit(TestStatistic):
     """The result of ``od.procrustes``.
 
     Attributes
@@ -38,6 +55,13 @@ class ProcrustesFit(Statistic):
         The sample metadata of both.
     ordinations : tuple
         Those of the two that are ordinations.
+
+    Examples
+    --------
+    >>> dune = od.datasets.dune()
+    >>> fit = od.procrustes(od.pca(dune), od.pcoa(dune))
+    >>> fit.names, fit.moved.shape
+    (('pca', 'pcoa'), (20, 2))
     """
 
     target: pd.DataFrame
@@ -59,15 +83,15 @@ class ProcrustesFit(Statistic):
 
 
 def procrustes(
-    a: Any,
-    b: Any,
+    a: OrdinationLike | TableLike,
+    b: OrdinationLike | TableLike,
     *,
     n_axes: int | None = None,
     join: Literal["strict", "inner"] = "strict",
-    permutations: Any = 999,
-    blocks: Any = None,
-    units: Any = None,
-    series: Any = None,
+    permutations: PermutationsLike = 999,
+    blocks: ColumnLike | None = None,
+    units: ColumnLike | None = None,
+    series: ColumnLike | None = None,
     seed: int = 0,
 ) -> ProcrustesFit:
     """Shift, turn, mirror and scale ``b`` onto ``a`` and test the match, like vegan's ``protest``.
@@ -112,14 +136,13 @@ def procrustes(
         ),
         lambda codes: np.array([_share_between(it, codes) for it in (target, other)]),
     )
-    about = About.of(
-        "Procrustes test",
-        "procrustes",
+    about = describe(
+        _PROCRUSTES,
         {"n_axes": n_axes, "join": join},
-        source={name: side.origin for name, side in sides.items()},
+        sampling,
+        [scheme],
+        origin={name: side.origin for name, side in sides.items()},
         inputs=[it.tested(sampling) for it in sides.values()],
-        sampling=sampling,
-        schemes=[scheme],
         facts={
             **{name: f"{it.name}, {counted(len(it.axes), 'axis')}" for name, it in sides.items()},
             "samples": samples_fact(samples, metadata),
@@ -129,10 +152,10 @@ def procrustes(
     axes = sides["a"].axes + axis_names("axis", fit.target.shape[1])[target.shape[1] :]
     centre = np.pad(target.mean(axis=0), (0, len(axes) - target.shape[1]))
     size = np.linalg.norm(target - target.mean(axis=0))
-    maps = (pd.DataFrame(centre + size * it, samples.index, axes) for it in (fit.target, fit.moved))
+    laid = (pd.DataFrame(centre + size * it, samples.index, axes) for it in (fit.target, fit.moved))
     is_ambiguous = sides["a"].name == sides["b"].name
     names = tuple(side.name + f" ({name})" * is_ambiguous for name, side in sides.items())
-    return ProcrustesFit.of("correlation", outcome, about, *maps, names, samples, ordinations)
+    return ProcrustesFit.of("correlation", outcome, about, *laid, names, samples, ordinations)
 
 
 @dataclass(frozen=True)
@@ -159,10 +182,10 @@ class _Side:
         return given.using(self.samples, sampling.columns)
 
     @classmethod
-    def read(cls, data: Any, argument: str, n_axes: int | None) -> _Side:
+    def read(cls, data: OrdinationLike | TableLike, argument: str, n_axes: int | None) -> _Side:
         if isinstance(data, Ordination | OrdinationExperiment | AnnData):
             ordination = _only_ordination(data, argument)
-            n_axes = n_axes or (2 if hasattr(ordination, "eigenvalues") else None)
+            n_axes = n_axes or (2 if ordination.traits.eigenvalues else None)
             name, points, samples = ordination.name, ordination.scores(), ordination.samples
         else:
             ordination, experiment = None, as_experiment(data)
@@ -177,7 +200,7 @@ class _Side:
         return cls(name, values, points.columns.tolist(), samples, ordination)
 
 
-def _only_ordination(data: Any, argument: str) -> Ordination:
+def _only_ordination(data: OrdinationLike, argument: str) -> Ordination:
     if not isinstance(data, Ordination) and len(names := as_experiment(data).ordinations) > 1:
         raise ValueError(
             f"{argument} holds several ordinations: {listing(names)}. Pass one of them, as in "

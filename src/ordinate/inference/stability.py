@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,17 +11,34 @@ import pandas as pd
 from ordinate._base.memory import require_memory
 from ordinate._base.messages import check_count, counted
 from ordinate._base.typing import Array
+from ordinate.core.arguments import (
+    OrdinationLike,
+)
 from ordinate.core.experiment import as_ordination
 from ordinate.core.ordination import Ordination
-from ordinate.core.provenance.history import Step
 from ordinate.core.results import axis_names
-from ordinate.inference._refit import about, recipe_of
-from ordinate.inference._results import About, Described
+from ordinate.core.test_result import (
+    About,
+    TestKind,
+    TestResult,
+)
+from ordinate.inference._refit import describe_axes, recipe_of
 from ordinate.inference.choose_axes import span_title, subspaces
 from ordinate.numerics.linalg.svd import MOST_AXES, decompose
 from ordinate.numerics.stats.axes import Resampled, bootstrap
 from ordinate.numerics.stats.tied_axes import tied_groups
 
+_STABILITY = TestKind(
+    name="stability",
+    title="Stability of axes",
+    sentence="The stability of the axes of {ordination} was assessed by the bootstrap",
+    phrases={
+        "n_axes": "keeping {} axes",
+        "level": "intervals at level {}",
+        "resamples": "{:,} resamples",
+        "seed": "seed {}",
+    },
+)
 _USUAL_AXES = 10
 _SPARE_AXES = 10  # refitted beyond those asked for, which may change places with them
 _FEWEST_RESAMPLES = 20
@@ -30,7 +46,7 @@ _STABLE = 0.9
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Stability(Described):
+class AxisStability(TestResult):
     """What ``od.stability`` returns.
 
     Attributes
@@ -39,6 +55,14 @@ class Stability(Described):
         A row for each axis and feature, with ``loading``, ``lower`` and ``upper``.
     subspaces
         The groups of near-equal axes, as lists of names. Read each only as a whole.
+    table
+        A row for each axis: its eigenvalue with bounds, and its group's similarity.
+
+    Examples
+    --------
+    >>> found = od.stability(od.pca(od.datasets.olympic(), scale=True), 2, resamples=50)
+    >>> found.table.columns.tolist()
+    ['eigenvalue', 'lower', 'upper', 'group', 'similarity', 'stable']
     """
 
     ordination: Ordination
@@ -47,21 +71,16 @@ class Stability(Described):
     about: About
     _rows: pd.DataFrame
 
-    @property
-    def table(self) -> pd.DataFrame:
-        """A row for each axis: its eigenvalue with bounds, and its group's similarity."""
-        return self._rows.copy()
-
 
 def stability(
-    ordination: Any,
+    ordination: OrdinationLike,
     n_axes: int | None = None,
     *,
     resamples: int = 200,
     level: float = 0.95,
     seed: int = 0,
     name: str | None = None,
-) -> Stability:
+) -> AxisStability:
     """Bootstrap intervals for the eigenvalues and loadings of a PCA.
 
     Samples are drawn with replacement and refitted with the PCA's own options. Each refit's axes
@@ -116,9 +135,9 @@ def stability(
     tied = subspaces(every[every <= groups[n_axes - 1]])
     notes = [f"{span_title(it)} have near-equal eigenvalues: read them together." for it in tied]
     facts = {"intervals": f"{100 * level:g}%", "resamples": f"{resamples:,}; seed {seed}"}
-    arguments = {"n_axes": n_axes, "resamples": resamples, "level": level, "seed": seed}
-    heading = about(ordination, "Stability of axes", Step("stability", arguments), facts, notes)
-    return Stability(ordination, _by_feature(loadings, refits, tails), tied, heading, rows)
+    arguments = {"n_axes": n_axes, "level": level, "resamples": resamples, "seed": seed}
+    about = describe_axes(_STABILITY, ordination, arguments, facts, notes)
+    return AxisStability(ordination, _by_feature(loadings, refits, tails), tied, about, rows)
 
 
 def _by_axis(

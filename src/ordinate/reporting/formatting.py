@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+
+from ordinate._base.messages import joined as joined
 
 MOST_ROWS = 200
 
@@ -68,15 +70,6 @@ def percent(share: float) -> str:
     if 0 < share < 0.0005 or 0.9995 <= share < 1 - 1e-9:
         return "<0.1%" if share < 0.5 else ">99.9%"
     return f"{share:.1%}"
-
-
-def joined(names: Iterable[Any], most: int = 6) -> str:
-    """``a, b and c``, or ``a, b and 7 more``."""
-    names = list(names)
-    shown = [str(name) for name in names[:most]]
-    if len(names) > most:
-        shown.append(f"{len(names) - most:,} more")
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 def capitalised(text: str) -> str:

@@ -9,10 +9,12 @@ import numpy as np
 from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.ordination import Ordination
 from ordinate.core.provenance.inputs import TestedInput, assay_fingerprint, distances_fingerprint
+from ordinate.core.test_result import (
+    MEASURING,
+    About,
+)
 from ordinate.distances.pipeline import fitted_distances
 from ordinate.distances.record import METRICS
-from ordinate.inference._inputs import DISTANCE_OPTIONS
-from ordinate.inference._results import About
 from ordinate.reporting.context import ReportContext, has_table, is_whole, require_current
 
 Data = tuple[Ordination | OrdinationExperiment, ...]
@@ -53,12 +55,12 @@ class Matcher:
             )
         data = tuple(side.data for side in sides if side.data is not None)
         options = [side.options for side in sides if side.options is not None]
-        # One call measures all its tables alike, and a partition's sets are not keywords.
-        if len(data) < len(sides) or options[1:] != options[:-1] or about.call.call == "partition":
+        # One call measures all its tables alike.
+        if len(data) < len(sides) or options[1:] != options[:-1]:
             data = ()
         arguments = about.call.arguments
         if options:
-            arguments = {key: it for key, it in arguments.items() if key not in DISTANCE_OPTIONS}
+            arguments = {key: it for key, it in arguments.items() if key not in MEASURING}
             arguments |= options[0]
         shown = tuple(it.data.name if isinstance(it.data, Ordination) else None for it in sides)
         return Match(data, arguments, tuple(not it.fault for it in sides), shown, bool(telling))

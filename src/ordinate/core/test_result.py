@@ -1,0 +1,227 @@
+"""What every test returns: its numbers, how they were reached, and how a paper would say so."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from html import escape
+from typing import Any, ClassVar
+
+import pandas as pd
+
+from ordinate._base.messages import joined
+from ordinate.core import display
+from ordinate.core.provenance.history import Step, recordable
+from ordinate.core.provenance.inputs import TestedInput
+
+# Options of many tests. A sentence states them as it names the data and the permutations.
+MEASURING = ("distance", "assay", "transform", "features")
+PERMUTING = ("permutations", "blocks", "units", "series", "seed")
+_STATED = (*MEASURING, *PERMUTING, "missing", "join")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TestKind:
+    """The record of a test. A report asks this, and knows no test by its name."""
+
+    __test__: ClassVar[bool] = False  # for pytest, which collects by name
+
+    name: str  # of its function
+    title: str
+    # What was done, without a full stop. Its fields are the call's arguments, {data} and
+    # {ordination}, and {a} and {b} for the sides of a comparison.
+    sentence: str
+    citation: str = ""  # "Anderson (2001) for PERMANOVA"
+    # How each other option reads: a template for its value, or a phrase for the choices that need
+    # one. An option that is not here is given as it was typed.
+    phrases: Mapping[str, str | Mapping[object, str]] = field(default_factory=dict)
+    positional: tuple[str, ...] = ()  # the arguments that cannot be passed by name
+    has_findings: bool = False  # its rows are terms, whose r2 and p a report puts in words
+
+
+@dataclass(frozen=True, kw_only=True)
+class About:
+    """How one test was done."""
+
+    kind: TestKind
+    call: Step
+    inputs: tuple[TestedInput, ...]  # what was tested: one, or the two sides of a comparison
+    facts: dict[str, str]  # printed under the title
+    notes: tuple[str, ...] = ()  # printed under the numbers
+    scheme: str = ""  # how it permuted, if it did: "within blocks (site), 999 permutations"
+    compared: tuple[str, ...] = ()  # the terms or the sample column that it tested
+    shown: tuple[str, ...] = ()  # the sample columns that it was told to use, but not as strata
+    # The columns whose groups' locations it compared. A report compares their spreads beside it.
+    located: tuple[str, ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        kind: TestKind,
+        arguments: Mapping[str, object],
+        *,
+        origin: Mapping[str, Any],
+        inputs: Iterable[TestedInput],
+        facts: Mapping[str, str],
+        notes: Iterable[str] = (),
+    ) -> About:
+        """Describe a call by its ``arguments``, without the data. Empty notes are left out.
+
+        ``origin`` says what was tested, by those of ``ordination`` (its name), ``assay``,
+        ``transform`` (the steps) and ``distance`` that apply, and becomes the call's ``details``.
+        A comparison has such a mapping for each side.
+        """
+        heading = {
+            key: origin.get(key) or "" for key in ("ordination", "assay", "transform", "distance")
+        }
+        if "transform" in origin:
+            heading["transform"] = display.transform_title(origin["transform"])
+        return cls(
+            kind=kind,
+            call=Step(kind.name, recordable(arguments), recordable(origin)),
+            inputs=tuple(inputs),
+            facts={**heading, **facts},
+            notes=tuple(filter(None, notes)),
+        )
+
+    @property
+    def title(self) -> str:
+        return self.kind.title
+
+
+class TestResult:
+    """What the result of every test has. It prints with how it was reached.
+
+    Examples
+    --------
+    >>> result = od.anosim(od.datasets.dune(), "Management")
+    >>> isinstance(result, od.TestResult), result.call.arguments["column"]
+    (True, 'Management')
+    >>> result.sentence()
+    'ANOSIM compared the groups of Management on bray distances (999 permutations; seed 0).'
+    >>> result.citation
+    'Clarke (1993) for ANOSIM'
+    """
+
+    __test__: ClassVar[bool] = False  # for pytest, which collects by name
+    _FORMAT: ClassVar[dict[str, Any]] = {"float_format": "{:.6g}".format}
+
+    about: About
+    _rows: pd.DataFrame
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The numbers as a plain DataFrame."""
+        return self._rows.copy()
+
+    @property
+    def call(self) -> Step:
+        """The function and its arguments. ``details`` name the ordination or data tested."""
+        return self.about.call
+
+    @property
+    def inputs(self) -> tuple[TestedInput, ...]:
+        """The ids and fingerprints of what was tested: one, or the two sides of a comparison."""
+        return self.about.inputs
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What to know when reading the numbers, such as why a row has no p."""
+        return self.about.notes
+
+    @property
+    def seed(self) -> int:
+        """The seed of the permutations or resamples."""
+        return self.call.arguments["seed"]
+
+    @property
+    def citation(self) -> str:
+        """Whom the test follows. Empty if there is no one source."""
+        return self.about.kind.citation
+
+    def sentence(self, names: Mapping[str, str] | None = None, n_samples: int | None = None) -> str:
+        """What was done, for a methods paragraph.
+
+        ``names`` are the paragraph's own words for ``data``, ``ordination``, ``a``, ``b`` and
+        ``partial``. If it has stated ``n_samples``, the sentence gives a number that differs.
+        """
+        facts = self.about.facts
+        clauses = list(self._options())
+        if left_out := facts.get("left out"):
+            clauses.append(f"left out: {left_out}")
+        if n_samples is not None and facts.get("samples") not in (None, f"{n_samples:,}"):
+            clauses.append(f"samples: {facts['samples']}")
+        clauses += self._procedure()
+        done = self.about.kind.sentence.format_map({**self._words(), **(names or {})})
+        return f"{done} ({'; '.join(clauses)})." if clauses else f"{done}."
+
+    def how_permuted(self) -> str:
+        """The scheme of the permutations, row by row where rows differ. Empty without any."""
+        table = self.table
+        groups = table.dropna(subset="p").groupby("scheme", sort=False) if "scheme" in table else []
+        if len(groups) > 1:
+            return "; ".join(f"for {_row_names(rows.index)}, {scheme}" for scheme, rows in groups)
+        return self.about.scheme
+
+    def __repr__(self) -> str:
+        heading = display.as_text(self.about.title, self.about.facts)
+        return "\n".join(
+            [heading, "", self.table.to_string(na_rep="", **self._FORMAT), *self.notes]
+        )
+
+    def _repr_html_(self) -> str:
+        numbers = self.table.to_html(na_rep="", **self._FORMAT)
+        notes = "".join(f"<p>{escape(note)}</p>" for note in self.notes)
+        heading = display.as_html(self.about.title, self.about.facts)
+        return f'<div class="tex2jax_ignore mathjax_ignore">{heading}{numbers}{notes}</div>'
+
+    def _words(self) -> dict[str, object]:
+        """The fields of the sentence."""
+        origin = self.call.details
+        words = {option: in_words(value) for option, value in self.call.arguments.items()}
+        words |= {side: self.about.facts[side] for side in sides_of(self.call)}
+        data = f"{origin['distance']} distances" if "distance" in origin else "the table"
+        return {**words, "data": data, "ordination": repr(origin.get("ordination"))}
+
+    def _options(self) -> Iterator[str]:
+        kind = self.about.kind
+        for option, value in self.call.arguments.items():
+            phrase = kind.phrases.get(option)
+            if isinstance(phrase, Mapping):
+                phrase = phrase.get(value)
+            elif phrase is not None:
+                phrase = None if value is None else phrase.format(in_words(value))
+            elif option not in _STATED and f"{{{option}}}" not in kind.sentence:
+                phrase = f"with {option}={value!r}"
+            if phrase:
+                yield phrase
+
+    def _procedure(self) -> Iterator[str]:
+        """Clauses on how p was reached."""
+        if not (scheme := self.how_permuted()):
+            return
+        yield scheme.replace("free, ", "").replace("enumerated", "permutations enumerated")
+        if isinstance(self.call.arguments["permutations"], int):
+            yield f"seed {self.seed}"
+        table = self.table
+        if table["p"].hasnans:
+            yield f"no p for {_row_names(table.index[table['p'].isna()])}"
+        if "p_adjusted" in table:
+            yield "p adjusted by Benjamini and Hochberg's method"
+
+
+def sides_of(call: Step) -> list[str]:
+    """The arguments that a comparison compared, its inputs first. Other tests have none."""
+    return [name for name, origin in call.details.items() if isinstance(origin, dict)]
+
+
+def in_words(value: object) -> object:
+    """A recorded argument as a sentence gives it: a list is a formula."""
+    if isinstance(value, dict):  # an array, which is not on record
+        return "given"
+    return " + ".join(map(str, value)) if isinstance(value, list) else value
+
+
+def _row_names(rows: pd.Index) -> str:
+    """Terms, or pairs of groups."""
+    return joined(" against ".join(map(str, it)) if isinstance(it, tuple) else it for it in rows)
