@@ -66,7 +66,7 @@ def test_a_test_of_these_data_is_accepted_without_a_rerun(dune, kind, monkeypatc
     dune.samples["Manure"] = "edited, but not used"
     (tested,) = arranged(dune, test)
     assert tested.result is test
-    assert bool(tested.data) == (kind not in ("replaced", "partition", "mantel"))
+    assert bool(tested.data) == (kind not in ("replaced", "mantel"))
     arranged(dune[::-1, ::-1], test)
 
 

@@ -215,10 +215,9 @@ def test_each_term_has_its_scheme_or_the_reason_why_it_has_no_p():
     contents = ReportContext(exp := repeated_measures(), [])
     tests = arrange([od.permanova(exp, "arm + visit + A1", units="plot")], contents)
     (finding,), methods = outcomes(tests[0]), methods_paragraph(contents, tests)
-    for text in (finding, methods):
-        assert (
-            "for visit, within units (plot) by sign flips, all 32 enumerated; for A1, whole" in text
-        )
+    scheme = "for visit, within units (plot) by sign flips, all 32 {}enumerated; for A1, whole"
+    assert scheme.format("") in finding
+    assert scheme.format("permutations ") in methods
     assert "(no p), visit holds" in finding
     assert "too few exchanges" in finding
     assert "seed 0; no p for arm)" in methods
