@@ -151,7 +151,7 @@ def test_an_ordination_of_distances(files, table):
         ("--samples metadata.csv --color G", "Did you mean 'g'"),
         ("--samples metadata.csv --transform clr", "clr:pseudocount=1"),
         ("--samples metadata.csv --transform clr:1", "clr:KEY=VALUE"),
-        ("--samples metadata.csv --subset x.sum()", "as a condition"),
+        ("--samples metadata.csv --subset x.sum()", "as a query"),
         ("--samples metadata.csv --weights x --balance g", "either"),
         ("--samples absent.csv", "does not exist"),
     ],

@@ -179,7 +179,7 @@ def test_bad_selections(exp):
         exp[6]
 
 
-def test_subset_by_condition(exp, table):
+def test_subset_by_query(exp, table):
     exp.samples["NO3 mg/L"] = [1, np.nan, 3, 4, 5, 6]
     exp.features["kind"] = list("uuvv")
     subset = exp.subset("g in ['A'] and `NO3 mg/L` < 5 and NO3 mg/L > 0", "kind == 'v'")
@@ -191,16 +191,16 @@ def test_subset_by_condition(exp, table):
         subset.subset("g == 'B'")
 
 
-@pytest.mark.parametrize("condition", ["g in ['A', 'b']", "'b' != g", "g == 1", "x == '1'"])
-def test_a_mistyped_group_is_refused(exp, condition):
+@pytest.mark.parametrize("query", ["g in ['A', 'b']", "'b' != g", "g == 1", "x == '1'"])
+def test_a_mistyped_group_is_refused(exp, query):
     with pytest.raises(ValueError, match="has no .* It has ('A', 'B'|1, 2)"):
-        exp.subset(condition)
+        exp.subset(query)
 
 
-@pytest.mark.parametrize("condition", ["x.to_csv('x') == 1", "@exp", "x +", "x + 1", "g > 1"])
-def test_a_condition_only_compares(exp, condition):
-    with pytest.raises(ValueError, match="as a condition"):
-        exp.subset(condition)
+@pytest.mark.parametrize("query", ["x.to_csv('x') == 1", "@exp", "x +", "x + 1", "g > 1"])
+def test_a_query_only_compares(exp, query):
+    with pytest.raises(ValueError, match="as a query"):
+        exp.subset(query)
 
 
 @pytest.mark.parametrize("storage", [np.asarray, sparse.csr_matrix, sparse.csc_array])

@@ -11,11 +11,9 @@ from click.testing import CliRunner
 
 import ordinate as od
 from ordinate.cli import main
-from ordinate.core.provenance.history import Step
 from ordinate.reporting.context import ReportContext
 from ordinate.reporting.script import calls
-from ordinate.reporting.sections import options
-from ordinate.reporting.sections.methods import methods_paragraph
+from ordinate.reporting.sections.methods import methods_paragraph, what_was_fitted
 from ordinate.reporting.sections.tests import arrange, outcomes
 
 
@@ -141,8 +139,11 @@ def test_each_way_to_test_dispersion_has_its_own_words():
 
 
 def test_an_option_without_wording_is_given_as_it_was_typed():
-    step = Step("pca", {"later": "value", "ddof": 1})
-    assert list(options.phrases(step, ())) == ["with later='value'"]
+    pca = od.pca(od.datasets.dune())
+    dataset = pca.dataset
+    dataset.attrs["params"]["later"] = "value"
+    told = what_was_fitted(od.Ordination(dataset, pca.experiment, "pca"))
+    assert told == f"{what_was_fitted(pca)}, with later='value'"
 
 
 def test_a_partial_spearman_mantel_test():

@@ -14,8 +14,10 @@ from click.testing import CliRunner
 
 import ordinate as od
 from ordinate.cli import main
-from ordinate.core.provenance.recording import record_step
+from ordinate.core.provenance.recording import edited_parts, record_step
 from ordinate.core.results import store
+from ordinate.core.storage import slots
+from ordinate.preprocessing.pipeline import TableInput
 from ordinate.reporting.context import ReportContext
 from ordinate.reporting.script import calls
 from ordinate.reporting.script.source import write_script
@@ -345,15 +347,102 @@ def test_values_are_written_as_literals():
     assert np.isnan(eval(calls.literal(float("nan"))))
 
 
-def test_a_new_method_needs_no_entry_in_the_report(monkeypatch):
-    def rough(data, *, name=None):
-        scores = {"scores": (("sample", "axis"), data.to_frame().to_numpy(float)[:, :2])}
-        return store(data, "rough", name, variables=scores, coords={"axis": ["a", "b"]}, params={})
+@pytest.fixture
+def outside():
+    def rough(data, *, width=2, scale=False, assay="X", transform=None, features=None, name=None):
+        source = TableInput.of(data, assay=assay, transform=transform, features=features)
+        scores, params = source.table.values[:, :2] * float(width), {"width": width, "scale": scale}
+        return store(source, "rough", name, params=params, axes=["a", "b"], scores=scores)
 
-    rough.__annotations__["return"] = "Ordination"
-    monkeypatch.setattr(od, "rough", rough, raising=False)
-    monkeypatch.setattr(od, "__all__", [*od.__all__, "rough"])
-    rough(exp := od.datasets.dune())
-    assert "od.rough(exp, name='rough')" in script_of(exp)
+    records = [
+        od.extend.Method(
+            name="rough",
+            title="r-MAP",
+            full_name="analysis of roughness",
+            citation="Rough (2020)",
+            fit=rough,
+            phrases={"width": "at width {}"},
+        ),
+        od.extend.Metric(name="far", title="farthest distances", between=farthest),
+        od.extend.Transform(name="cube", title="cubic", apply=lambda rows: rows**3),
+    ]
+    for record in records:
+        od.extend.register(record)
+    yield rough
+    for record in records:
+        od.extend.unregister(record)
+
+
+def farthest(first, second):
+    return np.abs(first[:, None] - second).max(axis=2)
+
+
+def test_what_outside_code_registers_needs_no_entry_in_the_report(outside, write):
+    exp = od.datasets.dune()
+    exp.ordinations["rough"] = outside(exp, width=3).flip("b")
+    od.pcoa(exp, distance="far", transform="cube")
+    page = write(exp)
+    assert "od.extend.METHODS['rough'].fit(exp, width=3, name='rough')" in page.script
+    assert "lacks: the method 'rough', the metric 'far' and the transform 'cube'." in prose_of(
+        page.script
+    )
+    run(page.script, exp)
+    for phrase in (
+        "ordinated by analysis of roughness (r-MAP) of the table, at width 3.",
+        "of farthest distances of the table after cubic transformation",
+        "Rough (2020) for r-MAP",
+    ):
+        assert phrase in page.text("methods")
+    assert "R-MAP" not in page.markup
+
+
+def test_a_result_whose_method_is_gone_is_taken_as_saved(write):
+    source = TableInput.of(exp := od.datasets.dune())
+    store(source, "rough", None, params={}, axes="R", scores=source.table.values[:, :2] * 1.0)
+    page = write(exp)
+    assert "taken as it was saved: its method is not known" in prose_of(page.script)
+    run(page.script, exp)
+
+
+def test_writing_a_script_fits_nothing(monkeypatch):
+    exp = od.datasets.dune()
+    exp.samples["wet"] = exp.samples["Moisture"] > "2"
+    exp.ordinations["rda"] = od.rda(exp, "wet + A1").flip(1).flip(1, 2)
+    with monkeypatch.context() as patch:
+        patch.setattr(slots, "write", None)  # every fit is stored through it
+        script = script_of(exp)
+    assert ".flip('RDA2')" in script
+    run(script, exp)
+
+
+def test_a_result_from_another_experiment_is_not_fitted_again():
+    exp = od.datasets.dune()
+    exp.ordinations["nmds"] = od.nmds(exp[::-1])
+    exp.ordinations["copy"] = exp.ordinations["nmds"].flip(1)
+    script = script_of(exp)
+    assert prose_of(script).count("taken as it was saved: the history does not tell") == 2
+    run(script, exp)
+
+
+def test_a_feature_column_that_changed_since_the_fit_does_not_choose_again():
+    with_feature_column_by_hand(exp := od.datasets.dune())
+    exp.features["early"] = ~exp.features["early"]
     run(script_of(exp), exp)
-    assert "ordinated by ROUGH" in od.report(exp, "rough.html").read_text(encoding="utf-8")
+
+
+def test_a_transform_does_not_vouch_for_an_edit_before_it():
+    with_value_by_hand(exp := od.datasets.dune())
+    od.transform(exp, "sqrt").use("X")
+    assert "because the assay 'X' changed" in prose_of(script_of(exp))
+    assert "because the data changed" in prose_of(script_of(od.transform(exp[1:], "log1p")))
+
+
+def test_recording_reads_nothing_of_a_table_on_disk():
+    from dask.callbacks import Callback
+
+    od.datasets.dune().write("dune.h5ad")
+    computed = []
+    with Callback(start=computed.append):
+        exp = od.read("dune.h5ad", lazy=True)[2:]
+        assert not edited_parts(exp)
+    assert not computed

@@ -10,6 +10,10 @@ import pytest
 from scipy import sparse
 
 import ordinate as od
+from ordinate.core.provenance.recording import record_step
+from ordinate.core.storage import slots
+from ordinate.reporting.context import ReportContext
+from ordinate.reporting.script.source import write_script
 
 HERE = Path(__file__).parent
 HELD = json.loads((HERE / "format_1.json").read_text())
@@ -56,3 +60,23 @@ def test_each_result_is_whole_and_still_works(saved, name):
     if name not in ("given", "corrected"):
         placed = ordination.project(saved[held.index])
         np.testing.assert_allclose(placed, held, atol=0.05 if name == "nmds" else 1e-8)
+
+
+def test_the_script_of_an_old_file_agrees_with_its_report(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    exp = od.read("saved.h5ad")
+    # Version 0.1.0 stored a flipped result so, with no record of the flip.
+    turned = exp.ordinations["pcoa"].flip(1).dataset
+    del turned.attrs["flipped"]
+    slots.write(exp.adata, "pcoa", turned)
+    record_step(exp, "store_ordination", {"name": "pcoa", "ordination": {"unrecorded": "it"}})
+    exp.write("turned.h5ad")
+    exp = od.read("turned.h5ad")
+    exp.ordinations["pcoa"] = exp.ordinations["pcoa"].flip(2)
+    exp.write("turned.h5ad")
+    exp = od.read("turned.h5ad")
+    script = write_script(ReportContext(exp, list(exp.ordinations.values())), [])
+    assert script.needs == "Run it in a folder that holds 'turned.h5ad'."
+    assert any("'pcoa' is taken as it was saved: the history" in it for it in script.omissions)
+    assert "od.nmds(" in script.text
+    exec(script.text, {})

@@ -48,6 +48,10 @@ class Registry(Mapping[str, Record]):
             raise ValueError(f"No {self.kind} {name!r} was registered by a call, so none can go.")
         self._added = {key: it for key, it in self._added.items() if it is not record}
 
+    def is_from_outside(self, name: str) -> bool:
+        """Whether it names a record that is not built in, which another program may lack."""
+        return _plain(name) not in self._built_in and name in self
+
     def behind_result(self, name: str) -> Record:
         """The record that a result was made with, perhaps by another program."""
         if name not in self:

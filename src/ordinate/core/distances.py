@@ -155,9 +155,14 @@ def resolution_of(dtype: Any) -> float:
     return _FLOAT32_RESOLUTION if dtype == np.float32 else _RESOLUTION
 
 
-def is_distances(data: Any) -> bool:
+def is_distances(data: object) -> bool:
     """Whether ``data`` is our distances or scikit-bio's."""
-    return isinstance(data, Distances) or hasattr(data, "condensed_form")
+    return isinstance(data, Distances) or _is_skbio_matrix(data)
+
+
+def _is_skbio_matrix(data: object) -> bool:
+    """Told by its method, since scikit-bio is no dependency."""
+    return hasattr(data, "condensed_form")
 
 
 def as_distances(data: Any) -> Distances:
@@ -171,7 +176,7 @@ def as_distances(data: Any) -> Distances:
 
 
 def _square_values(square: Any) -> tuple[Array, pd.Index | None]:
-    if hasattr(square, "condensed_form"):
+    if _is_skbio_matrix(square):
         return np.asarray(square.redundant_form()), as_ids(list(square.ids), "sample")
     values = np.asarray(square)
     if values.ndim != 2 or values.shape[0] != values.shape[1]:

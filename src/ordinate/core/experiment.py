@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping, Sized
 from contextlib import suppress
 from os import PathLike
@@ -14,7 +13,7 @@ from anndata import AnnData
 
 from ordinate._base.messages import check_choice
 from ordinate._base.typing import Array, Matrix
-from ordinate.core import display, metadata, seals
+from ordinate.core import display, metadata
 from ordinate.core.assays import Assays
 from ordinate.core.distances import StoredDistances, as_distances, is_distances
 from ordinate.core.ids import as_ids, choose
@@ -23,7 +22,7 @@ from ordinate.core.ingest.orientation import Rows
 from ordinate.core.ingest.tables import as_table
 from ordinate.core.ordination import Ordination, Side
 from ordinate.core.provenance.history import History, Step, recordable
-from ordinate.core.provenance.recording import record_step
+from ordinate.core.provenance.recording import record_derivation, record_step
 from ordinate.core.query import matches
 from ordinate.core.results import Ordinations
 from ordinate.core.row_order import RowOrder
@@ -180,7 +179,7 @@ class OrdinationExperiment:
     def history(self) -> History:
         """The reads, subsets, transforms and fits that led here."""
         lines = self.adata.uns.get(HISTORY_KEY, "").splitlines()
-        return History(Step(**json.loads(line)) for line in lines)
+        return History(map(Step.from_json, lines))
 
     def use(self, name: str) -> OrdinationExperiment:
         """Make an assay the default, and return this experiment."""
@@ -231,9 +230,9 @@ class OrdinationExperiment:
         write(self, path)
 
     def subset(self, samples: Any = None, features: Any = None) -> OrdinationExperiment:
-        """A new experiment with the samples and features that meet conditions on their metadata.
+        """A new experiment with the samples and features that meet queries on their metadata.
 
-        Each is a condition such as ``"genotype == 'WT'"``, or else a list of ids or positions, a
+        Each is a query such as ``"genotype == 'WT'"``, or else a list of ids or positions, a
         mask or a slice. Results are sliced, never refitted.
         """
         arguments: dict[str, Any] = {}
@@ -332,8 +331,7 @@ def derive(
         child.adata.uns[HISTORY_KEY] = parent.adata.uns.get(HISTORY_KEY, "")
     if samples is not None or assays is not None:
         _remember_levels(child, parent)
-    seals.pass_on(parent, child)
-    record_step(child, call, arguments, **details or {})
+    record_derivation(child, parent, call, arguments, **details or {})
     return child
 
 

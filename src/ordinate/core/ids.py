@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from ordinate._base.messages import counted, listing, unknown
 from ordinate._base.typing import Array
@@ -24,8 +25,8 @@ def as_text(labels: Any) -> pd.Index:
 def as_ids(labels: Any, kind: str) -> pd.Index:
     """Labels as unique strings. ``kind`` is ``"sample"`` or ``"feature"``."""
     ids = as_text(labels)
-    if (gaps := np.flatnonzero(pd.isna(labels))).size:
-        raise ValueError(f"The {kind} at position {gaps[0]} has no id. Name it or leave it out.")
+    if (missing := np.flatnonzero(pd.isna(labels))).size:
+        raise ValueError(f"The {kind} at position {missing[0]} has no id. Name it or leave it out.")
     if not ids.is_unique:
         repeated = listing(ids[ids.duplicated()].unique())
         raise ValueError(f"Each {kind} needs an id of its own, but these repeat: {repeated}.")
@@ -50,7 +51,7 @@ def align(values: Any, ids: pd.Index, kind: str, source: str) -> pd.Series:
     """One value for each id: by label from a Series or dict, by position from a plain array."""
     if isinstance(values, dict):
         values = pd.Series(values)
-    if hasattr(values, "to_series") and getattr(values, "indexes", None):
+    if isinstance(values, xr.DataArray) and values.indexes:
         values = values.to_series()
     if isinstance(values, pd.Series):
         return values.iloc[locate(ids, values.index, kind, source)].set_axis(ids)

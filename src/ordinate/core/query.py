@@ -19,14 +19,14 @@ _EQUALITIES = (ast.Eq, ast.NotEq, ast.In, ast.NotIn)
 
 
 def matches(
-    metadata: pd.DataFrame, condition: str, kind: str, former_levels: dict[str, list[str]]
+    metadata: pd.DataFrame, query: str, kind: str, former_levels: dict[str, list[str]]
 ) -> pd.Series:
-    """The rows that meet a condition. It may name groups that subsetting has removed."""
+    """The rows that meet a query. It may name groups that subsetting has removed."""
     refusal = (
-        f"Cannot use {condition!r} as a condition. It may compare columns with values, as in "
+        f"Cannot use {query!r} as a query. It may compare columns with values, as in "
         "\"group == 'A' and `body mass` > 20\". For anything else, pass a mask."
     )
-    source, aliases = _with_plain_names(condition, metadata)
+    source, aliases = _with_plain_names(query, metadata)
     try:
         nodes = list(ast.walk(ast.parse(source, mode="eval")))
     except SyntaxError:
@@ -50,18 +50,18 @@ def matches(
     return met
 
 
-def columns_in(condition: str, metadata: pd.DataFrame) -> list[str]:
-    """The names in a condition, whether or not the metadata still has such columns."""
-    source, aliases = _with_plain_names(condition, metadata)
+def columns_in(query: str, metadata: pd.DataFrame) -> list[str]:
+    """The names in a query, whether or not the metadata still has such columns."""
+    source, aliases = _with_plain_names(query, metadata)
     try:
         nodes = list(ast.walk(ast.parse(source, mode="eval")))
     except SyntaxError:  # an odd name, whose column is gone
-        return [condition]
+        return [query]
     return [aliases.get(node.id, node.id) for node in nodes if isinstance(node, ast.Name)]
 
 
-def _with_plain_names(condition: str, metadata: pd.DataFrame) -> tuple[str, dict[str, str]]:
-    """The condition with an alias for each name that Python cannot read, such as ``body-site``."""
+def _with_plain_names(query: str, metadata: pd.DataFrame) -> tuple[str, dict[str, str]]:
+    """The query with an alias for each name that Python cannot read, such as ``body-site``."""
     odd = [it for it in map(str, metadata.columns) if it[:1].isalpha() and not it.isidentifier()]
     whole = "|".join(map(re.escape, sorted(odd, key=len, reverse=True))) or "(?!)"
     aliases: dict[str, str] = {}
@@ -73,7 +73,7 @@ def _with_plain_names(condition: str, metadata: pd.DataFrame) -> tuple[str, dict
         return alias
 
     pattern = rf"""'[^']*'|"[^"]*"|`([^`]+)`|(?<!\w)({whole})(?!\w)"""
-    return re.sub(pattern, aliased, condition).strip(), aliases
+    return re.sub(pattern, aliased, query).strip(), aliases
 
 
 def _check_values(

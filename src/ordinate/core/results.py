@@ -16,7 +16,7 @@ from ordinate.core.metadata import columns_behind
 from ordinate.core.ordination import Ordination
 from ordinate.core.provenance.fingerprint import row_fingerprints
 from ordinate.core.provenance.history import recordable
-from ordinate.core.provenance.recording import record_step
+from ordinate.core.provenance.recording import record_assignment, record_step
 from ordinate.core.storage import slots
 from ordinate.core.storage.state import edit_state
 
@@ -57,7 +57,7 @@ class Ordinations(MutableMapping[str, Ordination]):
         if ordination.experiment.adata is not self._experiment.adata:
             locate(ids, ordination.experiment.samples.index, "sample", "the ordination")
         slots.write(self._experiment.adata, name, ordination.dataset)
-        record_step(self._experiment, "store_ordination", {"name": name, "ordination": ordination})
+        record_assignment(self._experiment, name, ordination)
 
     def __delitem__(self, name: str) -> None:
         if name not in self and not slots.is_stacked(self._experiment.adata, name):

@@ -15,10 +15,12 @@ from ordinate._base.typing import Array
 from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.ids import locate
 from ordinate.core.ordination import Ordination
+from ordinate.core.provenance.fingerprint import id_keys, storable
 from ordinate.core.provenance.history import Step
+from ordinate.core.provenance.inputs import assay_fingerprint
 from ordinate.inference._covariate_columns import Covariate, Unusable, read_covariate
 from ordinate.inference.covariates import CovariateFit, project_covariates
-from ordinate.numerics.tables.hashing import RowHasher, digest
+from ordinate.numerics.tables.hashing import RowHasher
 from ordinate.numerics.tables.statistics import TableStats, table_stats
 from ordinate.plot._data.axes import count_spots
 from ordinate.preprocessing.pipeline import fitted_table
@@ -60,19 +62,18 @@ class ReportContext:
         return without_values(step, self.samples.columns, self.experiment.samples)
 
     @cached_property
-    def sample_keys(self) -> Array:
-        return _hashes(self.experiment.samples.index)
-
-    @cached_property
     def assay_stats(self) -> dict[str, TableStats]:
-        hasher = RowHasher(_hashes(self.experiment.features.index), len(self.sample_keys))
+        hasher = RowHasher(id_keys(self.experiment.features.index), len(self.experiment))
         assays = self.experiment.assays
         return {name: table_stats(it, hasher, tally=True) for name, it in assays.items()}
 
-    @property
+    @cached_property
     def assay_fingerprints(self) -> dict[str, str]:
-        hashes = {name: np.asarray(it.row_hashes) for name, it in self.assay_stats.items()}
-        return {name: digest(it, self.sample_keys) for name, it in hashes.items()}
+        """The ones that tests record, from the pass that the statistics take anyway."""
+        return {
+            name: assay_fingerprint(self.experiment, name, storable(np.asarray(it.row_hashes)))
+            for name, it in self.assay_stats.items()
+        }
 
     @cached_property
     def columns(self) -> list[Covariate]:
@@ -88,11 +89,11 @@ class ReportContext:
     @cached_property
     def analysed(self) -> OrdinationView | None:
         """The first ordination, if all of them left out the same samples for missing values."""
-        left_out = {frozenset(each.left_out) for each in self.maps}
-        return self.maps[0] if len(left_out) == 1 and left_out.pop() else None
+        left_out = {frozenset(each.left_out) for each in self.views}
+        return self.views[0] if len(left_out) == 1 and left_out.pop() else None
 
     @cached_property
-    def maps(self) -> list[OrdinationView]:
+    def views(self) -> list[OrdinationView]:
         return [OrdinationView(self, ordination) for ordination in self.ordinations]
 
 
@@ -100,7 +101,7 @@ class ReportContext:
 class OrdinationView:
     """One ordination of a report."""
 
-    contents: ReportContext
+    context: ReportContext
     ordination: Ordination
 
     @cached_property
@@ -110,20 +111,20 @@ class OrdinationView:
     @cached_property
     def rows(self) -> Array:
         """Where its samples stand in the experiment."""
-        every = self.contents.experiment.samples.index
+        every = self.context.experiment.samples.index
         return locate(self.ids, every, "sample", "the experiment", "Refit the ordination.")
 
     @cached_property
     def left_out(self) -> pd.Index:
         """The experiment's samples that ``missing="drop"`` kept out of the fit."""
-        every = self.contents.experiment.samples.index
+        every = self.context.experiment.samples.index
         is_dropping = self.ordination.params.get("missing") == "drop"
         return every.delete(self.rows) if is_dropping else every[:0]
 
     @cached_property
     def lacking(self) -> list[str]:
         """The columns whose missing values kept them out."""
-        samples = self.contents.experiment.samples.loc[self.left_out]
+        samples = self.context.experiment.samples.loc[self.left_out]
         used = self.ordination.dataset.attrs.get("shaped_by", [])
         return [name for name in used if name in samples and samples[name].isna().any()] or used
 
@@ -134,7 +135,7 @@ class OrdinationView:
     @cached_property
     def columns(self) -> list[Covariate]:
         """The sample columns that hold numbers or groups among its samples."""
-        samples, every = self.contents.samples, self.contents.columns
+        samples, every = self.context.samples, self.context.columns
         if np.array_equal(self.rows, np.arange(len(samples))):
             return every
         return _usable_columns(samples[[each.name for each in every]].iloc[self.rows])
@@ -144,19 +145,19 @@ class OrdinationView:
         """Its usable columns on the first two axes, untested."""
         columns, has_weight = self.columns, self.ordination.weights.to_numpy() > 0
         if not has_weight.all():
-            columns = _usable_columns(self.contents.samples.iloc[self.rows], has_weight)
+            columns = _usable_columns(self.context.samples.iloc[self.rows], has_weight)
         names = [] if self.is_collapsed else [each.name for each in columns]
         return project_covariates(self.ordination, names, permutations=0) if names else None
 
     @cached_property
     def is_collapsed(self) -> bool:
         """Whether an NMDS has put its samples on a few spots, so that directions mean nothing."""
-        return hasattr(self.ordination, "stress") and 2 * count_spots(self.scores) <= len(self.ids)
+        return self.ordination.traits.has_stress and 2 * count_spots(self.scores) <= len(self.ids)
 
     @cached_property
     def is_stored(self) -> bool:
         """Whether the experiment holds it, and not another fit or flip of the same name."""
-        return self.contents.experiment.ordinations.get(self.ordination.name) == self.ordination
+        return self.context.experiment.ordinations.get(self.ordination.name) == self.ordination
 
 
 def require_current(ordination: Ordination) -> None:
@@ -184,10 +185,6 @@ def _constraints(ordination: Ordination) -> list[str]:
     attrs = ordination.dataset.attrs
     terms = json.loads(attrs["coding"]) if "condition_terms" in attrs else []
     return [part["column"] for parts in terms[attrs.get("condition_terms") :] for part in parts]
-
-
-def _hashes(ids: pd.Index) -> Array:
-    return pd.util.hash_array(ids.to_numpy(object), categorize=False)
 
 
 def _usable_columns(samples: pd.DataFrame, has_weight: Array | None = None) -> list[Covariate]:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordinate._base.typing import Array
 from ordinate.core.metadata import is_quantity
 from ordinate.core.provenance.history import Step
 from ordinate.core.query import columns_in
@@ -54,8 +55,8 @@ def without_values(step: Step, held: Collection[Any], samples: pd.DataFrame) -> 
     """A step without the arguments that spell out what the page does not hold."""
     given = step.arguments
     hidden = [it for it in ("blocks", "units", "series") if isinstance(given.get(it), list | dict)]
-    if step.call == "subset" and isinstance(condition := given.get("samples"), str):
-        hidden += ["samples"] * (not set(columns_in(condition, samples)) <= set(held))
+    if step.call == "subset" and isinstance(query := given.get("samples"), str):
+        hidden += ["samples"] * (not set(columns_in(query, samples)) <= set(held))
     return replace(step, arguments=given | dict.fromkeys(hidden, WITHHELD))
 
 
@@ -64,7 +65,7 @@ def _words(name: str) -> str:
     return " ".join(re.findall(r"[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name))).lower()
 
 
-def _are_serial(numbers: Any) -> bool:
+def _are_serial(numbers: Array) -> bool:
     """Whether they could be record numbers, years of birth or dates such as 19840312."""
     if not np.isfinite(numbers).all() or (numbers % 1).any():
         return False

@@ -7,14 +7,16 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from matplotlib import style
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ordinate import plot
 from ordinate._base.typing import Array
+from ordinate.core.arguments import PathName
 from ordinate.core.ordination import Ordination
 from ordinate.inference.covariates import CovariateFit
 from ordinate.plot._draw import panel
@@ -26,7 +28,7 @@ from ordinate.reporting.sections.tests import shown_columns, tested_columns
 MOST_FOR_SHEPARD = 4000  # samples; it goes back to all their pairs
 
 # In inches.
-_WIDE, _MAP_HEIGHTS = 7.6, (3.4, 4.8)
+_WIDE, _PLOT_HEIGHTS = 7.6, (3.4, 4.8)
 _HALF, _STRIP = (4.3, 3.3), (_WIDE, 2.4)
 _DPI = 200
 _MOST_COLORS, _MOST_ARROWS, _MOST_ROWS = 20, 6, 15
@@ -41,11 +43,11 @@ _settings = threading.RLock()
 class Look(NamedTuple):
     """The columns that give samples their colour and shape, and features their names."""
 
-    color: Any
+    color: str | None
     shape: str | None
     feature_labels: str | None
 
-    def for_map(
+    def for_view(
         self, view: OrdinationView, fit: CovariateFit | None, results: Iterable[Any]
     ) -> Look:
         """With a colour chosen, if none was asked for."""
@@ -71,10 +73,10 @@ def figures(
     tests = [*tests, *filter(None, [covariates])]
     asked = (*filter(None, [color, shape]), *(name for it in tests for name in shown_columns(it)))
     allowed = None if columns is None else tuple(columns)
-    contents = ReportContext(ordination.experiment, [ordination], asked=asked, allowed=allowed)
-    (view,), checks = contents.maps, findings.examine(contents, findings.SAMPLE_RULES)
+    context = ReportContext(ordination.experiment, [ordination], asked=asked, allowed=allowed)
+    (view,), checks = context.views, findings.examine(context, findings.SAMPLE_RULES)
     fit = covariates or view.covariates
-    look = Look(color, shape, feature_labels).for_map(view, fit, tests)
+    look = Look(color, shape, feature_labels).for_view(view, fit, tests)
     return draw(view, fit, look, findings.singled_out(checks, ordination.name))
 
 
@@ -84,17 +86,17 @@ def draw(
     look: Look,
     labels: Sequence[str],
 ) -> dict[str, Figure]:
-    """``labels`` are the ids to point out. Without any, a small map names all its samples."""
-    ordination, dataset = view.ordination, view.ordination.dataset
+    """``labels`` are the ids to point out. Without any, a small plot names all its samples."""
+    ordination, traits = view.ordination, view.ordination.traits
     is_plane = len(ordination.axes) > 1
-    chart: Callable[..., Any] = partial(_sample_map, view, covariates, look, labels)
-    drawn = {"samples": _figure(chart, _map_size(view.scores) if is_plane else _STRIP)}
-    if "eigenvalues" in dataset:
+    chart: Callable[..., Any] = partial(_sample_plot, view, covariates, look, labels)
+    drawn = {"samples": _figure(chart, _plot_size(view.scores) if is_plane else _STRIP)}
+    if traits.eigenvalues:
         drawn["scree"] = _figure(partial(plot.scree, ordination, n_axes=_SCREE_AXES), _HALF)
-    elif _has_distances(view) and len(view.ids) <= MOST_FOR_SHEPARD:
+    elif traits.has_stress and _has_distances(view) and len(view.ids) <= MOST_FOR_SHEPARD:
         drawn["shepard"] = _figure(partial(plot.shepard, ordination), _HALF)
-    if dataset.sizes.get("feature") and is_plane and not view.is_collapsed:
-        scaling = "features" if "loadings" in dataset and "eigenvalues" in dataset else "samples"
+    if _has_features(ordination) and is_plane and not view.is_collapsed:
+        scaling = "features" if traits.has_loadings and traits.eigenvalues else "samples"
         options: dict[str, Any] = {"scaling": scaling, "feature_labels": look.feature_labels}
         chart = partial(plot.features, ordination, top=_NAMED_FEATURES, **options)
         drawn["features"] = _figure(chart, _HALF)
@@ -110,7 +112,7 @@ def draw(
 def totals_figure(totals: Array) -> Figure:
     """A histogram of the samples' totals."""
 
-    def chart(ax: Any) -> None:
+    def chart(ax: Axes) -> None:
         is_log = totals.min() > 0 and totals.max() > 30 * totals.min()
         count = int(np.clip(2 * len(totals) ** 0.5, 8, 30))
         low, high = totals.min(), totals.max()
@@ -125,7 +127,7 @@ def totals_figure(totals: Array) -> Figure:
 
 
 def _default_color(view: OrdinationView, fit: CovariateFit | None, results: Iterable[Any]) -> Any:
-    """The first groups that were tested, else those that the map parts best, else a number."""
+    """The first groups that were tested, else those that are best separated, else a number."""
     few = [
         it.name for it in view.columns if it.groups is not None and len(it.groups) <= _MOST_COLORS
     ]
@@ -135,7 +137,7 @@ def _default_color(view: OrdinationView, fit: CovariateFit | None, results: Iter
     for each in filter(None, (fit, view.covariates)):
         table = each.table.fillna({"r2": 0}).filter([it.name for it in view.columns], axis=0)
         n_groups = each.centroids.groupby(level="covariate").size().reindex(table.index)
-        # Many small groups fit any map, so the share is adjusted for their number.
+        # Many small groups fit any ordination, so the share is adjusted for their number.
         adjusted = 1 - (1 - table["r2"]) * (table["n"] - 1) / (table["n"] - n_groups.fillna(3))
         for candidates in (adjusted[n_groups <= _MOST_COLORS], adjusted[n_groups.isna()]):
             if len(candidates):
@@ -143,7 +145,9 @@ def _default_color(view: OrdinationView, fit: CovariateFit | None, results: Iter
     return None
 
 
-def save(figure: Figure, target: Any, format: str, *, live_text: bool = False) -> None:
+def save(
+    figure: Figure, target: PathName | IO[bytes], format: str, *, live_text: bool = False
+) -> None:
     """Write ``svg``, ``pdf`` or ``png`` to a path or stream, as the same bytes every time.
 
     With ``live_text``, an SVG leaves its text to the viewer, which has fonts for every script.
@@ -152,24 +156,24 @@ def save(figure: Figure, target: Any, format: str, *, live_text: bool = False) -
         figure.savefig(target, format=format, dpi=_DPI, metadata=_UNDATED.get(format))
 
 
-def _map_size(scores: Array) -> tuple[float, float]:
-    """A map has one scale, so its height follows the samples."""
+def _plot_size(scores: Array) -> tuple[float, float]:
+    """Both axes have one scale, so the height follows the samples."""
     width, height = np.ptp(scores[:, :2], axis=0)
-    return _WIDE, float(np.clip(1 + 6 * height / (width or 1), *_MAP_HEIGHTS).round(1))
+    return _WIDE, float(np.clip(1 + 6 * height / (width or 1), *_PLOT_HEIGHTS).round(1))
 
 
-def _sample_map(
+def _sample_plot(
     view: OrdinationView,
     fit: CovariateFit | None,
     look: Look,
     labels: Sequence[str],
-    ax: Any,
+    ax: Axes,
 ) -> None:
-    ordination, dataset = view.ordination, view.ordination.dataset
+    ordination = view.ordination
     is_plane, named = len(ordination.axes) > 1, list(labels[:_MOST_LABELS])
     options: dict[str, Any] = {"color": look.color, "shape": look.shape}
     options["labels"] = named or len(view.ids) <= _ALL_LABELLED
-    if is_plane and "constrained" in dataset and dataset.sizes.get("feature"):
+    if is_plane and ordination.traits.is_constrained and _has_features(ordination):
         plot.biplot(ordination, features=[], ax=ax, **options)  # for its constraints
     else:
         has_directions = is_plane and not view.is_collapsed
@@ -182,6 +186,11 @@ def _strongest_numbers(fit: CovariateFit) -> CovariateFit | None:
     is_worth_it = (table["r2"] >= _WEAKEST_ARROW) | (table["p"] <= _SIGNIFICANT)
     names = table["r2"][is_worth_it].nlargest(_MOST_ARROWS).index
     return fit.only(list(names)) if len(names) else None
+
+
+def _has_features(ordination: Ordination) -> bool:
+    """Whether it places features, and subsetting has left any of them."""
+    return bool(ordination.traits.features and ordination.dataset.sizes["feature"])
 
 
 def _has_distances(view: OrdinationView) -> bool:

@@ -7,7 +7,6 @@ import io
 import re
 from collections.abc import Iterable
 from functools import cache
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ from matplotlib.figure import Figure
 from plotly.offline import get_plotlyjs
 
 from ordinate.core import metadata
+from ordinate.core.arguments import DataLike, PathName
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
 from ordinate.core.ordination import Ordination
 from ordinate.core.provenance.history import Step
@@ -40,15 +40,15 @@ _CONTROL_CHARACTERS = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
 def report(
-    data: Any,
-    path: str | PathLike[str],
+    data: DataLike | Ordination,
+    path: PathName,
     *,
     covariates: Any = None,
     tests: Any = (),
     color: str | None = None,
     shape: str | None = None,
     feature_labels: str | None = None,
-    columns: Any = None,
+    columns: Iterable[str] | None = None,
     title: str | None = None,
 ) -> Path:
     """Write one HTML file that needs no network or server, and return its path.
@@ -71,9 +71,10 @@ def report(
         Results of ``od.permanova``, ``od.anova`` or any other test. Each PERMANOVA of groups gets
         a test of their dispersion beside it. A test of other samples, labels or values is refused.
     color
-        The sample column that colours the maps. By default, the one that each separates best.
+        The sample column that colours the samples. By default, the one that each ordination
+        separates best.
     shape
-        The sample column that gives the maps' points their shapes.
+        The sample column that gives the samples their shapes.
     feature_labels
         The feature column that names features, such as a gene symbol.
     columns
@@ -96,9 +97,8 @@ def report(
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
         raise ValueError(f"Cannot write a report to {str(path)!r}. Name a file that ends in .html.")
     results = tested.as_results(tests, "tests")
-    is_one = isinstance(data, Ordination)
-    experiment = as_experiment(data.experiment if is_one else data)
-    ordinations = [data] if is_one else list(experiment.ordinations.values())
+    experiment = as_experiment(data.experiment if isinstance(data, Ordination) else data)
+    ordinations = [data] if isinstance(data, Ordination) else list(experiment.ordinations.values())
     for ordination in ordinations:
         require_current(ordination)
     allowed = None if columns is None else _names(columns)
@@ -112,19 +112,19 @@ def report(
     asked += [name for result in results for name in tested.shown_columns(result)]
     terms = [name for result in results for name in tested.tested_columns(result)]
     terms += [name for each in ordinations for name in each.dataset.attrs.get("shaped_by", ())]
-    contents = ReportContext(experiment, ordinations, tuple(terms), tuple(asked), allowed)
-    tests = tested.arrange(results, contents)
+    context = ReportContext(experiment, ordinations, tuple(terms), tuple(asked), allowed)
+    tests = tested.arrange(results, context)
     if is_default:
         fitted = [it.ordination for it in tests if isinstance(it.result, CovariateFit)]
-        untested = (it.covariates for it in contents.maps if it.ordination.name not in fitted)
-        tests = tested.arrange([it for it in untested if it is not None], contents) + tests
-    page = _render(contents, tests, figures.Look(color, shape, feature_labels), title)
+        untested = (it.covariates for it in context.views if it.ordination.name not in fitted)
+        tests = tested.arrange([it for it in untested if it is not None], context) + tests
+    page = _render(context, tests, figures.Look(color, shape, feature_labels), title)
     with atomic.replacing(path, _check_is_report) as draft:
         draft.write_bytes(page.encode("utf-8", "replace"))
     return path
 
 
-def _names(columns: Any) -> tuple[Any, ...]:
+def _names(columns: Iterable[str]) -> tuple[str, ...]:
     if isinstance(columns, str):
         return (columns,)
     if not isinstance(columns, Iterable):
@@ -179,18 +179,18 @@ def _check_is_report(path: Path) -> None:
 
 
 def _render(
-    contents: ReportContext,
+    context: ReportContext,
     tests: list[tested.Tested],
     look: figures.Look,
     title: str | None,
 ) -> str:
-    experiment, checks = contents.experiment, examine(contents)
-    history = provenance.public_history(contents)
-    marked = {each.name: singled_out(checks, each.name) for each in contents.ordinations}
-    chapters = [chapter(view, tests, look, marked[view.ordination.name]) for view in contents.maps]
+    experiment, checks = context.experiment, examine(context)
+    history = provenance.public_history(context)
+    marked = {each.name: singled_out(checks, each.name) for each in context.ordinations}
+    chapters = [chapter(view, tests, look, marked[view.ordination.name]) for view in context.views]
     every_test = tested.flattened(tests)
     colors, ids = {it.name: it.color for it in chapters}, [i for it in marked.values() for i in it]
-    totals = next((it.row_totals for it in contents.assay_stats.values()), None)
+    totals = next((it.row_totals for it in context.assay_stats.values()), None)
     varies = totals is not None and totals.max() - totals.min() > 1e-6 * abs(totals).max()
     return _template().render(
         title=_title(history) if title is None else title,
@@ -198,21 +198,21 @@ def _render(
         checks=checks,
         outcomes=[text for test in tests for text in tested.outcomes(test)],
         steps=list(methods.preparation(history)),
-        assays=assay_table(contents),
+        assays=assay_table(context),
         totals=figures.totals_figure(totals) if totals is not None and varies else None,
-        sample_columns=column_table(contents.samples),
-        disclosure=disclosure(contents),
-        analysed=contents.analysed,
+        sample_columns=column_table(context.samples),
+        disclosure=disclosure(context),
+        analysed=context.analysed,
         chapters=chapters,
         other_tests=[test for test in tests if test.ordination is None],
-        explorer=explorer_data(contents, colors, ids) if chapters else None,
+        explorer=explorer_data(context, colors, ids) if chapters else None,
         plotly=get_plotlyjs() if chapters else "",
-        methods=methods.methods_paragraph(contents, every_test),
+        methods=methods.methods_paragraph(context, every_test),
         files=provenance.input_files(history),
-        fingerprints=contents.assay_fingerprints,
+        fingerprints=context.assay_fingerprints,
         versions=provenance.versions(),
-        parameters=provenance.parameters(contents, every_test),
-        script=write_script(contents, every_test),
+        parameters=provenance.parameters(context, every_test),
+        script=write_script(context, every_test),
     )
 
 

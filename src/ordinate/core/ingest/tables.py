@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -31,15 +32,17 @@ class RawTable:
 
 def as_table(data: Any) -> RawTable:
     """Take a DataFrame, DataArray, ndarray, sparse matrix or Dask array apart, without copying."""
+    from ordinate.core.distances import is_distances  # which takes its metadata in through here
+
     if isinstance(data, RawTable):
         return data
     if isinstance(data, pd.DataFrame):
         return _from_frame(data)
     if isinstance(data, xr.DataArray):
         return RawTable(_numbers(data.data), *(_coordinates(data, str(dim)) for dim in data.dims))
-    if isinstance(data, str) or hasattr(data, "__fspath__"):
+    if isinstance(data, str | PathLike):
         raise ValueError(f"{str(data)!r} is not a table. To read a file, use od.read.")
-    if hasattr(data, "condensed") or hasattr(data, "condensed_form"):
+    if is_distances(data):
         raise ValueError("This needs a table of samples x features, not distances.")
     return RawTable(_numbers(data))
 

@@ -27,6 +27,17 @@ def column_fingerprints(frame: pd.DataFrame, columns: Iterable[str]) -> dict[str
     return {name: digest(_value_hashes(metadata.column(frame, name)), ids) for name in columns}
 
 
+def series_fingerprint(values: pd.Series) -> str:
+    """The same for one labelled column."""
+    return digest(_value_hashes(values), id_keys(values.index))
+
+
+def sequence_fingerprint(values: pd.Series | pd.Index | Array) -> str:
+    """Of values whose places serve as their ids, so that here the order does count."""
+    hashes = _value_hashes(pd.Series(values, copy=False))
+    return f"{hashes @ (pd.util.hash_array(np.arange(len(hashes))) | np.uint64(1)):016x}"
+
+
 def table_fingerprint(table: Matrix, sample_ids: pd.Index, feature_ids: pd.Index) -> str:
     """One fingerprint for a whole table, from one pass over it."""
     return digest(row_hashes(table, id_keys(feature_ids)), id_keys(sample_ids))
@@ -71,7 +82,8 @@ def _value_hashes(values: pd.Series) -> Array:
             values = values.map(_as_label, na_action="ignore")  # lists cannot be factorised
         codes, levels = pd.factorize(values)
         missing = value_bits(np.array([np.nan]))
-        bits = np.append(id_keys(map(_as_label, levels)), missing)[codes]
+        labels = levels if levels.inferred_type == "string" else map(_as_label, levels)
+        bits = np.append(id_keys(labels), missing)[codes]
     return bits * np.uint64(0x9E3779B97F4A7C15)  # carries the last digits into the leading bits
 
 

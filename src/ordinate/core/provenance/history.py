@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import hashlib
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from os import PathLike, fspath
@@ -11,9 +11,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordinate.core.provenance.fingerprint import series_fingerprint
+
 # Longer lists are noted by their size, so that the history stays small beside the table.
 _LONGEST_LIST = 2000
 _UNRECORDED = "unrecorded"
+_DATA = "ordinate_data"  # among a stored step's details
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,27 @@ class Step:
     call: str
     arguments: dict[str, Any] = field(default_factory=dict)
     details: dict[str, Any] = field(default_factory=dict)
+    # Of a step that makes data: a fingerprint of each part, or none if it started from edited data.
+    fingerprints: dict[str, str] | None = field(default=None, compare=False)
+    # Of a step that gives a whole experiment: the names of the ordinations that came with it.
+    brought: list[str] | None = field(default=None, compare=False)
+
+    @classmethod
+    def from_json(cls, line: str) -> Step:
+        content = json.loads(line)
+        data = content["details"].pop(_DATA, {})
+        return cls(**content, fingerprints=data.get("fingerprints"), brought=data.get("brought"))
+
+    def to_json(self) -> str:
+        """Format 1 has three keys, so what is known of the data goes among the details."""
+        data = {"fingerprints": self.fingerprints, "brought": self.brought}
+        details = self.details if self.fingerprints is None else self.details | {_DATA: data}
+        return json.dumps({"call": self.call, "arguments": self.arguments, "details": details})
+
+    @property
+    def is_origin(self) -> bool:
+        """Whether it gave the whole experiment, as a read does."""
+        return self.brought is not None
 
     @property
     def replayable(self) -> bool:
@@ -58,7 +82,7 @@ def recordable(value: Any) -> Any:
         return {str(key): recordable(item) for key, item in value.items()}
     if isinstance(value, list | tuple | pd.Index) and len(value) <= _LONGEST_LIST:
         return [recordable(item) for item in value]
-    if isinstance(value, pd.Series) and value.attrs.get("digest") == _digest(value):
+    if isinstance(value, pd.Series) and _is_as_made(value):
         return value.attrs["made_by"]
     size = getattr(value, "shape", None) or ((len(value),) if isinstance(value, list) else ())
     return {_UNRECORDED: f"{type(value).__name__} {' x '.join(map(str, size))}".strip()}
@@ -66,16 +90,16 @@ def recordable(value: Any) -> Any:
 
 def made_by(values: pd.Series, call: str, **arguments: Any) -> pd.Series:
     """Mark a Series with the call that made it, for the history of whatever uses it."""
-    # pandas copies attrs through arithmetic; the digest tells when the values have changed since.
+    # pandas copies attrs through arithmetic; the fingerprint tells if the values have changed.
     values.attrs = {
         "made_by": {"call": call, "arguments": recordable(arguments)},
-        "digest": _digest(values),
+        "fingerprint": series_fingerprint(values),
     }
     return values
 
 
-def _digest(values: pd.Series) -> str:
-    return hashlib.sha256(pd.util.hash_pandas_object(values).to_numpy().tobytes()).hexdigest()
+def _is_as_made(values: pd.Series) -> bool:
+    return "made_by" in values.attrs and values.attrs["fingerprint"] == series_fingerprint(values)
 
 
 def _is_recorded(value: Any) -> bool:

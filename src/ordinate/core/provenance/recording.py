@@ -1,31 +1,145 @@
-"""Adding steps to an experiment's history."""
+"""Adding steps to an experiment's history, with fingerprints of the data that each one leaves.
+
+Data that differ from the latest fingerprints were edited by hand, so the steps cannot remake them.
+"""
 
 from __future__ import annotations
 
-import json
-from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Hashable, Mapping
+from typing import TYPE_CHECKING, Any
 
-from ordinate.core import seals
+import numpy as np
+import pandas as pd
+
+from ordinate._base.typing import Matrix
+from ordinate.core.provenance.fingerprint import sequence_fingerprint
 from ordinate.core.provenance.history import Step, recordable
 from ordinate.core.storage.state import HISTORY_KEY
+from ordinate.numerics.tables.blocks import is_lazy, stored_values
 
 if TYPE_CHECKING:
     from ordinate.core.experiment import OrdinationExperiment
+    from ordinate.core.ordination import Ordination
+
+# Larger parts are sampled evenly, so that recording adds little to a read or a subset.
+_MOST_VALUES, _MOST_ROWS = 250_000, 10_000
 
 
 def record_step(
     experiment: OrdinationExperiment, call: str, arguments: Mapping[str, object], **details: object
 ) -> None:
-    """Add a call's name, its keyword arguments and what came of it."""
-    line = json.dumps(vars(Step(call, recordable(arguments), recordable(details))))
-    uns = experiment.adata.uns
-    uns[HISTORY_KEY] = f"{uns.get(HISTORY_KEY, '')}{line}\n"
+    """Add a call that leaves the data as they are, with its arguments and what came of it."""
+    _append(experiment, call, arguments, details)
 
 
 def record_origin(
     experiment: OrdinationExperiment, call: str, arguments: Mapping[str, object], **details: object
 ) -> None:
     """Add a call that gave the whole experiment, as a read does. A script can start there."""
-    record_step(experiment, call, arguments, **details)
-    seals.seal(experiment)
+    found, names = _fingerprints(experiment), list(experiment.ordinations)
+    _append(experiment, call, arguments, details, fingerprints=found, brought=names)
+
+
+def record_derivation(
+    child: OrdinationExperiment,
+    parent: OrdinationExperiment,
+    call: str,
+    arguments: Mapping[str, object],
+    **details: object,
+) -> None:
+    """Add the call that made ``child``. If ``parent`` had been edited, it accounts for nothing."""
+    found = {} if edited_parts(parent) else _fingerprints(child)
+    _append(child, call, arguments, details, fingerprints=found)
+
+
+def record_assay(
+    experiment: OrdinationExperiment,
+    name: str,
+    call: str,
+    arguments: Mapping[str, object],
+    **details: object,
+) -> None:
+    """Add a call that made the assay of this name, and left the rest."""
+    if found := _recorded(experiment):
+        found[_assay_part(name)] = _of_table(experiment.assays[name])
+    _append(experiment, call, arguments, details, fingerprints=found)
+
+
+def record_assignment(experiment: OrdinationExperiment, name: str, ordination: Ordination) -> None:
+    """Add that a result was stored by hand, with its flips if a fit here accounts for the rest."""
+    is_own = ordination.experiment.adata is experiment.adata and is_on_record(ordination)
+    details = {"flipped": ordination.flipped_axes} if is_own else {}
+    record_step(experiment, "store_ordination", {"name": name, "ordination": ordination}, **details)
+
+
+def is_on_record(ordination: Ordination) -> bool:
+    """Whether it is a fit in its experiment's history, but for its ``flipped_axes``.
+
+    One that came from another experiment is not, nor one that version 0.1.0 stored by hand.
+    """
+    step = last_step_of(ordination)
+    return step is not None and (step.call == ordination.method or "flipped" in step.details)
+
+
+def last_step_of(ordination: Ordination) -> Step | None:
+    """The latest fit or assignment under its name."""
+    calls, history = (ordination.method, "store_ordination"), ordination.experiment.history
+    steps = (step for step in reversed(history) if step.call in calls)
+    return next((step for step in steps if step.arguments.get("name") == ordination.name), None)
+
+
+def edited_parts(experiment: OrdinationExperiment) -> list[str]:
+    """What was added, changed or removed by hand, such as ``the sample column 'diet'``."""
+    if not (then := _recorded(experiment)):
+        return ["the data"]
+    now = _fingerprints(experiment)
+    # A sample column that is merely gone does no harm: a replay has one more than it needs.
+    needed = {part for part in then if not part.startswith("the sample column")}
+    parts = sorted(part for part in needed | set(now) if then.get(part) != now.get(part))
+    return ["the sample ids"] if "the sample ids" in parts else parts
+
+
+def column_part(kind: str, name: Hashable) -> str:
+    """What ``edited_parts`` calls a column."""
+    return f"the {kind} column {name!r}"
+
+
+def _assay_part(name: str) -> str:
+    return f"the assay {name!r}"
+
+
+def _append(
+    experiment: OrdinationExperiment,
+    call: str,
+    arguments: Mapping[str, object],
+    details: Mapping[str, object],
+    **data: Any,
+) -> None:
+    step, uns = Step(call, recordable(arguments), recordable(details), **data), experiment.adata.uns
+    uns[HISTORY_KEY] = f"{uns.get(HISTORY_KEY, '')}{step.to_json()}\n"
+
+
+def _recorded(experiment: OrdinationExperiment) -> dict[str, str]:
+    found = (step.fingerprints for step in reversed(experiment.history))
+    return next((each for each in found if each is not None), {})
+
+
+def _fingerprints(experiment: OrdinationExperiment) -> dict[str, str]:
+    found = {f"the distances {name!r}": "" for name in experiment.distances}
+    for kind, frame in (("sample", experiment.samples), ("feature", experiment.features)):
+        rows = frame.iloc[:: len(frame) // _MOST_ROWS + 1]
+        found[f"the {kind} ids"] = f"{sequence_fingerprint(rows.index)} of {len(frame)}"
+        found |= {column_part(kind, name): _of_column(values) for name, values in rows.items()}
+    return found | {_assay_part(name): _of_table(it) for name, it in experiment.assays.items()}
+
+
+def _of_column(values: pd.Series) -> str:
+    """The type counts too, since text that has become categories has levels in another order."""
+    return f"{sequence_fingerprint(values)} {values.dtype}"
+
+
+def _of_table(table: Matrix) -> str:
+    if is_lazy(table):  # Dask names it after where it comes from, so nothing is read
+        return table.name
+    values = np.asarray(stored_values(table))
+    return sequence_fingerprint(values.flat[:: values.size // _MOST_VALUES + 1])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from anndata import AnnData
@@ -23,7 +23,6 @@ class State:
     ordination_order: list[str] = field(default_factory=list)
     distances: dict[str, dict[str, Any]] = field(default_factory=dict)
     levels: dict[str, list[str]] = field(default_factory=dict)  # of columns, before subsetting
-    loaded: dict[str, list[str]] = field(default_factory=dict)  # see seals.py
 
 
 def encode(content: dict[str, Any]) -> str:
@@ -43,7 +42,9 @@ def decode(text: str) -> dict[str, Any]:
 
 
 def read_state(adata: AnnData) -> State:
-    state = State(**decode(adata.uns[KEY])) if KEY in adata.uns else State()
+    """Keys that only other versions know are ignored."""
+    stored = decode(adata.uns[KEY]) if KEY in adata.uns else {}
+    state = State(**{it.name: stored[it.name] for it in fields(State) if it.name in stored})
     # A layer keeps the name that others gave it, so X gives way: scanpy users put "counts" there.
     if state.first_assay in adata.layers:
         free = "X"

@@ -1,5 +1,9 @@
 """How closely two variables go together, from 0 to 1, with the p of the classical test."""
 
+# These stand in for SciPy's pearsonr, f_oneway and contingency.association because a report asks
+# about every pair of 50 columns. With half of them groups, SciPy takes 1.5 s for 20 samples (0.7 s
+# of it to import scipy.stats) against 0.04 s, and 37 s for 1,000,000 against 14 s.
+
 from __future__ import annotations
 
 from typing import NamedTuple

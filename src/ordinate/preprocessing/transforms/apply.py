@@ -13,8 +13,7 @@ from ordinate._base.typing import Matrix
 from ordinate.core.arguments import DataLike
 from ordinate.core.arguments import TransformSpec as TransformSpec
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
-from ordinate.core.provenance.recording import record_step
-from ordinate.core.seals import seal_assay
+from ordinate.core.provenance.recording import record_assay
 from ordinate.core.storage.state import check_name, edit_state
 from ordinate.numerics.tables.blocks import in_float64, rewrite_in_blocks
 from ordinate.preprocessing.checks import (
@@ -81,8 +80,7 @@ def transform(
     with edit_state(experiment.adata) as state:
         state.default_assay = None
     arguments = {"method": method, "name": name, "assay": assay, **options}
-    seal_assay(experiment, name)
-    record_step(experiment, "transform", arguments, applied=steps)
+    record_assay(experiment, name, "transform", arguments, applied=steps)
     return experiment
 
 

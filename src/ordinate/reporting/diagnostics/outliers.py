@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from scipy.spatial import KDTree
-from scipy.special import gammaln, stdtrit
+from scipy.special import stdtrit
 
 from ordinate._base.typing import Array
 
@@ -28,9 +26,9 @@ def isolated(points: Array) -> Array:
     far = np.flatnonzero(lengths > (ISOLATION - 1) * radius)
     if not far.size or radius <= 1e-9 * lengths.max():
         return far[:0]
-    gaps = _tree(points).query(points[far], [3])[0][:, 0]
-    order = np.argsort(-gaps, kind="stable")
-    return far[order[gaps[order] > ISOLATION * radius * (1 + FEW / len(points))]]
+    nearest = _tree(points).query(points[far], [3])[0][:, 0]
+    order = np.argsort(-nearest, kind="stable")
+    return far[order[nearest[order] > ISOLATION * radius * (1 + FEW / len(points))]]
 
 
 def strays(points: Array, codes: Array) -> tuple[Array, Array]:
@@ -61,7 +59,8 @@ def _inside(points: Array, line: Array, limit: float, own: Array, other: Array) 
     """Which points have left a group around the origin for one around the end of the line."""
     along = line / (line @ line)  # measures from 0 at one centre to 1 at the other
     sides, reached = (own @ along, 1 - other @ along), points @ along
-    if not _are_apart(*(side >= 0.5 for side in sides)):
+    crossed = [side >= 0.5 for side in sides]
+    if any(it.sum() > max(2, MOST_STRAYS * len(it) + 1) for it in crossed):
         return np.zeros(len(points), bool)
     needed = limit * max(np.std(side[side < 0.5], ddof=1) for side in sides)
     reach = 1.5 * np.linalg.norm(other - line, axis=1).max()
@@ -69,21 +68,15 @@ def _inside(points: Array, line: Array, limit: float, own: Array, other: Array) 
     inside = (needed <= 1) & is_near & (reached >= max(CROSSED, needed))
     # The tail of a group thins out, so it has more samples halfway than at its end.
     is_tail = np.count_nonzero((reached < CROSSED) & (reached >= 0.5)) > inside.sum()
-    return inside & (not is_tail)
+    return inside & bool(inside.any() and not is_tail and _are_apart(*crossed))
 
 
 def _are_apart(own: Array, other: Array) -> bool:
     """Whether, by masks of those past halfway, two groups keep to their sides beyond chance."""
-    if any(it.sum() > max(2, MOST_STRAYS * len(it) + 1) for it in (own, other)):
-        return False
-    # Fisher's exact test: the ways to share out the far side with no more of the own group.
-    strayed, far = np.arange(own.sum() + 1), own.sum() + (~other).sum()
-    ways = _log_choose(len(own), strayed) + _log_choose(len(other), far - strayed)
-    return bool(np.exp(ways - _log_choose(len(own) + len(other), far)).sum() < APART)
+    from scipy.stats import fisher_exact  # slow to import, so it is asked last
 
-
-def _log_choose(n: int, k: Any) -> Array:
-    return gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
+    table = [[own.sum(), (~own).sum()], [(~other).sum(), other.sum()]]
+    return bool(fisher_exact(table, alternative="less").pvalue < APART)
 
 
 def _tree(points: Array) -> KDTree:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -21,25 +21,53 @@ from ordinate.reporting.context import OrdinationView, ReportContext
 from ordinate.reporting.diagnostics import outliers as misfits
 from ordinate.reporting.formatting import joined, number, percent
 
-CHANCE = 0.001
+# The thresholds of each rule, in the rules' order. Its statement says what they mean.
 DEPTH_AXES, DEPTH_CORRELATION, DEPTH_RANGE, DEPTH_CHANCE = 3, 0.7, 1.5, 0.01
 COUNTED_FEATURES, MEASURED_FEATURES = 10, 50
 HIGH_STRESS, DEGENERATE_STRESS = 0.2, 0.001
 MISFIT_AXES, FEWEST_SAMPLES = 5, 10
-MOST_GROUPS = 50
-CONFOUNDED, PAIRS_CHANCE, MOST_PAIRS = 0.8, 0.01, 5
-FEWEST_UNITS = 4
-UNEQUAL, GAIN, SMALLEST_GROUP = 3, 1.1, 3
+UNEQUAL, GAIN, SMALLEST_GROUP, CHANCE = 3, 1.1, 3, 0.001
+CONFOUNDED, PAIRS_CHANCE, FEWEST_UNITS = 0.8, 0.01, 4
+
+MOST_GROUPS = 50  # in a column that the rules take as a grouping
+MOST_PAIRS = 5  # that a finding lists
 
 
 class Found(NamedTuple):
-    """What a rule saw, what to do about it, and the samples to point out on the map."""
+    """What a rule saw, what to do about it, and the samples to point out in the plot."""
 
     claim: str
     advice: str
     samples: tuple[str, ...] = ()
 
 
+Apply: TypeAlias = Callable[[Any], list[Found] | None]
+
+
+class Rule(NamedTuple):
+    """A check, with what the report says of it."""
+
+    name: str
+    statement: str  # in a plain sentence
+    thresholds: str
+    on_ordinations: bool  # it takes each ``OrdinationView``, or else the ``ReportContext``
+    apply: Apply
+
+
+def rule(
+    name: str, statement: str, thresholds: str, on_ordinations: bool = True
+) -> Callable[[Apply], Rule]:
+    return lambda apply: Rule(name, statement, thresholds, on_ordinations, apply)
+
+
+@rule(
+    "Depth",
+    "An axis follows the samples' totals.",
+    f"In counts of at least {COUNTED_FEATURES} features, or amounts of at least "
+    f"{MEASURED_FEATURES}, whose totals vary over {DEPTH_RANGE}-fold, one of the first "
+    f"{DEPTH_AXES} axes has a rank correlation of at least {DEPTH_CORRELATION} with the totals "
+    f"(p < {DEPTH_CHANCE}).",
+)
 def depth(view: OrdinationView) -> list[Found] | None:
     if (stats := _amounts(view)) is None:
         return None
@@ -64,7 +92,7 @@ def depth(view: OrdinationView) -> list[Found] | None:
 
 def _amounts(view: OrdinationView) -> TableStats | None:
     """The assay whose totals mean depth: counts, or else the first if it has many intensities."""
-    assays, n_features = view.contents.assay_stats, view.contents.experiment.shape[1]
+    assays, n_features = view.context.assay_stats, view.context.experiment.shape[1]
     names = (view.ordination.dataset.attrs.get("assay"), *assays)
     counts = [assays[it] for it in names if it in assays and assays[it].holds_counts]
     if counts:
@@ -73,9 +101,15 @@ def _amounts(view: OrdinationView) -> TableStats | None:
     return first if first and first.lowest >= 0 and n_features >= MEASURED_FEATURES else None
 
 
+@rule(
+    "Close axes",
+    "Two axes hold so nearly the same share that other samples could turn or swap them.",
+    "The first or second axis, unless it is a residual one, has an eigenvalue within a factor of "
+    "two of its neighbour's, and so near that sampling error turns the two by about 12° or more.",
+)
 def close_axes(view: OrdinationView) -> list[Found] | None:
     ordination = view.ordination
-    if ordination.subset_note or not hasattr(ordination, "eigenvalues") or len(ordination.axes) < 2:
+    if ordination.subset_note or not ordination.traits.eigenvalues or len(ordination.axes) < 2:
         return None
     found = []
     for run in subspaces(axis_groups(ordination)):
@@ -88,28 +122,40 @@ def close_axes(view: OrdinationView) -> list[Found] | None:
         advice = (
             "Read the plane as a whole, and give neither axis a meaning of its own."
             if axes == ordination.axes[:2]
-            else "The map is one of several about equally good views; look at the others too."
+            else "This plot is one of several about equally good views; look at the others too."
         )
         found.append(Found(f"{span_title(axes)} are too close to read apart.", f"{cause} {advice}"))
     return found
 
 
+@rule(
+    "Stress",
+    "An NMDS keeps the order of the distances badly, or suspiciously well.",
+    f"Its stress is at least {HIGH_STRESS}, or below {DEGENERATE_STRESS}.",
+)
 def stress(view: OrdinationView) -> list[Found] | None:
-    if not hasattr(view.ordination, "stress"):
+    if not view.ordination.traits.has_stress:
         return None
     value = view.ordination.stress
     if value >= HIGH_STRESS:
-        advice = "Distances on the map can mislead. Read only its broad pattern, or add an axis."
+        advice = "Distances in the plot can mislead. Read only its broad pattern, or add an axis."
         return [Found(f"The stress is high, at {value:.3f}.", advice)]
     if value < DEGENERATE_STRESS:
         advice = (
-            "With few samples, or groups that share almost nothing, many different maps fit "
-            "perfectly, and distances on this one may mean little. Compare it with a PCoA."
+            "With few samples, or groups that share almost nothing, many configurations fit "
+            "perfectly, and distances in this one may mean little. Compare it with a PCoA."
         )
-        return [Found("The stress is almost zero, so the map may be degenerate.", advice)]
+        return [Found("The stress is almost zero, so the solution may be degenerate.", advice)]
     return []
 
 
+@rule(
+    "Outlying samples",
+    "A sample lies far from all the others.",
+    f"On the first {MISFIT_AXES} axes, its second nearest neighbour is over {misfits.ISOLATION:g} "
+    f"(1 + {misfits.FEW}/n) times as far as the radius that holds three quarters of the n samples. "
+    f"It takes {FEWEST_SAMPLES} samples.",
+)
 def outliers(view: OrdinationView) -> list[Found] | None:
     if len(view.ids) < FEWEST_SAMPLES:
         return None
@@ -121,6 +167,14 @@ def outliers(view: OrdinationView) -> list[Found] | None:
     return [Found(claim, advice, tuple(ids))]
 
 
+@rule(
+    "Mislabelled samples",
+    "A sample sits among the members of another group.",
+    f"Two groups of at least {misfits.NEIGHBOURS} keep apart on the first {MISFIT_AXES} axes "
+    f"(p < {misfits.APART}), yet a sample of one lies {misfits.CROSSED:.0%} of the way to the "
+    f"other's centre, and has its {misfits.NEIGHBOURS} nearest neighbours there. Neither group's "
+    f"spread (p < {misfits.CHANCE} over all samples) nor a long tail accounts for it.",
+)
 def strays(view: OrdinationView) -> list[Found] | None:
     groupings = [
         (column, names)
@@ -146,9 +200,16 @@ def strays(view: OrdinationView) -> list[Found] | None:
     return found
 
 
+@rule(
+    "Unequal groups",
+    "A large group sets the first two axes, and hides how a small one differs.",
+    f"In an unweighted PCA or PCoA, one group is at least {UNEQUAL} times the size of another, the "
+    f"groups differ beyond the second axis (p < {CHANCE} over all axes), and with equal weight for "
+    f"each, another plane holds {GAIN - 1:.0%} more variance.",
+)
 def unequal_groups(view: OrdinationView) -> list[Found] | None:
     ordination, groupings = view.ordination, _groupings(view)
-    can_weight = ordination.method in ("pca", "pcoa") and "sample_weights" not in ordination.dataset
+    can_weight = ordination.traits.takes_weights and "sample_weights" not in ordination.dataset
     if not can_weight or ordination.subset_note or len(ordination.axes) < 3 or not groupings:
         return None
     found = []
@@ -159,13 +220,13 @@ def unequal_groups(view: OrdinationView) -> list[Found] | None:
         scores = view.scores if column.used.all() else view.scores[column.used]
         if (gain := associations.balancing_gain(scores, column.values)) < GAIN:
             continue
-        # Heavy weights on a few samples tilt any map. It matters only if the groups differ there.
+        # Heavy weights on a few samples tilt any plane. It matters only if the groups differ there.
         hidden = (associations.of_groups_and_numbers(column.values, it) for it in scores.T[2:])
         if any(each.p < CHANCE / scores.shape[1] for each in hidden):
-            claim = f"The groups of {column.name} are so unequal that weighting changes the map."
+            claim = f"The groups of {column.name} are so unequal that weighting changes the plot."
             advice = (
                 f"They have from {sizes.min():,} to {sizes.max():,} samples, and differ along axes "
-                f"that the map leaves out. With each group counting equally, another plane shows "
+                f"that the plot leaves out. With each group counting equally, another plane shows "
                 f"{gain - 1:.0%} more of the variance. Compare a fit with "
                 f"weights=od.weighting.balanced(exp, {column.name!r})."
             )
@@ -173,10 +234,17 @@ def unequal_groups(view: OrdinationView) -> list[Found] | None:
     return found
 
 
-def confounding(contents: ReportContext) -> list[Found] | None:
-    every = combinations(contents.nameable_columns, 2)
+@rule(
+    "Confounding",
+    "Two sample columns go together so closely that their effects cannot be told apart.",
+    f"They have a correlation, correlation ratio η or Cramér's V of at least {CONFOUNDED} "
+    f"(p < {PAIRS_CHANCE} over all pairs), or form the same groups.",
+    on_ordinations=False,
+)
+def confounding(context: ReportContext) -> list[Found] | None:
+    every = combinations(context.nameable_columns, 2)
     # That a name goes with a record number is no news.
-    pairs = [pair for pair in every if any(it.name not in contents.withheld for it in pair)]
+    pairs = [pair for pair in every if any(it.name not in context.withheld for it in pair)]
     if not pairs:
         return None
     nested, close = [], []
@@ -192,7 +260,7 @@ def confounding(contents: ReportContext) -> list[Found] | None:
             nested.append(f"{coarse.name} is constant within each {fine.name}")
         else:
             names = f"{pair[0].name} and {pair[1].name}"
-            rank = -sum(each.name in contents.terms for each in pair), -round(strength, 6)
+            rank = -sum(each.name in context.terms for each in pair), -round(strength, 6)
             close.append((rank, f"{names} ({measure} = {strength:.2f})"))
     confounded = [text for _, text in sorted(close, key=lambda each: each[0])]
     return [*_confounded(confounded), *_nested(nested)]

@@ -1,7 +1,7 @@
 """Recorded steps as Python source.
 
-A history may come from somebody else's file. So a function must be one of our public analyses, an
-argument's name must be a plain identifier, and a value is only ever written as a literal.
+A history may come from somebody else's file. So a function must be one of our public analyses or a
+registered method, an argument's name a plain identifier, and a value is only ever a literal.
 """
 
 from __future__ import annotations
@@ -18,17 +18,19 @@ import pandas as pd
 
 import ordinate
 from ordinate.core.experiment import OrdinationExperiment
+from ordinate.core.method import METHODS
 from ordinate.core.provenance.history import Step
 
 DATASETS = tuple(f"datasets.{name}" for name in vars(ordinate.datasets)["__all__"])
 WEIGHTINGS = tuple(f"weighting.{name}" for name in ordinate.weighting.__all__)
-ORIGINS = ("read", *DATASETS)
+DERIVATIONS = ("subset", "filter", "most_variable", "rarefy", "aggregate")
 DISTANCE_TESTS = ("permanova", "pairwise_permanova", "dispersion", "anosim")
 COMPARISONS = ("mantel", "procrustes")
 AXIS_TESTS = ("project_covariates", "choose_axes", "stability")
 
 _OF_EXPERIMENT = ("subset", "use")
-_LISTED = (*ORIGINS, *WEIGHTINGS, *DISTANCE_TESTS, *COMPARISONS, *AXIS_TESTS, "anova", "partition")
+_OF_THE_DATA = ("read", "transform", *DATASETS, *DERIVATIONS, *WEIGHTINGS)
+_LISTED = (*_OF_THE_DATA, *DISTANCE_TESTS, *COMPARISONS, *AXIS_TESTS, "anova", "partition")
 _WIDTH, _INDENT = 88, " " * 4
 
 
@@ -52,30 +54,22 @@ def stored(name: str, suffix: str = "") -> Code:
 
 
 def is_method(call: str) -> bool:
-    """Whether it is a public function that fits an ordination."""
-    return _returned_by(call) == "Ordination"
-
-
-def gives_experiment(call: str) -> bool:
-    """Whether it is a public function that returns an experiment, as ``filter`` does."""
-    return _returned_by(call) == "OrdinationExperiment"
+    """Whether it fits an ordination."""
+    return call in METHODS
 
 
 def function(call: str) -> Callable[..., Any]:
     """The function that a step names, if a script may call it."""
+    if is_method(call) and (fit := METHODS[call].fit):
+        return fit
     if call in _OF_EXPERIMENT:
         return getattr(OrdinationExperiment, call)
-    if not (call in _LISTED or is_method(call) or gives_experiment(call)):
+    if call not in _LISTED:
         raise Unwritable(call)
     return attrgetter(call)(ordinate)
 
 
-def _returned_by(call: str) -> Any:
-    public = getattr(ordinate, call) if call in vars(ordinate)["__all__"] else None
-    return public.__annotations__.get("return") if inspect.isfunction(public) else None
-
-
-def statement(step: Step, data: Iterable[Any] = (EXPERIMENT,), target: str = "") -> str:
+def statement(step: Step, data: Iterable[object] = (EXPERIMENT,), target: str = "") -> str:
     """``target = od.call(data, arguments)``, without the arguments that are at their defaults."""
     data, signature = list(data), inspect.signature(function(step.call))
     try:
@@ -91,8 +85,14 @@ def statement(step: Step, data: Iterable[Any] = (EXPERIMENT,), target: str = "")
         if name == "seed" or type(value) is not type(default) or value != default:
             first, *others = pieces(value)
             parts.append([f"{name}={first}", *others])
-    head = f"{target and f'{target} = '}{'exp' if is_attribute else 'od'}.{step.call}"
-    return laid_out(head, parts)
+    return laid_out(f"{target and f'{target} = '}{_callee(step.call)}", parts)
+
+
+def _callee(call: str) -> str:
+    if not is_method(call):
+        return f"{'exp' if call in _OF_EXPERIMENT else 'od'}.{call}"
+    name = METHODS[call].name
+    return f"od.extend.METHODS[{name!r}].fit" if METHODS.is_from_outside(name) else f"od.{name}"
 
 
 def assignment(column: pd.Series) -> str:
@@ -124,7 +124,7 @@ def laid_out(head: str, parts: list[list[str]]) -> str:
     return "\n".join([*lines, ")"])
 
 
-def literal(value: Any) -> str:
+def literal(value: object) -> str:
     """Source for a JSON value, or for the weighting that it records."""
     if isinstance(value, Code):
         return value.text
@@ -139,7 +139,7 @@ def literal(value: Any) -> str:
     return repr(value)
 
 
-def pieces(value: Any) -> list[str]:
+def pieces(value: object) -> list[str]:
     """Source for a value, in pieces between which a line may break."""
     if not isinstance(value, list):
         return [literal(value)]

@@ -6,14 +6,13 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from ordinate._base.messages import log
-from ordinate.core import seals
 from ordinate.core.provenance.history import Step
-from ordinate.core.storage.state import read_state
+from ordinate.core.provenance.recording import column_part, edited_parts
 from ordinate.numerics.tables.blocks import is_lazy
 from ordinate.reporting.context import ReportContext
 from ordinate.reporting.disclosure import WITHHELD
 from ordinate.reporting.formatting import joined
-from ordinate.reporting.script import calls, refits
+from ordinate.reporting.script import calls, fits
 from ordinate.reporting.script.calls import Unwritable, statement
 from ordinate.reporting.sections import provenance
 
@@ -30,46 +29,45 @@ class Replay(NamedTuple):
     files: list[tuple[str, str]]  # the name and SHA-256 of each input that it reads
 
 
-def replay(contents: ReportContext, tested: Collection[str]) -> Replay:
+def replay(context: ReportContext, tested: Collection[str]) -> Replay:
     """``tested`` are the sample columns that the tests need."""
     try:
-        return _from_inputs(contents, tested)
+        return _from_inputs(context, tested)
     except Unwritable as reason:
         needs = f"It starts from the saved experiment, exp.write({SAVED!r}), because {reason}."
-    if any(step.call in calls.ORIGINS for step in contents.experiment.history):
+    if any(step.is_origin for step in context.experiment.history):
         log.warning("The report's script needs one more file. %s", needs)
-    lazy = any(map(is_lazy, contents.experiment.assays.values()))
+    lazy = any(map(is_lazy, context.experiment.assays.values()))
     start = Replay(needs, [_statement(Step("read", {"path": SAVED, "lazy": lazy}))], [], [])
-    return _with_ordinations(start, contents, (), [each.name for each in contents.ordinations])
+    return _with_ordinations(start, context, (), [each.name for each in context.ordinations])
 
 
-def _from_inputs(contents: ReportContext, tested: Collection[str]) -> Replay:
-    origin, *steps = _since_last_read(contents)
-    edits = _edits(contents, tested)
+def _from_inputs(context: ReportContext, tested: Collection[str]) -> Replay:
+    origin, *steps = _since_origin(context)
+    edits = _edits(context, tested)
     if origin.details.get("names_clash"):
         raise Unwritable("two of the input files have the same name")
     touched = {step.arguments.get("name") for step in steps if _is_about_an_ordination(step)}
-    in_file = set(read_state(contents.experiment.adata).loaded["ordinations"]) - touched
+    in_file = set(origin.brought or ()) - touched
     if edits:  # nobody knows which fits came after them, so all are made last
         steps = [step for step in steps if not _is_about_an_ordination(step)]
-    steps, fitted = _without_superseded(steps, contents)
+    steps, fitted = _without_superseded(steps, context)
     needs = f"It starts from od.{origin.call}()."
-    if origin.call == "read":
-        files = joined(map(repr, dict.fromkeys(provenance.files_of(origin).values())))
-        needs = f"Run it in a folder that holds {files}."
+    if files := dict.fromkeys(provenance.files_of(origin).values()):
+        needs = f"Run it in a folder that holds {joined(map(repr, files))}."
     lines = [_statement(step) for step in (origin, *steps)] + edits
     start = Replay(needs, lines, [], provenance.input_files([origin]))
-    return _with_ordinations(start, contents, fitted, in_file)
+    return _with_ordinations(start, context, fitted, in_file)
 
 
 def _with_ordinations(
-    start: Replay, contents: ReportContext, fitted: Collection[str], in_file: Collection[str]
+    start: Replay, context: ReportContext, fitted: Collection[str], in_file: Collection[str]
 ) -> Replay:
     """Add the fits and flips that are still lacking. One in the file may be left as it is."""
-    for view in contents.maps:
+    for view in context.views:
         name = view.ordination.name
         try:
-            lines = refits.flips(view) if name in fitted else refits.refit(view, name in in_file)
+            lines = fits.flips(view) if name in fitted else fits.fit(view, name in in_file)
             start.lines.extend(lines)
         except Unwritable as reason:
             if name not in in_file:
@@ -80,14 +78,14 @@ def _with_ordinations(
     return start
 
 
-def _edits(contents: ReportContext, tested: Collection[str]) -> list[str]:
+def _edits(context: ReportContext, tested: Collection[str]) -> list[str]:
     """Statements for the sample columns that were set by hand, if the page holds them anyway."""
-    samples, edited = contents.samples, seals.edited_parts(contents.experiment)
-    shaping = (each.dataset.attrs.get("shaped_by", ()) for each in contents.ordinations)
-    idle = set(contents.withheld).difference(tested, *shaping)
-    edited = sorted(set(edited) - {seals.column_part("sample", name) for name in idle})
+    samples, edited = context.samples, edited_parts(context.experiment)
+    shaping = (each.dataset.attrs.get("shaped_by", ()) for each in context.ordinations)
+    idle = set(context.withheld).difference(tested, *shaping)
+    edited = sorted(set(edited) - {column_part("sample", name) for name in idle})
     refusal = Unwritable(f"{joined(edited, 3)} changed outside the recorded steps")
-    names = [name for name in samples if seals.column_part("sample", name) in edited]
+    names = [name for name in samples if column_part("sample", name) in edited]
     if len(names) < len(edited) or len(names) * len(samples) > _MOST_INLINED:
         raise refusal
     try:
@@ -96,21 +94,21 @@ def _edits(contents: ReportContext, tested: Collection[str]) -> list[str]:
         raise refusal from None
 
 
-def _since_last_read(contents: ReportContext) -> list[Step]:
-    history = provenance.public_history(contents)
-    starts = [place for place, step in enumerate(history) if step.call in calls.ORIGINS]
+def _since_origin(context: ReportContext) -> list[Step]:
+    history = provenance.public_history(context)
+    starts = [place for place, step in enumerate(history) if step.is_origin]
     if not starts:
         if history and history[0].call == "concat":
             raise Unwritable("it was joined from several experiments")
-        if not contents.experiment.assays:
+        if not context.experiment.assays:
             raise Unwritable("it holds no table, only what was made from one")
         raise Unwritable("the table was put together in memory")
     return history[starts[-1] :]
 
 
-def _without_superseded(steps: list[Step], contents: ReportContext) -> tuple[list[Step], set[str]]:
+def _without_superseded(steps: list[Step], context: ReportContext) -> tuple[list[Step], set[str]]:
     """The steps without fits that were later replaced or removed, and the names of the others."""
-    current = {it.ordination.name: refits.as_step(it) for it in contents.maps}
+    current = {it.ordination.name: fits.as_step(it) for it in context.views}
     kept, fitted = [], set()
     for step in reversed(steps):
         name = str(step.arguments.get("name"))
@@ -137,7 +135,7 @@ def _statement(step: Step) -> str:
             return statement(step, (), "exp")
         if step.call in ("transform", "use") or calls.is_method(step.call):
             return statement(step)
-        if step.call == "subset" or calls.gives_experiment(step.call):
+        if step.call in calls.DERIVATIONS:
             return statement(step, target="exp")
     except Unwritable:
         pass

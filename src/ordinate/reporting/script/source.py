@@ -8,10 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ordinate._base.registry import Registry
+from ordinate.core.method import METHODS
 from ordinate.core.ordination import Ordination
+from ordinate.distances.record import METRICS
+from ordinate.preprocessing.transforms.record import TRANSFORMS
 from ordinate.reporting.context import OrdinationView, ReportContext
+from ordinate.reporting.formatting import joined
 from ordinate.reporting.script import calls
 from ordinate.reporting.script.calls import Code, Unwritable, literal, statement, stored
+from ordinate.reporting.script.fits import as_step
 from ordinate.reporting.script.replay import replay
 from ordinate.reporting.sections.tests import Tested
 
@@ -55,7 +61,6 @@ def sha256(path):
 def check_file(name, reported):
     if sha256(Path(name)) != reported:
         raise SystemExit(f"{name} is missing, or differs from the file that the report read.")"""
-_FIT_NUMBERS = ("eigenvalues", "explained", "stress", "r2", "adjusted_r2")
 
 
 class Script(NamedTuple):
@@ -64,31 +69,56 @@ class Script(NamedTuple):
     omissions: list[str]
 
 
-def write_script(contents: ReportContext, tests: list[Tested]) -> Script:
+def write_script(context: ReportContext, tests: list[Tested]) -> Script:
     """``tests`` has every result on the page, with those of covariates and dispersions."""
     used = {name for test in tests for each in test.about.inputs for name in each.columns}
-    needs, lines, omissions, files = replay(contents, used)
+    needs, lines, omissions, files = replay(context, used)
     hashes = [_call("check_file", name, digest) for name, digest in files if digest]
-    checks = [check for view in contents.maps for check in _check_ordination(view)]
+    checks = [check for view in context.views for check in _check_ordination(view)]
     tested = []
     for number, test in enumerate(tests, 1):
         try:
-            tested.append(_test(contents, test, variable := f"test_{number}"))
+            tested.append(_test(context, test, variable := f"test_{number}"))
             checks += _check_table(test, variable)
         except Unwritable:
             omissions.append(f"{test.about.title} is left out: its input is not on record.")
     omissions = list(dict.fromkeys(omissions))
+    if outside := list(dict.fromkeys(_outside_records(context, tests))):
+        names = joined(outside, len(outside))
+        needs += f" Install or register (od.extend) what Ordinate itself lacks: {names}."
     blocks = ["\n".join([*map(_comment, [needs, *omissions]), *hashes, *lines]), "\n".join(tested)]
     blocks.append("\n".join([*checks, "print('The results agree with the report.')"]))
     prelude = _PRELUDE.format(imports=_FILE_IMPORTS * bool(hashes)) + _FILE_CHECK * bool(hashes)
     return Script(f"{prelude}\n\n\n" + "\n\n".join(filter(None, blocks)) + "\n", needs, omissions)
 
 
-def _test(contents: ReportContext, test: Tested, variable: str) -> str:
+def _outside_records(context: ReportContext, tests: list[Tested]) -> Iterator[str]:
+    """The methods, metrics and transforms of outside code that the steps name."""
+    steps = [*context.experiment.history, *map(as_step, context.views), *(it.step for it in tests)]
+    for step in steps:
+        given = step.arguments
+        named: list[tuple[Registry[Any], object]] = [
+            (METHODS, step.call),
+            (METRICS, given.get("distance")),
+            (TRANSFORMS, [given.get("transform"), step.details.get("applied")]),
+        ]
+        for registry, value in named:
+            for name in filter(registry.is_from_outside, _names(value)):
+                yield f"the {registry.kind} {registry[name].name!r}"
+
+
+def _names(value: object) -> list[str]:
+    """Those in a name, a ``[name, options]`` pair or a list of either."""
+    if isinstance(value, list):
+        return [name for each in value for name in _names(each)]
+    return [value] if isinstance(value, str) else []
+
+
+def _test(context: ReportContext, test: Tested, variable: str) -> str:
     if not test.data:
         raise Unwritable(test.call)
     data = [stored(it.name) if isinstance(it, Ordination) else calls.EXPERIMENT for it in test.data]
-    return statement(contents.disclosable(test.step), data, variable)
+    return statement(context.disclosable(test.step), data, variable)
 
 
 def _check_ordination(view: OrdinationView) -> Iterator[str]:
@@ -97,10 +127,12 @@ def _check_ordination(view: OrdinationView) -> Iterator[str]:
     sizes, places = np.abs(scores), np.arange(1, len(scores) + 1)
     summaries = scores.max(0), sizes.mean(0), np.average(sizes, 0, places)
     yield _call("check_scores", ordination.name, *map(_rounded, summaries))
-    for quantity in _FIT_NUMBERS:
-        if hasattr(ordination, quantity):
-            found, numbers = stored(ordination.name, f".{quantity}"), getattr(ordination, quantity)
-            yield _call("check", ordination.name, found, _rounded(numbers))
+    traits = ordination.traits
+    quantities = ["eigenvalues", "explained"] * bool(traits.eigenvalues)
+    quantities += ["stress"] * traits.has_stress + ["r2", "adjusted_r2"] * traits.is_constrained
+    for quantity in quantities:
+        found, numbers = stored(ordination.name, f".{quantity}"), getattr(ordination, quantity)
+        yield _call("check", ordination.name, found, _rounded(numbers))
 
 
 def _check_table(test: Tested, variable: str) -> Iterator[str]:
@@ -113,7 +145,7 @@ def _rounded(numbers: Any) -> Any:
     return [_rounded(each) for each in numbers] if np.ndim(numbers) else float(f"{numbers:.6g}")
 
 
-def _call(function: str, *arguments: Any) -> str:
+def _call(function: str, *arguments: object) -> str:
     return calls.laid_out(function, [calls.pieces(each) for each in arguments])
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ordinate._base.messages import counted
+from ordinate._base.typing import Array
 from ordinate.core.metadata import is_quantity
 from ordinate.numerics.tables.statistics import TableStats
 from ordinate.reporting.context import ReportContext
@@ -18,9 +19,9 @@ _SHOWN_GROUPS = 6
 _MOSTLY = 0.9
 
 
-def assay_table(contents: ReportContext) -> TextTable:
-    n_cells = int(np.prod(contents.experiment.shape))
-    rows = {name: _assay(stats, n_cells) for name, stats in contents.assay_stats.items()}
+def assay_table(context: ReportContext) -> TextTable:
+    n_cells = int(np.prod(context.experiment.shape))
+    rows = {name: _assay(stats, n_cells) for name, stats in context.assay_stats.items()}
     frame = pd.DataFrame.from_dict(rows, orient="index").rename_axis("assay")
     return as_table(frame, numeric=("zeros", "missing"))
 
@@ -31,16 +32,16 @@ def column_table(metadata: pd.DataFrame) -> TextTable:
     return as_table(frame)._replace(left_out=metadata.shape[1] - len(rows))
 
 
-def disclosure(contents: ReportContext) -> str:
+def disclosure(context: ReportContext) -> str:
     """Which of the sample columns the page holds, and which it does not."""
-    held, withheld = contents.samples.columns, contents.withheld
+    held, withheld = context.samples.columns, context.withheld
     text = "This page holds the sample ids"
     text += (
         f" and {counted(len(held), 'sample column')}: {joined(held, len(held))}."
         if len(held)
         else ", and no sample column."
     )
-    if withheld and contents.allowed is None:
+    if withheld and context.allowed is None:
         reasons = joined([f"{name} ({why})" for name, why in withheld.items()], MOST_ROWS)
         text += f" It leaves out what could identify somebody, unless columns= names it: {reasons}."
     elif withheld:
@@ -90,7 +91,7 @@ def _groups(present: pd.Series) -> tuple[str, str]:
     return _unbroken(counted(len(sizes), "group")), joined(shown, _SHOWN_GROUPS)
 
 
-def _range(values: Any) -> str:
+def _range(values: Array) -> str:
     low, high = number(values.min()), number(values.max())
     finite = values[np.isfinite(values)]
     if low == high or not finite.size:

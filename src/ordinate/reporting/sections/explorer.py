@@ -1,4 +1,4 @@
-"""The data behind the page's interactive map. ``explorer.js`` draws it."""
+"""The data behind the page's interactive plot. ``explorer.js`` draws it."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from ordinate._base.typing import Array
 from ordinate.core.axes import axis_title
 from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.metadata import is_quantity
+from ordinate.core.provenance.fingerprint import id_keys
 from ordinate.plot._draw import style
 from ordinate.reporting.context import OrdinationView, ReportContext
 
@@ -25,19 +26,19 @@ _DIGITS = 4  # of a score, counted from the largest
 
 
 def explorer_data(
-    contents: ReportContext, colors: dict[str, Any], singled_out: Iterable[str]
+    context: ReportContext, colors: dict[str, Any], singled_out: Iterable[str]
 ) -> dict[str, Any]:
     """``colors`` has each ordination's first column. The samples singled out are always shown."""
-    experiment = contents.experiment
-    rows = _shown_rows(contents, experiment.samples.index.get_indexer(list(singled_out)))
-    samples = contents.samples.iloc[rows]
+    experiment = context.experiment
+    rows = _shown_rows(context, experiment.samples.index.get_indexer(list(singled_out)))
+    samples = context.samples.iloc[rows]
     names = list(samples.columns)
     return {
         "ids": samples.index.tolist(),
         "columns": [_column(values, experiment) for _, values in samples.items()],
         "maps": [
-            _map(each, rows) | {"color": _place(colors[each.ordination.name], names)}
-            for each in contents.maps
+            _ordination(each, rows) | {"color": _place(colors[each.ordination.name], names)}
+            for each in context.views
         ],
         "shades": [to_hex(it) for it in colormaps[style.SEQUENTIAL](np.linspace(0, 1, 64))],
         "plain": style.COLORS[0],
@@ -45,21 +46,21 @@ def explorer_data(
     }
 
 
-def _shown_rows(contents: ReportContext, wanted: Array) -> Array:
-    n_samples, n_columns = contents.samples.shape
-    width = 1 + n_columns + sum(min(MOST_AXES, len(it.axes)) for it in contents.ordinations)
+def _shown_rows(context: ReportContext, wanted: Array) -> Array:
+    n_samples, n_columns = context.samples.shape
+    width = 1 + n_columns + sum(min(MOST_AXES, len(it.axes)) for it in context.ordinations)
     most = int(np.clip(MOST_VALUES // width // 1000 * 1000, FEWEST_SAMPLES, MOST_SAMPLES))
     if n_samples <= most:
         return np.arange(n_samples)
     # Hashes of the ids, since a seeded draw would repeat the one that simulated a data set.
-    priority = contents.sample_keys.copy()
+    priority = id_keys(context.experiment.samples.index)
     priority[wanted[: most // 10]] = 0
     # In random order, so that no group is drawn over the others.
     return np.argsort(priority, kind="stable")[:most][::-1]
 
 
-def _map(view: OrdinationView, rows: Array) -> dict[str, Any]:
-    ordination, places = view.ordination, np.full(len(view.contents.experiment), -1)
+def _ordination(view: OrdinationView, rows: Array) -> dict[str, Any]:
+    ordination, places = view.ordination, np.full(len(view.context.experiment), -1)
     places[view.rows] = np.arange(len(view.rows))
     scores = view.scores[places[rows], :MOST_AXES]
     decimals = _DIGITS - np.floor(np.log10(np.abs(scores).max(axis=0).clip(1e-200))).astype(int)

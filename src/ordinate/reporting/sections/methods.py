@@ -2,49 +2,49 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import inspect
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from ordinate._base.messages import counted
-from ordinate.core.display import method_title
+from ordinate.core.axes import removed_share
 from ordinate.core.ordination import Ordination
 from ordinate.core.provenance.history import Step
-from ordinate.plot._data.axes import removed_share
+from ordinate.distances import titles
 from ordinate.preprocessing.transforms.apply import parse
-from ordinate.reporting import vocabulary
 from ordinate.reporting.context import OrdinationView, ReportContext
 from ordinate.reporting.disclosure import WITHHELD
 from ordinate.reporting.formatting import capitalised, joined, number, percent
 from ordinate.reporting.script import calls
-from ordinate.reporting.sections import options, provenance
+from ordinate.reporting.sections import provenance
 from ordinate.reporting.sections.tested import citations, test_sentences
 from ordinate.reporting.sections.tests import Tested
 
 _LEAVE_THE_DATA = ("use", "store_ordination", "delete_ordination")
 # Options that a sentence states through what came of them, or that change no number.
 _OF_THE_INPUT = ("name", "assay", "transform", "features", "distance", "missing")
-_OF_A_FIT = (*_OF_THE_INPUT, "center", "scale", "weights", "feature_weights", "starts")
 
 
-def methods_paragraph(contents: ReportContext, tests: list[Tested]) -> str:
-    experiment = contents.experiment
-    sentences = list(preparation(provenance.public_history(contents)))
+def methods_paragraph(context: ReportContext, tests: list[Tested]) -> str:
+    experiment = context.experiment
+    sentences = list(preparation(provenance.public_history(context)))
     n_samples, n_features = experiment.shape
     features = f" and {counted(n_features, 'feature')}" if n_features else ""
-    role = "shown" if any(each.subset_note for each in contents.ordinations) else "analysed"
-    if contents.analysed is not None:
-        n_samples = len(contents.analysed.ids)
-        sentences += left_out(contents.analysed)
+    role = "shown" if any(each.subset_note for each in context.ordinations) else "analysed"
+    if context.analysed is not None:
+        n_samples = len(context.analysed.ids)
+        sentences += left_out(context.analysed)
     sentences.append(f"The data {role} had {counted(n_samples, 'sample')}{features}.")
-    for place, view in enumerate(contents.maps):
+    for place, view in enumerate(context.views):
         ordination = view.ordination
         label = _label(ordination).removeprefix("the ")
-        fitted = what_was_fitted(ordination).replace(" of ", f" ({label}) of ", 1)
+        fitted = what_was_fitted(ordination, label)
         sentences.append(f"Samples were {'also ' * bool(place)}ordinated by {fitted}.")
-        sentences += left_out(view) if contents.analysed is None else []
+        sentences += left_out(view) if context.analysed is None else []
         sentences += how_it_went(ordination)
-    sentences += test_sentences(tests, contents, _label)
-    cited = [*(vocabulary.SOURCES.get(it.method) for it in contents.ordinations), *citations(tests)]
+    sentences += test_sentences(tests, context, _label)
+    traits = [each.traits for each in context.ordinations]
+    cited = [*(f"{it.citation} for {it.title}" for it in traits if it.citation), *citations(tests)]
     if sources := dict.fromkeys(filter(None, cited)):
         sentences.append(f"The methods follow {joined(sources, len(sources))}.")
     versions = provenance.versions()
@@ -55,7 +55,8 @@ def methods_paragraph(contents: ReportContext, tests: list[Tested]) -> str:
 def preparation(history: list[Step]) -> Iterator[str]:
     """A sentence for each step that brought in or changed the data."""
     for place, step in enumerate(history):
-        is_reopening = place and step.call == "read" and len(provenance.files_of(step)) == 1
+        # One file that is read after other steps is the saved experiment that holds them.
+        is_reopening = place and len(provenance.files_of(step)) == 1
         if not (is_reopening or calls.is_method(step.call) or step.call in _LEAVE_THE_DATA):
             try:
                 yield " ".join(filter(None, [_done(step), _losses(step.details)]))
@@ -63,28 +64,32 @@ def preparation(history: list[Step]) -> Iterator[str]:
                 yield f"The step {step.call} was applied."
 
 
-def what_was_fitted(ordination: Ordination) -> str:
+def what_was_fitted(ordination: Ordination, label: str = "") -> str:
     """``principal component analysis of the features, centred and scaled to unit variance``."""
     attrs, params = ordination.dataset.attrs, ordination.params
-    assays = ordination.experiment.assays
-    name = vocabulary.METHODS.get(ordination.method, method_title(ordination.method))
+    assays, traits = ordination.experiment.assays, ordination.traits
     if "fitted_by" in attrs:
-        return f"{name}, as computed by scanpy"
+        return f"{traits.full_name}, as computed by scanpy"
+    name = f"{traits.full_name} ({label})" if label else traits.full_name
     is_named = "assay" in attrs and len(assays) > 1
     table = f"the assay “{attrs['assay']}”" if is_named else "the table"
-    if params.get("features") is not None:
-        table = f"{attrs['fitted']['feature']:,} {vocabulary.chosen(params['features'])} of {table}"
+    if params.get("features") is not None and "feature" in attrs["fitted"]:
+        table = f"{attrs['fitted']['feature']:,} {titles.chosen(params['features'])} of {table}"
     if attrs.get("transform"):
-        table += f" after {vocabulary.transformation(attrs['transform'])}"
+        table += f" after {titles.transformation(attrs['transform'])}"
     if "distance" in attrs:
         is_plain = table == "the table" or "assay" not in attrs
-        table = vocabulary.distances(attrs["distance"]) + ("" if is_plain else f" of {table}")
+        table = titles.distances(attrs["distance"]) + ("" if is_plain else f" of {table}")
     is_raw = not attrs.get("transform") and attrs.get("assay") in list(assays)[:1]
     if params.get("missing") == "impute" and "imputed_rank" not in ordination.dataset.attrs:
         params = {**params, "missing": "raise"}  # nothing was missing
-    said = [*_OF_A_FIT, *(("seed", "n_axes") if hasattr(ordination, "stress") else ())]
-    others = options.phrases(Step(ordination.method, params), said)
-    return ", ".join([f"{name} of {table}", *_options(params, is_raw), *others])
+    said = [*_OF_THE_INPUT, "weights", "feature_weights"]
+    said += ["seed", "n_axes", "starts"] * _has_starts(ordination)
+    phrases = [f"{name} of {table}"]
+    if "scale" in params and traits.eigenvalues == "variance":
+        phrases.append(_scaling(params, is_raw))
+        said += ["center", "scale"]
+    return ", ".join([*phrases, *_common_options(params), *_own_options(ordination, said)])
 
 
 def left_out(view: OrdinationView) -> Iterator[str]:
@@ -99,25 +104,29 @@ def left_out(view: OrdinationView) -> Iterator[str]:
 
 def how_it_went(ordination: Ordination) -> Iterator[str]:
     """Sentences on the quality of the fit."""
-    if hasattr(ordination, "stress"):
+    traits = ordination.traits
+    if _has_starts(ordination):
         yield (
             f"The best of {counted(len(ordination.starts), 'start')} (seed "
             f"{ordination.params['seed']}) had a stress of {ordination.stress:.3f} in "
             f"{counted(len(ordination.axes), 'dimension')}, and "
             f"{ordination.repeats or 'none'} of the others reached it."
         )
-    total = "inertia" if "sample_totals" in ordination.dataset else "variation"
-    if is_conditioned := bool(ordination.params.get("condition")):
-        removed = ordination.dataset.attrs["condition_r2"]
+    elif traits.has_stress:
+        dimensions = counted(len(ordination.axes), "dimension")
+        yield f"The stress was {ordination.stress:.3f} in {dimensions}."
+    total = "inertia" if traits.eigenvalues == "inertia" else "variation"
+    removed = ordination.dataset.attrs.get("condition_r2")
+    if is_conditioned := bool(ordination.params.get("condition")) and removed is not None:
         yield f"The condition accounted for {percent(removed)} of the total {total}."
-    if hasattr(ordination, "r2"):
+    if traits.is_constrained:
         share, adjusted = percent(ordination.r2), number(ordination.adjusted_r2)
         yield (
             f"The constraints explained a further {share}, and added {adjusted} to the adjusted R²."
             if is_conditioned
             else f"The constraints explained {share} of the total (adjusted R² {adjusted})."
         )
-    if hasattr(ordination, "explained"):
+    if traits.eigenvalues:
         shares = ordination.explained.iloc[:2]
         whole = "total" if removed_share(ordination) is None else "remaining"
         yield f"{joined(shares.index)} held {joined(map(percent, shares))} of the {whole} {total}."
@@ -125,12 +134,49 @@ def how_it_went(ordination: Ordination) -> Iterator[str]:
         yield f"It was fitted before subsetting, and only {ordination.subset_note} are shown."
 
 
-def _options(params: dict[str, Any], is_raw: bool) -> Iterator[str]:
-    if "scale" in params:
-        centred = "centred" if params.get("center", True) else "not centred"
-        unscaled = "not scaled" if is_raw else "not scaled further"
-        scaled = "scaled to unit variance" if params["scale"] else unscaled
-        yield f"with features {centred} and {scaled}"
+def _has_starts(ordination: Ordination) -> bool:
+    """Whether it is the best of several tries, each of which it keeps a row for."""
+    return ordination.traits.has_stress and "start" in ordination.dataset.sizes
+
+
+def _scaling(params: dict[str, Any], is_raw: bool) -> str:
+    centred = "centred" if params.get("center", True) else "not centred"
+    unscaled = "not scaled" if is_raw else "not scaled further"
+    return (
+        f"with features {centred} and {'scaled to unit variance' if params['scale'] else unscaled}"
+    )
+
+
+def _own_options(ordination: Ordination, said: Collection[str]) -> Iterator[str]:
+    """A phrase for each option but those already ``said``.
+
+    One that the method has a phrase for is said unless it is None or False, so that a reader need
+    not know the defaults. Any other is given as ``option=value`` unless it is at its default.
+    """
+    traits = ordination.traits
+    parameters = inspect.signature(traits.fit).parameters if traits.fit else {}
+    defaults = {option: parameter.default for option, parameter in parameters.items()}
+    for option, value in ordination.params.items():
+        if option in said:
+            continue
+        phrase = traits.phrases.get(option, {})
+        if not isinstance(phrase, Mapping):
+            if value is not None and value is not False:
+                yield phrase.format(_terms(value))
+        elif not isinstance(value, list | dict) and value in phrase:
+            yield phrase[value]
+        elif value != defaults.get(option):
+            yield "with " + repr(Step("", {option: value}))[1:-1]
+
+
+def _terms(formula: object) -> str:
+    """A formula as text, also one that was given as a list."""
+    if isinstance(formula, dict):  # an array, which is not on record
+        return "given"
+    return " + ".join(map(str, formula)) if isinstance(formula, list) else str(formula)
+
+
+def _common_options(params: dict[str, Any]) -> Iterator[str]:
     for option, noun in (("weights", "samples"), ("feature_weights", "features")):
         if params.get(option) is not None:
             yield f"with {noun} weighted{_weighting(params[option])}"
@@ -138,12 +184,12 @@ def _options(params: dict[str, Any], is_raw: bool) -> Iterator[str]:
         yield "with missing values imputed by regularised iterative PCA"
 
 
-def _weighting(weights: Any) -> str:
+def _weighting(weights: object) -> str:
     if isinstance(weights, str):
         return f" by {weights}"
     call = weights.get("call") if isinstance(weights, dict) else None
     if call in ("weighting.balanced", "weighting.blocks"):
-        columns = options.terms(weights["arguments"]["column"])
+        columns = _terms(weights["arguments"]["column"])
         return f" so that each group of {columns} counted equally"
     by = {"weighting.by_total": " by their totals", "weighting.precision": " by their precision"}
     return by.get(str(call), "")
@@ -160,18 +206,16 @@ def _done(step: Step) -> str:
             read = f"{'Data' if step.call == 'read' else 'Distances'} were read from {table}"
             return f"{read}{metadata}." + f" Set aside: {aside}." * bool(aside)
         case "subset":
-            conditions = [f"{side} with {it}" for side, it in given.items() if isinstance(it, str)]
+            queries = [f"{side} with {it}" for side, it in given.items() if isinstance(it, str)]
             if given.get("samples") == WITHHELD:
-                conditions.insert(0, "samples that met a condition on a column that is not shown")
-            return (
-                f"{capitalised(joined(conditions)) or 'Selected samples and features'} were kept."
-            )
+                queries.insert(0, "samples that met a query on a column that is not shown")
+            return f"{capitalised(joined(queries)) or 'Selected samples and features'} were kept."
         case "filter":
             return f"{capitalised(joined(_limits(given)))}{_in_assay(given)} were kept."
         case "most_variable":
             after = _in_assay(given)
             if given.get("transform"):
-                after += f" after {vocabulary.transformation(parse(given['transform']))}"
+                after += f" after {titles.transformation(parse(given['transform']))}"
             return f"The {given['n_features']:,} features of greatest variance{after} were kept."
         case "rarefy":
             depth = f"{given['depth']:,} counts{_in_assay(given)}"
@@ -180,7 +224,7 @@ def _done(step: Step) -> str:
             groups = f"{details['groups']:,} groups"
             return f"Features{_in_assay(given)} were summed by {given['by']} into {groups}."
         case "transform":
-            applied = vocabulary.transformation(details["applied"])
+            applied = titles.transformation(details["applied"])
             return f"The assay “{given['name']}” was made by {applied}{_in_assay(given, 'of')}."
         case "concat":
             return f"The samples of {len(details['parts'])} experiments were joined."
@@ -215,5 +259,5 @@ def _losses(details: dict[str, Any]) -> str:
 
 
 def _label(ordination: Ordination) -> str:
-    title = f"the {method_title(ordination.method)}"
+    title = f"the {ordination.traits.title}"
     return title if ordination.name == ordination.method else f"{title} “{ordination.name}”"

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 from matplotlib.figure import Figure
 
 from ordinate.core.axes import axis_title, removed_share
-from ordinate.core.display import method_title
 from ordinate.core.ordination import Ordination
 from ordinate.inference.covariates import CovariateFit
 from ordinate.plot._data.lookup import Lookup
@@ -36,7 +35,7 @@ class Chapter:
     title: str
     headline: tuple[str, str]  # a number, and what it is
     summary: str
-    color: Any
+    color: str | None
     figures: dict[str, Figure]
     lacks_shepard: bool
     is_collapsed: bool
@@ -56,14 +55,15 @@ def chapter(
     ordination, results = view.ordination, [test.result for test in tests]
     tests = [test for test in tests if test.ordination == ordination.name]
     covariates = [test for test in tests if isinstance(test.result, CovariateFit)]
-    fit = (
-        replace(covariates[0].result, ordination=ordination) if covariates else None
-    )  # it may be flipped
-    look = look.for_map(view, fit, results)
+    # The one that was tested may since have been flipped.
+    fit = replace(covariates[0].result, ordination=ordination) if covariates else None
+    look = look.for_view(view, fit, results)
     drawn = figures.draw(view, fit, look, singled_out)
-    title = capitalised(method_title(ordination.method)).replace("Db", "db")
+    traits = ordination.traits
+    # "sparse PCA" takes a capital, and "db-RDA" does not.
+    title = capitalised(traits.title) if traits.title.partition(" ")[0].islower() else traits.title
     fitted = f"{capitalised(methods.what_was_fitted(ordination))}."
-    driven_by = "loadings" if "loadings" in ordination.dataset else "correlations"
+    driven_by = "loadings" if traits.has_loadings else "correlations"
     return Chapter(
         name=ordination.name,
         title=title if ordination.name == ordination.method else f"{title}: {ordination.name}",
@@ -71,7 +71,7 @@ def chapter(
         summary=" ".join([fitted, *methods.left_out(view), *methods.how_it_went(ordination)]),
         color=look.color,
         figures=drawn,
-        lacks_shepard=hasattr(ordination, "stress") and "shepard" not in drawn,
+        lacks_shepard=traits.has_stress and "shepard" not in drawn,
         is_collapsed=view.is_collapsed,
         driven_by=driven_by,
         drivers={} if view.is_collapsed else _drivers(ordination, driven_by, look.feature_labels),
@@ -81,11 +81,11 @@ def chapter(
 
 
 def _headline(ordination: Ordination) -> tuple[str, str]:
-    if hasattr(ordination, "stress"):
+    if ordination.traits.has_stress:
         return f"{ordination.stress:.3f}", "stress"
-    if hasattr(ordination, "r2"):
+    if ordination.traits.is_constrained:
         return percent(ordination.r2), "constrained"
-    if hasattr(ordination, "explained"):
+    if ordination.traits.eigenvalues:
         shares = ordination.explained.iloc[:2]
         whole = "" if removed_share(ordination) is None else "of the remainder "
         return percent(shares.sum()), f"{whole}on {joined(shares.index)}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import platform
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import PureWindowsPath
 from typing import Any
@@ -11,7 +12,6 @@ from ordinate.core.provenance.history import Step
 from ordinate.reporting.context import ReportContext
 from ordinate.reporting.sections.tests import Tested
 
-_READS = ("read", "read_distances")
 _FILE_ARGUMENTS = ("path", "samples", "features")
 _PACKAGES = ("ordinate", "numpy", "scipy", "pandas", "anndata", "numba", "matplotlib", "plotly")
 
@@ -21,31 +21,31 @@ def file_name(path: Any) -> str:
     return PureWindowsPath(str(path)).name
 
 
-def public_history(contents: ReportContext) -> list[Step]:
+def public_history(context: ReportContext) -> list[Step]:
     """The history without the folders of the files read, or values that the page withholds."""
-    steps = map(contents.disclosable, contents.experiment.history)
-    return [_without_folders(it) if it.call in _READS else it for it in steps]
+    steps = map(context.disclosable, context.experiment.history)
+    return [_without_folders(it) if files_of(it) else it for it in steps]
 
 
 def input_files(history: list[Step]) -> list[tuple[str, str]]:
     """The name and SHA-256 of each file that was read. A table left on disk has none."""
     files = []
-    for step in (step for step in history if step.call in _READS):
+    for step in filter(files_of, history):
         digests = step.details["sha256"]
         files += [(name, digests.get(argument, "")) for argument, name in files_of(step).items()]
     return list(dict.fromkeys(files))
 
 
-def files_of(read: Step) -> dict[str, str]:
-    """The arguments of a read that name files."""
-    given = read.arguments
+def files_of(step: Step) -> dict[str, str]:
+    """The arguments of a step that name the files which it read."""
+    given = step.arguments if step.is_origin or "sha256" in step.details else {}
     return {key: given[key] for key in _FILE_ARGUMENTS if isinstance(given.get(key), str)}
 
 
-def parameters(contents: ReportContext, tests: list[Tested]) -> list[tuple[str, str]]:
+def parameters(context: ReportContext, tests: list[Tested]) -> list[tuple[str, str]]:
     """What each result is, and its call with every argument."""
-    steps = [(it.name, Step(it.method, it.params)) for it in contents.ordinations if it.params]
-    steps += [(it.about.title, contents.disclosable(it.about.call)) for it in tests]
+    steps = [(it.name, Step(it.method, it.params)) for it in context.ordinations if it.params]
+    steps += [(it.about.title, context.disclosable(it.about.call)) for it in tests]
     return [(what, repr(Step(step.call, step.arguments))) for what, step in steps]
 
 
@@ -60,4 +60,4 @@ def _without_folders(read: Step) -> Step:
         "sha256": {argument: digests.get(path) or "" for argument, path in paths.items()},
         "names_clash": len(set(names.values())) < len(set(paths.values())),
     }
-    return Step(read.call, read.arguments | names, read.details | details)
+    return replace(read, arguments=read.arguments | names, details=read.details | details)

@@ -9,7 +9,7 @@ from ordinate.core.ordination import Ordination
 from ordinate.core.test_result import (
     sides_of,
 )
-from ordinate.reporting import vocabulary
+from ordinate.distances import titles
 from ordinate.reporting.context import ReportContext
 from ordinate.reporting.formatting import joined
 from ordinate.reporting.sections.tests import Tested
@@ -61,19 +61,19 @@ def _data(test: Tested, ordinations: str, contents: ReportContext) -> str:
     if "distance" not in origin:
         return ordinations
     if test.shown[0] is not None:  # its own sentence says how they were made
-        return f"the {vocabulary.distances(origin['distance'])} of {ordinations}"
+        return f"the {titles.distances(origin['distance'])} of {ordinations}"
     return _measured(origin, tested.fit.attrs["params"], contents)
 
 
 def _measured(origin: dict[str, Any], made: dict[str, Any], contents: ReportContext) -> str:
     """``Bray-Curtis dissimilarities of the 25 most variable features after ...``."""
-    parts = [vocabulary.distances(origin["distance"])] if origin.get("distance") else []
+    parts = [titles.distances(origin["distance"])] if origin.get("distance") else []
     if (features := made.get("features")) is not None:
         count = f"the {features:,} " if isinstance(features, int) else ""
-        parts.append(count + vocabulary.chosen(features))
+        parts.append(count + titles.chosen(features))
     if origin.get("assay") and len(contents.experiment.assays) > 1:
         parts.append(f"the assay “{origin['assay']}”")
     text = " of ".join(parts) or "the table"
     if origin.get("transform"):
-        text += f" after {vocabulary.transformation(origin['transform'])}"
+        text += f" after {titles.transformation(origin['transform'])}"
     return text
