@@ -83,6 +83,8 @@ def test_a_metric_gets_its_options_and_a_table_in_pieces(register, monkeypatch):
         (lambda a, b: cdist(a, b) - 3.2, "negative, infinite or missing value.*'s1', 's2'"),
         (lambda a, b: cdist(a, b) * np.nan, "negative, infinite or missing value"),
         (lambda a, b: np.abs(a - b).sum(), r"shape \(6, 6\), not \(\)"),
+        (lambda a, b: cdist(a, b, "seuclidean"), "another value by themselves"),
+        (lambda a, b: (a[:, None, :3] > b[:, :3]).sum(axis=2), "in the other order"),
     ],
 )
 def test_a_metric_that_gives_no_distances_is_refused(register, table, between, message):

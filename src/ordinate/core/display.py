@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ordinate._base.messages import counted
 from ordinate.core.storage import slots
 from ordinate.core.storage.state import read_state
+from ordinate.core.transforms import TRANSFORMS
 from ordinate.numerics.tables.blocks import is_lazy, is_sparse
 
 if TYPE_CHECKING:
@@ -79,8 +80,8 @@ def describe_ordination(ordination: Ordination) -> Description:
     with suppress(ValueError):  # its ids are no longer the experiment's
         if edited := ordination.edited_columns:
             rows["out of date"] = f"{_some(edited)} changed since the fit; refit it"
-    if params.get("transform") == "auto":
-        rows["transform"] += " (chosen by 'auto')"
+    if (asked := params.get("transform", "")) in TRANSFORMS and TRANSFORMS[asked].choose:
+        rows["transform"] += f" (chosen by {TRANSFORMS[asked].name!r})"
     if "r2" in attrs:
         rows["r2"] = f"{ordination.r2:.4f}, adjusted {ordination.adjusted_r2:.4f}"
     if "eigenvalues" in dataset:

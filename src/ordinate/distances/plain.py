@@ -24,8 +24,7 @@ def strips(between: Callable[[Array, Array], Array], table: Block, name: str) ->
     def pieces(start: int, stop: int) -> list[Block]:
         return [table[first : min(first + side, stop)] for first in range(start, stop, side)]
 
-    def tile(first: Block, second: Block) -> Array:
-        give_up_if_stopped()
+    def call(first: Block, second: Block) -> Array:
         # Copies, which the function may edit in place.
         values = np.asarray(between(to_dense(first).copy(), to_dense(second).copy()), np.float64)
         if values.shape != (expected := (first.shape[0], second.shape[0])):
@@ -34,6 +33,18 @@ def strips(between: Callable[[Array, Array], Array], table: Block, name: str) ->
                 f"{expected}, not {values.shape}."
             )
         return np.where(np.isfinite(values) & (values > -_ROUNDING), values.clip(0), np.nan)
+
+    def tile(first: Block, second: Block) -> Array:
+        give_up_if_stopped()
+        values = call(first, second)
+        alone, slack = call(second[-1:], first[:1]), 1e-6 * np.nan_to_num(values).max() + 1e-7
+        if abs(alone[0, 0] - values[0, -1]) > slack:
+            raise ValueError(
+                f"The metric {name!r} gives two samples another value by themselves, or in the "
+                "other order. Make it symmetric, and work out whatever needs all the samples in a "
+                "transform."
+            )
+        return values
 
     def strip(rows: slice, start: int) -> Array:
         others = pieces(start, table.shape[0])

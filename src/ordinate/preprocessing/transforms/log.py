@@ -9,8 +9,14 @@ import numpy as np
 
 from ordinate._base.messages import check_positive, counted, listing
 from ordinate._base.typing import Array, Block
-from ordinate.numerics.linalg.weighted_table import reciprocal
-from ordinate.numerics.tables.blocks import load, map_values, scale_rows, stored_values, to_dense
+from ordinate.numerics.tables.blocks import (
+    load,
+    map_values,
+    reciprocal,
+    scale_rows,
+    stored_values,
+    to_dense,
+)
 from ordinate.numerics.tables.statistics import find_cells
 from ordinate.preprocessing.checks import Table
 from ordinate.preprocessing.transforms.normalise import present_totals

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from ordinate._base.typing import Array, Block
-from ordinate.numerics.linalg.weighted_table import reciprocal
 from ordinate.numerics.tables.blocks import (
     is_sparse,
     map_values,
+    reciprocal,
     reduce_rows,
     scale_columns,
     scale_rows,
