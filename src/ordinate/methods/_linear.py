@@ -51,9 +51,9 @@ def correlations(table: WeightedTable, scores: Array) -> Array:
     if not (table.is_centred and table.column_factors[~table.constant].all()):
         table = weighted_table(table.values, weights).without_basis(table.basis)
     axes = weighted_table(scores, weights)
-    inertias = np.outer(table.column_inertia, axes.column_inertia)
+    spreads = np.outer(np.sqrt(table.column_inertia), np.sqrt(axes.column_inertia))
     covariances = table.transposed_times(scores - axes.center)
-    return covariances / np.sqrt(np.where(inertias > 0, inertias, np.nan))
+    return covariances / np.where(spreads > 0, spreads, np.nan)
 
 
 def describe_table(details: Details, table: WeightedTable) -> None:
