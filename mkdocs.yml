@@ -65,4 +65,5 @@ nav:
       - performance.md
       - storage.md
       - architecture.md
+      - extending.md
       - contributing.md

@@ -1,7 +1,7 @@
-"""Adding methods, metrics and transforms of your own.
+"""Adding methods, metrics, transforms and file formats of your own.
 
 Make a record and register it. A package can instead name the record as an entry point, in the
-group ``ordinate.methods``, ``ordinate.metrics`` or ``ordinate.transforms``.
+group ``ordinate.methods``, ``ordinate.metrics``, ``ordinate.transforms`` or ``ordinate.formats``.
 """
 
 from __future__ import annotations
@@ -9,16 +9,45 @@ from __future__ import annotations
 from typing import Any
 
 from ordinate._base.registry import Registry
+from ordinate.core.ingest.tables import as_table
 from ordinate.core.method import METHODS, Method
+from ordinate.core.results import Details, store
+from ordinate.distances.fitted import distances_to_fitted
+from ordinate.distances.pipeline import DistanceInput
 from ordinate.distances.record import METRICS, Metric
+from ordinate.io.format import FORMATS, Content, Format
+from ordinate.numerics.tables.blocks import to_dense
+from ordinate.preprocessing.fitted import prepare_new
+from ordinate.preprocessing.pipeline import TableInput
 from ordinate.preprocessing.transforms.record import TRANSFORMS, Transform
 
-__all__ = ["Method", "Metric", "Transform", "register", "unregister"]
+__all__ = [
+    "Content",
+    "Details",
+    "DistanceInput",
+    "Format",
+    "Method",
+    "Metric",
+    "TableInput",
+    "Transform",
+    "as_table",
+    "distances_to_fitted",
+    "prepare_new",
+    "register",
+    "store",
+    "to_dense",
+    "unregister",
+]
 
-_REGISTRIES: dict[type, Registry[Any]] = {Method: METHODS, Metric: METRICS, Transform: TRANSFORMS}
+_REGISTRIES: dict[type, Registry[Any]] = {
+    Method: METHODS,
+    Metric: METRICS,
+    Transform: TRANSFORMS,
+    Format: FORMATS,
+}
 
 
-def register(record: Method | Metric | Transform) -> None:
+def register(record: Method | Metric | Transform | Format) -> None:
     """Make a record's name known, until Python exits.
 
     It replaces one that you registered under that name, so a notebook's cell can be run again.
@@ -35,7 +64,7 @@ def register(record: Method | Metric | Transform) -> None:
     _registry_of(record).add(record)
 
 
-def unregister(record: Method | Metric | Transform) -> None:
+def unregister(record: Method | Metric | Transform | Format) -> None:
     """Take a registered record back. Results that were made with it keep their scores.
 
     Examples

@@ -165,8 +165,9 @@ class Ordination:
 
     def summary(self) -> pd.DataFrame:
         """A row for each axis: its eigenvalue, share and cumulative share; for NMDS, the stress."""
-        if "eigenvalues" not in self._dataset:
-            return pd.DataFrame({"sd": self.scores().std(), "stress": self.stress})
+        if not self.traits.eigenvalues:
+            stress = {"stress": self.stress} if self.traits.has_stress else {}
+            return pd.DataFrame({"sd": self.scores().std(), **stress})
         cumulative = self.explained.cumsum().rename("cumulative")
         return pd.concat([self.eigenvalues, self.explained, cumulative], axis=1)
 
