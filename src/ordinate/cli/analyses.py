@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from inspect import signature
 from itertools import product
 from pathlib import Path
@@ -31,6 +31,7 @@ from ordinate.cli.options import (
 if TYPE_CHECKING:
     from ordinate.core.experiment import OrdinationExperiment
     from ordinate.core.ordination import Ordination
+    from ordinate.core.test_result import TestResult
 
 
 def fit_and_report(method: str, path: Path, out: Path, **options: Any) -> Summary:
@@ -70,10 +71,10 @@ def _permanova(path: Path, formula: str, out: Path | None = None, **options: Any
     if out is not None:
         outputs.check_folder(out, input_files(path, options))
     experiment = read_input(path, options, options.get("seed", 0))
-    follow_ups: dict[str, Any] = {"dispersion": od.dispersion}
+    follow_ups: dict[str, Callable[..., TestResult]] = {"dispersion": od.dispersion}
     if options.pop("pairwise", False):
         follow_ups["pairwise"] = od.pairwise_permanova
-    tests: dict[str, Any] = {"permanova": od.permanova(experiment, formula, **options)}
+    tests: dict[str, TestResult] = {"permanova": od.permanova(experiment, formula, **options)}
     options.pop("by", None)
     columns = _grouping_columns(experiment, tests["permanova"].index)
     if "pairwise" in follow_ups and not columns:
@@ -130,8 +131,8 @@ def _tests(
     covariates: list[str] | None,
     formula: str | None,
     permuting: dict[str, Any],
-) -> dict[str, Any]:
-    tests: dict[str, Any] = {}
+) -> dict[str, TestResult]:
+    tests: dict[str, TestResult] = {}
     if covariates:
         tests["covariates"] = od.project_covariates(ordination, covariates, **permuting)
     if formula:
@@ -146,7 +147,7 @@ def _grouping_columns(experiment: OrdinationExperiment, terms: Iterable[str]) ->
     return [term for term in terms if term in samples and not is_quantity(samples[term])]
 
 
-def _test_facts(tests: dict[str, Any]) -> dict[str, Any]:
+def _test_facts(tests: dict[str, TestResult]) -> dict[str, Any]:
     """Each test's rows, and under ``notes`` what is printed below, such as why one has no p."""
     facts: dict[str, Any] = {name: records(test.table) for name, test in tests.items()}
     notes = {name: list(test.about.notes) for name, test in tests.items() if test.about.notes}

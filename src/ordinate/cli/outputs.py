@@ -10,6 +10,7 @@ import ordinate as od
 
 if TYPE_CHECKING:
     from ordinate.core.ordination import Ordination
+    from ordinate.core.test_result import TestResult
 
 
 def check_folder(out: Path, inputs: Sequence[Path]) -> None:
@@ -38,7 +39,7 @@ def check_file(out: Path, inputs: Sequence[Path], overwrite: bool) -> None:
 
 
 def write_analysis(
-    out: Path, ordination: Ordination, tests: Mapping[str, Any], showing: dict[str, Any]
+    out: Path, ordination: Ordination, tests: Mapping[str, TestResult], showing: dict[str, Any]
 ) -> list[str]:
     """Write the report, tables, figures and experiment, all or none, and return their names."""
     from ordinate.io import atomic, export

@@ -10,7 +10,6 @@ import pandas as pd
 
 from ordinate._base.typing import Array
 from ordinate.core.axes import axis_title, fit_notes
-from ordinate.core.axes import removed_share as removed_share
 from ordinate.core.ordination import Ordination, Scaling
 from ordinate.plot._data.options import AxesLike
 from ordinate.plot._draw.panel import Panel

@@ -52,8 +52,8 @@ class Columns:
         if not isinstance(features, str | Integral | None):
             features = order = lookup.find_features(features, experiment.features.index)
         options = {"assay": assay, "transform": transform, "features": features}
-        prepared = TableInput.of(experiment, **options, allow_missing=True)
-        ids = prepared.table.feature_ids
+        table_input = TableInput.of(experiment, **options, allow_missing=True)
+        ids = table_input.table.feature_ids
         if len(ids) > most:
             raise ValueError(
                 f"This plot can show {counted(most, 'feature')}, and there are {len(ids):,}. List "
@@ -61,9 +61,9 @@ class Columns:
             )
         columns = np.arange(len(ids)) if order is None else np.argsort(np.argsort(order))
         names = shortened(lookup.feature_names(ids[columns]))
-        steps = ", ".join(step for step, _ in prepared.steps)
+        steps = ", ".join(step for step, _ in table_input.steps)
         notes = [f"Transform: {steps}"] if steps else []
-        return cls(to_dense(prepared.table.values)[:, columns], names, lookup, notes)
+        return cls(to_dense(table_input.table.values)[:, columns], names, lookup, notes)
 
 
 def ordination_in(
