@@ -19,13 +19,6 @@ if TYPE_CHECKING:
 
 Description = tuple[str, dict[str, str]]
 
-_TITLES = {"pcoa": "PCoA", "dbrda": "db-RDA", "sparse_pca": "sparse PCA"}
-
-
-def method_title(method: str) -> str:
-    """A method's name as papers write it."""
-    return _TITLES.get(method, method.upper())
-
 
 def transform_title(steps: list[Any]) -> str:
     """``sqrt, then clr(pseudocount=1)`` from a list of ``[name, options]``."""
@@ -92,7 +85,7 @@ def describe_ordination(ordination: Ordination) -> Description:
         found = f"found again in {ordination.repeats} of {len(ordination.starts) - 1} other starts"
         rows["stress"] = f"{ordination.stress:.4f}, {found}"
     size = f"{' x '.join(sizes)}, {counted(len(ordination.axes), 'axis')}"
-    return f"{method_title(ordination.method)} {ordination.name!r}: {size}", rows
+    return f"{ordination.traits.title} {ordination.name!r}: {size}", rows
 
 
 def as_text(title: str, rows: dict[str, str]) -> str:

@@ -434,7 +434,7 @@ class Ordination:
         return self._dataset.attrs[key]
 
     def _lacks(self, what: str) -> NotDefined:
-        title, what = display.method_title(self.method), what.replace("_", " ")
+        title, what = self.traits.title, what.replace("_", " ")
         by_scanpy = self._dataset.attrs.get("fitted_by") == "scanpy"
         remedy = " It was fitted by scanpy; refit it with od.pca." if by_scanpy else ""
         return NotDefined(f"The {title} {self._name!r} has no {what}.{remedy}")
