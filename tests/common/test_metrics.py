@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse
 
 import ordinate as od
-from ordinate.distances.pipeline import distances_to_fitted
+from ordinate.distances.fitted import distances_to_fitted
 from ordinate.distances.registry import BUILT_IN
 from ordinate.reporting.context import ReportContext
 from ordinate.reporting.sections.methods import methods_paragraph

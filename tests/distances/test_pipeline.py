@@ -5,17 +5,25 @@ from scipy import sparse
 from scipy.spatial.distance import pdist
 
 import ordinate as od
-from ordinate.distances.pipeline import distances_to_fitted, resolve_distances
+from ordinate.core import results
+from ordinate.distances.fitted import distances_to_fitted
+from ordinate.distances.pipeline import DistanceInput
 
 SCORES = np.random.default_rng(0).normal(size=(6, 2))
 
 
 def store(data, distance="bray", weights=None, **options):
-    variables = {"scores": (("sample", "axis"), SCORES.copy())}
-    if weights is not None:
-        variables["sample_weights"] = ("sample", weights)
-    source = resolve_distances(data, distance, **options)
-    return source.store("pcoa", None, variables=variables, coords={"axis": ["x", "y"]}, params={})
+    source = DistanceInput.of(data, distance, **options)
+    return results.store(
+        source,
+        "pcoa",
+        None,
+        params={},
+        axes=["x", "y"],
+        scores=SCORES.copy(),
+        eigenvalues=np.ones(2),
+        sample_weights=weights,
+    )
 
 
 def test_ready_made_distances_are_aligned_by_id(exp):
@@ -32,18 +40,18 @@ def test_ready_made_distances_are_aligned_by_id(exp):
         "mine",
     )
     for given in forms:
-        source = resolve_distances(exp, given)
+        source = DistanceInput.of(exp, given)
         assert (source.distances.condensed == expected.condensed).all()
         assert source.prepared is None
-    assert len(resolve_distances(exp[:3], shuffled).distances.condensed) == 3
+    assert len(DistanceInput.of(exp[:3], shuffled).distances.condensed) == 3
     with pytest.raises(ValueError, match="missing from the distances: 's3'"):
-        resolve_distances(exp, shuffled.iloc[:5, :5])
+        DistanceInput.of(exp, shuffled.iloc[:5, :5])
 
 
 def test_distances_as_data_bring_their_metadata(exp):
-    assert list(resolve_distances(od.distance(exp)).experiment.samples) == ["g", "x"]
+    assert list(DistanceInput.of(od.distance(exp)).experiment.samples) == ["g", "x"]
     with pytest.raises(ValueError, match="already has its distances"):
-        resolve_distances(od.distance(exp), "euclidean")
+        DistanceInput.of(od.distance(exp), "euclidean")
 
 
 @pytest.mark.parametrize("option", [{"assay": "X"}, {"transform": "sqrt"}, {"features": 2}])
@@ -51,25 +59,25 @@ def test_table_options_cannot_change_ready_made_distances(exp, option):
     given = od.distance(exp)
     for arguments in [(exp, given), (given,), (od.pca(exp),)]:
         with pytest.raises(ValueError, match=f"{next(iter(option))}= cannot change"):
-            resolve_distances(*arguments, **option)
+            DistanceInput.of(*arguments, **option)
 
 
 def test_a_metrics_name_is_never_quietly_taken_for_a_stored_one(exp):
     exp.distances["bray"] = od.distance(exp)
-    assert resolve_distances(exp, "bray").prepared is not None
+    assert DistanceInput.of(exp, "bray").prepared is not None
     exp.distances["bray"] = od.distance(exp, transform="sqrt")
     with pytest.warns(od.OrdinateWarning, match="differ from those stored"):
-        resolve_distances(exp, "bray")
+        DistanceInput.of(exp, "bray")
 
 
 def test_unknown_names_and_unlabelled_matrices(exp):
     exp.distances["unifrac"] = od.distance(exp)
     with pytest.raises(KeyError, match="Did you mean 'unifrac'"):
-        resolve_distances(exp, "unifrak")
+        DistanceInput.of(exp, "unifrak")
     with pytest.raises(ValueError, match="labelled by id"):
-        resolve_distances(exp, od.distance(exp).to_square())
+        DistanceInput.of(exp, od.distance(exp).to_square())
     with pytest.raises(ValueError, match="distances"):
-        resolve_distances(od.distance(exp).to_frame())
+        DistanceInput.of(od.distance(exp).to_frame())
 
 
 def test_rounding_is_not_asymmetry(exp):
@@ -98,14 +106,14 @@ def test_an_ordination_gives_back_its_distances(exp):
     expected = od.distance(exp, spec, **options)
     store(exp, spec, **options)
     assert (
-        resolve_distances(exp.ordinations["pcoa"]).distances.condensed == expected.condensed
+        DistanceInput.of(exp.ordinations["pcoa"]).distances.condensed == expected.condensed
     ).all()
     store(exp, expected)
     turned = exp[::-1].ordinations["pcoa"]
-    found = resolve_distances(turned).distances.to_frame()
+    found = DistanceInput.of(turned).distances.to_frame()
     pd.testing.assert_frame_equal(found.iloc[::-1, ::-1], expected.to_frame(), check_names=False)
     with pytest.raises(ValueError, match="3 of 6 fitted"):
-        resolve_distances(exp[:3].ordinations["pcoa"])
+        DistanceInput.of(exp[:3].ordinations["pcoa"])
 
 
 @pytest.mark.parametrize(
@@ -119,14 +127,14 @@ def test_an_ordination_gives_back_its_distances(exp):
 )
 def test_a_linear_method_gives_the_distances_that_its_axes_share_out(exp, fit):
     ordination = fit(exp)
-    found = resolve_distances(ordination).distances
+    found = DistanceInput.of(ordination).distances
     np.testing.assert_allclose(found.condensed, pdist(ordination.scores()))
     assert found.metric == ("chi_square" if fit is od.ca else "euclidean")
 
 
 def test_a_constrained_method_gives_the_distances_of_its_table(exp):
     for fit, metric in ((od.rda, "euclidean"), (od.cca, "chi_square")):
-        found = resolve_distances(fit(exp, "x")).distances
+        found = DistanceInput.of(fit(exp, "x")).distances
         np.testing.assert_allclose(found.condensed, od.distance(exp, metric).condensed)
 
 

@@ -190,7 +190,7 @@ def test_tables_without_profiles(table, metadata, method):
         table[["a"]] + 1,
         pd.DataFrame(np.outer(range(1, 7), [0.1, 0.7, 3]), table.index),
     ):
-        with pytest.raises(ValueError, match="nothing to map"):
+        with pytest.raises(ValueError, match="nothing to ordinate"):
             run(alike)
 
 
@@ -213,7 +213,7 @@ def test_models_that_cannot_constrain(exp, method):
 
 @each_method
 def test_a_constant_table_is_refused(table, metadata, method):
-    with pytest.raises(ValueError, match="nothing to map"):
+    with pytest.raises(ValueError, match="nothing to ordinate"):
         fit(method, od.OrdinationExperiment(table * 0 + 0.1, metadata), "x")
 
 
@@ -224,7 +224,7 @@ def test_constraints_that_explain_nothing_have_no_axis(method):
     result = fit(method, exp, "g")
     assert not result.dataset["constrained"].any()
     assert od.anova(result)["p"].item() == 1
-    with pytest.raises(ValueError, match="nothing to map"):
+    with pytest.raises(ValueError, match="nothing to ordinate"):
         fit(method, exp, "g", condition="h")
 
 

@@ -31,11 +31,11 @@ def gradient_table(n_samples, width=0.25):
 
 
 def true_stress(scores, condensed, weak=True):
-    mapped, ranks = pdist(scores), condensed.round(11)
-    order = np.lexsort((mapped, ranks))
-    mapped, ranks = mapped[order], ranks[order]
-    targets = mapped if weak else pd.Series(mapped).groupby(ranks).transform("mean")
-    return np.linalg.norm(mapped - isotonic_regression(targets).x) / np.linalg.norm(mapped)
+    apart, ranks = pdist(scores), condensed.round(11)
+    order = np.lexsort((apart, ranks))
+    apart, ranks = apart[order], ranks[order]
+    targets = apart if weak else pd.Series(apart).groupby(ranks).transform("mean")
+    return np.linalg.norm(apart - isotonic_regression(targets).x) / np.linalg.norm(apart)
 
 
 @pytest.fixture
@@ -207,7 +207,7 @@ def test_bad_options(exp, options, message):
     assert not exp.ordinations
 
 
-def test_tables_that_cannot_be_mapped(table):
+def test_tables_that_cannot_be_apart(table):
     with pytest.raises(ValueError, match="at least 3 samples"):
         od.nmds(table[:2], 1)
     with pytest.raises(ValueError, match="Every dissimilarity is zero"):

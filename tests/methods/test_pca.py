@@ -203,11 +203,11 @@ def test_aliased_and_constant_conditions_remove_nothing_more(exp):
 def test_imputing_recovers_a_table_of_low_rank(storage):
     rng = np.random.default_rng(0)
     whole = rng.normal(size=(40, 2)) @ rng.normal(size=(2, 12)) + 3
-    gappy = np.where(rng.random(whole.shape) < 0.1, np.nan, whole)
-    exp = od.OrdinationExperiment(storage(gappy))
+    incomplete = np.where(rng.random(whole.shape) < 0.1, np.nan, whole)
+    exp = od.OrdinationExperiment(storage(incomplete))
     pca = od.pca(exp, 2, missing="impute")
     np.testing.assert_allclose(pca.reconstruct(), whole, atol=1e-4)
-    assert exp.to_frame().isna().sum().sum() == np.isnan(gappy).sum()
+    assert exp.to_frame().isna().sum().sum() == np.isnan(incomplete).sum()
 
 
 def test_imputing_needs_something_to_go_on(table):
@@ -265,19 +265,19 @@ def test_scanpy_takes_the_result_for_its_own():
 @pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array])
 def test_new_samples_are_imputed_as_the_fitted_ones_were(storage):
     wine = od.datasets.wine().to_frame()
-    gappy = wine.mask(np.random.default_rng(0).random(wine.shape) < 0.1).to_numpy()
-    pca = od.pca(storage(gappy), 3, scale=True, missing="impute")
-    np.testing.assert_allclose(pca.project(storage(gappy[:20])), pca.scores()[:20], atol=1e-3)
+    incomplete = wine.mask(np.random.default_rng(0).random(wine.shape) < 0.1).to_numpy()
+    pca = od.pca(storage(incomplete), 3, scale=True, missing="impute")
+    np.testing.assert_allclose(pca.project(storage(incomplete[:20])), pca.scores()[:20], atol=1e-3)
 
 
 def test_gaps_in_new_samples_alone_are_imputed_only_on_request():
     rng = np.random.default_rng(0)
     whole = rng.normal(size=(40, 2)) @ rng.normal(size=(2, 12)) + 3
-    gappy = np.where(np.eye(3, 12), np.nan, whole[:3])
+    incomplete = np.where(np.eye(3, 12), np.nan, whole[:3])
     pca = od.pca(whole[3:], missing="impute")
-    np.testing.assert_allclose(pca.project(gappy), pca.project(whole[:3]), atol=1e-3)
+    np.testing.assert_allclose(pca.project(incomplete), pca.project(whole[:3]), atol=1e-3)
     with pytest.raises(ValueError, match="3 missing values.*missing='impute'"):
-        od.pca(whole[3:]).project(gappy)
+        od.pca(whole[3:]).project(incomplete)
 
 
 def test_correlations_are_about_the_means_though_the_fit_is_not(table):

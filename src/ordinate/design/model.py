@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 from anndata import AnnData
 
 from ordinate._base.messages import counted, listing, warn
@@ -154,20 +155,23 @@ class Model:
 
 @dataclass(frozen=True)
 class Conditions:
-    """What a fitted ordination partialled out, read from the result."""
+    """What a fitted ordination partialled out, read from the result. It is false if nothing."""
 
-    ordination: Ordination
     coding: Coding
+    fit: xr.Dataset | None = None
 
     @classmethod
-    def of(cls, data: object) -> Conditions | None:
-        """Those of ``data``, if it is an ordination that was fitted with ``condition=``."""
+    def of(cls, data: object) -> Conditions:
+        """Those of ``data``. Anything but an ordination has none."""
         if not isinstance(data, Ordination):
-            return None
-        attrs = data.dataset.attrs
+            return cls([])
+        fit = data.dataset
         # A PCA has no constraints, so all of its terms are conditions.
-        coding = json.loads(attrs.get("coding", "[]"))[: attrs.get("condition_terms")]
-        return cls(data, coding) if coding else None
+        coding = json.loads(fit.attrs.get("coding", "[]"))
+        return cls(coding[: fit.attrs.get("condition_terms")], fit)
+
+    def __bool__(self) -> bool:
+        return bool(self.coding)
 
     @property
     def sources(self) -> list[str]:
@@ -185,7 +189,7 @@ class Conditions:
 
         The ordination's distances lack those degrees of freedom. A db-RDA's are whole: ``None``.
         """
-        if (columns := self.ordination.dataset.get("condition_design")) is None:
+        if self.fit is None or (columns := self.fit.get("condition_design")) is None:
             return None
         columns = columns if ids is None else columns.sel(sample=ids.to_numpy())
         return Design.of_numbers(columns.to_numpy(), "condition=")
@@ -194,7 +198,7 @@ class Conditions:
         """Their design matrix for new samples, coded as in the fit."""
         if absent := [name for name in self.sources if name not in map(str, samples.columns)]:
             raise ValueError(
-                f"{self.ordination.name!r} partials out {listing(absent)}, so the new samples need "
+                f"The ordination partials out {listing(absent)}, so the new samples need "
                 "that metadata too. Pass them as an experiment that has it."
             )
         return apply_coding(self.coding, samples)

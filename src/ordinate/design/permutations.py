@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,8 +17,8 @@ from ordinate.core.arguments import (
     PermutationsLike,
 )
 from ordinate.core.metadata import column_or_values, is_quantity
-from ordinate.core.ordination import Ordination
 from ordinate.design.formula import Variable
+from ordinate.design.model import Conditions
 from ordinate.numerics.stats.permutations import Exchanges, Permutations
 
 
@@ -141,7 +140,7 @@ class PermutationDesign:
 
         Samples that were centred within groups are no longer interchangeable across them.
         """
-        removed = dict.fromkeys(name for it in tested for name in _groups_looked_past(it))
+        removed = dict.fromkeys(name for it in tested for name in Conditions.of(it).groups)
         if self.codes or not isinstance(self.asked, int):
             return self
         if not (names := [name for name in removed if name in samples.columns]):
@@ -341,14 +340,6 @@ class PermutationDesign:
 
     def _title(self, option: str) -> str:
         return f"{option} ({', '.join(self.names[option])})" if option in self.names else option
-
-
-def _groups_looked_past(data: Any) -> list[str]:
-    """The categories in the ``condition=`` of data that is an ordination."""
-    attrs = data.dataset.attrs if isinstance(data, Ordination) else {}
-    # A PCA keeps the coding of its conditions alone.
-    terms = json.loads(attrs.get("coding", "[]"))[: attrs.get("condition_terms")]
-    return [part["column"] for parts in terms for part in parts if part["levels"]]
 
 
 def _codes(samples: pd.DataFrame, given: ColumnLike, option: str) -> Array:

@@ -36,7 +36,7 @@ from ordinate.preprocessing.checks import (
     require_non_negative,
 )
 from ordinate.preprocessing.mixed_types import category_types, with_categories
-from ordinate.preprocessing.pipeline import TableInput, prepare, unused_columns
+from ordinate.preprocessing.pipeline import TableInput, unused_columns
 from ordinate.preprocessing.transforms.apply import (
     fit_transform,
     repeat_transform,
@@ -108,7 +108,9 @@ def prepare_and_measure(
 ) -> tuple[TableInput, Distances]:
     """The table of ``experiment_for(data)``, with the options of ``prepare``, and its distances."""
     is_mixed = _parse(spec).metric.mixed is not None
-    prepared = prepare(experiment, allow_missing=is_mixed, allow_categories=is_mixed, **options)
+    prepared = TableInput.of(
+        experiment, allow_missing=is_mixed, allow_categories=is_mixed, **options
+    )
     prepared = replace(prepared, unused=unused_columns(data, experiment, metadata))
     params = prepared.params | ({"left_out": list(prepared.unused)} if prepared.unused else {})
     types = category_types(experiment.features, prepared.table.feature_ids)

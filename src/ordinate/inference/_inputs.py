@@ -30,7 +30,6 @@ from ordinate.design.matrix import formula_columns
 from ordinate.design.permutations import PermutationDesign, Scheme
 from ordinate.distances.pipeline import DistanceInput
 from ordinate.inference._results import describe, shown_columns
-from ordinate.methods._complete_cases import complete_distances
 from ordinate.numerics.stats.permutations import benjamini_hochberg
 from ordinate.preprocessing.transforms.apply import parse
 
@@ -64,9 +63,8 @@ def distances_to_test(
         what = f"Testing the distances of {counted(n_samples, 'sample')}"
         require_memory(n_bytes, what, "Test a subset, or averages.")
 
-    options: dict[str, Any] = {"distance": None, "missing": "raise", **measuring}
-    source = complete_distances(
-        data, formulas=formulas, design=strata, check_size=check_size, **options
+    source = DistanceInput.of(
+        data, formulas=formulas, metadata=strata, check_size=check_size, **measuring
     )
     require_testable(source.distances)
     return source

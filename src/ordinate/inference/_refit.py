@@ -16,7 +16,7 @@ from ordinate.core.test_result import (
 )
 from ordinate.numerics.stats.axes import PcaProblem
 from ordinate.numerics.tables.blocks import by_rows, load
-from ordinate.preprocessing.pipeline import fitted_table
+from ordinate.preprocessing.fitted import fitted_table
 
 _FEWEST_SAMPLES = 3
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from ordinate._base.messages import counted, listing
 from ordinate._base.typing import Array
+from ordinate.design.model import Model
 from ordinate.design.permutations import PermutationDesign, Scheme, Untestable
 from ordinate.inference._error_strata import Strata
-from ordinate.methods._model import Model
 from ordinate.numerics.linalg.qr import completed, orthonormal_basis
 from ordinate.numerics.stats.error_strata import Units
 from ordinate.numerics.stats.f_tests import FTest, f_ratio

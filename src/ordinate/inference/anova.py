@@ -21,8 +21,9 @@ from ordinate.core.provenance.inputs import TestedInput
 from ordinate.core.test_result import (
     TestKind,
 )
+from ordinate.design.model import Model
 from ordinate.design.permutations import PermutationDesign, Scheme, Untestable
-from ordinate.distances.pipeline import fitted_distances
+from ordinate.distances.fitted import fitted_distances
 from ordinate.inference._error_strata import Strata
 from ordinate.inference._results import (
     TERM_PHRASES,
@@ -42,13 +43,12 @@ from ordinate.inference._terms import (
     residual_of,
     term_tests,
 )
-from ordinate.methods._constrained import variances
-from ordinate.methods._model import Model
+from ordinate.methods._linear import variances
 from ordinate.methods.ca import profiles
 from ordinate.numerics.linalg.pcoa import corrected_squares
 from ordinate.numerics.linalg.qr import completed
 from ordinate.numerics.stats.inertia import Effect, Inertia, Roles, effect_tests
-from ordinate.preprocessing.pipeline import fitted_table
+from ordinate.preprocessing.fitted import fitted_table
 
 _ANOVA = TestKind(
     name="anova",

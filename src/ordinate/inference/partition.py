@@ -32,10 +32,10 @@ from ordinate.core.test_result import (
     in_words,
 )
 from ordinate.design.matrix import design, formula_columns
+from ordinate.distances.pipeline import DistanceInput
 from ordinate.methods import ca
-from ordinate.methods._complete_cases import complete_distances, complete_table
-from ordinate.methods._constrained import checked_variances
-from ordinate.methods._model import adjusted_r2, expected_r2
+from ordinate.methods._constrained import adjusted_r2, expected_r2
+from ordinate.methods._linear import checked_variances
 from ordinate.numerics.linalg.qr import orthonormal_basis
 from ordinate.numerics.stats.inertia import Inertia
 from ordinate.preprocessing.pipeline import TableInput
@@ -142,8 +142,8 @@ def partition(
     checked = {f"sets[{name!r}]": formula for name, formula in formulas.items()}
     origin: dict[str, Any] = {}
     if method == "dbrda":
-        source = complete_distances(
-            data, distance, missing, checked, check_size=_require_room, **options
+        source = DistanceInput.of(
+            data, distance, formulas=checked, missing=missing, check_size=_require_room, **options
         )
         samples, condensed = source.distances.samples, source.distances.condensed
         cloud = Inertia.of_distances(condensed**2, len(samples))
@@ -152,7 +152,7 @@ def partition(
         prepared, origin["distance"] = source.prepared, source.distances.metric
         every, given = source.experiment.samples, source.as_input(data)
     else:
-        prepared = complete_table(data, missing, checked, **options)
+        prepared = TableInput.of(data, formulas=checked, missing=missing, **options)
         if method == "cca":
             table = ca.profiles(ca.as_counts(prepared).table)
         else:

@@ -20,11 +20,11 @@ from ordinate.core.arguments import (
     TransformSpec,
 )
 from ordinate.core.metadata import is_quantity
-from ordinate.core.ordination import Ordination
 from ordinate.core.test_result import (
     TestKind,
 )
 from ordinate.design.matrix import Design, Term, design
+from ordinate.design.model import Conditions, Model
 from ordinate.design.permutations import PermutationDesign, Untestable
 from ordinate.inference._inputs import (
     Measuring,
@@ -51,7 +51,6 @@ from ordinate.inference._terms import (
     residual_of,
     term_tests,
 )
-from ordinate.methods._model import Model
 from ordinate.numerics.stats.f_tests import one_way_test
 from ordinate.numerics.stats.inertia import Inertia
 from ordinate.numerics.stats.permutations import Permutations
@@ -150,7 +149,7 @@ def permanova(
     ).within_conditions(samples, [data])
     squares, n_samples = distances.condensed**2, len(distances.ids)
     terms, total = design(formula, samples), squares.sum() / n_samples
-    conditions = _conditions_of(data, distances.ids)
+    conditions = Conditions.of(data).removed(distances.ids)
     tests, rank, residual = _test(squares, terms, conditions, sampling, by, as_vegan)
 
     facts = {
@@ -228,7 +227,7 @@ def pairwise_permanova(
         sides = (codes[kept] == other).astype(np.intp)
         squares = distances.aligned_to(distances.samples[[]][kept]).condensed ** 2
         totals.append(squares.sum() / len(sides))
-        conditions = None if as_vegan else _conditions_of(data, distances.ids[kept])
+        conditions = None if as_vegan else Conditions.of(data).removed(distances.ids[kept])
         part = {"name": column, "column": column, "levels": list(map(str, pair)), "baseline": True}
         term, of_pair = Design.of([[part]], sides[:, None] * 1.0), sampling.subset(kept)
         try:
@@ -278,14 +277,6 @@ def _test(
     require_residual(n_samples, rank := model.directions.shape[1])
     cloud = Inertia.of_distances(squares, n_samples)
     return term_tests(cloud, model, sampling, by, as_vegan), rank, residual_of(cloud, model)
-
-
-def _conditions_of(data: DataOrDistances, ids: pd.Index) -> Design | None:
-    """What an ordination took out of its distances. Those degrees of freedom are spent."""
-    if not isinstance(data, Ordination) or "condition_design" not in data.dataset:
-        return None
-    removed = data.dataset["condition_design"].sel(sample=ids.to_numpy())
-    return Design.of_numbers(removed.to_numpy(), "condition=")
 
 
 def _only_groups(model: Design) -> Array | None:

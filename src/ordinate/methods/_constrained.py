@@ -69,8 +69,8 @@ def describe_fit(
     """
     if not fit.eigenvalues.size:
         raise ValueError(
-            "There is nothing to map: the samples are all alike, or differ only as condition= "
-            "predicts."
+            "There is nothing to ordinate: the samples are all alike, or differ only as "
+            "condition= predicts."
         )
     model.describe(details)
     is_constrained = np.arange(len(fit.eigenvalues)) < fit.n_constrained
@@ -132,7 +132,3 @@ def residualise(ordination: Ordination, positions: pd.DataFrame, new: NewSamples
     shifts = (values - fit["design_means"].to_numpy()) @ fit["design_shifts"].to_numpy()
     shifts[np.ix_(~known, ~fit["constrained"].to_numpy())] = np.nan
     return positions - shifts
-
-
-# Forwards, until the last importers have moved.
-from ordinate.methods._linear import checked_variances, variances  # noqa: E402, F401

@@ -42,7 +42,7 @@ def ca(
     features: FeatureChoice = None,
     name: str | None = None,
 ) -> Ordination:
-    """Correspondence analysis: the map of the chi-square distances between samples' profiles.
+    """Correspondence analysis: an ordination of the chi-square distances between samples' profiles.
 
     Parameters
     ----------
@@ -73,8 +73,8 @@ def ca(
     axes = decompose(table, n_axes)
     if not axes.eigenvalues.size:
         raise ValueError(
-            "There is nothing to map: it takes at least two samples that hold the features in "
-            "different proportions."
+            "There is nothing to ordinate: it takes at least two samples that hold the features "
+            "in different proportions."
         )
     details = Details()
     describe_table(details, table)

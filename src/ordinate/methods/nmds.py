@@ -56,10 +56,10 @@ def nmds(
     features: FeatureChoice = None,
     name: str | None = None,
 ) -> Ordination:
-    """Map the samples so that their distances keep the rank order of their dissimilarities.
+    """Place the samples so that their distances keep the rank order of their dissimilarities.
 
-    It minimises Kruskal's stress-1 from several starts, and stores the best map, centred and turned
-    to its principal axes. For bounded metrics, one unit on the map halves similarity.
+    It minimises Kruskal's stress-1 from several starts, and stores the best configuration, centred
+    and turned to its principal axes. For bounded metrics, one unit of it halves similarity.
 
     Parameters
     ----------
@@ -105,7 +105,7 @@ def nmds(
     )
     distances = source.distances
     if not distances.condensed.any():
-        raise ValueError("Every dissimilarity is zero, so there is nothing to map.")
+        raise ValueError("Every dissimilarity is zero, so there is nothing to ordinate.")
     first = None if init is None else _first_start(init, distances.ids, n_axes)
 
     search = Search(_dissimilarities(distances), n_axes, ties == "weak")
@@ -132,7 +132,7 @@ def nmds(
 
 
 def project(ordination: Ordination, new: NewSamples) -> pd.DataFrame:
-    """Put each new sample where it adds least stress to the map, which stays as it is."""
+    """Put each new sample where it adds least stress to the configuration, which stays as it is."""
     from ordinate.numerics.nmds.projection import Configuration, Curve
 
     apart, dataset = distances_to_fitted(ordination, new), ordination.dataset
@@ -141,8 +141,8 @@ def project(ordination: Ordination, new: NewSamples) -> pd.DataFrame:
     fitted = Configuration(dataset["scores"].to_numpy().T.copy(), curve, ordination.stress)
     if (strangers := apart.index[np.ptp(values, axis=1) <= curve.tolerance]).size:
         warn(
-            f"The map says little about {listing(strangers)}, which differ equally from every "
-            "fitted sample. They may share no feature with any."
+            f"The ordination says little about {listing(strangers)}, which differ equally from "
+            "every fitted sample. They may share no feature with any."
         )
     n_parts = min(len(values), 1 + values.size // _PLACED_AT_ONCE)
     positions = np.vstack(list(parallel_map(fitted.project, np.array_split(values, n_parts))))
@@ -150,7 +150,7 @@ def project(ordination: Ordination, new: NewSamples) -> pd.DataFrame:
 
 
 def shepard(ordination: Ordination, n_axes: int | None = None) -> pd.DataFrame:
-    """A row a pair, by rising ``dissimilarity``: its ``distance`` on the map, and the ``fit``.
+    """A row a pair, by rising ``dissimilarity``: its ``distance`` in the scores, and ``fit``.
 
     The fit is the monotone regression. Any ordination will do, on its first ``n_axes`` axes.
     """
@@ -161,9 +161,9 @@ def shepard(ordination: Ordination, n_axes: int | None = None) -> pd.DataFrame:
     data = _dissimilarities(fitted_distances(ordination, "A Shepard diagram"))
     points = ordination.scores().to_numpy()[:, :n_axes].T.copy()
     ranking = data.ranked()
-    order, mapped, fit = monotone_fit(points, ranking, ordination.params.get("ties") != "strong")
+    order, distance, fit = monotone_fit(points, ranking, ordination.params.get("ties") != "strong")
     dissimilarity = np.maximum.accumulate(data.of_pairs(ranking.pairs[order]))
-    return pd.DataFrame({"dissimilarity": dissimilarity, "distance": mapped, "fit": fit})
+    return pd.DataFrame({"dissimilarity": dissimilarity, "distance": distance, "fit": fit})
 
 
 def _check_size(n_axes: int, n_samples: int) -> None:
@@ -208,17 +208,15 @@ def _warn_of_doubts(
         warn(
             f"The samples fall into {n_groups} disconnected groups, with nothing but the largest "
             f"dissimilarity between them, as when they share no feature. Outside the largest are "
-            f"{listing(outside)}. The groups' places on the map are arbitrary: analyse them apart."
+            f"{listing(outside)}. The groups' relative places are arbitrary: analyse them apart."
         )
     elif n_groups > 1:
-        warn(
-            "The samples are disconnected: all dissimilarities are equal, so the map is arbitrary."
-        )
+        warn("The samples are disconnected: all dissimilarities are equal, so any layout will do.")
     if stress < _NEAR_ZERO:
         warn(
             f"The stress is nearly zero ({stress:.1g}). There may be too few samples for the axes, "
             "or groups or outliers so distinct that the rest collapse into points; then ranks do "
-            "not settle the map. Use PCoA (od.pcoa), a transform that tames the largest "
+            "not settle the layout. Use PCoA (od.pcoa), a transform that tames the largest "
             "values (transform='sqrt'), or fewer axes."
         )
     elif not repeats and n_starts > 1:

@@ -81,7 +81,7 @@ def pca(
         mean square. Constant features are then named in a warning and play no part.
     weights
         Sample weights, as a Series, an array or a column's name. Only their ratios matter. A
-        sample of weight zero is placed on the map without shaping it.
+        sample of weight zero is given scores without shaping the axes.
     feature_weights
         Feature weights, given likewise. Each multiplies its feature's variance, after scaling.
     ddof
@@ -218,7 +218,7 @@ def _feature_weights(given: ColumnLike | None, prepared: TableInput) -> Array | 
 
 
 def _imputed(table: Table, row_weights: Array, n_axes: int | None) -> tuple[Array, int]:
-    """The table with its gaps filled, and how many axes filled them."""
+    """The table with its missing values filled in, and how many axes filled them."""
     values, counts = table.values, row_weights > 0
     in_samples, in_features = find_cells(values, np.isnan, among=counts)
     for kind, empty in (

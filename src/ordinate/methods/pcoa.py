@@ -51,7 +51,7 @@ def pcoa(
     features: FeatureChoice = None,
     name: str | None = None,
 ) -> Ordination:
-    """Principal coordinates analysis: the map whose distances are nearest to the given ones.
+    """Principal coordinates analysis: the points whose distances come nearest to the given ones.
 
     Parameters
     ----------
@@ -66,8 +66,8 @@ def pcoa(
         Add the least constant that leaves no negative eigenvalue: ``"lingoes"`` to the squared
         distances, or ``"cailliez"`` to the distances.
     weights
-        Sample weights, as a Series, an array or a column's name. A sample of weight zero is placed
-        on the map without shaping it.
+        Sample weights, as a Series, an array or a column's name. A sample of weight zero is given
+        scores without shaping the axes.
     assay, transform, features
         Which table to analyse, applied in that order.
     name
@@ -126,7 +126,7 @@ def size_check(correction: Correction) -> Callable[[int], None]:
     check_choice("correction", correction, ("lingoes", "cailliez", None))
 
     def check_size(n_samples: int) -> None:
-        what = f"Mapping the distances of {counted(n_samples, 'sample')}"
+        what = f"Ordinating the distances of {counted(n_samples, 'sample')}"
         remedy = "Use fewer samples, or od.pca or od.rda after a transform such as 'hellinger'."
         require_memory((_BYTES_A_CELL + 16 * bool(correction)) * n_samples**2, what, remedy)
 
@@ -142,8 +142,8 @@ def inner_products(
     shaping = distances if weights.all() else distances.aligned_to(distances.samples[weights > 0])
     if not shaping.condensed.any():
         raise ValueError(
-            f"There is nothing to map in {counted(len(shaping.ids), 'sample')}: it takes at least "
-            "two that differ."
+            f"There is nothing to ordinate in {counted(len(shaping.ids), 'sample')}: it takes at "
+            "least two that differ."
         )
     constant = gower.additive_constant(shaping.condensed, len(shaping.ids), correction)
     return gower.inner_products(distances.condensed, weights, correction, constant), constant

@@ -13,7 +13,7 @@ from ordinate.core.test_result import (
     MEASURING,
     About,
 )
-from ordinate.distances.pipeline import fitted_distances
+from ordinate.distances.fitted import fitted_distances
 from ordinate.distances.record import METRICS
 from ordinate.reporting.context import ReportContext, has_table, is_whole, require_current
 

@@ -12,8 +12,9 @@ from anndata import AnnData
 
 from ordinate._base.messages import log
 from ordinate._base.typing import Array
-from ordinate.core.provenance.fingerprint import sample_fingerprints, table_fingerprint
+from ordinate.core.provenance.fingerprint import id_keys, storable
 from ordinate.core.storage import state
+from ordinate.numerics.tables.hashing import RowHasher, digest
 
 # Marks what took part in a fit. Other features are 0 in varm, and other samples NaN in obsm.
 _MASK = "used"
@@ -24,7 +25,7 @@ _MARK = "fit"
 _MARKED_ROWS = 1000
 # Tells when other coordinates have been written over the scores, as by sc.tl.ingest.
 _SCORES_MARK = "scores_fingerprints"
-_MARKED_AXES = 4
+_AXIS_KEYS = id_keys("0123")  # of the first four axes
 
 
 def stored_names(adata: AnnData) -> list[str]:
@@ -163,9 +164,7 @@ def _lay_out(
             values = _spread(values.T, rows["sample"], np.nan).T
         slots[slot, key] = values[:, None] if values.ndim == 1 else values
     slots["obsm", f"{name}__{_SCORES_MARK}"] = _scores_mark(slots["obsm", f"X_{name}"])
-    head = dataset.variables["scores"].values[:_MARKED_ROWS]
-    labels = dataset.indexes["sample"][:_MARKED_ROWS], dataset.indexes["axis"]
-    mark = int(table_fingerprint(head, *labels)[:13], 16)  # as many digits as a float holds
+    mark = _fit_mark(dataset)
     for slot, dim in (("obsm", "sample"), ("varm", "feature")):
         if dim in rows:
             slots[slot, f"{name}__{_MARK}"] = np.full((len(ids[dim]), 1), float(mark))
@@ -177,8 +176,15 @@ def _lay_out(
 
 
 def _scores_mark(scores: Array) -> Array:
-    first = np.asarray(scores)[:, :_MARKED_AXES]
-    return sample_fingerprints(first, pd.RangeIndex(first.shape[1]).astype(str))[:, None]
+    first = np.asarray(scores)[:, : len(_AXIS_KEYS)]
+    return storable(RowHasher(_AXIS_KEYS[: first.shape[1]], len(first))(first))[:, None]
+
+
+def _fit_mark(dataset: xr.Dataset) -> int:
+    """A number that tells one fit from another, with no more digits than a float holds."""
+    head = dataset.variables["scores"].values[:_MARKED_ROWS]
+    hashes = RowHasher(id_keys(dataset.get_index("axis")), len(head))(head)
+    return int(digest(hashes, id_keys(dataset.get_index("sample")[:_MARKED_ROWS]))[:13], 16)
 
 
 def _rows_of(ids: pd.Index, fitted: pd.Index) -> Array:
