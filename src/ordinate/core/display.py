@@ -53,7 +53,7 @@ def describe_experiment(experiment: OrdinationExperiment) -> Description:
 
 
 def describe_ordination(ordination: Ordination) -> Description:
-    dataset, params = ordination.dataset, ordination.params
+    dataset, params, traits = ordination.dataset, ordination.params, ordination.traits
     attrs = dataset.attrs
     sizes = [
         counted(dataset.sizes[dim], dim) for dim in ("sample", "feature") if dim in dataset.sizes
@@ -75,13 +75,13 @@ def describe_ordination(ordination: Ordination) -> Description:
             rows["out of date"] = f"{_some(edited)} changed since the fit; refit it"
     if (asked := params.get("transform", "")) in TRANSFORMS and TRANSFORMS[asked].choose:
         rows["transform"] += f" (chosen by {TRANSFORMS[asked].name!r})"
-    if "r2" in attrs:
+    if traits.is_constrained:
         rows["r2"] = f"{ordination.r2:.4f}, adjusted {ordination.adjusted_r2:.4f}"
-    if "eigenvalues" in dataset:
+    if traits.eigenvalues:
         rows["explained"] = _some((f"{k} {v:.1%}" for k, v in ordination.explained.items()), 5)
     if dataset.sizes.get("negative_axis"):
         rows["negative eigenvalues"] = f"down to {ordination.negative_eigenvalues.min():.4g}"
-    if "stress" in attrs:
+    if traits.has_stress:
         found = f"found again in {ordination.repeats} of {len(ordination.starts) - 1} other starts"
         rows["stress"] = f"{ordination.stress:.4f}, {found}"
     size = f"{' x '.join(sizes)}, {counted(len(ordination.axes), 'axis')}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
@@ -217,7 +218,8 @@ class Ordination:
     @property
     def starts(self) -> pd.DataFrame:
         """A row for each start."""
-        self._attribute("stress")
+        if not self.traits.has_stress:
+            raise self._lacks("starts")
         columns = [str(key) for key, it in self._dataset.items() if it.dims == ("start",)]
         return pd.DataFrame({key.removeprefix("start_"): self._series(key) for key in columns})
 
@@ -284,10 +286,10 @@ class Ordination:
             raise ValueError(
                 f"n_axes= is {n_axes}, but there are {counted(len(self.axes), 'axis')}."
             )
-        scores = self._values("fitted_scores" if "fitted_scores" in self._dataset else "scores")
+        scores = self._values("fitted_scores" if self.traits.is_constrained else "scores")
         require_memory(8 * len(scores) * len(scale), "The reconstruction", "Take a subset first.")
         loadings = self._values("loadings")[:, :n_axes]
-        if self.method == "sparse_pca":  # its loadings are not orthogonal
+        if not self.traits.is_orthogonal:
             self.require_whole("Reconstruction", ("feature",))
             loadings = np.linalg.pinv(loadings).T
         table = scores[:, :n_axes] @ (loadings.T * scale)
@@ -409,7 +411,7 @@ class Ordination:
         rows = locate(self._labels(kind), metadata.index, kind, "the experiment", remedy)
         return metadata.iloc[rows].copy()
 
-    def _labels(self, dim: Any) -> pd.Index:
+    def _labels(self, dim: Hashable) -> pd.Index:
         if dim not in self._dataset.sizes:
             raise self._lacks(f"{dim}s")
         return self._dataset.get_index(dim).copy()
@@ -419,7 +421,9 @@ class Ordination:
             raise self._lacks(what or variable)
         return self._dataset.variables[variable].values
 
-    def _frame(self, variable: str, factor: Any = 1.0, what: str | None = None) -> pd.DataFrame:
+    def _frame(
+        self, variable: str, factor: Array | float = 1.0, what: str | None = None
+    ) -> pd.DataFrame:
         values = self._values(variable, what) * factor
         index = self._labels(self._dataset.variables[variable].dims[0])
         return pd.DataFrame(values, index, self.axes, copy=False)

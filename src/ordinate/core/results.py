@@ -181,9 +181,10 @@ def store(
         # Weights that were worked out before a subset are not what their call would give now.
         if isinstance(given := params.get(option), pd.Series) and len(given) != size:
             params[option] = given.to_numpy()
-    _note_columns(details, "sample", experiment.samples, shaped_by)
-    of_features = columns_behind(params.get("feature_weights"))
-    _note_columns(details, "feature", experiment.features, of_features)
+    if shaped_by:
+        _note_columns(details, "sample", experiment.samples, shaped_by)
+    if of_features := columns_behind(params.get("feature_weights")):
+        _note_columns(details, "feature", experiment.features, of_features)
     dataset = _as_dataset(details)
     fitted = {dim: dataset.sizes[dim] for dim in _CARRIED if dim in dataset.sizes}
     attrs = {"method": method, "params": params, "fitted": fitted, "shaped_by": shaped_by}
@@ -195,7 +196,7 @@ def store(
 
 def _note_columns(details: Details, kind: str, frame: pd.DataFrame, names: list[str]) -> None:
     """Keep the fingerprints that tell later whether these metadata columns have been edited."""
-    if names and (found := row_fingerprints(frame, names, pd.Index(details.labels[kind]))):
+    if found := row_fingerprints(frame, names, pd.Index(details.labels[kind])):
         fingerprints = np.column_stack([*found.values()])
         details.add(kind, f"{kind}_column", **{f"{kind}_column_fingerprints": fingerprints})
         details.labels[f"{kind}_column"] = list(found)

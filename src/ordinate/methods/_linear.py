@@ -32,7 +32,7 @@ def check_fit(
 ) -> None:
     """Refuse a fit without axes, and say what was left out of any other."""
     if not n_found:
-        raise ValueError("There is nothing to map: the samples do not differ in any feature.")
+        raise ValueError("There is nothing to ordinate: the samples do not differ in any feature.")
     if scale and (constant := feature_ids[table.constant]).size:
         warn(
             f"Left {counted(constant.size, 'constant feature')} out of the fit, since there is no "

@@ -157,7 +157,7 @@ def project(ordination: Ordination, new: NewSamples) -> pd.DataFrame:
     # A copy of a fitted sample is that sample, whose distance to itself no correction changes.
     copies = np.flatnonzero(values.min(axis=1) == 0)
     squares[copies, values.argmin(axis=1)[copies]] = 0
-    scores = fit.get("fitted_scores", fit["scores"]).to_numpy()
+    scores = fit["fitted_scores" if ordination.traits.is_constrained else "scores"].to_numpy()
     inertia, weights = fit["sample_inertia"].to_numpy(), ordination.weights.to_numpy()
     placed = gower.add_points(squares, inertia, scores, weights)
     return pd.DataFrame(placed, across.index.rename("sample"), ordination.axes)

@@ -226,7 +226,7 @@ def unused_columns(
 
 def left_out(experiment: OrdinationExperiment, ids: pd.Index, unused: Collection[str] = ()) -> str:
     """The samples that are not among ``ids``, and the unused columns, in words."""
-    parts, every = [], experiment.samples.index
+    parts, every = [], experiment.adata.obs_names
     if len(every) > len(ids):
         dropped = every[~every.isin(ids)]
         parts.append(f"{counted(dropped.size, 'sample')} with missing values: {listing(dropped)}")

@@ -23,7 +23,7 @@ from ordinate.inference.covariates import CovariateFit, project_covariates
 from ordinate.numerics.tables.hashing import RowHasher
 from ordinate.numerics.tables.statistics import TableStats, table_stats
 from ordinate.plot._data.axes import count_spots
-from ordinate.preprocessing.pipeline import fitted_table
+from ordinate.preprocessing.fitted import fitted_table
 from ordinate.reporting.disclosure import why_withheld, without_values
 
 MOST_COLUMNS = 50  # that are examined without being asked for
