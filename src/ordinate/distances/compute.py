@@ -84,9 +84,9 @@ def distance(
     if options and not isinstance(metric, str):
         raise ValueError("Give the options either as keywords or in a (name, options) pair.")
     spec = (metric, options) if isinstance(metric, str) and options else metric
-    of_table = {"assay": assay, "transform": transform, "features": features}
-    prepared, distances = prepare_and_measure(data, experiment_for(data, spec), spec, **of_table)
-    distances.measured_from = prepared.as_input(distance=spec)
+    of_table: dict[str, Any] = {"assay": assay, "transform": transform, "features": features}
+    source, distances = prepare_and_measure(data, experiment_for(data, spec), spec, **of_table)
+    distances.measured_from = source.as_input(distance=spec)
     return distances
 
 
@@ -95,7 +95,7 @@ def experiment_for(
 ) -> OrdinationExperiment:
     """The experiment that a metric measures. ``metadata`` names columns that are no features."""
     name = spec[0] if isinstance(spec, tuple | list) and spec else spec
-    is_mixed = name in METRICS and METRICS[name].mixed is not None
+    is_mixed = isinstance(name, str) and name in METRICS and METRICS[name].mixed is not None
     return with_categories(data, metadata) if is_mixed else as_experiment(data)
 
 
@@ -108,13 +108,11 @@ def prepare_and_measure(
 ) -> tuple[TableInput, Distances]:
     """The table of ``experiment_for(data)``, with the options of ``prepare``, and its distances."""
     is_mixed = _parse(spec).metric.mixed is not None
-    prepared = TableInput.of(
-        experiment, allow_missing=is_mixed, allow_categories=is_mixed, **options
-    )
-    prepared = replace(prepared, unused=unused_columns(data, experiment, metadata))
-    params = prepared.params | ({"left_out": list(prepared.unused)} if prepared.unused else {})
-    types = category_types(experiment.features, prepared.table.feature_ids)
-    return prepared, measure(prepared.table, spec, prepared.samples, params, types, again=False)
+    source = TableInput.of(experiment, allow_missing=is_mixed, allow_categories=is_mixed, **options)
+    source = replace(source, unused=unused_columns(data, experiment, metadata))
+    params = source.params | ({"left_out": list(source.unused)} if source.unused else {})
+    types = category_types(experiment.features, source.table.feature_ids)
+    return source, measure(source.table, spec, source.samples, params, types, again=False)
 
 
 def measure(

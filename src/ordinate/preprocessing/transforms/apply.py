@@ -66,7 +66,7 @@ def transform(
         raise ValueError(
             "With several transforms, give each its options as a (name, options) pair."
         )
-    asked = parse((method, options) if options else method)
+    asked = parse((method, options) if isinstance(method, str) else method)
     if not asked:
         raise ValueError(f"Name a transform: {listing(TRANSFORMS, 30)}.")
     if name is None:
