@@ -14,6 +14,7 @@ from ordinate.core.provenance.fingerprint import (
     table_fingerprint,
     value_fingerprints,
 )
+from ordinate.core.provenance.recording import edited_parts, record_origin
 from ordinate.numerics.tables.hashing import RowHasher
 
 IDS = pd.Index(["s1", "s2", "s3", "s4"])
@@ -100,3 +101,31 @@ def test_any_change_to_a_value_shows_in_its_sample_alone():
             assert list(np.flatnonzero(sample_fingerprints(edited, FEATURES) != before)) == [
                 cell[0]
             ]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [1.5, np.nan, 0.0],
+        ["a", None, "b"],
+        [["a"], ["a", "b"], []],
+        pd.Categorical(["a", None, "b"]),
+        pd.array([1, None, 2], dtype="Int64"),
+        pd.to_datetime(["2024-01-01", None, "2024-01-02"]),
+    ],
+)
+def test_a_step_records_any_kind_of_column(values):
+    exp = od.OrdinationExperiment(np.eye(3))
+    exp.samples["x"] = pd.Series(values, exp.samples.index)
+    record_origin(exp, "made", {})
+    assert edited_parts(exp) == edited_parts(exp.copy()) == edited_parts(exp[::-1]) == []
+    exp.samples["x"] = exp.samples["x"].iloc[::-1].set_axis(exp.samples.index)
+    assert edited_parts(exp) == ["the sample column 'x'"]
+
+
+def test_another_order_of_categories_or_of_rows_is_an_edit():
+    exp = od.datasets.dune()
+    assert edited_parts(od.OrdinationExperiment(exp.adata[::-1].copy())) == ["the sample ids"]
+    use = exp.samples["Use"].cat
+    exp.samples["Use"] = use.reorder_categories(use.categories[::-1])
+    assert edited_parts(exp) == ["the sample column 'Use'"]

@@ -7,6 +7,7 @@ are worked out is part of the format.
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -32,10 +33,14 @@ def series_fingerprint(values: pd.Series) -> str:
     return digest(_value_hashes(values), id_keys(values.index))
 
 
-def sequence_fingerprint(values: pd.Series | pd.Index | Array) -> str:
+def sequence_fingerprint(values: Array) -> str:
     """Of values whose places serve as their ids, so that here the order does count."""
-    hashes = _value_hashes(pd.Series(values, copy=False))
-    return f"{hashes @ (pd.util.hash_array(np.arange(len(hashes))) | np.uint64(1)):016x}"
+    if values.dtype.kind in "biuf":
+        hashes = value_bits(values)
+    else:
+        is_text = pd.api.types.infer_dtype(values, skipna=False) == "string"
+        hashes = pd.util.hash_array(values if is_text else _as_texts(values), categorize=False)
+    return f"{hashes @ _place_keys(len(hashes)):016x}"
 
 
 def table_fingerprint(table: Matrix, sample_ids: pd.Index, feature_ids: pd.Index) -> str:
@@ -85,6 +90,15 @@ def _value_hashes(values: pd.Series) -> Array:
         labels = levels if levels.inferred_type == "string" else map(_as_label, levels)
         bits = np.append(id_keys(labels), missing)[codes]
     return bits * np.uint64(0x9E3779B97F4A7C15)  # carries the last digits into the leading bits
+
+
+def _as_texts(values: Array) -> Array:
+    return np.array([repr(each) for each in values.tolist()], dtype=object)
+
+
+@lru_cache(8)
+def _place_keys(count: int) -> Array:
+    return pd.util.hash_array(np.arange(count)) | np.uint64(1)
 
 
 def _as_label(value: Any) -> str:

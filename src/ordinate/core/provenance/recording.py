@@ -128,14 +128,18 @@ def _fingerprints(experiment: OrdinationExperiment) -> dict[str, str]:
     found = {f"the distances {name!r}": "" for name in experiment.distances}
     for kind, frame in (("sample", experiment.samples), ("feature", experiment.features)):
         rows = frame.iloc[:: len(frame) // _MOST_ROWS + 1]
-        found[f"the {kind} ids"] = f"{sequence_fingerprint(rows.index)} of {len(frame)}"
+        found[f"the {kind} ids"] = f"{sequence_fingerprint(np.asarray(rows.index))} of {len(frame)}"
         found |= {column_part(kind, name): _of_column(values) for name, values in rows.items()}
     return found | {_assay_part(name): _of_table(it) for name, it in experiment.assays.items()}
 
 
 def _of_column(values: pd.Series) -> str:
-    """The type counts too, since text that has become categories has levels in another order."""
-    return f"{sequence_fingerprint(values)} {values.dtype}"
+    """The type counts too, and the order of the categories, since a design depends on both."""
+    array = values.array
+    if not isinstance(array, pd.Categorical):
+        return f"{sequence_fingerprint(np.asarray(array))} {array.dtype}"
+    parts = array.codes, np.asarray(array.categories[:_MOST_ROWS])
+    return " ".join([*map(sequence_fingerprint, parts), *["ordered"] * bool(array.ordered)])
 
 
 def _of_table(table: Matrix) -> str:
