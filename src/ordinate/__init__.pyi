@@ -9,8 +9,8 @@ from .core.experiment import OrdinationExperiment as OrdinationExperiment
 from .core.ordination import Ordination as Ordination
 from .core.test_result import TestResult as TestResult
 from .distances.compute import distance as distance
-from .inference._results import AnovaTable as AnovaTable
-from .inference._results import TestStatistic as TestStatistic
+from .inference._shared.results import AnovaTable as AnovaTable
+from .inference._shared.results import TestStatistic as TestStatistic
 from .inference.anosim import anosim as anosim
 from .inference.anova import anova as anova
 from .inference.choose_axes import AxisChoice as AxisChoice

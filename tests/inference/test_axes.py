@@ -8,7 +8,7 @@ from scipy.linalg import hadamard
 from support import assert_same_axes
 
 import ordinate as od
-from ordinate.inference._refit import recipe_of
+from ordinate.inference._shared.refit import pca_problem
 from ordinate.inference.choose_axes import axis_groups, broken_stick
 from ordinate.numerics.linalg import svd
 from ordinate.numerics.linalg.svd import decompose
@@ -272,7 +272,7 @@ def test_a_resample_is_a_fit_to_the_drawn_samples():
     options = {"scale": True, "weights": "A1", "condition": "Use", "features": 8}
     pca = od.pca(dune, **options)
     groups = np.arange(1, 9)
-    found = bootstrap(recipe_of(pca, "test"), pca.loadings().to_numpy(), groups, 8, 1, seed=0)
+    found = bootstrap(pca_problem(pca, "test"), pca.loadings().to_numpy(), groups, 8, 1, seed=0)
     drawn = np.random.default_rng(0).spawn(1)[0].integers(20, size=20)
     table = dune.to_frame()[pca.features.index].to_numpy()[drawn]
     resample = od.OrdinationExperiment(table, dune.samples.iloc[drawn].reset_index(drop=True))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -19,11 +19,9 @@ from ordinate.core.arguments import (
 from ordinate.core.metadata import column_or_values, is_quantity
 from ordinate.design.formula import Variable
 from ordinate.design.model import Conditions
+from ordinate.design.repeated_measures import RepeatedMeasures
+from ordinate.design.schemes import Scheme, Untestable
 from ordinate.numerics.stats.permutations import Exchanges, Permutations
-
-
-class Untestable(ValueError):
-    """The permutations that are allowed say nothing about a term."""
 
 
 def read_permutations(given: PermutationsLike) -> int | Array:
@@ -55,46 +53,6 @@ def free_or_given(asked: int | Array, n_samples: int, seed: int) -> Permutations
             "samples, or pass a number."
         )
     return Permutations.given(asked)
-
-
-# With fewer, p cannot reach 0.05.
-_FEWEST_EXCHANGES = 20
-_LEAST_LEVEL = 0.2  # a stratum's share of the level, however little a term varies there
-_DIGITS = 9  # beyond which directions differ only by rounding
-
-
-@dataclass(frozen=True, eq=False)
-class Scheme:
-    """The permutations that test a term, and their description."""
-
-    permutations: Permutations
-    kind: str  # such as "within units of 'subject'"
-    account: str = ""  # the F of each error stratum
-    also: Scheme | None = None  # for a term that is tested both between and within units
-
-    @classmethod
-    def of_all(cls, schemes: Sequence[Scheme], account: str = "") -> Scheme:
-        """That of a test in one stratum, or in two."""
-        return replace(schemes[0], account=account, also=schemes[1] if schemes[1:] else None)
-
-    def __str__(self) -> str:
-        count, also = self.permutations.count, f", and {self.also}" if self.also else ""
-        if self.permutations.complete:
-            return f"{self.kind}, all {count + 1:,} enumerated{also}"
-        return f"{self.kind}, {counted(count, 'permutation')}{also}" if count else "not tested"
-
-
-def combined_p(p: Sequence[float], shares: Sequence[float]) -> tuple[float, int]:
-    """One p from a test in each stratum, and the position of the test that decides it.
-
-    This is Sidak's correction, with the level divided as the term's variation is.
-    """
-    if len(p) == 1:
-        return p[0], 0
-    levels = np.clip(np.divide(shares, sum(shares)), _LEAST_LEVEL, 1 - _LEAST_LEVEL)
-    corrected = 1 - (1 - np.array(p)) ** (1 / levels)
-    decisive = int(levels.argmax() if np.isnan(corrected).any() else corrected.argmin())
-    return float(corrected[decisive]), decisive
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,8 +93,10 @@ class PermutationDesign:
         names = {option: [value] for option, value in given.items() if isinstance(value, str)}
         return cls(samples.index, arguments, codes, asked, names)
 
-    def within_conditions(self, samples: pd.DataFrame, tested: Iterable[Any]) -> PermutationDesign:
-        """Unless a scheme was chosen, with the groups that ordinations look past as its blocks.
+    def within_conditions(
+        self, samples: pd.DataFrame, tested: Iterable[object]
+    ) -> PermutationDesign:
+        """Unless a scheme was chosen, with the groups that ordinations partialled out as blocks.
 
         Samples that were centred within groups are no longer interchangeable across them.
         """
@@ -179,7 +139,7 @@ class PermutationDesign:
         codes = {option: values[kept] for option, values in self.codes.items()}
         return replace(self, ids=self.ids[kept], codes=codes)
 
-    def scheme(self, term: str, values: Any) -> Scheme:
+    def scheme(self, term: str, values: pd.Series | Array) -> Scheme:
         """The scheme for a term, or ``Untestable``. Terms that can share one get the same object.
 
         ``values`` is the term's metadata column, or its columns of a design matrix.
@@ -188,10 +148,8 @@ class PermutationDesign:
             return self._unrestricted
         values, df = _as_numbers(values)
         if self.is_between_units(values):
-            residual_df = self.strata("units").max() - df
-            self._require_exchanges(term, self._unit_exchanges, values, residual_df)
-            return self._between
-        if not self._within_exchanges.can_change(values):
+            return self.units.between(term, values, df)
+        if not self.within_exchanges.can_change(values):
             remedy = (
                 "They are the ordination's condition=. Test the experiment instead, with them "
                 "among the terms."
@@ -200,106 +158,36 @@ class PermutationDesign:
                 "them as units= instead: whole units are then exchanged."
             )
             raise Untestable(
-                f"{term!r} is constant within each of the {self._title('blocks')}, so permuting "
+                f"{term!r} is constant within each of the {self.title('blocks')}, so permuting "
                 f"within blocks cannot test it. {remedy}"
             )
-        return self._within
-
-    def among_centroids(self, term: str, values: Array, residual_df: int) -> Scheme:
-        """The scheme that exchanges units of any size, for values with a row for each unit."""
-        exchanges, values = Exchanges.within(self.unit_blocks), values.round(_DIGITS) + 0.0
-        self._require_exchanges(term, exchanges, values, residual_df)
-        seed = self.arguments["seed"]
-        return Scheme(Permutations.of_values(exchanges, values, int(self.asked), seed), self._whole)
-
-    def within_units(self, values: Array, is_alone: bool) -> Scheme | None:
-        """The scheme within units, unless it would only take some of the level from another."""
-        exchanges = self._within_exchanges
-        if is_alone or not self.asked:
-            return self._within
-        count = min(exchanges.count, exchanges.count_distinct(values.round(_DIGITS) + 0.0))
-        return self._within if count >= _FEWEST_EXCHANGES else None
+        return self.within
 
     @cached_property
-    def sign_flips(self) -> Scheme | None:
-        """Of whole units, where a unit's samples may not be interchangeable: if it has over two."""
-        sizes = np.bincount(self.strata("units"))
-        if sizes.max() <= 2 or "series" in self.codes or not self.asked:
-            return None
-        sides = Exchanges.within(np.arange(len(sizes)).repeat(2))
-        return self._scheme(sides, f"{self._within.kind} by sign flips")
-
-    @cached_property
-    def unit_blocks(self) -> Array:
-        """A code for each unit, shared by those that are divided alike among the blocks."""
-        units, blocks = self.strata("units"), self.strata("blocks")
-        counts = np.zeros((units.max() + 1, blocks.max() + 1), np.intp)
-        np.add.at(counts, (units, blocks), 1)
-        counts //= np.gcd.reduce(counts, axis=1)[:, None]
-        return np.unique(counts, axis=0, return_inverse=True)[1].ravel()
-
-    def evened(self) -> Array:
-        """A mask of each unit's first samples, as many as four fifths of the units have.
-
-        Units that are cut to one size can be exchanged whole, whatever the statistic.
-        """
-        units = self.strata("units")
-        order = np.lexsort((self.codes.get("series", np.arange(len(units))), units))
-        places = order.argsort() - np.searchsorted(units[order], units)
-        return places < np.quantile(np.bincount(units), 0.2, method="lower")
-
-    def cut(self, scheme: Scheme, kept: Array) -> Scheme:
-        """A scheme of the samples that ``evened`` kept, which says so."""
-        if kept.all():
-            return scheme
-        return replace(scheme, kind=f"{scheme.kind} cut to equal sizes ({kept.sum():,} samples)")
-
-    def whole_units(self, term: str) -> Scheme:
-        """The scheme that exchanges units of equal size, whatever varies within them."""
-        units = self.strata("units")
-        self._require_exchanges(term, self._unit_exchanges, units, units.max())
-        return self._between
+    def units(self) -> RepeatedMeasures:
+        """The schemes for ``units=``, which must have been given."""
+        return RepeatedMeasures(self)
 
     def is_between_units(self, values: Array) -> bool:
         """Whether there are units, and these numbers are constant within each."""
         return "units" in self.codes and not self._unit_members.can_change(values)
 
     @cached_property
-    def _unrestricted(self) -> Scheme:
-        permutations = free_or_given(self.asked, len(self.ids), self.arguments["seed"])
-        return Scheme(permutations, "free" if isinstance(self.asked, int) else "given")
-
-    @cached_property
-    def _within(self) -> Scheme:
-        places = " and ".join(self._title(it) for it in ("units", "blocks") if it in self.codes)
+    def within(self) -> Scheme:
+        """The scheme that keeps each sample in its unit and block."""
+        places = " and ".join(self.title(it) for it in ("units", "blocks") if it in self.codes)
         kind = f"within {places}" if places else ""
         if "series" in self.codes:
-            kind = f"cyclic shifts along the {self._title('series')} {kind}".strip()
-        return self._scheme(self._within_exchanges, kind)
+            kind = f"cyclic shifts along the {self.title('series')} {kind}".strip()
+        return self.scheme_of(self.within_exchanges, kind)
 
     @cached_property
-    def _between(self) -> Scheme:
-        return self._scheme(self._unit_exchanges, self._whole)
-
-    @property
-    def _whole(self) -> str:
-        within = f" within {self._title('blocks')}" if "blocks" in self.codes else ""
-        return f"whole {self._title('units')}{within}"
+    def within_exchanges(self) -> Exchanges:
+        return Exchanges.within(self.strata("blocks", "units"), self.times)
 
     @cached_property
-    def _unit_members(self) -> Exchanges:
-        return Exchanges.within(self.codes["units"])
-
-    @cached_property
-    def _unit_exchanges(self) -> Exchanges:
-        return Exchanges.of_units(self.codes["units"], self.strata("blocks"), self._times)
-
-    @cached_property
-    def _within_exchanges(self) -> Exchanges:
-        return Exchanges.within(self.strata("blocks", "units"), self._times)
-
-    @cached_property
-    def _times(self) -> Array | None:
+    def times(self) -> Array | None:
+        """Each sample's place in its series, if there are series."""
         if (times := self.codes.get("series")) is None:
             return None
         moments = pd.Index(self.strata("blocks", "units", "series"))
@@ -319,34 +207,28 @@ class PermutationDesign:
             strata = pd.factorize(strata * (codes.max() + 1) + codes)[0]
         return strata
 
-    def _require_exchanges(
-        self, term: str, exchanges: Exchanges, values: Array, residual_df: int
-    ) -> None:
-        n_units = self.strata("units").max() + 1
-        if residual_df <= 0:
-            cause = f"the model fits all {n_units:,} units exactly"
-        elif self.asked and (count := exchanges.count_distinct(values)) < _FEWEST_EXCHANGES:
-            cause = f"the {n_units:,} units allow only {counted(count, 'arrangement')} of it"
-        else:
-            return
-        raise Untestable(
-            f"{term!r} is constant within the {self._title('units')}, or nearly so, and is tested "
-            f"by exchanging {self._whole}. That leaves too few exchanges: {cause}. It needs more "
-            "units."
-        )
+    def scheme_of(self, exchanges: Exchanges, kind: str) -> Scheme:
+        return Scheme(Permutations.of(exchanges, int(self.asked), self.seed), kind)
 
-    def _scheme(self, exchanges: Exchanges, kind: str) -> Scheme:
-        return Scheme(Permutations.of(exchanges, int(self.asked), self.arguments["seed"]), kind)
-
-    def _title(self, option: str) -> str:
+    def title(self, option: str) -> str:
+        """``blocks (site)``."""
         return f"{option} ({', '.join(self.names[option])})" if option in self.names else option
+
+    @cached_property
+    def _unrestricted(self) -> Scheme:
+        permutations = free_or_given(self.asked, len(self.ids), self.seed)
+        return Scheme(permutations, "free" if isinstance(self.asked, int) else "given")
+
+    @cached_property
+    def _unit_members(self) -> Exchanges:
+        return Exchanges.within(self.codes["units"])
 
 
 def _codes(samples: pd.DataFrame, given: ColumnLike, option: str) -> Array:
     values = column_or_values(samples, given, "sample", option)
-    if (gaps := samples.index[values.isna()]).size:
+    if (missing := samples.index[values.isna()]).size:
         raise ValueError(
-            f"{option}= is missing for {counted(gaps.size, 'sample')}: {listing(gaps)}. "
+            f"{option}= is missing for {counted(missing.size, 'sample')}: {listing(missing)}. "
             "Fill it in, or leave them out."
         )
     is_ordered = values.dtype.kind in "iufmM" or getattr(values.dtype, "ordered", False)
@@ -355,7 +237,7 @@ def _codes(samples: pd.DataFrame, given: ColumnLike, option: str) -> Array:
     return pd.factorize(values, sort=option == "series")[0]
 
 
-def _as_numbers(values: Any) -> tuple[Array, int]:
+def _as_numbers(values: pd.Series | Array) -> tuple[Array, int]:
     """A term as numbers, and its degrees of freedom."""
     if isinstance(values, pd.Series) and not is_quantity(values):
         codes, groups = pd.factorize(values)

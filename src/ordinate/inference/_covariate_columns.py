@@ -1,4 +1,4 @@
-"""Which metadata can be projected on a map, and as what."""
+"""Which metadata can be projected on an ordination, and as what."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ class Covariate(NamedTuple):
         return "numeric" if self.groups is None else "categorical"
 
     def as_term(self) -> pd.Series:
-        """The values as a sampling scheme takes them."""
+        """The values as a design scheme takes them."""
         return pd.Series(self.values, dtype=None if self.groups is None else "category")
 
 

@@ -20,15 +20,15 @@ from ordinate.core.test_result import (
     TestKind,
 )
 from ordinate.design.permutations import PermutationDesign
-from ordinate.inference._error_strata import column_test
-from ordinate.inference._inputs import (
+from ordinate.inference._shared.distances import (
     Measuring,
     describe_distances,
     distances_to_test,
     groups_of,
     one_column,
 )
-from ordinate.inference._results import TestStatistic
+from ordinate.inference._shared.error_strata import column_test
+from ordinate.inference._shared.results import TestStatistic
 from ordinate.numerics.stats.inertia import Inertia
 from ordinate.numerics.stats.pair_sums import Batched, ranks, within_group_sums
 from ordinate.numerics.stats.permutations import Outcome, permutation_test
@@ -74,23 +74,21 @@ def anosim(
         data, one_column(column), measuring, (blocks, units, series), copies=5
     )
     distances, samples = source.distances, source.distances.samples
-    sampling = PermutationDesign.read(
+    design = PermutationDesign.read(
         samples, permutations=permutations, blocks=blocks, units=units, series=series, seed=seed
     ).within_conditions(samples, [data])
     (codes, groups), notes = groups_of(samples, column), []
     ranked, term = ranks(distances.condensed), pd.Series(codes, dtype="category")
     statistic, kept, by_strata = _clarkes_r(ranked, codes), np.ones(len(codes), bool), None
-    if sampling.is_between_units(codes):
-        kept = sampling.evened()
-    elif "units" in sampling.codes:
+    if design.is_between_units(codes):
+        kept = design.units.evened()
+    elif "units" in design.codes:
         cloud = Inertia.of_distances(ranked + len(ranked) / 2, len(codes))
-        by_strata = column_test(cloud, sampling, column, term)
+        by_strata = column_test(cloud, design, column, term)
     if by_strata is None:
-        scheme, tested = (
-            sampling.cut(sampling.subset(kept).scheme(column, term[kept]), kept),
-            statistic,
-        )
+        scheme, tested = design.subset(kept).scheme(column, term[kept]), statistic
         if not kept.all():
+            scheme = design.units.cut(scheme, kept)
             part = distances.aligned_to(distances.samples[[]][kept])
             tested = _clarkes_r(ranks(part.condensed), codes[kept])
         outcome = permutation_test(tested.of, scheme.permutations, batch=tested.batch)
@@ -102,7 +100,7 @@ def anosim(
         outcome = outcome._replace(statistic=statistic.of(np.arange(len(codes))[None])[0])
     facts = {"test": f"ranks of distances between and within the {len(groups)} groups of {column}"}
     arguments = {"column": column, **measuring}
-    about = describe_distances(_ANOSIM, data, source, arguments, sampling, [scheme], facts, notes)
+    about = describe_distances(_ANOSIM, data, source, arguments, design, [scheme], facts, notes)
     return TestStatistic.of("R", outcome, about)
 
 

@@ -22,10 +22,11 @@ from ordinate.core.test_result import (
     TestKind,
 )
 from ordinate.design.model import Model
-from ordinate.design.permutations import PermutationDesign, Scheme, Untestable
+from ordinate.design.permutations import PermutationDesign
+from ordinate.design.schemes import Scheme, Untestable
 from ordinate.distances.fitted import fitted_distances
-from ordinate.inference._error_strata import Strata
-from ordinate.inference._results import (
+from ordinate.inference._shared.error_strata import Strata
+from ordinate.inference._shared.results import (
     TERM_PHRASES,
     VEGAN_PHRASE,
     AnovaTable,
@@ -34,7 +35,7 @@ from ordinate.inference._results import (
     smallest_of,
     with_schemes,
 )
-from ordinate.inference._terms import (
+from ordinate.inference._shared.terms import (
     AS_VEGAN,
     TERM_KINDS,
     Tests,
@@ -109,7 +110,7 @@ def anova(
     check_choice("by", by, _KINDS)
     ordination = as_ordination(ordination, name)
     model = _testable_model(ordination)
-    sampling = PermutationDesign.read(
+    design = PermutationDesign.read(
         ordination.samples,
         permutations=permutations,
         blocks=blocks,
@@ -117,15 +118,15 @@ def anova(
         series=series,
         seed=seed,
     )
-    count = sampling.asked if isinstance(sampling.asked, int) else len(sampling.asked)
+    count = design.asked if isinstance(design.asked, int) else len(design.asked)
     cloud = _cloud(ordination, count * model.constraints.shape[1])
     residual = residual_of(cloud, model)
     if by == "axis":
-        tests = _test_axes(cloud, model, sampling, ordination, as_vegan)
+        tests = _test_axes(cloud, model, design, ordination, as_vegan)
     elif by is None:
-        tests = _test_model(cloud, model, sampling, as_vegan)
+        tests = _test_model(cloud, model, design, as_vegan)
     else:
-        tests = term_tests(cloud, model, sampling, by, as_vegan)
+        tests = term_tests(cloud, model, design, by, as_vegan)
 
     attrs = ordination.dataset.attrs
     facts = {
@@ -138,11 +139,11 @@ def anova(
     }
     made = {key: attrs[key] for key in ("assay", "transform", "distance") if key in attrs}
     notes = [*tests.notes(), smallest_of(tests.rows), AS_VEGAN * as_vegan]
-    used = [*attrs["shaped_by"], *sampling.columns]
+    used = [*attrs["shaped_by"], *design.columns]
     about = describe(
         replace(_ANOVA, title=f"{_ANOVA.title} of {ordination.traits.title}"),
         {"by": by, "as_vegan": as_vegan},
-        sampling,
+        design,
         tests.schemes.values(),
         origin={"data": "ordination", "ordination": ordination.name, **made},
         inputs=[TestedInput.of_ordination(ordination).using(ordination.samples, used)],
@@ -151,7 +152,7 @@ def anova(
     )
     index = pd.Index(list(tests.rows), name="axis" if by == "axis" else "term")
     rows = f_rows(tests.rows.values(), cloud.total, index).rename(columns={"ss": "inertia"})
-    return AnovaTable.of(with_schemes(rows, sampling, tests.schemes), about)
+    return AnovaTable.of(with_schemes(rows, design, tests.schemes), about)
 
 
 def _testable_model(ordination: Ordination) -> Model:
@@ -182,12 +183,12 @@ def _cloud(ordination: Ordination, n_directions: int) -> Inertia:
     return Inertia.of_table(variances(table.values, params["scale"]), n_directions)
 
 
-def _test_model(cloud: Inertia, model: Model, sampling: PermutationDesign, as_vegan: bool) -> Tests:
-    if "units" in sampling.codes and not as_vegan:
+def _test_model(cloud: Inertia, model: Model, design: PermutationDesign, as_vegan: bool) -> Tests:
+    if "units" in design.codes and not as_vegan:
         roles = Roles.of(model.constraints, model.conditions)
-        test, scheme = Strata(cloud, sampling).test("model", roles)
+        test, scheme = Strata(cloud, design).test("model", roles)
     else:
-        scheme, constraints = _common_scheme(model, sampling), model.whole_constraints
+        scheme, constraints = _common_scheme(model, design), model.whole_constraints
         (test,) = effect_tests(
             cloud, model.conditions, constraints, [Effect.of_all(constraints)], scheme.permutations
         )
@@ -197,7 +198,7 @@ def _test_model(cloud: Inertia, model: Model, sampling: PermutationDesign, as_ve
 def _test_axes(
     cloud: Inertia,
     model: Model,
-    sampling: PermutationDesign,
+    design: PermutationDesign,
     ordination: Ordination,
     as_vegan: bool,
 ) -> Tests:
@@ -211,9 +212,9 @@ def _test_axes(
         raise ValueError(f"{ordination.name!r} has no constrained axis to test.")
     constraints = model.constraints
     axes = constraints @ completed(constraints.T @ (fitted.to_numpy() * model.weights[:, None]))
-    strata = Strata(cloud, sampling) if "units" in sampling.codes and not as_vegan else None
+    strata = Strata(cloud, design) if "units" in design.codes and not as_vegan else None
     if strata is None:
-        scheme = _common_scheme(model, sampling)
+        scheme = _common_scheme(model, design)
     tests, least = Tests({}, {}, {}), 0.0
     for number, axis in enumerate(fitted.columns):
         before, rest = np.hsplit(axes, [number])
@@ -233,10 +234,10 @@ def _test_axes(
     return tests
 
 
-def _common_scheme(model: Model, sampling: PermutationDesign) -> Scheme:
+def _common_scheme(model: Model, design: PermutationDesign) -> Scheme:
     terms = zip(model.terms, model.basis.spans[model.first :], strict=True)
     names = [term.name for term, span in terms if span.stop > span.start]
-    schemes = {name: sampling.scheme(name, columns_of(model, name)) for name in names}
+    schemes = {name: design.scheme(name, columns_of(model, name)) for name in names}
     if len(set(schemes.values())) > 1:
         kinds = (f"{name} ({scheme.kind})" for name, scheme in schemes.items())
         raise Untestable(

@@ -21,7 +21,7 @@ from ordinate.core.test_result import (
     TestKind,
     TestResult,
 )
-from ordinate.inference._refit import describe_axes, recipe_of
+from ordinate.inference._shared.refit import describe_axes, pca_problem
 from ordinate.numerics.linalg.svd import decompose
 from ordinate.numerics.stats.axes import shuffled_shares
 from ordinate.numerics.stats.tied_axes import tied_groups
@@ -163,11 +163,11 @@ def _most_axes(ordination: Ordination) -> int:
 
 
 def _compare(ordination: Ordination, permutations: int, seed: int) -> pd.DataFrame:
-    recipe = recipe_of(ordination, "od.choose_axes").with_mean_filling()
-    table = recipe.table()
+    problem = pca_problem(ordination, "od.choose_axes").with_mean_filling()
+    table = problem.table()
     axes = decompose(table)
     explained = axes.eigenvalues / table.total
-    null = shuffled_shares(recipe, len(explained), permutations, seed)
+    null = shuffled_shares(problem, len(explained), permutations, seed)
     as_large = (null >= explained * (1 - _ROUNDING)).sum(axis=0)
     columns = {
         "eigenvalue": axes.eigenvalues,
@@ -176,7 +176,7 @@ def _compare(ordination: Ordination, permutations: int, seed: int) -> pd.DataFra
         "broken_stick": _stick(ordination, explained),
         "null": np.sort(null, axis=0)[-int(_ALPHA * (permutations + 1))],
         "p": (as_large + 1) / (permutations + 1),
-        "group": tied_groups(axes.eigenvalues, table.total, axes.scores, recipe.row_weights),
+        "group": tied_groups(axes.eigenvalues, table.total, axes.scores, problem.row_weights),
     }
     return pd.DataFrame(columns, pd.Index(axis_names("PC", len(explained)), name="axis"))
 

@@ -28,15 +28,16 @@ from ordinate.core.test_result import (
     TestResult,
 )
 from ordinate.design.neighbourhoods import Neighbourhoods
-from ordinate.design.permutations import PermutationDesign, Scheme, Untestable
+from ordinate.design.permutations import PermutationDesign
+from ordinate.design.schemes import Scheme, Untestable
 from ordinate.inference._covariate_columns import (
     Covariate,
     Unusable,
     chosen_columns,
     read_covariate,
 )
-from ordinate.inference._error_strata import column_test
-from ordinate.inference._results import (
+from ordinate.inference._shared.error_strata import column_test
+from ordinate.inference._shared.results import (
     UNADJUSTED_PHRASE,
     describe,
     shown_columns,
@@ -176,7 +177,7 @@ def project_covariates(
     if check_count("n_axes", n_axes) > 2:  # the default also suits a fit of one axis
         ordination.axis(n_axes)
     samples, axes = ordination.samples, ordination.axes[:n_axes]
-    sampling = PermutationDesign.read(
+    design = PermutationDesign.read(
         samples, permutations=permutations, blocks=blocks, units=units, series=series, seed=seed
     ).within_conditions(samples, [ordination])
     scores = pd.DataFrame(ordination.dataset["scores"].to_numpy()[:, :n_axes], columns=axes)
@@ -192,10 +193,10 @@ def project_covariates(
             "what the constraints leave of the axes",
         )
     elif shapers is not None:  # weights make a sample's scores larger, whatever their sign
-        sampling = Neighbourhoods.within(sampling, "weight", partial(among_points, shapers))
-    untested = _shaping(ordination, usable, shapers, sampling)
+        design = Neighbourhoods.of(design, "weight", partial(among_points, shapers))
+    untested = _shaping(ordination, usable, shapers, design)
     candidates = [each for each in usable if each.name not in untested]
-    schemes, refused, done = _schemes(candidates, sampling, strict, tested, weights)
+    schemes, refused, done = _schemes(candidates, design, strict, tested, weights)
     untested |= refused
     p, smallest = _test(usable, schemes, done, tested, weights)
 
@@ -206,14 +207,14 @@ def project_covariates(
         "p": p,
         "p_adjusted": benjamini_hochberg(p),
     }
-    rows = with_schemes(pd.DataFrame(columns, placed.r2.index), sampling, schemes)
+    rows = with_schemes(pd.DataFrame(columns, placed.r2.index), design, schemes)
     # A frame's column is the experiment's own if it has the same name and values.
     used = [it.name for it in usable if chosen[it.name].equals(samples.get(it.name))]
-    used += sampling.columns
+    used += design.columns
     about = describe(
         replace(_COVARIATES, title=f"{_COVARIATES.title} on {', '.join(axes)}"),
         {"covariates": covariates, "n_axes": n_axes, "adjust": adjust},
-        sampling,
+        design,
         schemes.values(),
         origin={"data": "ordination", "ordination": ordination.name},
         inputs=[TestedInput.of_ordination(ordination).using(samples, used)],
@@ -303,12 +304,12 @@ def _shaping(
     ordination: Ordination,
     covariates: Sequence[Covariate],
     shapers: Array | None,
-    sampling: PermutationDesign,
+    design: PermutationDesign,
 ) -> dict[Any, str]:
     """The covariates that shaped the fit, and so could pass a test on it as mere noise."""
     shaped_by, found = ordination.dataset.attrs.get("shaped_by", []), {}
     test = "od.anova" if ordination.traits.is_constrained else "od.permanova"
-    blocks = sampling.codes["blocks"] if isinstance(sampling, Neighbourhoods) else None
+    blocks = design.codes["blocks"] if isinstance(design, Neighbourhoods) else None
     for each in covariates:
         if each.name in shaped_by:
             cause = "It shaped this ordination"
@@ -345,16 +346,16 @@ def _residuals(values: Array, shapers: Array, weights: Array) -> tuple[Array, in
 
 def _schemes(
     covariates: Sequence[Covariate],
-    sampling: PermutationDesign,
+    design: PermutationDesign,
     strict: bool,
     scores: Array,
     weights: Array,
 ) -> tuple[dict[Any, Scheme], dict[Any, str], dict[Any, FTest]]:
     """The schemes, the reasons for having none, and the tests of those that need error strata."""
     schemes, refused, done = {}, {}, {}
-    structure = sampling.defining("blocks", "units")
+    structure = design.defining("blocks", "units")
     for used, members in _sharing_samples(covariates):
-        part = sampling.subset(used)
+        part = design.subset(used)
         points = ScoreRegression(scores[used], weights[used]) if "units" in part.codes else None
         for each in members:
             try:
@@ -369,7 +370,7 @@ def _schemes(
                 is_structure = each.name in structure and len(covariates) > 1
                 refused[each.name] = "It defines the scheme." if is_structure else str(refusal)
     # Columns that were named are an error only if none of them can be tested.
-    if strict and refused and not schemes and not sampling.is_implied:
+    if strict and refused and not schemes and not design.is_implied:
         raise Untestable(next(iter(refused.values())))
     return schemes, refused, done
 

@@ -22,8 +22,9 @@ from ordinate.core.arguments import (
 from ordinate.core.test_result import (
     TestKind,
 )
-from ordinate.design.permutations import PermutationDesign, Scheme, Untestable
-from ordinate.inference._inputs import (
+from ordinate.design.permutations import PermutationDesign
+from ordinate.design.schemes import Scheme, Untestable
+from ordinate.inference._shared.distances import (
     Measuring,
     adjusted_pairs,
     describe_distances,
@@ -32,7 +33,13 @@ from ordinate.inference._inputs import (
     one_column,
     pair_index,
 )
-from ordinate.inference._results import AnovaTable, f_rows, row_listing, smallest_of, with_schemes
+from ordinate.inference._shared.results import (
+    AnovaTable,
+    f_rows,
+    row_listing,
+    smallest_of,
+    with_schemes,
+)
 from ordinate.numerics.linalg.pcoa import inner_products
 from ordinate.numerics.stats import dispersion as group_centres
 from ordinate.numerics.stats.dispersion import Reference
@@ -148,7 +155,7 @@ def dispersion(
         data, one_column(column), measuring, (blocks, units, series), copies=copies
     )
     distances, samples = source.distances, source.distances.samples
-    sampling = PermutationDesign.read(
+    design = PermutationDesign.read(
         samples, permutations=permutations, blocks=blocks, units=units, series=series, seed=seed
     ).within_conditions(samples, [data])
     codes, groups = groups_of(samples, column)
@@ -158,7 +165,7 @@ def dispersion(
     bias = np.sqrt(sizes / np.maximum(sizes - 1, 1))[codes] if bias_adjust else np.ones(len(codes))
     spreads = np.sqrt(np.maximum(squares, 0)) * bias
 
-    tested = _Spreads(spreads, codes, groups, sampling, center)
+    tested = _Spreads(spreads, codes, groups, design, center)
     if bias_adjust not in (False, "vegan"):
         tested = tested.adjusted(products, bias)
     tested.require_variation()
@@ -179,9 +186,9 @@ def dispersion(
     notes.append(smallest_of(dict(zip(rows.index, tests, strict=True))))
     own = {"column": column, "center": center, "pairwise": pairwise, "bias_adjust": bias_adjust}
     about = describe_distances(
-        _DISPERSION, data, source, {**own, **measuring}, sampling, schemes.values(), facts, notes
+        _DISPERSION, data, source, {**own, **measuring}, design, schemes.values(), facts, notes
     )
-    result = DispersionTable.of(with_schemes(rows, sampling, schemes), about)
+    result = DispersionTable.of(with_schemes(rows, design, schemes), about)
     result.distances = pd.Series(spreads, ids, name="distance")
     result.groups = pd.DataFrame(
         {"n": sizes, "distance": np.bincount(codes, spreads) / sizes}, groups
@@ -196,7 +203,7 @@ class _Spreads:
     values: Array
     codes: Array
     groups: pd.Index
-    sampling: PermutationDesign
+    design: PermutationDesign
     center: str
     scales: Array | None = None  # of chance differences; none for vegan's test
     of_units: bool = False
@@ -205,15 +212,15 @@ class _Spreads:
     def strata(self) -> Array:
         """Within which the groups are compared."""
         options = ["blocks"] if self.of_units else ["blocks", "units"]
-        return np.zeros_like(self.codes) if self.scales is None else self.sampling.strata(*options)
+        return np.zeros_like(self.codes) if self.scales is None else self.design.strata(*options)
 
     def adjusted(self, products: Array, bias: Array) -> _Spreads:
         """Without what the design alone does to them, and without groups that are too small."""
-        sampling, values, codes = self.sampling, self.values, self.codes
-        of_units = sampling.is_between_units(codes)
+        design, values, codes = self.design, self.values, self.codes
+        of_units = design.is_between_units(codes)
         found = replace(self, scales=np.ones(len(codes)), of_units=of_units)
-        units = sampling.codes["units"] if of_units else np.arange(len(codes))
-        if sampling.codes.keys() & {"blocks", "units"}:
+        units = design.codes["units"] if of_units else np.arange(len(codes))
+        if design.codes.keys() & {"blocks", "units"}:
             squares = group_centres.expected_squares(
                 products, codes, found.strata, units, _SMOOTH[self.center]
             )
@@ -235,22 +242,22 @@ class _Spreads:
 
     def averaged(self, units: Array) -> _Spreads:
         """With each unit's mean in place of its samples."""
-        first, sampling = np.unique(units, return_index=True)[1], self.sampling
-        own = {"units": np.arange(len(first)), "blocks": sampling.unit_blocks}
-        kept = {option: it for option, it in own.items() if option in sampling.codes}
+        first, design = np.unique(units, return_index=True)[1], self.design
+        own = {"units": np.arange(len(first)), "blocks": design.units.blocks}
+        kept = {option: it for option, it in own.items() if option in design.codes}
         return replace(
             self,
             values=group_centres.averages(self.values, units),
             codes=self.codes[first],
-            sampling=replace(sampling, ids=sampling.ids[first], codes=kept),
+            design=replace(design, ids=design.ids[first], codes=kept),
             scales=group_centres.unit_scales(self.values, self.codes, units),
         )
 
     def subset(self, kept: Array) -> _Spreads:
         scales = None if self.scales is None else self.scales[kept]
-        sampling = self.sampling.subset(kept)
+        design = self.design.subset(kept)
         return replace(
-            self, values=self.values[kept], codes=self.codes[kept], sampling=sampling, scales=scales
+            self, values=self.values[kept], codes=self.codes[kept], design=design, scales=scales
         )
 
     def require_variation(self) -> None:
@@ -266,7 +273,7 @@ class _Spreads:
         return "units" if self.of_units else "samples"
 
     def scheme(self) -> Scheme:
-        return self.sampling.scheme(str(self.groups.name), pd.Series(self.codes, dtype="category"))
+        return self.design.scheme(str(self.groups.name), pd.Series(self.codes, dtype="category"))
 
     def test(self, scheme: Scheme) -> tuple[FTest, float, int]:
         reference = self.reference(self.values - group_centres.group_means(self.values, self.codes))

@@ -29,15 +29,15 @@ from ordinate.core.test_result import (
 )
 from ordinate.design.neighbourhoods import Neighbourhoods
 from ordinate.design.permutations import PermutationDesign
-from ordinate.inference._inputs import (
+from ordinate.inference._shared.distances import (
     Measuring,
     distances_to_test,
     has_distances,
     origin_of,
     require_testable,
 )
-from ordinate.inference._results import UNADJUSTED_PHRASE, TestStatistic, describe
-from ordinate.inference._two_sides import has_ids, joint_test, matched, samples_fact
+from ordinate.inference._shared.results import UNADJUSTED_PHRASE, TestStatistic, describe
+from ordinate.inference._shared.two_sides import has_ids, joint_test, matched, samples_fact
 from ordinate.numerics.pairwise.neighbours import among_distances
 from ordinate.numerics.stats.f_tests import share_between
 from ordinate.numerics.stats.pair_sums import Batched, first_twins, product_sums, ranks
@@ -121,22 +121,22 @@ def mantel(
     for name, side in sides.items():
         if not np.array_equal(rows[name], np.arange(len(side.ids))):
             sides[name] = side.aligned_to(side.samples.iloc[rows[name]])
-    sampling = PermutationDesign.read(
+    design = PermutationDesign.read(
         samples, permutations=permutations, blocks=blocks, units=units, series=series, seed=seed
     ).within_conditions(samples, [a, b])
     if partial is not None and adjust:
         held = sides["partial"].condensed
-        sampling = Neighbourhoods.within(
-            sampling, "the partial distances", lambda it: among_distances(held, it)
+        design = Neighbourhoods.of(
+            design, "the partial distances", lambda it: among_distances(held, it)
         )
     twins = [first_twins(sides[name].condensed, len(samples)) for name in "ab"]
 
     def correlation(sides: dict[str, Distances]) -> Batched:
         values = {name: _standardised(side, name, method) for name, side in sides.items()}
-        return _correlation(len(sides["a"].ids), isinstance(sampling, Neighbourhoods), **values)
+        return _correlation(len(sides["a"].ids), isinstance(design, Neighbourhoods), **values)
 
     outcome, scheme = joint_test(
-        sampling,
+        design,
         (twins[0], twins[1]),
         correlation(sides),
         lambda kept: correlation(
@@ -148,10 +148,10 @@ def mantel(
     about = describe(
         _MANTEL if partial is None else _PARTIAL,
         {"method": method, "partial": partial, "adjust": adjust, **measuring, "join": join},
-        sampling,
+        design,
         [scheme],
         origin=origins,
-        inputs=[inputs[it].using(metadata[it], sampling.columns) for it in "ab"],
+        inputs=[inputs[it].using(metadata[it], design.columns) for it in "ab"],
         facts={
             **{name: _title(origin, sides[name]) for name, origin in origins.items()},
             "samples": samples_fact(samples, metadata),

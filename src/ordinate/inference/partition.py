@@ -138,7 +138,7 @@ def partition(
             f"permutations= and seed= are for method='cca': {method!r} adjusts r2 by a formula. "
             "Leave them out. To test a fraction, use od.anova."
         )
-    options = {"assay": assay, "transform": transform, "features": features}
+    options: dict[str, Any] = {"assay": assay, "transform": transform, "features": features}
     checked = {f"sets[{name!r}]": formula for name, formula in formulas.items()}
     origin: dict[str, Any] = {}
     if method == "dbrda":

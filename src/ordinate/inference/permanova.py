@@ -23,10 +23,12 @@ from ordinate.core.metadata import is_quantity
 from ordinate.core.test_result import (
     TestKind,
 )
-from ordinate.design.matrix import Design, Term, design
+from ordinate.design import matrix
+from ordinate.design.matrix import Design, Term
 from ordinate.design.model import Conditions, Model
-from ordinate.design.permutations import PermutationDesign, Untestable
-from ordinate.inference._inputs import (
+from ordinate.design.permutations import PermutationDesign
+from ordinate.design.schemes import Untestable
+from ordinate.inference._shared.distances import (
     Measuring,
     adjusted_pairs,
     describe_distances,
@@ -35,7 +37,7 @@ from ordinate.inference._inputs import (
     one_column,
     pair_index,
 )
-from ordinate.inference._results import (
+from ordinate.inference._shared.results import (
     TERM_PHRASES,
     VEGAN_PHRASE,
     AnovaTable,
@@ -43,7 +45,7 @@ from ordinate.inference._results import (
     smallest_of,
     with_schemes,
 )
-from ordinate.inference._terms import (
+from ordinate.inference._shared.terms import (
     AS_VEGAN,
     TERM_KINDS,
     Tests,
@@ -144,13 +146,13 @@ def permanova(
         data, {"formula": formula}, measuring, (blocks, units, series), copies=2
     )
     distances, samples = source.distances, source.distances.samples
-    sampling = PermutationDesign.read(
+    design = PermutationDesign.read(
         samples, permutations=permutations, blocks=blocks, units=units, series=series, seed=seed
     ).within_conditions(samples, [data])
     squares, n_samples = distances.condensed**2, len(distances.ids)
-    terms, total = design(formula, samples), squares.sum() / n_samples
+    terms, total = matrix.design(formula, samples), squares.sum() / n_samples
     conditions = Conditions.of(data).removed(distances.ids)
-    tests, rank, residual = _test(squares, terms, conditions, sampling, by, as_vegan)
+    tests, rank, residual = _test(squares, terms, conditions, design, by, as_vegan)
 
     facts = {
         "condition": "" if conditions is None else str(data.params["condition"]),
@@ -161,7 +163,7 @@ def permanova(
     notes = [*tests.notes(), smallest_of(tests.rows), AS_VEGAN * as_vegan]
     arguments = {"formula": formula, "by": by, **measuring, "as_vegan": as_vegan}
     about = describe_distances(
-        _PERMANOVA, data, source, arguments, sampling, tests.schemes.values(), facts, notes
+        _PERMANOVA, data, source, arguments, design, tests.schemes.values(), facts, notes
     )
     # C(k) is the column k taken as groups.
     columns = {
@@ -174,7 +176,7 @@ def permanova(
     )
     about = replace(about, compared=tuple(columns.values()), located=tuple(located))
     rows = f_rows(tests.rows.values(), total, pd.Index(list(tests.rows), name="term"))
-    return AnovaTable.of(with_schemes(rows, sampling, tests.schemes), about)
+    return AnovaTable.of(with_schemes(rows, design, tests.schemes), about)
 
 
 def pairwise_permanova(
@@ -216,7 +218,7 @@ def pairwise_permanova(
         data, one_column(column), measuring, (blocks, units, series), copies=2
     )
     distances, samples = source.distances, source.distances.samples
-    sampling = PermutationDesign.read(
+    design = PermutationDesign.read(
         samples, permutations=permutations, blocks=blocks, units=units, series=series, seed=seed
     ).within_conditions(samples, [data])
     codes, groups = groups_of(samples, column)
@@ -229,7 +231,7 @@ def pairwise_permanova(
         totals.append(squares.sum() / len(sides))
         conditions = None if as_vegan else Conditions.of(data).removed(distances.ids[kept])
         part = {"name": column, "column": column, "levels": list(map(str, pair)), "baseline": True}
-        term, of_pair = Design.of([[part]], sides[:, None] * 1.0), sampling.subset(kept)
+        term, of_pair = Design.of([[part]], sides[:, None] * 1.0), design.subset(kept)
         try:
             if len(sides) == 2:
                 raise Untestable("Each of the two groups has just one sample.")
@@ -237,9 +239,9 @@ def pairwise_permanova(
             tests.rows[pair], tests.schemes[pair] = found.rows[column], found.schemes[column]
         except Untestable as refusal:
             test = one_way_test(squares, sides, Permutations.free(len(sides), 0, seed))
-            tests.rows[pair] = test._replace(F=np.nan) if "units" in sampling.codes else test
+            tests.rows[pair] = test._replace(F=np.nan) if "units" in design.codes else test
             tests.reasons[pair] = str(refusal)
-    if not tests.schemes or (tests.reasons and not isinstance(sampling.asked, int)):
+    if not tests.schemes or (tests.reasons and not isinstance(design.asked, int)):
         raise Untestable(next(iter(tests.reasons.values())))
 
     sizes = np.bincount(codes)
@@ -252,31 +254,31 @@ def pairwise_permanova(
     facts = {"test": f"each pair of groups of {column}", "p_adjusted": "Benjamini-Hochberg"}
     arguments = {"column": column, **measuring, "as_vegan": as_vegan}
     about = describe_distances(
-        _PAIRWISE, data, source, arguments, sampling, schemes.values(), facts, notes
+        _PAIRWISE, data, source, arguments, design, schemes.values(), facts, notes
     )
-    return AnovaTable.of(with_schemes(rows, sampling, schemes), replace(about, located=(column,)))
+    return AnovaTable.of(with_schemes(rows, design, schemes), replace(about, located=(column,)))
 
 
 def _test(
     squares: Array,
     terms: Design,
     conditions: Design | None,
-    sampling: PermutationDesign,
+    design: PermutationDesign,
     by: str,
     as_vegan: bool,
 ) -> tuple[Tests, int, float]:
     """The tests of the terms, the rank of the model, and its residual sum of squares."""
-    n_samples, is_plain = len(sampling.ids), conditions is None and "units" not in sampling.codes
+    n_samples, is_plain = len(design.ids), conditions is None and "units" not in design.codes
     if is_plain and (codes := _only_groups(terms)) is not None:
         require_residual(n_samples, rank := codes.max())
         name = terms.terms[0].name
-        scheme = sampling.scheme(name, pd.Series(codes, dtype="category"))
+        scheme = design.scheme(name, pd.Series(codes, dtype="category"))
         test = one_way_test(squares, codes, scheme.permutations)
         return Tests({name: test}, {name: scheme}, {}), rank, squares.sum() / n_samples - test.ss
     model = Model.joining(conditions, terms)
     require_residual(n_samples, rank := model.directions.shape[1])
     cloud = Inertia.of_distances(squares, n_samples)
-    return term_tests(cloud, model, sampling, by, as_vegan), rank, residual_of(cloud, model)
+    return term_tests(cloud, model, design, by, as_vegan), rank, residual_of(cloud, model)
 
 
 def _only_groups(model: Design) -> Array | None:

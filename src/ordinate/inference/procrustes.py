@@ -25,8 +25,8 @@ from ordinate.core.test_result import (
     TestKind,
 )
 from ordinate.design.permutations import PermutationDesign
-from ordinate.inference._results import TestStatistic, describe
-from ordinate.inference._two_sides import has_ids, joint_test, matched, samples_fact
+from ordinate.inference._shared.results import TestStatistic, describe
+from ordinate.inference._shared.two_sides import has_ids, joint_test, matched, samples_fact
 from ordinate.numerics.linalg.procrustes import Superimposition, superimpose
 from ordinate.numerics.stats.pair_sums import Batched
 
@@ -123,12 +123,12 @@ def procrustes(
     samples, rows = matched(metadata, {"a": has_ids(a), "b": has_ids(b)}, join)
     target, other = (_spread_out(side.points[rows[name]], name) for name, side in sides.items())
     ordinations = tuple(it.ordination for it in sides.values() if it.ordination is not None)
-    sampling = PermutationDesign.read(
+    design = PermutationDesign.read(
         samples, permutations=permutations, blocks=blocks, units=units, series=series, seed=seed
     ).within_conditions(samples, ordinations)
     fit = superimpose(target, other)
     outcome, scheme = joint_test(
-        sampling,
+        design,
         (target, other),
         _correlation(fit),
         lambda kept: _correlation(
@@ -139,10 +139,10 @@ def procrustes(
     about = describe(
         _PROCRUSTES,
         {"n_axes": n_axes, "join": join},
-        sampling,
+        design,
         [scheme],
         origin={name: side.origin for name, side in sides.items()},
-        inputs=[it.tested(sampling) for it in sides.values()],
+        inputs=[it.tested(design) for it in sides.values()],
         facts={
             **{name: f"{it.name}, {counted(len(it.axes), 'axis')}" for name, it in sides.items()},
             "samples": samples_fact(samples, metadata),
@@ -172,14 +172,14 @@ class _Side:
             return {"data": "coordinates"}
         return {"data": "ordination", "ordination": self.name}
 
-    def tested(self, sampling: PermutationDesign) -> TestedInput:
+    def tested(self, design: PermutationDesign) -> TestedInput:
         ordination = self.ordination
         given = (
             TestedInput(self.samples.index)
             if ordination is None
             else TestedInput.of_ordination(ordination)
         )
-        return given.using(self.samples, sampling.columns)
+        return given.using(self.samples, design.columns)
 
     @classmethod
     def read(cls, data: OrdinationLike | TableLike, argument: str, n_axes: int | None) -> _Side:

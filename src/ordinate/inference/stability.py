@@ -22,7 +22,7 @@ from ordinate.core.test_result import (
     TestKind,
     TestResult,
 )
-from ordinate.inference._refit import describe_axes, recipe_of
+from ordinate.inference._shared.refit import describe_axes, pca_problem
 from ordinate.inference.choose_axes import span_title, subspaces
 from ordinate.numerics.linalg.svd import MOST_AXES, decompose
 from ordinate.numerics.stats.axes import Resampled, bootstrap
@@ -114,7 +114,7 @@ def stability(
     seed = check_count("seed", seed, minimum=0)
     if not (isinstance(level, Real) and 0 < level < 1):
         raise ValueError(f"level= must lie between 0 and 1, not {level!r}.")
-    recipe = recipe_of(ordination, "od.stability")
+    problem = pca_problem(ordination, "od.stability")
     n_axes = min(len(ordination.axes), _USUAL_AXES) if n_axes is None else n_axes
     if check_count("n_axes", n_axes) > len(ordination.axes):
         kept = counted(len(ordination.axes), "axis")
@@ -122,12 +122,12 @@ def stability(
     loadings = ordination.loadings().iloc[:, :n_axes]
     require_memory(8 * resamples * loadings.size, "The bootstrap", "Lower n_axes= or resamples=.")
 
-    table = recipe.table()
+    table = problem.table()
     fit = decompose(table, max(MOST_AXES, n_axes + _SPARE_AXES))
-    groups = tied_groups(fit.eigenvalues, table.total, fit.scores, recipe.row_weights)
+    groups = tied_groups(fit.eigenvalues, table.total, fit.scores, problem.row_weights)
     # The first come from the ordination, since the user may have flipped some.
     directions = np.hstack([loadings, fit.loadings[:, n_axes : n_axes + _SPARE_AXES]])
-    refits = bootstrap(recipe, directions, groups, n_axes, resamples, seed)
+    refits = bootstrap(problem, directions, groups, n_axes, resamples, seed)
 
     tails = [(1 - level) / 2, (1 + level) / 2]
     rows = _by_axis(ordination.eigenvalues.iloc[:n_axes], groups, refits, tails)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 import numpy as np
 
+from ordinate._base.typing import Array
 from ordinate.core.method import Method
 from ordinate.core.ordination import Ordination
 from ordinate.core.provenance.inputs import TestedInput
@@ -14,6 +14,7 @@ from ordinate.core.test_result import (
     About,
     TestKind,
 )
+from ordinate.design.model import Conditions
 from ordinate.numerics.stats.axes import PcaProblem
 from ordinate.numerics.tables.blocks import by_rows, load
 from ordinate.preprocessing.fitted import fitted_table
@@ -21,7 +22,7 @@ from ordinate.preprocessing.fitted import fitted_table
 _FEWEST_SAMPLES = 3
 
 
-def recipe_of(ordination: Ordination, caller: str) -> PcaProblem:
+def pca_problem(ordination: Ordination, caller: str) -> PcaProblem:
     """The table and options of a PCA, or a refusal of any other result."""
     if ordination.method != "pca":
         raise ValueError(
@@ -34,19 +35,16 @@ def recipe_of(ordination: Ordination, caller: str) -> PcaProblem:
     counted = np.flatnonzero(shares)
     if len(counted) < _FEWEST_SAMPLES:
         raise ValueError(f"{caller} needs at least {_FEWEST_SAMPLES} samples, not {len(counted)}.")
-    rows: Any = slice(None) if shares.all() else counted
-    optional = {
-        key: dataset[key].to_numpy() if key in dataset else None
-        for key in ("feature_weights", "condition_design")
-    }
-    design = optional["condition_design"]
+    rows: slice | Array = slice(None) if shares.all() else counted
+    feature_weights, conditions = dataset.get("feature_weights"), Conditions.of(ordination)
+    removed = None if conditions is None else conditions.removed()
     return PcaProblem(
         values if shares.all() else values[rows],
         shares[rows] * len(counted) / dataset.attrs["divisor"],
         params["center"],
         params["scale"],
-        optional["feature_weights"],
-        None if design is None else design[rows],
+        None if feature_weights is None else feature_weights.to_numpy(),
+        None if removed is None else removed.matrix[rows],
         dataset.attrs.get("imputed_rank"),
     )
 

@@ -17,7 +17,8 @@ from ordinate.core.test_result import (
     TestKind,
     TestResult,
 )
-from ordinate.design.permutations import PermutationDesign, Scheme
+from ordinate.design.permutations import PermutationDesign
+from ordinate.design.schemes import Scheme
 from ordinate.numerics.stats.f_tests import FTest
 from ordinate.numerics.stats.permutations import Outcome
 
@@ -90,7 +91,7 @@ class TestStatistic(TestResult):
 def describe(
     kind: TestKind,
     arguments: Mapping[str, object],
-    sampling: PermutationDesign,
+    design: PermutationDesign,
     schemes: Iterable[Scheme],
     *,
     origin: Mapping[str, Any],
@@ -100,9 +101,9 @@ def describe(
 ) -> About:
     """``About.of`` for a permutation test. The design adds its own options to ``arguments``."""
     scheme = "; ".join(dict.fromkeys(str(it) for it in schemes if it.permutations.count))
-    seed = f"; seed {sampling.seed}" if sampling.is_drawn else ""
+    seed = f"; seed {design.seed}" if design.is_drawn else ""
     facts = {**facts, "permutations": (scheme or "not tested") + seed}
-    arguments = {**arguments, **sampling.arguments}
+    arguments = {**arguments, **design.arguments}
     about = About.of(kind, arguments, origin=origin, inputs=inputs, facts=facts, notes=notes)
     return replace(about, scheme=scheme)
 
@@ -121,10 +122,10 @@ def f_rows(tests: Iterable[FTest], totals: Array | float, index: pd.Index) -> pd
 
 
 def with_schemes(
-    rows: pd.DataFrame, sampling: PermutationDesign, schemes: Mapping[Any, Scheme]
+    rows: pd.DataFrame, design: PermutationDesign, schemes: Mapping[Any, Scheme]
 ) -> pd.DataFrame:
     """With ``units=``, rows can differ in their scheme, so each states its own."""
-    if "units" not in sampling.codes:
+    if "units" not in design.codes:
         return rows
     return rows.assign(scheme=[str(schemes.get(row, "not tested")) for row in rows.index])
 

@@ -10,8 +10,9 @@ import numpy as np
 from ordinate._base.messages import counted, listing
 from ordinate._base.typing import Array
 from ordinate.design.model import Model
-from ordinate.design.permutations import PermutationDesign, Scheme, Untestable
-from ordinate.inference._error_strata import Strata
+from ordinate.design.permutations import PermutationDesign
+from ordinate.design.schemes import Scheme, Untestable
+from ordinate.inference._shared.error_strata import Strata
 from ordinate.numerics.linalg.qr import completed, orthonormal_basis
 from ordinate.numerics.stats.error_strata import Units
 from ordinate.numerics.stats.f_tests import FTest, f_ratio
@@ -43,7 +44,7 @@ class Tests(NamedTuple):
 
 
 def term_tests(
-    cloud: Inertia, model: Model, sampling: PermutationDesign, by: str, as_vegan: bool
+    cloud: Inertia, model: Model, design: PermutationDesign, by: str, as_vegan: bool
 ) -> Tests:
     """Each term of the formula, tested in one of the ``TERM_KINDS``.
 
@@ -53,12 +54,12 @@ def term_tests(
     effects, residual = _effects(model, by), residual_of(cloud, model)
     roles = {name: _roles(model, effect) for name, effect in effects.items()}
     testable = [name for name, effect in effects.items() if effect.df]
-    structure = sampling.defining("blocks", "units")
+    structure = design.defining("blocks", "units")
     testable = [name for name in testable if name not in structure] or testable
-    together = as_vegan or len(effects) == 1 or not isinstance(sampling.asked, int)
-    strata = Strata(cloud, sampling) if "units" in sampling.codes and not as_vegan else None
-    has_blocks = "blocks" in sampling.codes and not together
-    blocks = Units(cloud, sampling.strata("blocks")) if has_blocks else None
+    together = as_vegan or len(effects) == 1 or not isinstance(design.asked, int)
+    strata = Strata(cloud, design) if "units" in design.codes and not as_vegan else None
+    has_blocks = "blocks" in design.codes and not together
+    blocks = Units(cloud, design.strata("blocks")) if has_blocks else None
 
     tests = Tests(dict.fromkeys(effects, _UNTESTED), {}, {})
     for name, effect in effects.items():
@@ -76,7 +77,7 @@ def term_tests(
                 tests.rows[name] = row._replace(F=np.nan)  # until it has a stratum
                 tests.rows[name], scheme = strata.test(name, roles[name])
             else:
-                scheme = sampling.scheme(name, columns_of(model, name))
+                scheme = design.scheme(name, columns_of(model, name))
                 if blocks is not None:
                     found = _test_in_blocks(blocks, roles[name], scheme)
                     tests.rows[name] = row._replace(p=found.p, is_smallest=found.is_smallest)

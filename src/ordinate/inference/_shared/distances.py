@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Literal, TypedDict
 
@@ -27,9 +27,10 @@ from ordinate.core.test_result import (
     TestKind,
 )
 from ordinate.design.matrix import formula_columns
-from ordinate.design.permutations import PermutationDesign, Scheme
+from ordinate.design.permutations import PermutationDesign
+from ordinate.design.schemes import Scheme
 from ordinate.distances.pipeline import DistanceInput
-from ordinate.inference._results import describe, shown_columns
+from ordinate.inference._shared.results import describe, shown_columns
 from ordinate.numerics.stats.permutations import benjamini_hochberg
 from ordinate.preprocessing.transforms.apply import parse
 
@@ -48,7 +49,7 @@ def distances_to_test(
     data: DataOrDistances,
     formulas: Mapping[str, Formula],
     measuring: Measuring,
-    strata: Iterable[object] = (),
+    strata: Collection[object] = (),
     *,
     copies: int,
 ) -> DistanceInput:
@@ -92,7 +93,7 @@ def describe_distances(
     data: DataOrDistances,
     source: DistanceInput,
     arguments: Mapping[str, Any],
-    sampling: PermutationDesign,
+    design: PermutationDesign,
     schemes: Iterable[Scheme],
     facts: Mapping[str, str],
     notes: Iterable[str],
@@ -111,11 +112,11 @@ def describe_distances(
         facts = {"left out": f"columns without numbers: {listing(unused)}", **facts}
     named = [arguments["column"]] if "column" in arguments else []
     used = formula_columns(every, formula=named or arguments["formula"])
-    tested = source.as_input(data).using(every, used).using(distances.samples, sampling.columns)
+    tested = source.as_input(data).using(every, used).using(distances.samples, design.columns)
     about = describe(
         kind,
         arguments,
-        sampling,
+        design,
         schemes,
         origin=origin_of(data, source),
         inputs=[tested],

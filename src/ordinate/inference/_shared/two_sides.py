@@ -12,7 +12,8 @@ from scipy import sparse
 from ordinate._base.messages import check_choice, counted
 from ordinate._base.typing import Array
 from ordinate.core.ids import locate
-from ordinate.design.permutations import PermutationDesign, Scheme, Untestable, combined_p
+from ordinate.design.permutations import PermutationDesign
+from ordinate.design.schemes import Scheme, Untestable, combined_p
 from ordinate.numerics.stats.error_strata import LEAST_BETWEEN
 from ordinate.numerics.stats.pair_sums import Batched
 from ordinate.numerics.stats.permutations import Outcome, permutation_test
@@ -63,7 +64,7 @@ def samples_fact(samples: pd.DataFrame, sides: Mapping[str, pd.DataFrame]) -> st
 
 
 def joint_test(
-    sampling: PermutationDesign,
+    design: PermutationDesign,
     sides: tuple[Array, Array],
     statistic: Batched,
     among: Callable[[Array], Batched],
@@ -79,33 +80,33 @@ def joint_test(
     def test(of: Batched, scheme: Scheme) -> Outcome:
         return permutation_test(of.of, scheme.permutations, batch=of.batch)
 
-    if not sampling.codes:
-        scheme = sampling.scheme("b", sides[1])
+    if not design.codes:
+        scheme = design.scheme("b", sides[1])
         return test(statistic, scheme), scheme
     # A single column keeps a side from being taken for a term with many degrees of freedom.
     named = zip("ab", sides, strict=True)
     kinds = {name: np.unique(it, axis=0, return_inverse=True)[1] for name, it in named}
-    constant = [name for name, it in kinds.items() if sampling.is_between_units(it)]
+    constant = [name for name, it in kinds.items() if design.is_between_units(it)]
     found, between = [], np.zeros(2)
-    if "units" in sampling.codes:
-        between = shares(sampling.strata("units")).clip(0, 1)
+    if "units" in design.codes:
+        between = shares(design.strata("units")).clip(0, 1)
     if constant or between.min() >= LEAST_BETWEEN:
-        kept = sampling.evened()
-        part = sampling.subset(kept)
+        kept = design.units.evened()
+        part = design.subset(kept)
         with suppress(*[] if constant else [Untestable]):
             scheme = [
                 *(part.scheme(it, kinds[it][kept]) for it in constant),
-                part.whole_units("b"),
+                part.units.whole("b"),
             ][0]
-            scheme = sampling.cut(scheme, kept)
+            scheme = design.units.cut(scheme, kept)
             found.append((test(statistic if kept.all() else among(kept), scheme), scheme))
     if not constant:
-        scheme = [sampling.scheme(name, it) for name, it in kinds.items()][-1]
+        scheme = [design.scheme(name, it) for name, it in kinds.items()][-1]
         found.append((test(statistic, scheme), scheme))
     outcomes, schemes = zip(*found, strict=True)
     p = combined_p(
         [float(it.p) for it in outcomes], np.sqrt([between.prod(), (1 - between).prod()]).tolist()
     )[0]
-    observed = statistic.of(np.arange(len(sampling.ids))[None])[0]
+    observed = statistic.of(np.arange(len(design.ids))[None])[0]
     is_smallest = np.all([it.is_smallest for it in outcomes])
     return Outcome(observed, np.array(p), np.array(is_smallest)), Scheme.of_all(schemes)

@@ -10,7 +10,8 @@ import pandas as pd
 
 from ordinate._base.threads import single_blas_thread
 from ordinate.core.metadata import is_quantity
-from ordinate.design.permutations import PermutationDesign, Scheme, Untestable, combined_p
+from ordinate.design.permutations import PermutationDesign
+from ordinate.design.schemes import Scheme, Untestable, combined_p
 from ordinate.numerics.linalg.qr import orthonormal_basis
 from ordinate.numerics.stats.error_strata import LEAST_BETWEEN, MOSTLY_BETWEEN, Stratum, Units
 from ordinate.numerics.stats.f_tests import FTest
@@ -28,12 +29,12 @@ class _Part(NamedTuple):
 
 
 class Strata:
-    """The samples of a cloud, in the units of a sampling that has them."""
+    """The samples' inertia, divided between and within the units of a design that has them."""
 
-    def __init__(self, cloud: Inertia, sampling: PermutationDesign) -> None:
-        self._sampling = sampling
-        self.units = Units(cloud, sampling.strata("units"))
-        cells = sampling.strata("units", "blocks")
+    def __init__(self, cloud: Inertia, design: PermutationDesign) -> None:
+        self._design = design
+        self.units = Units(cloud, design.strata("units"))
+        cells = design.strata("units", "blocks")
         self._cells = self.units if cells.max() == self.units.codes.max() else Units(cloud, cells)
 
     @single_blas_thread()
@@ -60,7 +61,7 @@ class Strata:
         effect = Effect.of_all(own)._replace(first_axis_only=first_axis_only)
         unpermuted = Permutations.free(len(own), 0, 0)
         (observed,) = effect_tests(cloud, conditions, own, [effect], unpermuted)
-        if part.place == "within" and (flips := self._sampling.sign_flips):
+        if part.place == "within" and (flips := self._design.units.sign_flips):
             p = sign_flip_p(cloud, conditions, own, effect, self.units.codes, flips.permutations)
             if p is not None:
                 return observed._replace(p=p), flips
@@ -81,10 +82,12 @@ class Strata:
             "other terms already say what it says."
         )
         if shares[-1] >= LEAST_BETWEEN and (is_between or not only_one):
-            stratum = self.units.between(roles, self._sampling.unit_blocks)
+            stratum = self.units.between(roles, self._design.units.blocks)
             try:
                 if stratum.own.size:
-                    whole = self._sampling.among_centroids(term, stratum.own, stratum.residual_df)
+                    whole = self._design.units.among_centroids(
+                        term, stratum.own, stratum.residual_df
+                    )
                     parts.append(_Part("between", stratum, whole, shares[-1]))
             except Untestable as too_few:
                 refusal = too_few
@@ -96,17 +99,17 @@ class Strata:
                     f"The formula fits all that varies within units, which leaves nothing to test "
                     f"{term!r} against. Use fewer terms."
                 )
-            elif scheme := self._sampling.within_units(stratum.own, is_alone=not parts):
+            elif scheme := self._design.units.within(stratum.own, is_alone=not parts):
                 parts.append(_Part("within", stratum, scheme, 1 - shares[0]))
         if not parts and shares[-1] < LEAST_BETWEEN:
-            self._sampling.scheme(term, roles.own)  # which says so if it is constant within blocks
+            self._design.scheme(term, roles.own)  # which says so if it is constant within blocks
         if not parts:
             raise refusal
         return parts
 
 
 def column_test(
-    cloud: Inertia, sampling: PermutationDesign, column: str, values: pd.Series
+    cloud: Inertia, design: PermutationDesign, column: str, values: pd.Series
 ) -> tuple[FTest, Scheme] | None:
     """The test of one column by strata, for tests that have a statistic of their own.
 
@@ -115,11 +118,11 @@ def column_test(
     """
     numbers = values.to_frame() if is_quantity(values) else pd.get_dummies(values)
     basis = orthonormal_basis([numbers.to_numpy(np.float64)], cloud.weights)
-    own, strata = basis.vectors / np.sqrt(cloud.weights)[:, None], Strata(cloud, sampling)
+    own, strata = basis.vectors / np.sqrt(cloud.weights)[:, None], Strata(cloud, design)
     is_within = strata.units.shares(own)[0][-1] < LEAST_BETWEEN
-    is_between = sampling.is_between_units(numbers.to_numpy(np.float64))
+    is_between = design.is_between_units(numbers.to_numpy(np.float64))
     is_even = not np.ptp(np.bincount(strata.units.codes))
-    if (is_within and not sampling.sign_flips) or (is_between and is_even):
+    if (is_within and not design.units.sign_flips) or (is_between and is_even):
         return None
     return strata.test(column, Roles.of(own))
 
