@@ -16,6 +16,7 @@ from ordinate.distances.fitted import distances_to_fitted
 from ordinate.distances.pipeline import DistanceInput
 from ordinate.distances.record import METRICS, Metric
 from ordinate.io.format import FORMATS, Content, Format
+from ordinate.io.write import Writer
 from ordinate.numerics.tables.blocks import to_dense
 from ordinate.preprocessing.fitted import prepare_new
 from ordinate.preprocessing.pipeline import TableInput
@@ -30,6 +31,7 @@ __all__ = [
     "Metric",
     "TableInput",
     "Transform",
+    "Writer",
     "as_table",
     "distances_to_fitted",
     "prepare_new",

@@ -16,6 +16,7 @@ import ordinate as od
 FIXTURES = Path(__file__).parent / "fixtures"
 ID_STYLES = ("s{}", "0{}", "{}.10", "no {}", "a,{}", 'the "{}"', "x;{}", "{}E5", "Größe{}", "试{}")
 GROUPS = ("wet", "dry heath", "wet, grazed", "k__A; p__B", "two\nlines", "5' end")
+SPACES_AND_COMMAS = 36  # the seed of a table split at spaces, with a comma in its title and ids
 
 
 def random_table(rng):
@@ -60,19 +61,25 @@ def write_in_random_dialect(rng, path, values, rows, columns):
     path.write_bytes(gzip.compress(data) if rng.random() < 0.2 else data)
 
 
-def check_dialect(seed, path):
+def check_dialect(seed, path, **options):
     rng = random.Random(seed)
     values, rows, columns = random_table(rng)
     write_in_random_dialect(rng, path, values, rows, columns)
-    frame = od.read(path).to_frame()
+    frame = od.read(path, **options).to_frame()
     assert frame.index.tolist() == rows
     assert frame.columns.tolist() == columns
     np.testing.assert_array_equal(frame, values)
 
 
-@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.parametrize("seed", sorted(set(range(150)) - {SPACES_AND_COMMAS}))
 def test_a_table_in_a_random_dialect_reads_back(seed, tmp_path):
     check_dialect(seed, tmp_path / "table.txt")
+
+
+def test_a_separator_that_is_mistaken_can_be_named(tmp_path):
+    with pytest.raises(ValueError, match="not ',', pass sep="):
+        check_dialect(SPACES_AND_COMMAS, tmp_path / "table.txt")
+    check_dialect(SPACES_AND_COMMAS, tmp_path / "table.txt", sep=" ")
 
 
 def damaged(rng, data):

@@ -158,8 +158,6 @@ def test_ids_stay_as_typed(save):
     [
         ("cp1252", ["Forêt", "µg/L"]),
         ("cp1252", ["café", "Zürich"]),
-        ("cp1251", ["Москва", "Казань"]),
-        ("cp932", ["東京", "サンプル"]),
         ("utf-16-le", ["Forêt", "東京"]),
     ],
 )
@@ -176,9 +174,48 @@ def test_sequences_as_ids(save, separator):
         pd.testing.assert_frame_equal(exp.to_frame(), frame.T)
 
 
-def test_encoding_can_be_named(save):
-    path = save("sample,Łódź\ns1,1\n".encode("cp1250"))
-    assert od.read(path, encoding="cp1250").features.index.tolist() == ["Łódź"]
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [("cp1250", ["Łódź"]), ("cp1251", ["Москва", "Казань"]), ("cp932", ["東京", "サンプル"])],
+)
+def test_other_code_pages_must_be_named(save, caplog, encoding, names):
+    path = save(f"sample,{','.join(names)}\ns1{',1' * len(names)}\n".encode(encoding))
+    assert od.read(path, encoding=encoding).features.index.tolist() == names
+    try:
+        od.read(path)
+        said = caplog.text
+    except ValueError as error:
+        said = str(error)
+    assert "encoding=" in said
+
+
+def test_western_names_among_many_numbers(save):
+    rows = "".join(f"s{at},{at * 37 % 1000},{at * 91 % 1000}\n" for at in range(300))
+    path = save(f"sample,Forêt,Müller\n{rows}".encode("cp1252"))
+    assert od.read(path).features.index.tolist() == ["Forêt", "Müller"]
+
+
+def test_a_first_accent_far_down_needs_the_encoding_unless_it_is_utf8(save):
+    content = "sample,a\n" + "".join(f"s{at},1\n" for at in range(30_000)) + "Forêt,2\n"
+    assert od.read(save(content)).samples.index[-1] == "Forêt"
+    path = save(content.encode("cp1252"))
+    with pytest.raises(ValueError, match="encoding="):
+        od.read(path)
+    assert od.read(path, encoding="cp1252").samples.index[-1] == "Forêt"
+
+
+def test_long_lists_in_cells_do_not_pass_for_columns(save):
+    lines = ["Geneid\tChr\tStart\tEnd\tStrand\tLength\ta.bam\tb.bam"]
+    for gene in range(200):
+        lists = [";".join([it] * (40 + gene * 7 % 60)) for it in ("chr1", "11869", "12227", "+")]
+        lines.append("\t".join([f"g{gene}", *lists, "900", str(gene), "3"]))
+    frame = od.read(save("\n".join(lines))).to_frame()
+    np.testing.assert_array_equal(frame, [range(200), [3] * 200])
+
+
+def test_a_long_taxonomy_is_not_split_at_its_semicolons(save):
+    rows = "".join(f"f{at}\tk__Bacteria; p__Firmicutes; g__G{at}\n" for at in range(3000))
+    assert od.read_metadata(save(f"Feature ID\tTaxon\n{rows}")).loc["f7", "genus"] == "G7"
 
 
 def test_what_only_late_rows_reveal(save, monkeypatch):
@@ -269,7 +306,7 @@ def test_inspection_says_how_a_file_was_read(save):
     assert facts["shape"] == "2 samples x 2 features"
     assert facts["orientation"] == "features in rows, because the ids are headed 'gene'"
     assert facts["feature columns"] == "Length: numbers from 70 to 90"
-    assert facts["zeros"] == facts["gaps"] == "1 (25.0%)"
+    assert facts["zeros"] == facts["missing values"] == "1 (25.0%)"
     assert facts["sample totals"] == "from 0 to 3.5, median 1.75"
     assert "sep=';'" in facts["dialect"]
     assert facts["set aside"] == "1 line above the header\n'Length', as feature metadata"

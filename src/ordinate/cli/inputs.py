@@ -76,11 +76,11 @@ def _read_table(path: Path, options: dict[str, Any]) -> OrdinationExperiment:
 
 def _read_distances(path: Path, options: dict[str, Any]) -> tuple[OrdinationExperiment, Any]:
     from ordinate.core.experiment import as_experiment
-    from ordinate.io.atomic import checksum
+    from ordinate.io.input_file import sha256
 
     distances = od.read_distances(path, **options)
     say(f"Read {path}: distances among {len(distances.ids):,} samples.")
     experiment = as_experiment(distances)
-    digests = {str(file): checksum(file) for file in input_files(path, options)}
+    digests = {str(file): sha256(file) for file in input_files(path, options)}
     record_step(experiment, "read_distances", {"path": path, **options}, sha256=digests)
     return experiment, distances

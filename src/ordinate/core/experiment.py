@@ -13,7 +13,7 @@ from anndata import AnnData
 
 from ordinate._base.messages import check_choice
 from ordinate._base.typing import Array, Matrix
-from ordinate.core import display, metadata
+from ordinate.core import display, formats, metadata
 from ordinate.core.assays import Assays
 from ordinate.core.distances import StoredDistances, as_distances, is_distances
 from ordinate.core.ids import as_ids, choose
@@ -225,9 +225,7 @@ class OrdinationExperiment:
 
         A write that fails or is killed leaves the old file whole.
         """
-        from ordinate.io.write import write
-
-        write(self, path)
+        formats.write(self, path)
 
     def subset(self, samples: Any = None, features: Any = None) -> OrdinationExperiment:
         """A new experiment with the samples and features that meet queries on their metadata.

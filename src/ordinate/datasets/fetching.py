@@ -7,6 +7,9 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from ordinate.io import atomic
+from ordinate.io.input_file import sha256
+
 SETTING = "ORDINATE_DATA"
 HOST = "https://raw.githubusercontent.com"
 _PATIENCE_SECONDS = 30
@@ -28,18 +31,15 @@ class Remote:
         """Whether this very file lies there."""
         if not path.is_file():
             return False
-        content = path.read_bytes()
-        if self.digest.startswith("git:"):
-            blob = b"blob %d\0" % len(content) + content
-            return self.digest == f"git:{hashlib.sha1(blob).hexdigest()}"
-        return self.digest == hashlib.sha256(content).hexdigest()
+        if not self.digest.startswith("git:"):
+            return self.digest == sha256(path)
+        blob = b"blob %d\0" % path.stat().st_size + path.read_bytes()
+        return self.digest == f"git:{hashlib.sha1(blob).hexdigest()}"
 
 
 def fetch(remote: Remote) -> Path:
     """The file's path. If it is there already, the folder may be read-only."""
     import pooch
-
-    from ordinate.io import atomic
 
     folder = Path(os.environ.get(SETTING) or pooch.os_cache("ordinate")).expanduser()
     path = folder / remote.name

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ctypes
 import errno
-import hashlib
 import json
 import os
 import shutil
@@ -16,6 +15,7 @@ from typing import Any
 
 from ordinate._base.messages import listing
 from ordinate.io.drafts import NAME, Draft, await_turn, clear_abandoned, drafting, drafts_in
+from ordinate.io.input_file import sha256
 
 # Lists the files that were written into a folder, which alone may be replaced later.
 MANIFEST = ".ordinate-files.json"
@@ -63,7 +63,7 @@ def filling(folder: Path) -> Iterator[Path]:
         new = draft.new / folder.name if is_movable else draft.new
         new.mkdir(exist_ok=True)
         yield new
-        digests = {file.name: checksum(file) for file in sorted(new.iterdir())}
+        digests = {file.name: sha256(file) for file in sorted(new.iterdir())}
         (new / MANIFEST).write_text(json.dumps(digests), encoding="ascii")
         await_turn(draft, folder)
         for other in _switching(folder):  # killed on another machine, since it is our turn
@@ -93,19 +93,13 @@ def written_files(folder: Path) -> set[str]:
     return {
         file.name
         for file in (folder.iterdir() if listed else ())
-        if file.name in listed and file.is_file() and checksum(file) == listed[file.name]
+        if file.name in listed and file.is_file() and sha256(file) == listed[file.name]
     }
 
 
 def edition(folder: Path) -> dict[str, str] | None:
     """What tells one write of a folder from the next, or None while its files are switched."""
     return None if _switching(folder) else _manifest(folder)
-
-
-def checksum(file: Path) -> str:
-    """A file's SHA-256."""
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def _switching(folder: Path) -> list[Draft]:

@@ -14,14 +14,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import IO, Any
 
 import pandas as pd
 
 from ordinate._base.memory import require_memory
 from ordinate._base.messages import UnknownName, log
-
-PathName: TypeAlias = str | PathLike[str]
+from ordinate.core.arguments import PathName
 
 _COMPRESSED: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,

@@ -10,9 +10,9 @@ import pandas as pd
 from scipy import sparse
 
 from ordinate._base.messages import counted, listing
+from ordinate.core.arguments import PathName
 from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.metadata import is_quantity
-from ordinate.io.input_file import PathName
 from ordinate.io.orient import UnknownOrientation
 from ordinate.io.read import Reading, read_explained
 
@@ -71,7 +71,7 @@ def inspect(path: PathName, **arguments: Any) -> Inspection:
 
 
 def _content(experiment: OrdinationExperiment, *, is_oriented: bool) -> dict[str, str]:
-    """The assays, and the zeros, gaps and totals of the first."""
+    """The assays, and the zeros, missing values and totals of the first."""
     kinds = {
         name: f"{name} ({'sparse' if sparse.issparse(values) else 'dense'}, {values.dtype})"
         for name, values in experiment.assays.items()
@@ -80,8 +80,8 @@ def _content(experiment: OrdinationExperiment, *, is_oriented: bool) -> dict[str
         return {}
     summary = experiment.describe("samples", assay=next(iter(kinds)))
     counts, totals = summary[["zeros", "missing"]].sum(), summary["total"]
-    zeros, gaps = (f"{count:,} ({count / math.prod(experiment.shape):.1%})" for count in counts)
-    facts = {"assays": ", ".join(kinds.values()), "zeros": zeros, "gaps": gaps}
+    zeros, missing = (f"{count:,} ({count / math.prod(experiment.shape):.1%})" for count in counts)
+    facts = {"assays": ", ".join(kinds.values()), "zeros": zeros, "missing values": missing}
     if is_oriented:
         facts["sample totals"] = (
             f"from {totals.min():,.8g} to {totals.max():,.8g}, median {totals.median():,.8g}"
@@ -99,6 +99,6 @@ def _columns(metadata: pd.DataFrame) -> str:
         else:
             kind = {"b": "booleans", "M": "dates"}.get(values.dtype.kind, "text")
             kind += f", {values.nunique():,} distinct"
-        gaps = f", {values.isna().sum():,} missing" if values.hasnans else ""
-        lines.append(f"{name}: {kind}{gaps}")
+        missing = f", {values.isna().sum():,} missing" if values.hasnans else ""
+        lines.append(f"{name}: {kind}{missing}")
     return "\n".join(lines)

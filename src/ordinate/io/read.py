@@ -13,6 +13,7 @@ import pandas as pd
 from anndata import AnnData
 
 from ordinate._base.messages import check_choice, listing
+from ordinate.core.arguments import PathName
 from ordinate.core.distances import Distances
 from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.ingest.align import check_metadata
@@ -20,7 +21,7 @@ from ordinate.core.ingest.orientation import Rows
 from ordinate.core.provenance.recording import record_origin
 from ordinate.io import formats, input_file, orient
 from ordinate.io.format import Format
-from ordinate.io.input_file import InputFile, PathName, Unreadable, open_input, sha256
+from ordinate.io.input_file import InputFile, Unreadable, open_input, sha256
 from ordinate.io.tabular.frames import sides
 from ordinate.io.tabular.records import Records
 from ordinate.io.taxonomy import with_ranks
@@ -217,15 +218,15 @@ def _in_its_format(
     if len(members := input_file.members(source)) == 1:
         input_file.enter(source, members[0])
     if (name := source.option("format")) is None:
-        with source.reading_as(wanted):
+        with _pointing_to_sep(source), source.reading_as(wanted):
             name = next((it.name for it, _ in able.values() if it.recognises(source)), None)
     if name is None:
         titles = ", ".join(it.title for it, _ in able.values())
-        kind = "folder" if source.path.is_dir() else "file has bytes that are not text, and"
-        raise source.error(f"This {kind} is in none of the formats of {wanted}: {titles}.")
+        remedy = "" if source.path.is_dir() else " If it is text, name its encoding with encoding=."
+        raise source.error(f"It is in none of the formats of {wanted}: {titles}.{remedy}")
     check_choice("format", name, able)
     record, reader = able[name]
-    with source.reading_as(record.title):
+    with _pointing_to_sep(source), source.reading_as(record.title):
         return record.title, reader(source)
 
 
@@ -296,6 +297,18 @@ def _matched(metadata: Records | pd.DataFrame | None, ids: list[pd.Index]) -> pd
         return metadata
     with _pointing_to_read_metadata():
         return with_ranks(metadata.indexed_by(metadata.column_of(ids)))
+
+
+@contextmanager
+def _pointing_to_sep(source: InputFile) -> Iterator[None]:
+    """Text that is split at the wrong separator can fail in any way."""
+    try:
+        yield
+    except Unreadable as error:
+        if "sep" not in source.dialect.keys() - source.options or "sep=" in str(error):
+            raise
+        hint = f"If its separator is not {source.dialect['sep']!r}, pass sep=."
+        raise Unreadable(f"{error} {hint}") from None
 
 
 @contextmanager

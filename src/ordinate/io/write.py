@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ordinate.core.experiment import OrdinationExperiment
-from ordinate.core.formats import write as write
 from ordinate.io import atomic
 
 

@@ -36,6 +36,7 @@ _SHEETS = (
     featurecounts.FORMAT,
     metaphlan.FORMAT,
     mothur.FORMAT,
+    mothur.PHYLIP,
     mzmine.FORMAT,
     qiime.METADATA,
     long.FORMAT,

@@ -1,6 +1,8 @@
-"""mothur's .shared and .relabund files, which stack a table for each label."""
+"""mothur's .shared and .relabund files, which stack a table for each label, and its distances."""
 
 from __future__ import annotations
+
+import re
 
 import numpy as np
 import pandas as pd
@@ -9,12 +11,13 @@ from ordinate._base.messages import listing, unknown
 from ordinate.core.ingest.tables import RawTable
 from ordinate.io.format import Content, Format
 from ordinate.io.input_file import InputFile
-from ordinate.io.tabular import columns
+from ordinate.io.tabular import columns, distance_matrix
 from ordinate.io.tabular.body import load
 from ordinate.io.tabular.cells import whole_if_possible
 from ordinate.io.tabular.sheet import column_names, require_sheet
 
 _LABEL, _GROUP, _COUNT, _FIRST_OTU = range(4)
+_PHYLIP = re.compile(rb"[ \t]*\d+\s*\n[^\t]*\t")  # the number of samples, then rows with tabs
 
 
 def recognises(source: InputFile) -> bool:
@@ -64,6 +67,18 @@ def _choose_label(source: InputFile, labels: list[str]) -> str:
     return label
 
 
+def _read_phylip(source: InputFile) -> pd.DataFrame:
+    # The spaces that pad its ids are more regular than a triangle's tabs.
+    source.options.setdefault("sep", "\t" if b"\t" in source.start else " ")
+    return distance_matrix.square_of_sheet(require_sheet(source))
+
+
+PHYLIP = Format(
+    name="phylip",
+    title="PHYLIP",
+    recognises=lambda source: bool(_PHYLIP.match(source.start)),
+    read_distances=_read_phylip,
+)
 FORMAT = Format(
     name="mothur",
     title="mothur",

@@ -41,8 +41,8 @@ def row_ids(sheet: Sheet, body: Body, column: int) -> pd.Index:
     source, text = sheet.source, body.text[column]
     ids = as_ids(text, sheet.names[column])
     remedy = "If the ids are in another column, name it with id_column=; if in none, pass False."
-    if (gap := pc.index(text, "").as_py()) >= 0:
-        raise source.error(f"This row has no id. {remedy}", body.lines[gap], column)
+    if (empty := pc.index(text, "").as_py()) >= 0:
+        raise source.error(f"This row has no id. {remedy}", body.lines[empty], column)
     if not ids.is_unique:
         repeats = np.flatnonzero(ids.duplicated())
         first, *others = ids[repeats].unique()

@@ -147,14 +147,14 @@ def _completed(sheet: Sheet, lines: list[_Line], ids: list[str]) -> Array:
         values = line.values[:size]
         start = size - len(values) if is_flush_right else 0
         row[start : start + len(values)] = values
-    gaps, lower = np.isnan(square), np.tri(size, k=-1, dtype=bool)
+    is_missing, lower = np.isnan(square), np.tri(size, k=-1, dtype=bool)
     for half in (lower, lower.T):
-        if gaps[half].all():
+        if is_missing[half].all():
             square = np.where(half, square.T, square)
-    diagonal = np.flatnonzero(gaps.diagonal())
+    diagonal = np.flatnonzero(is_missing.diagonal())
     square[diagonal, diagonal] = 0
-    if (gaps := np.isnan(square)).any():
-        at, column = np.argwhere(gaps)[-1]
+    if (is_missing := np.isnan(square)).any():
+        at, column = np.argwhere(is_missing)[-1]
         problem = f"The distance to {ids[column]!r} is missing. The file may be cut short."
         raise sheet.source.error(problem, lines[at].number, column + 1)
     return square

@@ -100,9 +100,9 @@ def _codes(
 ) -> tuple[Array, pd.Index]:
     codes, distinct = pd.factorize(keys)
     ids = pd.Index([str(each) for each in distinct], name=keys.name)
-    gaps = (codes < 0) | np.isin(codes, np.flatnonzero(ids == ""))
-    if gaps.any():
-        line = None if lines is None else lines[gaps.argmax()]
+    lacks_id = (codes < 0) | np.isin(codes, np.flatnonzero(ids == ""))
+    if lacks_id.any():
+        line = None if lines is None else lines[lacks_id.argmax()]
         raise source.error(f"A row has no id under {keys.name!r}.", line)
     if doubt := several_spellings(ids.tolist(), kind):
         line = None if lines is None else lines[np.argmax(codes == ids.get_loc(doubt.cell))]

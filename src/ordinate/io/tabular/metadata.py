@@ -63,8 +63,8 @@ def records_of_sheet(
 
 def _line_of_units(sheet: Sheet, ids: int | None) -> int:
     """The line under the header if it has neither an id nor numbers, and otherwise 0."""
-    gaps = [] if ids is None else [not cell for cell in sheet.top_of(ids)]
-    if not any(gaps[:1]) or any(gaps[1:]) or sheet.top[0].has_numbers:
+    is_empty = [] if ids is None else [not cell for cell in sheet.top_of(ids)]
+    if not any(is_empty[:1]) or any(is_empty[1:]) or sheet.top[0].has_numbers:
         return 0
     sheet.source.note(f"the units in line {sheet.top[0].line}")
     return sheet.top[0].line

@@ -17,19 +17,13 @@ from ordinate._base.typing import Array
 from ordinate.io.input_file import InputFile
 from ordinate.io.tabular.cells import CellBlock, Strings, buffers, translated
 
-# Western code pages differ in so few bytes that a short table cannot tell them apart.
-_ENCODINGS = (
-    "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252 cp1251 cp932 gb18030 cp949"
-)
-_SEPARATORS = ",;\t| "
+# A table has too few letters to tell code pages apart: with more of them, Western names go wrong.
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_SEPARATORS = "\t,;| "
+_LOOKED_AT = 2**14  # characters; clevercsv takes a second or more for each megabyte
 _PIECE = 2**20
-_SAMPLE_LINES, _SAMPLE_WIDTH = 12, 200
-_ACCENTED_LINES = 500
-_NO_DIGITS = bytes.maketrans(bytes(range(64)), b" " * 64)  # nor punctuation
 _ROW_END = "\x1e"
 _LINE_BREAK = f"\n{_ROW_END}\n"
-_LONG_WORD = re.compile(r"[A-Za-z_]{12,}")
-_PADDING = re.compile(r"(?:^|(?<=[ ,;\t|])) +| +(?=[,;\t|]|$)")
 _BINARY = re.compile(b"[\0-\x08\x0e-\x19\x1e]")
 
 
@@ -58,8 +52,6 @@ def _convert_to_utf8(source: InputFile) -> bool:
             try:
                 source.unpack(codecs.EncodedFile(file, "utf-8", encoding))
             except UnicodeError as error:
-                if _BINARY.search(source.start) and "encoding" not in source.options:
-                    return False
                 raise _undecodable(source, error) from None
     if not encoding.startswith("utf") and "encoding" not in source.options:
         log.warning(
@@ -71,39 +63,20 @@ def _convert_to_utf8(source: InputFile) -> bool:
 def _detect_encoding(source: InputFile) -> str | None:
     import chardet
 
-    # Digits drown the evidence, so the sample is the words with accents. UTF-16 is all evidence.
-    sample = source.start if _BINARY.search(source.start) else b" ".join(_accented_words(source))
-    return chardet.detect(sample, include_encodings=_ENCODINGS.split())["encoding"]
-
-
-def _accented_words(source: InputFile) -> list[bytes]:
     with source.path.open("rb") as file:
-        while chunk := file.read(_PIECE) + file.readline(_PIECE):
-            if not chunk.isascii():
-                lines = [line for line in chunk.splitlines() if not line.isascii()]
-                words = b" ".join(lines[:_ACCENTED_LINES]).translate(_NO_DIGITS).split()
-                return [word for word in dict.fromkeys(words) if not word.isascii()]
-    return []
+        start = file.read(chardet.DEFAULT_MAX_BYTES)
+    return chardet.detect(start, include_encodings=_ENCODINGS, no_match_encoding=None)["encoding"]
 
 
 def _detect_separator(source: InputFile) -> str:
     import clevercsv
 
-    lines: list[str] = []
+    # Whole lines, since half a row counts against the true separator.
     with source.path.open(encoding="utf-8-sig", errors="replace") as file:
-        for line in file:
-            if line.strip() and not line.startswith("#"):
-                lines.append(_shortened(line))
-            if len(lines) == _SAMPLE_LINES:
-                break
-    dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=_SEPARATORS)
-    return (dialect and dialect.delimiter) or ","
-
-
-def _shortened(line: str) -> str:
-    """The start of a line, without padding. Ids may be sequences that are longer than that."""
-    start = _LONG_WORD.sub("word", line[: 20 * _SAMPLE_WIDTH])[:_SAMPLE_WIDTH].rstrip("\n")
-    return _PADDING.sub("", start + '"' * (start.count('"') % 2))
+        start = "".join(file.readlines(_LOOKED_AT))[: 2 * _LOOKED_AT]
+    if (dialect := clevercsv.Detector().detect(start, delimiters=_SEPARATORS)) is None:
+        raise source.error("Its separator cannot be told. Name it with sep=.")
+    return dialect.delimiter or ","  # a single column has none
 
 
 def _spans(source: InputFile) -> Iterator[tuple[int, int, int]]:

@@ -139,7 +139,7 @@ def _plain_column(values: pd.Series) -> tuple[Any, dict[str, Any]]:
         except TypeError:
             raise _unwritable(values.name, values.dropna().iloc[0]) from None
         ordered, note = False, {"dtype": str(dtype)}
-        if values.dtype == object and any(gap is None for gap in values[codes < 0]):
+        if values.dtype == object and any(it is None for it in values[codes < 0]):
             note["gaps_are_none"] = "yes"
     labels = pd.Index([str(level) for level in levels], dtype=object)
     if not labels.is_unique:
@@ -165,10 +165,10 @@ def _restored_column(stored: pd.Series, note: dict[str, Any]) -> pd.Series:
         return stored.cat.rename_categories(pd.Index(levels, dtype=note["categories"]))
     if "dtype" not in note:
         return stored
-    # Before pandas 3, "str" is no type of its own and would turn gaps into the text "nan".
+    # Before pandas 3, "str" is no type of its own and would make missing values the text "nan".
     is_old_str = note["dtype"] == "str" and isinstance(pd.api.types.pandas_dtype("str"), np.dtype)
-    gap = None if "gaps_are_none" in note else np.nan
-    every = pd.Series([*levels, gap], dtype=object).iloc[stored.cat.codes.to_numpy()]
+    missing = None if "gaps_are_none" in note else np.nan
+    every = pd.Series([*levels, missing], dtype=object).iloc[stored.cat.codes.to_numpy()]
     return every.set_axis(stored.index).astype(object if is_old_str else note["dtype"])
 
 

@@ -118,5 +118,5 @@ def _is_title(row: Row, rows: list[Row], width: int) -> bool:
     is_better = row.extent < following.extent or (
         named_by(following.cells[0]) and not names_ids(corner)
     )
-    has_gaps = any(cell in MISSING for cell in following.cells[1 : following.extent] if cell)
-    return bool(is_better) and not (following.has_numbers or has_gaps) and rows[-1].has_numbers
+    has_missing = any(cell in MISSING for cell in following.cells[1 : following.extent] if cell)
+    return bool(is_better) and not (following.has_numbers or has_missing) and rows[-1].has_numbers
