@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,6 +10,7 @@ import pandas as pd
 from ordinate._base.messages import counted, listing
 from ordinate._base.typing import Array
 from ordinate.core import metadata
+from ordinate.core.arguments import ColumnLike, DataLike
 from ordinate.core.experiment import as_experiment
 from ordinate.core.metadata import resolve_weights
 from ordinate.core.provenance.history import made_by
@@ -19,7 +19,7 @@ from ordinate.numerics.tables.statistics import row_totals
 __all__ = ["balanced", "blocks", "by_total", "precision"]
 
 
-def balanced(data: Any, column: str | Sequence[str]) -> pd.Series:
+def balanced(data: DataLike, column: str | Sequence[str]) -> pd.Series:
     """Sample weights of 1 / group size, scaled to sum to 1, so that each group counts equally.
 
     With several columns, each combination of their values is a group.
@@ -38,7 +38,7 @@ def balanced(data: Any, column: str | Sequence[str]) -> pd.Series:
     return weights
 
 
-def by_total(data: Any, *, assay: str | None = None) -> pd.Series:
+def by_total(data: DataLike, *, assay: str | None = None) -> pd.Series:
     """Sample weights in proportion to the samples' totals, scaled to sum to 1.
 
     Examples
@@ -55,7 +55,7 @@ def by_total(data: Any, *, assay: str | None = None) -> pd.Series:
     return made_by(totals / totals.sum(), "weighting.by_total", assay=assay)
 
 
-def precision(data: Any, variance: Any) -> pd.Series:
+def precision(data: DataLike, variance: ColumnLike) -> pd.Series:
     """Feature weights of 1 / variance, from error variances that are known beforehand.
 
     ``variance`` is a feature column's name, a Series or an array.
@@ -76,7 +76,7 @@ def precision(data: Any, variance: Any) -> pd.Series:
     return made_by((1 / variances).rename("weight"), "weighting.precision", variance=variance)
 
 
-def blocks(data: Any, column: str | Sequence[str]) -> pd.Series:
+def blocks(data: DataLike, column: str | Sequence[str]) -> pd.Series:
     """Feature weights that give each block of features the same inertia in a PCA.
 
     The numbers are 1 / block size, which is right for scaled features. The Series also remembers
@@ -101,7 +101,7 @@ def blocks(data: Any, column: str | Sequence[str]) -> pd.Series:
 
 
 def levelled_blocks(
-    given: Any, ids: pd.Index, weights: Array | None, inertia: Array
+    given: ColumnLike | None, ids: pd.Index, weights: Array | None, inertia: Array
 ) -> Array | None:
     """The weights that ``blocks`` promises, if ``given`` is its Series, or a multiple by block.
 

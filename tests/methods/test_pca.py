@@ -111,6 +111,27 @@ def test_subsetting_slices_the_scores(exp):
     assert "3 of 6 fitted samples" in repr(kept)
 
 
+def test_a_result_records_which_axes_are_reversed(table, tmp_path):
+    pca = od.pca(table)
+    flipped = pca.flip(3, "PC1").flip(2).flip("PC3")
+    assert pca.flipped_axes == []
+    assert flipped.flipped_axes == ["PC1", "PC2"]
+    assert flipped != pca
+    assert flipped.flip(1, 2) == pca
+    pca.experiment.ordinations["pca"] = flipped
+    pca.experiment.write(tmp_path / "flipped.h5ad")
+    reopened = od.read(tmp_path / "flipped.h5ad")
+    assert reopened.ordinations["pca"].flipped_axes == ["PC1", "PC2"]
+    assert reopened[:3].ordinations["pca"].flipped_axes == ["PC1", "PC2"]
+    assert reopened.ordinations["pca"].flip(2, 1) == pca
+
+
+def test_a_feature_does_not_stand_in_for_a_condition_of_its_name(table, metadata):
+    pca = od.pca(od.OrdinationExperiment(table, metadata.assign(a=metadata["x"])), condition="a")
+    with pytest.raises(ValueError, match="partials out 'a'"):
+        pca.project(table)
+
+
 def test_flipping_carries_through_to_projection(table):
     pca = od.pca(table)
     flipped = pca.flip("PC2")

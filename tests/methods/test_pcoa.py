@@ -84,7 +84,7 @@ def test_ready_made_distances_give_the_same_map_and_project(exp):
     np.testing.assert_allclose(given.project(distances.to_frame()), scores, atol=1e-12)
 
 
-def test_a_flipped_map_projects_flipped(exp):
+def test_a_flipped_ordination_projects_flipped(exp):
     flipped = od.pcoa(exp, transform="wisconsin", correction="cailliez").flip(1)
     np.testing.assert_allclose(flipped.project(exp), flipped.scores(), atol=1e-12)
 

@@ -37,6 +37,7 @@ class Method:
     is_constrained: bool = False
     has_stress: bool = False
     takes_weights: bool = False
+    scanpy_can_repeat: bool = False  # whether sc.tl.ingest can, for a fit with the plainest options
     # How an option reads in a sentence: a template for its value, or a phrase for each choice.
     phrases: Mapping[str, str | Mapping[object, str]] = field(default_factory=dict)
 

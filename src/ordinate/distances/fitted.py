@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from ordinate._base.messages import listing
-from ordinate._base.typing import Array
 from ordinate.core.arguments import NewSamples
 from ordinate.core.distances import Distances, as_distances, is_distances
 from ordinate.core.ids import as_ids, locate
@@ -62,7 +59,7 @@ def distances_to_fitted(ordination: Ordination, new: NewSamples) -> pd.DataFrame
 
 def _as_decomposed(ordination: Ordination, table: Table) -> Table:
     """The table whose Euclidean distances a linear method's axes share out."""
-    arrays: dict[Any, Array] = {key: it.to_numpy() for key, it in ordination.dataset.items()}
+    arrays = {str(key): it.to_numpy() for key, it in ordination.dataset.items()}
     remedy = f"{ordination.name!r} estimated them, but distances need a complete table."
     refuse_cells(table, np.isnan, "missing value", remedy)
     values, scale = (

@@ -19,11 +19,11 @@ def variances(values: Matrix, scale: bool) -> WeightedTable:
     return weighted_table(values, np.full(n_samples, 1 / max(n_samples - 1, 1)), scale=scale)
 
 
-def checked_variances(source: Table, scale: bool) -> WeightedTable:
+def checked_variances(given: Table, scale: bool) -> WeightedTable:
     """The same, with PCA's refusal of a constant table and its warning of constant features."""
-    table = variances(source.values, scale)
+    table = variances(given.values, scale)
     most_axes = int(np.count_nonzero(table.column_inertia))
-    check_fit(table, most_axes, None, source.feature_ids, scale)
+    check_fit(table, most_axes, None, given.feature_ids, scale)
     return table
 
 

@@ -68,8 +68,10 @@ def ca(
     """
     if n_axes is not None:
         check_count("n_axes", n_axes)
-    prepared = as_counts(TableInput.of(data, assay=assay, transform=transform, features=features))
-    table = profiles(prepared.table)
+    table_input = as_counts(
+        TableInput.of(data, assay=assay, transform=transform, features=features)
+    )
+    table = profiles(table_input.table)
     axes = decompose(table, n_axes)
     if not axes.eigenvalues.size:
         raise ValueError(
@@ -78,10 +80,10 @@ def ca(
         )
     details = Details()
     describe_table(details, table)
-    describe_profiles(details, prepared.table, table, axes.loadings)
+    describe_profiles(details, table_input.table, table, axes.loadings)
     details.add("sample", sample_inertia=axes.row_inertia)
     return store(
-        prepared,
+        table_input,
         "ca",
         name,
         params={"n_axes": n_axes},
@@ -95,19 +97,19 @@ def ca(
     )
 
 
-def as_counts(prepared: TableInput) -> TableInput:
+def as_counts(table_input: TableInput) -> TableInput:
     """The table without its empty features, if it has profiles at all."""
-    _require_profiles(prepared.table)
-    values, sample_ids, feature_ids = prepared.table
+    _require_profiles(table_input.table)
+    values, sample_ids, feature_ids = table_input.table
     if (present := column_totals(values) > 0).all():
-        return prepared
+        return table_input
     empty = feature_ids[~present]
     warn(
         f"Left out {counted(empty.size, 'feature')} that no sample has: {listing(empty)}. "
         "To drop such features beforehand, use od.filter(exp, min_samples=1)."
     )
     table = Table(take(values, None, np.flatnonzero(present)), sample_ids, feature_ids[present])
-    return replace(prepared, table=table)
+    return replace(table_input, table=table)
 
 
 def profiles(counts: Table) -> WeightedTable:

@@ -69,7 +69,7 @@ def cca(
     {'CCA1': 0.3616, 'CCA2': 0.17, 'CCA3': 0.1126, 'CA1': 0.35}
     """
     formulas = {"formula": formula, "condition": condition}
-    prepared = TableInput.of(
+    table_input = TableInput.of(
         data,
         assay=assay,
         transform=transform,
@@ -77,8 +77,8 @@ def cca(
         formulas=formulas,
         missing=missing,
     )
-    prepared = ca.as_counts(prepared)
-    samples, table, details = prepared.samples, ca.profiles(prepared.table), Details()
+    table_input = ca.as_counts(table_input)
+    samples, table, details = table_input.samples, ca.profiles(table_input.table), Details()
     model = Model.read(samples, formula, condition, table.row_weights)
     fit, loadings = constrain(table, model, n_residual_axes, details)
     models = [model.conditions, model.directions]
@@ -87,10 +87,10 @@ def cca(
         Inertia.of_table(table), models, permutations, seed, not model.n_conditions
     )
     describe_fit(details, model, fit, samples, chance)
-    ca.describe_profiles(details, prepared.table, table, loadings)
+    ca.describe_profiles(details, table_input.table, table, loadings)
     params = {**formulas, "n_residual_axes": n_residual_axes, "missing": missing}
     return store(
-        prepared,
+        table_input,
         "cca",
         name,
         params={**params, "permutations": permutations, "seed": seed},

@@ -65,7 +65,7 @@ def dbrda(
     0.3416
     """
     formulas = {"formula": formula, "condition": condition}
-    source = DistanceInput.of(
+    distance_input = DistanceInput.of(
         data,
         distance,
         assay=assay,
@@ -75,9 +75,9 @@ def dbrda(
         missing=missing,
         check_size=pcoa.size_check(correction),
     )
-    samples = source.distances.samples
+    samples = distance_input.distances.samples
     model = Model.read(samples, formula, condition)
-    products, constant = pcoa.inner_products(source.distances, correction)
+    products, constant = pcoa.inner_products(distance_input.distances, correction)
     count = residual_count(n_residual_axes)
     fit, negative = constrain_products(products, model.directions, model.n_conditions, count)
     if fit.inertia.sum() > fit.total * (1 + _ROUNDING):
@@ -91,7 +91,7 @@ def dbrda(
     describe_fit(details, model, fit, samples)
     params = {**formulas, "correction": correction, "n_residual_axes": n_residual_axes}
     return store(
-        source,
+        distance_input,
         "dbrda",
         name,
         params={**params, "missing": missing},

@@ -95,7 +95,7 @@ def nmds(
     most = starts if max_starts is None else check_count("max_starts", max_starts, minimum=starts)
     check_choice("ties", ties, ("weak", "strong"))
     check_count("seed", seed, minimum=0)
-    source = DistanceInput.of(
+    distance_input = DistanceInput.of(
         data,
         distance,
         assay=assay,
@@ -103,7 +103,7 @@ def nmds(
         features=features,
         check_size=partial(_check_size, n_axes),
     )
-    distances = source.distances
+    distances = distance_input.distances
     if not distances.condensed.any():
         raise ValueError("Every dissimilarity is zero, so there is nothing to ordinate.")
     first = None if init is None else _first_start(init, distances.ids, n_axes)
@@ -128,7 +128,9 @@ def nmds(
     details.add("start", **{f"start_{key}": column for key, column in table.items()})
     options = {"starts": starts, "max_starts": max_starts, "ties": ties, "init": init, "seed": seed}
     params = {"n_axes": n_axes, **options}
-    return store(source, "nmds", name, params=params, axes="NMDS", scores=scores, details=details)
+    return store(
+        distance_input, "nmds", name, params=params, axes="NMDS", scores=scores, details=details
+    )
 
 
 def project(ordination: Ordination, new: NewSamples) -> pd.DataFrame:

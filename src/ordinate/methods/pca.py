@@ -109,24 +109,26 @@ def pca(
     check_choice("missing", missing, ("raise", "impute"))
     check_flags(center=center, scale=scale)
     named = named_columns(data, {"condition": condition}, *columns_behind(weights))
-    prepared = TableInput.unchecked(
+    table_input = TableInput.unchecked(
         data, assay=assay, transform=transform, features=features, metadata=named
     )
-    samples = prepared.experiment.samples
+    samples = table_input.experiment.samples
     shares, divisor = _shares(weights, samples, ddof)
     row_weights = shares * np.count_nonzero(shares) / divisor
-    column_weights = _feature_weights(feature_weights, prepared)
+    column_weights = _feature_weights(feature_weights, table_input)
     conditions = read_conditions(condition, samples)
     options: dict[str, Any] = {"center": center, "scale": scale, "column_weights": column_weights}
-    table = weighted_table(prepared.table.values, row_weights, hasher=prepared.hasher, **options)
-    prepared = prepared.surveyed(table.moments, allow_missing=missing == "impute")
+    table = weighted_table(
+        table_input.table.values, row_weights, hasher=table_input.hasher, **options
+    )
+    table_input = table_input.surveyed(table.moments, allow_missing=missing == "impute")
 
     details = Details()
     if missing == "impute" and not np.isfinite(table.total):
-        filled, details.attrs["imputed_rank"] = _imputed(prepared.table, row_weights, n_axes)
+        filled, details.attrs["imputed_rank"] = _imputed(table_input.table, row_weights, n_axes)
         table = weighted_table(filled, row_weights, **options)
     levelled = levelled_blocks(
-        feature_weights, prepared.table.feature_ids, column_weights, table.column_inertia
+        feature_weights, table_input.table.feature_ids, column_weights, table.column_inertia
     )
     if levelled is not None:
         column_weights = options["column_weights"] = levelled
@@ -134,7 +136,7 @@ def pca(
     if conditions is not None:
         table = partial_out(table, conditions, details)
     axes = decompose(table, n_axes)
-    check_fit(table, len(axes.eigenvalues), n_axes, prepared.table.feature_ids, scale)
+    check_fit(table, len(axes.eigenvalues), n_axes, table_input.table.feature_ids, scale)
 
     describe_table(details, table)
     details.add("sample", sample_inertia=axes.row_inertia)
@@ -152,7 +154,7 @@ def pca(
         "missing": missing,
     }
     return store(
-        prepared,
+        table_input,
         "pca",
         name,
         params=params,
@@ -208,11 +210,10 @@ def _shares(weights: ColumnLike | None, samples: pd.DataFrame, ddof: int) -> tup
     return given / given.sum(), n_samples - int(ddof)
 
 
-def _feature_weights(given: ColumnLike | None, prepared: TableInput) -> Array | None:
+def _feature_weights(given: ColumnLike | None, table_input: TableInput) -> Array | None:
     """An array may cover every feature of the assay, or just those that ``features=`` keeps."""
-    features, every = prepared.features, prepared.experiment.features.index
-    is_plain = isinstance(given, np.ndarray | list | tuple)
-    if is_plain and np.shape(given) == (len(every),):
+    features, every = table_input.features, table_input.experiment.features.index
+    if isinstance(given, np.ndarray | list | tuple) and np.shape(given) == (len(every),):
         given = pd.Series(given, every)
     return resolve_weights(given, features, "feature", "feature_weights")
 
@@ -247,6 +248,7 @@ PCA = Method(
     features="arrows",
     has_loadings=True,
     takes_weights=True,
+    scanpy_can_repeat=True,
     phrases={
         "n_axes": "keeping {} axes",
         "scale": {True: "features scaled to unit variance"},

@@ -89,7 +89,7 @@ def pcoa(
     5
     """
     count = MOST_AXES if n_axes is None else check_count("n_axes", n_axes)
-    source = DistanceInput.of(
+    distance_input = DistanceInput.of(
         data,
         distance,
         assay=assay,
@@ -98,17 +98,17 @@ def pcoa(
         metadata=columns_behind(weights),
         check_size=size_check(correction),
     )
-    ids = source.distances.ids
-    given = resolve_weights(weights, source.experiment.samples, "sample", "weights")
+    ids = distance_input.distances.ids
+    given = resolve_weights(weights, distance_input.experiment.samples, "sample", "weights")
     shares = np.full(len(ids), 1 / len(ids)) if given is None else given / given.sum()
-    products, constant = inner_products(source.distances, correction, shares)
+    products, constant = inner_products(distance_input.distances, correction, shares)
     inertia = products.diagonal().copy()
     axes = gower.principal_coordinates(products, count, None if given is None else shares)
     details = Details(constant=constant)
     details.add("negative_axis", negative_eigenvalues=axes.negative)
     details.add("sample", sample_inertia=inertia)
     return store(
-        source,
+        distance_input,
         "pcoa",
         name,
         params={"n_axes": n_axes, "correction": correction, "weights": weights},

@@ -84,7 +84,7 @@ def rda(
     (0.399, 0.239)
     """
     formulas = {"formula": formula, "condition": condition}
-    prepared = TableInput.of(
+    table_input = TableInput.of(
         data,
         assay=assay,
         transform=transform,
@@ -92,13 +92,13 @@ def rda(
         formulas=formulas,
         missing=missing,
     )
-    samples, details = prepared.samples, Details()
+    samples, details = table_input.samples, Details()
     model = Model.read(samples, formula, condition)
-    table = checked_variances(prepared.table, scale)
+    table = checked_variances(table_input.table, scale)
     fit, loadings = constrain(table, model, n_residual_axes, details)
     describe_fit(details, model, fit, samples)
     return store(
-        prepared,
+        table_input,
         "rda",
         name,
         params={**formulas, "scale": scale, "n_residual_axes": n_residual_axes, "missing": missing},

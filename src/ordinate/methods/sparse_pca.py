@@ -78,8 +78,8 @@ def sparse_pca(
     check_flags(scale=scale)
     if nonzero is not None and l1 is not None:
         raise ValueError("nonzero= and l1= both set how sparse the axes are. Give one of them.")
-    prepared = TableInput.of(data, assay=assay, transform=transform, features=features)
-    values, sample_ids, feature_ids = prepared.table
+    table_input = TableInput.of(data, assay=assay, transform=transform, features=features)
+    values, sample_ids, feature_ids = table_input.table
     if nonzero is None and l1 is None:
         l1 = max(1.0, len(feature_ids) ** 0.5 / 2)
     shrinks = _shrinks(nonzero, l1, n_axes, most=len(feature_ids))
@@ -103,7 +103,7 @@ def sparse_pca(
     details.add("feature", center=table.center, scale=table.scale)
     details.add("feature", "axis", correlations=correlations(table, axes.scores))
     return store(
-        prepared,
+        table_input,
         "sparse_pca",
         name,
         params={"n_axes": n_axes, "nonzero": nonzero, "l1": l1, "scale": scale},
@@ -126,12 +126,13 @@ def _shrinks(
     nonzero: int | Sequence[int] | None, l1: float | Sequence[float] | None, n_axes: int, most: int
 ) -> list[Shrink]:
     option, given = ("l1", l1) if nonzero is None else ("nonzero", nonzero)
-    if np.ndim(given) and len(given) != n_axes:
+    array = np.asarray(given, dtype=object)
+    if array.ndim and len(array) != n_axes:
         raise ValueError(
-            f"{option}= has {counted(len(given), 'value')} for {counted(n_axes, 'axis')}. "
+            f"{option}= has {counted(len(array), 'value')} for {counted(n_axes, 'axis')}. "
             "Give one number, or one for each axis."
         )
-    limits = list(given) if np.ndim(given) else [given] * min(n_axes, most)
+    limits = array.tolist() if array.ndim else [array.item()] * min(n_axes, most)
     if nonzero is not None:
         return [partial(to_count, check_count(option, count)) for count in limits]
     if not all(isinstance(bound, Real) and float(bound) >= 1 for bound in limits):

@@ -19,6 +19,7 @@ from ordinate.core.arguments import (
     DataOrDistances,
     FeatureChoice,
     Formula,
+    Selector,
     TransformSpec,
 )
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
@@ -80,7 +81,7 @@ class TableInput:
         ``"drop"``. Such samples go first, so the transform and the choice of features never see
         them. ``metadata`` names any other columns of a DataFrame that the call uses as such.
         """
-        source = cls.unchecked(
+        unchecked = cls.unchecked(
             data,
             assay=assay,
             transform=transform,
@@ -90,11 +91,11 @@ class TableInput:
             metadata=metadata,
             allow_categories=allow_categories,
         )
-        fingerprints = source.fingerprints
+        fingerprints = unchecked.fingerprints
         if fingerprints is None:
-            fingerprints = screened_fingerprints(source.table)
-        require_finite(source.table, allow_missing=allow_missing)
-        return replace(source, fingerprints=fingerprints)
+            fingerprints = screened_fingerprints(unchecked.table)
+        require_finite(unchecked.table, allow_missing=allow_missing)
+        return replace(unchecked, fingerprints=fingerprints)
 
     @classmethod
     def unchecked(
@@ -167,7 +168,7 @@ class TableInput:
             self if survey.hashes is None else replace(self, fingerprints=storable(survey.hashes))
         )
 
-    def as_input(self, **options: Any) -> TestedInput:
+    def as_input(self, **options: object) -> TestedInput:
         """What a test records of the table. ``options`` say how it was then measured."""
         n_samples, n_features = self.experiment.shape
         has_all_features = self.steps or len(self.table.feature_ids) == n_features
@@ -243,7 +244,7 @@ def _refuse_categories(experiment: OrdinationExperiment, table: Table, what: str
         )
 
 
-def _chosen_features(features: Any, table: Table, every: pd.DataFrame, steps: Steps) -> Array:
+def _chosen_features(features: Selector, table: Table, every: pd.DataFrame, steps: Steps) -> Array:
     if isinstance(features, Integral):
         return most_variable_columns(table, check_count("features", features), steps)
     if isinstance(features, str):
@@ -258,13 +259,3 @@ def _chosen_features(features: Any, table: Table, every: pd.DataFrame, steps: St
 
 def _hasher(table: Table) -> RowHasher:
     return RowHasher(id_keys(table.feature_ids), len(table.sample_ids))
-
-
-# Forwards, until the last importers have moved.
-prepare = TableInput.of
-
-
-def fitted_table(*arguments: Any, **options: Any) -> Table:
-    from ordinate.preprocessing import fitted
-
-    return fitted.fitted_table(*arguments, **options)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,6 +17,7 @@ from ordinate.core.ordination import Ordination
 from ordinate.core.provenance.fingerprint import id_keys, storable
 from ordinate.core.provenance.history import Step
 from ordinate.core.provenance.inputs import assay_fingerprint
+from ordinate.design.model import Model
 from ordinate.inference._covariate_columns import Covariate, Unusable, read_covariate
 from ordinate.inference.covariates import CovariateFit, project_covariates
 from ordinate.numerics.tables.hashing import RowHasher
@@ -182,9 +182,8 @@ def is_whole(ordination: Ordination) -> bool:
 
 def _constraints(ordination: Ordination) -> list[str]:
     """The columns whose arrows and centroids are part of a constrained ordination's figure."""
-    attrs = ordination.dataset.attrs
-    terms = json.loads(attrs["coding"]) if "condition_terms" in attrs else []
-    return [part["column"] for parts in terms[attrs.get("condition_terms") :] for part in parts]
+    terms = Model.of(ordination).terms if ordination.traits.is_constrained else []
+    return [column for term in terms for column in term.sources]
 
 
 def _usable_columns(samples: pd.DataFrame, has_weight: Array | None = None) -> list[Covariate]:

@@ -12,6 +12,7 @@ from anndata import AnnData
 
 from ordinate._base.messages import log
 from ordinate._base.typing import Array
+from ordinate.core.method import Method
 from ordinate.core.provenance.fingerprint import id_keys, storable
 from ordinate.core.storage import state
 from ordinate.numerics.tables.hashing import RowHasher, digest
@@ -238,7 +239,7 @@ def _is_product_of_x(adata: AnnData, dataset: xr.Dataset) -> bool:
     """Whether the scores are just ``X``, less its plain means if centred, times the loadings."""
     attrs = dataset.attrs
     return (
-        attrs["method"] == "pca"
+        Method.of_fit(dataset).scanpy_can_repeat
         and attrs.get("assay") == state.read_state(adata).first_assay
         and not (attrs["transform"] or attrs["params"]["scale"])
         and not {"sample_weights", "feature_weights", "condition_effects"} & set(dataset.variables)
