@@ -173,3 +173,8 @@ def test_an_installed_package_adds_its_entry_points(tmp_path):
     assert run.stdout.split() == ["False", "10.0", "Toy", "0.636"], run.stderr
     assert "'plugin:ABSENT' is left out" in run.stderr
     assert "'plugin:USURPER' is left out. 'bray' already names" in run.stderr
+
+
+def test_a_format_must_give_ids():
+    with pytest.raises(ValueError, match="both have ids"):
+        od.extend.Content({"X": od.extend.as_table(np.eye(2))})

@@ -98,6 +98,12 @@ class Details:
     """What a result keeps besides the arrays that ``store`` names. Keywords are JSON values.
 
     ``docs/storage.md`` lists the variables and attributes that ``Ordination`` understands.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> details = od.extend.Details(n_iterations=12)
+    >>> details.add("sample", misfit=np.zeros(20))
     """
 
     def __init__(self, **attrs: object) -> None:
@@ -161,6 +167,14 @@ def store(
         They sum to 1. By default the samples count equally.
     details
         Any other arrays and values.
+
+    Examples
+    --------
+    >>> source = od.extend.TableInput.of(od.datasets.dune(), features=2)
+    >>> scores = od.extend.to_dense(source.table.values)
+    >>> fit = od.extend.store(source, "direct", None, params={}, axes="D", scores=scores)
+    >>> fit.scores().columns.tolist()
+    ['D1', 'D2']
     """
     experiment, details = source.experiment, details or Details()
     name = method if name is None else name

@@ -22,16 +22,48 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Content:
-    """The assays in a file, as they lie there."""
+    """The assays in a file, as they lie there, with ids on both sides.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> table = od.extend.as_table(pd.DataFrame({"wren": [4, 2]}, ["wood", "moor"]))
+    >>> list(od.extend.Content({"counts": table}, rows="samples").assays)
+    ['counts']
+    """
 
     assays: dict[str, RawTable] | AnnData
     rows: Rows | None = None  # if the format fixes it
     free_form: bool = False  # totals and annotations may lie among the numbers
 
+    def __post_init__(self) -> None:
+        tables = self.assays.values() if isinstance(self.assays, dict) else []
+        if any(it.rows is None or it.columns is None for it in tables):
+            raise ValueError("A format must give tables whose rows and columns both have ids.")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Format:
-    """The record of a file format. Its functions take options of their own by ``source.option``."""
+    """The record of a file format. Its functions take options of their own by ``source.option``.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> def read(source):
+    ...     frame = pd.read_feather(source.path).set_index("site")
+    ...     return od.extend.Content({"X": od.extend.as_table(frame)}, rows="samples")
+    >>> feather = od.extend.Format(
+    ...     name="feather",
+    ...     title="Feather",
+    ...     recognises=lambda source: source.start.startswith(b"ARROW1"),
+    ...     read=read,
+    ... )
+    >>> od.extend.register(feather)
+    >>> pd.DataFrame({"site": ["wood", "moor"], "wren": [4, 2]}).to_feather("birds.feather")
+    >>> od.read("birds.feather").shape
+    (2, 1)
+    >>> od.extend.unregister(feather)
+    """
 
     name: str  # what format= takes
     title: str  # what messages, reports and the provenance call it

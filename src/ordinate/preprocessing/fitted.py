@@ -32,6 +32,13 @@ def prepare_new(ordination: Ordination, new: NewSamples, *, check: bool = True) 
     """New samples after the fit's assay, transform and features, in the fit's order of features.
 
     Without ``check``, the caller deals with values that are not finite.
+
+    Examples
+    --------
+    >>> dune = od.datasets.dune()
+    >>> pca = od.pca(dune[:15], transform="hellinger", features=8)
+    >>> od.extend.prepare_new(pca, dune[15:]).values.shape
+    (5, 8)
     """
     table = _untransformed(ordination, new, "Projection", "the new samples")
     table = _transformed(ordination, table)

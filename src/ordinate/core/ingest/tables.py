@@ -31,7 +31,13 @@ class RawTable:
 
 
 def as_table(data: Any) -> RawTable:
-    """Take a DataFrame, DataArray, ndarray, sparse matrix or Dask array apart, without copying."""
+    """Take a DataFrame, DataArray, ndarray, sparse matrix or Dask array apart, without copying.
+
+    Examples
+    --------
+    >>> od.extend.as_table(od.datasets.dune().to_frame()).values.shape
+    (20, 30)
+    """
     from ordinate.core.distances import is_distances  # which takes its metadata in through here
 
     if isinstance(data, RawTable):
