@@ -51,8 +51,9 @@ class Columns:
         order = None
         if not isinstance(features, str | Integral | None):
             features = order = lookup.find_features(features, experiment.features.index)
-        options = {"assay": assay, "transform": transform, "features": features}
-        table_input = TableInput.of(experiment, **options, allow_missing=True)
+        table_input = TableInput.of(
+            experiment, assay=assay, transform=transform, features=features, allow_missing=True
+        )
         ids = table_input.table.feature_ids
         if len(ids) > most:
             raise ValueError(
