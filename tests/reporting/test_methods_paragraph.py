@@ -25,8 +25,10 @@ def partner(exp):
 CALLS = {
     **dict.fromkeys(["pca", "ca", "pcoa", "nmds", "sparse_pca"], lambda exp: [exp]),
     **dict.fromkeys(["rda", "cca", "dbrda"], lambda exp: [exp, "A1"]),
-    **dict.fromkeys(calls.DISTANCE_TESTS, lambda exp: [exp, "group"]),
-    **dict.fromkeys(calls.AXIS_TESTS, lambda exp: [od.pca(exp)]),
+    **dict.fromkeys(
+        ["permanova", "pairwise_permanova", "dispersion", "anosim"], lambda exp: [exp, "group"]
+    ),
+    **dict.fromkeys(["project_covariates", "choose_axes", "stability"], lambda exp: [od.pca(exp)]),
     "anova": lambda exp: [od.rda(exp, "group")],
     "mantel": lambda exp: [exp, partner(exp)],
     "procrustes": lambda exp: [od.pca(exp), od.ca(partner(exp))],

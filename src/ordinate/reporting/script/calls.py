@@ -20,17 +20,14 @@ import ordinate
 from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.method import METHODS
 from ordinate.core.provenance.history import Step
+from ordinate.core.test_result import TestResult
 
 DATASETS = tuple(f"datasets.{name}" for name in vars(ordinate.datasets)["__all__"])
 WEIGHTINGS = tuple(f"weighting.{name}" for name in ordinate.weighting.__all__)
 DERIVATIONS = ("subset", "filter", "most_variable", "rarefy", "aggregate")
-DISTANCE_TESTS = ("permanova", "pairwise_permanova", "dispersion", "anosim")
-COMPARISONS = ("mantel", "procrustes")
-AXIS_TESTS = ("project_covariates", "choose_axes", "stability")
 
 _OF_EXPERIMENT = ("subset", "use")
 _OF_THE_DATA = ("read", "transform", *DATASETS, *DERIVATIONS, *WEIGHTINGS)
-_LISTED = (*_OF_THE_DATA, *DISTANCE_TESTS, *COMPARISONS, *AXIS_TESTS, "anova", "partition")
 _WIDTH, _INDENT = 88, " " * 4
 
 
@@ -58,13 +55,22 @@ def is_method(call: str) -> bool:
     return call in METHODS
 
 
+def is_test(call: str) -> bool:
+    """Whether it is a public function that returns a ``TestResult``."""
+    public = getattr(ordinate, call) if call in vars(ordinate)["__all__"] else None
+    if not inspect.isfunction(public):
+        return False
+    returned = public.__globals__.get(public.__annotations__["return"])
+    return isinstance(returned, type) and issubclass(returned, TestResult)
+
+
 def function(call: str) -> Callable[..., Any]:
     """The function that a step names, if a script may call it."""
     if is_method(call) and (fit := METHODS[call].fit):
         return fit
     if call in _OF_EXPERIMENT:
         return getattr(OrdinationExperiment, call)
-    if call not in _LISTED:
+    if call not in _OF_THE_DATA and not is_test(call):
         raise Unwritable(call)
     return attrgetter(call)(ordinate)
 

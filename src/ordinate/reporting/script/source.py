@@ -11,6 +11,7 @@ import numpy as np
 from ordinate._base.registry import Registry
 from ordinate.core.method import METHODS
 from ordinate.core.ordination import Ordination
+from ordinate.core.provenance.history import Step
 from ordinate.distances.record import METRICS
 from ordinate.preprocessing.transforms.record import TRANSFORMS
 from ordinate.reporting.context import OrdinationView, ReportContext
@@ -118,7 +119,9 @@ def _test(context: ReportContext, test: Tested, variable: str) -> str:
     if not test.data:
         raise Unwritable(test.call)
     data = [stored(it.name) if isinstance(it, Ordination) else calls.EXPERIMENT for it in test.data]
-    return statement(context.disclosable(test.step), data, variable)
+    named = dict(context.disclosable(test.step).arguments)
+    unnamed = [named.pop(name) for name in test.about.kind.positional]
+    return statement(Step(test.call, named), [*data, *unnamed], variable)
 
 
 def _check_ordination(view: OrdinationView) -> Iterator[str]:
