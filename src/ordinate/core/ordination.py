@@ -358,8 +358,10 @@ class Ordination:
         """The columns behind its formula, conditions or weights that have changed or gone since."""
         edited = []
         for kind in ("sample", "feature"):
-            if (then := self._dataset.get(f"{kind}_column_fingerprints")) is None:
+            # Dataset.get would spend milliseconds on spelling suggestions for a name that it lacks.
+            if (key := f"{kind}_column_fingerprints") not in self._dataset:
                 continue
+            then = self._dataset[key]
             names, frame = then.indexes[f"{kind}_column"], getattr(self.experiment, f"{kind}s")
             now = row_fingerprints(frame, names, self._dataset.indexes[kind])
             for name, values in zip(names, then.to_numpy().T, strict=True):

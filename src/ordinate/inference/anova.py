@@ -109,14 +109,9 @@ def anova(
     """
     check_choice("by", by, _KINDS)
     ordination = as_ordination(ordination, name)
-    model = _testable_model(ordination)
+    model, samples = _testable_model(ordination), ordination.samples
     design = PermutationDesign.read(
-        ordination.samples,
-        permutations=permutations,
-        blocks=blocks,
-        units=units,
-        series=series,
-        seed=seed,
+        samples, permutations=permutations, blocks=blocks, units=units, series=series, seed=seed
     )
     count = design.asked if isinstance(design.asked, int) else len(design.asked)
     cloud = _cloud(ordination, count * model.constraints.shape[1])
@@ -146,7 +141,7 @@ def anova(
         design,
         tests.schemes.values(),
         origin={"data": "ordination", "ordination": ordination.name, **made},
-        inputs=[TestedInput.of_ordination(ordination).using(ordination.samples, used)],
+        inputs=[TestedInput.of_ordination(ordination).using(samples, used)],
         facts=facts,
         notes=notes,
     )

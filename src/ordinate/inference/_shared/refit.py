@@ -36,14 +36,14 @@ def pca_problem(ordination: Ordination, caller: str) -> PcaProblem:
     if len(counted) < _FEWEST_SAMPLES:
         raise ValueError(f"{caller} needs at least {_FEWEST_SAMPLES} samples, not {len(counted)}.")
     rows: slice | Array = slice(None) if shares.all() else counted
-    feature_weights, conditions = dataset.get("feature_weights"), Conditions.of(ordination)
+    conditions = Conditions.of(ordination)
     removed = None if conditions is None else conditions.removed()
     return PcaProblem(
         values if shares.all() else values[rows],
         shares[rows] * len(counted) / dataset.attrs["divisor"],
         params["center"],
         params["scale"],
-        None if feature_weights is None else feature_weights.to_numpy(),
+        dataset["feature_weights"].to_numpy() if "feature_weights" in dataset else None,
         None if removed is None else removed.matrix[rows],
         dataset.attrs.get("imputed_rank"),
     )

@@ -40,7 +40,7 @@ class PcaProblem:
     scale: bool
     column_weights: Array | None
     condition: Array | None
-    imputed_rank: int | None  # None for a table without gaps
+    imputed_rank: int | None  # None for a table without missing values
     filled: Array | None = None  # a mask of the cells that hold their column's mean
 
     def table(self) -> WeightedTable:
@@ -57,7 +57,7 @@ class PcaProblem:
         return table if self.condition is None else table.without(self.condition)
 
     def with_mean_filling(self) -> PcaProblem:
-        """The same with each gap at its column's mean, which adds no structure."""
+        """The same with each missing value at its column's mean, which adds no structure."""
         if self.imputed_rank is None:
             return self
         filled = impute(self.values, self.row_weights, rank=0).values
@@ -65,36 +65,36 @@ class PcaProblem:
         return replace(self, values=filled, imputed_rank=None, filled=missing)
 
 
-def shuffled_shares(recipe: PcaProblem, n_axes: int, count: int, seed: int) -> Array:
+def shuffled_shares(problem: PcaProblem, n_axes: int, count: int, seed: int) -> Array:
     """Each axis's share of the total, in ``count`` tables whose columns are shuffled apart.
 
     The shuffles keep what would otherwise pass for structure: which values are missing, and rows
     that sum to zero, as centred log-ratios do, or have unit length, as after Hellinger's transform.
     """
-    summed = np.sign(np.ptp(recipe.values, axis=0)) if _sums_to_zero(recipe.values) else None
-    if recipe.condition is not None:
+    summed = np.sign(np.ptp(problem.values, axis=0)) if _sums_to_zero(problem.values) else None
+    if problem.condition is not None:
         # Shuffling a condition's effects would spread them where they can no longer be removed.
-        table = recipe.table()
+        table = problem.table()
         residuals = (to_dense(table.values) - table.center) * reciprocal(table.scale)
         residuals -= table.basis @ table.effects.T
         summed = None if summed is None else summed * table.scale
-        recipe = replace(recipe, values=residuals, scale=False, column_weights=None)
-    values = recipe.values
+        problem = replace(problem, values=residuals, scale=False, column_weights=None)
+    values = problem.values
     spreads = _spreads(values) if np.allclose(_squares(values, axis=1), 1, 0, _ROUNDING) else None
     values = values.tocsc() if sparse.issparse(values) else np.asfortranarray(values)
 
     def shares(rng: np.random.Generator) -> Array:
-        shuffled = _shuffle_columns(values, rng, recipe.filled)
-        if not recipe.center:  # the means count as structure, and shuffling alone keeps them
+        shuffled = _shuffle_columns(values, rng, problem.filled)
+        if not problem.center:  # the means count as structure, and shuffling alone keeps them
             shuffled = map_values(lambda it: it * rng.choice([-1.0, 1.0], it.shape), shuffled)
         if summed is not None:
             shuffled -= np.outer(shuffled @ summed / np.count_nonzero(summed), reciprocal(summed))
         elif spreads is not None:
             shuffled = scale_rows(shuffled, reciprocal(np.sqrt(_squares(shuffled, axis=1))))
             shuffled = scale_columns(shuffled, spreads * reciprocal(_spreads(shuffled)))
-        return leading_shares(replace(recipe, values=shuffled).table(), n_axes)
+        return leading_shares(replace(problem, values=shuffled).table(), n_axes)
 
-    return np.array(list(_repeat(shares, recipe, count, seed, "Permuting")))
+    return np.array(list(_repeat(shares, problem, count, seed, "Permuting")))
 
 
 def _squares(values: Block, axis: int) -> Array:
@@ -134,7 +134,7 @@ class Resampled(NamedTuple):
 
 
 def bootstrap(
-    recipe: PcaProblem, fitted: Array, groups: Array, n_axes: int, count: int, seed: int
+    problem: PcaProblem, fitted: Array, groups: Array, n_axes: int, count: int, seed: int
 ) -> Resampled:
     """Refit to rows drawn with replacement, and match the new axes to the fit's first ones.
 
@@ -142,18 +142,18 @@ def bootstrap(
     """
     from scipy.optimize import linear_sum_assignment
 
-    n_rows, n_fitted = len(recipe.row_weights), fitted.shape[1]
+    n_rows, n_fitted = len(problem.row_weights), fitted.shape[1]
     starts = np.searchsorted(groups, np.arange(groups[n_axes - 1] + 1) + 1)
     members = [slice(*ends) for ends in pairwise(starts)]
 
     def refit(rng: np.random.Generator) -> tuple[Array, Array, Array]:
         draws = np.bincount(rng.integers(n_rows, size=n_rows), minlength=n_rows)
-        weights = recipe.row_weights * draws
-        weights *= recipe.row_weights.sum() / weights.sum()
+        weights = problem.row_weights * draws
+        weights *= problem.row_weights.sum() / weights.sum()
         drawn = np.flatnonzero(draws)
-        condition = None if recipe.condition is None else recipe.condition[drawn]
+        condition = None if problem.condition is None else problem.condition[drawn]
         sample = replace(
-            recipe, values=recipe.values[drawn], row_weights=weights[drawn], condition=condition
+            problem, values=problem.values[drawn], row_weights=weights[drawn], condition=condition
         )
         values, directions = leading_directions(sample.table(), n_fitted)
         rank = len(values)  # repeated rows can lower it
@@ -176,7 +176,7 @@ def bootstrap(
         np.empty((count, len(fitted), n_axes), np.float32),
         np.empty((count, n_axes)),
     )
-    for row, parts in enumerate(_repeat(refit, recipe, count, seed, "Resampling")):
+    for row, parts in enumerate(_repeat(refit, problem, count, seed, "Resampling")):
         for whole, part in zip(found, parts, strict=True):
             whole[row] = part
     return found
@@ -188,13 +188,13 @@ def _smallest_cosine(cosines: Array) -> float:
 
 def _repeat(
     function: Callable[[np.random.Generator], Result],
-    recipe: PcaProblem,
+    problem: PcaProblem,
     count: int,
     seed: int,
     title: str,
 ) -> Iterator[Result]:
     """Each repeat has a generator of its own, so that threads change nothing."""
-    mapping = parallel_map if recipe.values.size > _TOO_SMALL_FOR_THREADS else map
+    mapping = parallel_map if problem.values.size > _TOO_SMALL_FOR_THREADS else map
     results = mapping(function, np.random.default_rng(seed).spawn(count))
     with single_blas_thread(), progress(title, count, "fit") as on_result:
         for result in results:

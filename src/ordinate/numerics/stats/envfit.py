@@ -1,4 +1,4 @@
-"""How well the coordinates of a map predict numbers and groups, by weighted least squares."""
+"""How well the scores of an ordination predict numbers and groups, by weighted least squares."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _FLAT = 1e-10
 
 
 class CovariateRegression(NamedTuple):
-    """One covariate on a map."""
+    """One covariate on an ordination."""
 
     r2: float
     by_axis: Array  # r for numbers, eta2 for groups
@@ -75,9 +75,9 @@ class ScoreRegression:
     def permuted_r2(
         self, numbers: Sequence[Array], groupings: Sequence[Array]
     ) -> Callable[[Array], Array]:
-        """The function from permutations of the map's samples to the r2 of numbers, then groups.
+        """The function from permutations of the scores to the r2 of numbers, then groups.
 
-        Moving the map serves every covariate at once. The weights move with it.
+        Moving the scores serves every covariate at once. The weights move with them.
         """
         n_samples, n_axes = self._weighted.shape
         is_weighted = np.ptp(self._weights) > 0

@@ -18,6 +18,8 @@ from ordinate.numerics.tables.blocks import is_sparse
 
 _BATCH_VALUES = 2**18
 _FEWEST_COLUMNS = 64  # narrower products wait for memory
+_SMALL_TABLE = 2**19  # values; it is worth a centred copy, which every batch then shares
+_CACHED_VALUES = 2**15
 _SPARSE_COST = 6  # of a stored value in a product, in dense values
 _FEWEST_FOR_MEAN = 16
 # In a small design, a permutation can turn a constraint into one of the conditions.
@@ -53,12 +55,16 @@ class Inertia:
         cost = table.values.size * (_SPARSE_COST if is_sparse(table.values) else 1)
         shrinks = n_directions > 3 * n_samples and cost > 2 * n_samples**2
         products = _inner_products(table) if shrinks else None
+        is_small = isinstance(table.values, np.ndarray) and table.values.size <= _SMALL_TABLE
+        is_copied = is_small and not shrinks and n_directions > _FEWEST_COLUMNS
+        weighted = _weighted_copy(table) if is_copied else None
 
         def forms(directions: Array) -> Array:
             flat = directions.reshape(n_samples, -1)
             if products is not None:
                 return _crossed(directions, products @ flat) / mass
-            effects = table.transposed_times(flat).reshape(-1, *directions.shape[1:])
+            effects = table.transposed_times(flat) if weighted is None else weighted.T @ flat
+            effects = effects.reshape(-1, *directions.shape[1:])
             return _crossed(effects, effects) / mass
 
         width = n_samples if shrinks else max(table.shape)
@@ -182,15 +188,18 @@ def separate_tests(
     weighted, moving = model.T * weights, np.ascontiguousarray(np.hstack(terms))
     edges = np.cumsum([0, *(own.shape[1] for own in terms)])
     spans = list(map(slice, edges[:-1], edges[1:]))
-    others = [np.eye(len(weighted)) - it @ it.T for it in (weighted @ own for own in terms)]
+    # For each moving direction, the projection on the part of the model that is not its term's.
+    owns = [weighted @ own for own in terms]
+    others = np.repeat([np.eye(len(weighted)) - it @ it.T for it in owns], np.diff(edges), axis=0)
 
     def shares(batch: Array) -> Array:
         moved = moving.take(batch.T, axis=0)
         flat = moved.reshape(len(moved), -1)
         along = (weighted @ flat).reshape(-1, *moved.shape[1:])
-        for span, other in zip(spans, others, strict=True):
-            along[..., span] = np.tensordot(other, along[..., span], 1)
-        flat -= model @ along.reshape(len(along), -1)
+        along = np.ascontiguousarray((others @ along.transpose(2, 0, 1)).transpose(1, 2, 0))
+        slopes, step = along.reshape(len(along), -1), max(1, _CACHED_VALUES // flat.shape[1])
+        for start in range(0, len(flat), step):  # few rows, whose fitted values stay in the cache
+            flat[start : start + step] -= model[start : start + step] @ slopes
         if is_weighted:
             covariances = _crossed(moved, moved * weights[:, None, None])
         else:
@@ -298,6 +307,11 @@ def _inertia_of(effect: Effect, forms: Array, skew: Array | None) -> Array:
 def _crossed(left: Array, right: Array) -> Array:
     """``left[:, i].T @ right[:, i]`` for each ``i`` of a batch."""
     return left.transpose(1, 2, 0) @ right.reshape(left.shape).transpose(1, 0, 2)
+
+
+def _weighted_copy(table: WeightedTable) -> Array:
+    """The values of a dense table as they are analysed, times the weights of their samples."""
+    return table.densely().columns.dense(table.values, table.rows) * table.row_weights[:, None]
 
 
 def _inner_products(table: WeightedTable) -> Array:

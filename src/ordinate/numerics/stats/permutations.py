@@ -269,6 +269,7 @@ def inverted(permutations: Array) -> Array:
 
 def benjamini_hochberg(p: Array) -> Array:
     """P-values adjusted for the false discovery rate. Missing ones do not count."""
+    # Importing scipy.stats for false_discovery_control takes 0.5 s, longer than most tests do.
     adjusted = np.full(len(p), np.nan)
     order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
     scaled = p[order] * len(order) / np.arange(1, len(order) + 1)
