@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, MutableMapping
-from typing import Any
 
 from anndata import AnnData
 
 from ordinate._base.messages import listing, unknown
 from ordinate._base.typing import Matrix
+from ordinate.core.arguments import TableLike
 from ordinate.core.ids import as_text, locate
-from ordinate.core.ingest.tables import as_table
+from ordinate.core.ingest.tables import RawTable, as_table
 from ordinate.core.storage.state import check_name, edit_state, in_order, read_state
 from ordinate.numerics.tables.blocks import take
 
@@ -42,7 +42,7 @@ class Assays(MutableMapping[str, Matrix]):
             raise ValueError("A backed AnnData cannot be analysed. Use od.read(path, lazy=True).")
         return self._adata.X if self._is_first(name) else self._adata.layers[name]
 
-    def __setitem__(self, name: str, data: Any) -> None:
+    def __setitem__(self, name: str, data: TableLike | RawTable) -> None:
         values = self._aligned(name, data)
         # A copy, since scanpy changes matrices in place and two names must not share one.
         self.put(name, values.copy())
@@ -91,7 +91,7 @@ class Assays(MutableMapping[str, Matrix]):
     def _is_first(self, name: str) -> bool:
         return name == read_state(self._adata).first_assay
 
-    def _aligned(self, name: str, data: Any) -> Matrix:
+    def _aligned(self, name: str, data: TableLike | RawTable) -> Matrix:
         table, source = as_table(data), f"the assay {name!r}"
         samples, features = self._adata.obs_names, self._adata.var_names
         if table.rows is not None and table.columns is not None:

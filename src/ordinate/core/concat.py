@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ from scipy import sparse
 
 from ordinate._base.messages import check_choice, counted, listing, log, warn
 from ordinate._base.typing import Matrix
+from ordinate.core.arguments import DataLike
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
 from ordinate.core.ids import as_ids, locate
 from ordinate.core.provenance.fingerprint import value_fingerprints
@@ -20,7 +21,7 @@ from ordinate.numerics.tables.blocks import is_lazy, is_sparse, rewrite_rows, ta
 
 
 def concat(
-    experiments: Iterable[Any] | Mapping[str, Any],
+    experiments: Iterable[DataLike] | Mapping[str, DataLike],
     *,
     join: Literal["strict", "inner", "outer"] = "strict",
     label: str | None = None,

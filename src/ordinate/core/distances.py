@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator, MutableMapping
 from contextlib import suppress
 from itertools import combinations_with_replacement
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from numpy.typing import DTypeLike
 
 from ordinate._base.memory import require_memory
 from ordinate._base.messages import counted, listing, unknown
 from ordinate._base.typing import Array
+from ordinate.core.arguments import DistanceMatrix, DistancesLike
 from ordinate.core.ids import as_ids, locate
 from ordinate.core.ingest.align import check_metadata, joined
 from ordinate.core.provenance.inputs import TestedInput
@@ -68,7 +70,7 @@ class Distances:
 
     def __init__(
         self,
-        square: Any,
+        square: pd.DataFrame | DistanceMatrix | Array,
         samples: pd.DataFrame | None = None,
         *,
         metric: str = "given",
@@ -130,7 +132,7 @@ class Distances:
         require_memory(8 * n_samples**2, what, "Use .condensed, or fewer samples.")
         return squareform(self.condensed)
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         return np.asarray(self.to_square(), dtype)
 
     def to_frame(self) -> pd.DataFrame:
@@ -150,7 +152,7 @@ class Distances:
         return f"Distances: {self.metric}, {counted(len(self.ids), 'sample')}{source}"
 
 
-def resolution_of(dtype: Any) -> float:
+def resolution_of(dtype: DTypeLike) -> float:
     """The share of the largest distance within which values from this type count as equal."""
     return _FLOAT32_RESOLUTION if dtype == np.float32 else _RESOLUTION
 
@@ -160,22 +162,24 @@ def is_distances(data: object) -> bool:
     return isinstance(data, Distances) or _is_skbio_matrix(data)
 
 
-def _is_skbio_matrix(data: object) -> bool:
+def _is_skbio_matrix(data: object) -> TypeGuard[DistanceMatrix]:
     """Told by its method, since scikit-bio is no dependency."""
     return hasattr(data, "condensed_form")
 
 
-def as_distances(data: Any) -> Distances:
+def as_distances(data: object) -> Distances:
     """Ready-made distances, which must carry ids."""
-    if not is_distances(data) and not isinstance(data, pd.DataFrame):
+    if isinstance(data, Distances):
+        return data
+    if not (isinstance(data, pd.DataFrame) or _is_skbio_matrix(data)):
         raise ValueError(
             "Distances must be od.Distances, a square DataFrame labelled by id or a scikit-bio "
             f"DistanceMatrix, not a {type(data).__name__}."
         )
-    return data if isinstance(data, Distances) else Distances(data)
+    return Distances(data)
 
 
-def _square_values(square: Any) -> tuple[Array, pd.Index | None]:
+def _square_values(square: object) -> tuple[Array, pd.Index | None]:
     if _is_skbio_matrix(square):
         return np.asarray(square.redundant_form()), as_ids(list(square.ids), "sample")
     values = np.asarray(square)
@@ -259,7 +263,7 @@ class StoredDistances(MutableMapping[str, Distances]):
         description = read_state(self._adata).distances[name]
         return Distances.from_condensed(condensed, self._adata.obs.copy(), **description)
 
-    def __setitem__(self, name: str, data: Any) -> None:
+    def __setitem__(self, name: str, data: DistancesLike) -> None:
         check_name(name, "distances")
         if name in self._adata.obsp and name not in self._recorded():
             raise ValueError(f"obsp[{name!r}] already holds something else. Choose another name.")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sized
 from contextlib import suppress
-from os import PathLike
 from typing import Any, Literal
 
 import numpy as np
@@ -14,6 +13,7 @@ from anndata import AnnData
 from ordinate._base.messages import check_choice
 from ordinate._base.typing import Array, Matrix
 from ordinate.core import display, formats, metadata
+from ordinate.core.arguments import DataOrDistances, OrdinationLike, PathName, Selector, TableLike
 from ordinate.core.assays import Assays
 from ordinate.core.distances import StoredDistances, as_distances, is_distances
 from ordinate.core.ids import as_ids, choose
@@ -64,7 +64,7 @@ class OrdinationExperiment:
 
     def __init__(
         self,
-        table: Any,
+        table: AnnData | TableLike | Mapping[str, TableLike],
         samples: pd.DataFrame | None = None,
         features: pd.DataFrame | None = None,
         *,
@@ -220,14 +220,16 @@ class OrdinationExperiment:
         """An experiment that shares nothing with this one."""
         return OrdinationExperiment(self.adata.copy())
 
-    def write(self, path: str | PathLike[str]) -> None:
+    def write(self, path: PathName) -> None:
         """Save as ``.h5ad``, ``.zarr``, ``.xlsx`` or, with no suffix, a folder of CSV files.
 
         A write that fails or is killed leaves the old file whole.
         """
         formats.write(self, path)
 
-    def subset(self, samples: Any = None, features: Any = None) -> OrdinationExperiment:
+    def subset(
+        self, samples: Selector | None = None, features: Selector | None = None
+    ) -> OrdinationExperiment:
         """A new experiment with the samples and features that meet queries on their metadata.
 
         Each is a query such as ``"genotype == 'WT'"``, or else a list of ids or positions, a
@@ -248,7 +250,7 @@ class OrdinationExperiment:
                 arguments[f"{kind}s"] = frame.index[positions]
         return derive(self, "subset", arguments, samples=kept[0], features=kept[1])
 
-    def __getitem__(self, key: Any) -> OrdinationExperiment:
+    def __getitem__(self, key: Selector | tuple[Selector, ...]) -> OrdinationExperiment:
         """``exp[samples, features]``: by ids (strings), positions (integers), masks or slices."""
         selectors = key if isinstance(key, tuple) else (key,)
         if len(selectors) > 2:
@@ -271,7 +273,7 @@ class OrdinationExperiment:
         return display.as_html(*display.describe_experiment(self))
 
 
-def as_experiment(data: Any) -> OrdinationExperiment:
+def as_experiment(data: DataOrDistances) -> OrdinationExperiment:
     """What a ``data`` argument holds, as an experiment. Nothing is copied.
 
     Distances become an experiment of their samples with no features.
@@ -286,7 +288,7 @@ def as_experiment(data: Any) -> OrdinationExperiment:
     return OrdinationExperiment(data, copy=False)
 
 
-def as_ordination(ordination: Any, name: str | None = None) -> Ordination:
+def as_ordination(ordination: OrdinationLike, name: str | None = None) -> Ordination:
     """What an ``ordination`` argument means: a result, or an experiment and a result's name."""
     if isinstance(ordination, OrdinationExperiment | AnnData):
         return as_experiment(ordination).ordinations.resolve(name)

@@ -18,6 +18,7 @@ from ordinate import plot
 from ordinate._base.typing import Array
 from ordinate.core.arguments import PathName
 from ordinate.core.ordination import Ordination
+from ordinate.core.test_result import TestResult
 from ordinate.inference.covariates import CovariateFit
 from ordinate.plot._draw import panel
 from ordinate.plot._draw.style import COLORS, shortened
@@ -48,7 +49,7 @@ class Look(NamedTuple):
     feature_labels: str | None
 
     def for_view(
-        self, view: OrdinationView, fit: CovariateFit | None, results: Iterable[Any]
+        self, view: OrdinationView, fit: CovariateFit | None, results: Iterable[TestResult]
     ) -> Look:
         """With a colour chosen, if none was asked for."""
         if self.color is not None:
@@ -60,7 +61,7 @@ def figures(
     ordination: Ordination,
     *,
     covariates: CovariateFit | None = None,
-    tests: Iterable[Any] = (),
+    tests: Iterable[TestResult] = (),
     color: str | None = None,
     shape: str | None = None,
     feature_labels: str | None = None,
@@ -117,7 +118,7 @@ def totals_figure(totals: Array) -> Figure:
         count = int(np.clip(2 * len(totals) ** 0.5, 8, 30))
         low, high = totals.min(), totals.max()
         edges = (np.geomspace if is_log else np.linspace)(low, high, count + 1)
-        ax.hist(totals, edges, color=COLORS[0], edgecolor="white", linewidth=0.5)
+        ax.hist(totals, edges.tolist(), color=COLORS[0], edgecolor="white", linewidth=0.5)
         ax.set(xscale="log" if is_log else "linear", xlabel="Sample total", ylabel="Samples")
         ax.locator_params(axis="y", integer=True, nbins=4)
         ax.spines[["top", "right"]].set_visible(False)
@@ -126,7 +127,9 @@ def totals_figure(totals: Array) -> Figure:
     return _figure(chart, (_HALF[0], 1.9))
 
 
-def _default_color(view: OrdinationView, fit: CovariateFit | None, results: Iterable[Any]) -> Any:
+def _default_color(
+    view: OrdinationView, fit: CovariateFit | None, results: Iterable[TestResult]
+) -> Any:
     """The first groups that were tested, else those that are best separated, else a number."""
     few = [
         it.name for it in view.columns if it.groups is not None and len(it.groups) <= _MOST_COLORS

@@ -5,10 +5,10 @@ from __future__ import annotations
 import base64
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import jinja2
 import pandas as pd
@@ -16,10 +16,11 @@ from matplotlib.figure import Figure
 from plotly.offline import get_plotlyjs
 
 from ordinate.core import metadata
-from ordinate.core.arguments import DataLike, PathName
+from ordinate.core.arguments import DataLike, Formula, PathName
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
 from ordinate.core.ordination import Ordination
 from ordinate.core.provenance.history import Step
+from ordinate.core.test_result import TestResult
 from ordinate.inference._covariate_columns import chosen_columns
 from ordinate.inference.covariates import CovariateFit, project_covariates
 from ordinate.io import atomic
@@ -34,6 +35,8 @@ from ordinate.reporting.sections.data import assay_table, column_table, disclosu
 from ordinate.reporting.sections.explorer import explorer_data
 from ordinate.reporting.sections.ordination import chapter
 
+Covariates: TypeAlias = "Formula | CovariateFit | Sequence[CovariateFit] | bool | None"
+
 _MOST_AXES = 10
 # XML has no way to write these, so one in a name would spoil a whole figure.
 _CONTROL_CHARACTERS = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
@@ -43,8 +46,8 @@ def report(
     data: DataLike | Ordination,
     path: PathName,
     *,
-    covariates: Any = None,
-    tests: Any = (),
+    covariates: Covariates = None,
+    tests: TestResult | Iterable[TestResult] = (),
     color: str | None = None,
     shape: str | None = None,
     feature_labels: str | None = None,
@@ -113,12 +116,12 @@ def report(
     terms = [name for result in results for name in tested.tested_columns(result)]
     terms += [name for each in ordinations for name in each.dataset.attrs.get("shaped_by", ())]
     context = ReportContext(experiment, ordinations, tuple(terms), tuple(asked), allowed)
-    tests = tested.arrange(results, context)
+    shown = tested.arrange(results, context)
     if is_default:
-        fitted = [it.ordination for it in tests if isinstance(it.result, CovariateFit)]
+        fitted = [it.ordination for it in shown if isinstance(it.result, CovariateFit)]
         untested = (it.covariates for it in context.views if it.ordination.name not in fitted)
-        tests = tested.arrange([it for it in untested if it is not None], context) + tests
-    page = _render(context, tests, figures.Look(color, shape, feature_labels), title)
+        shown = tested.arrange([it for it in untested if it is not None], context) + shown
+    page = _render(context, shown, figures.Look(color, shape, feature_labels), title)
     with atomic.replacing(path, _check_is_report) as draft:
         draft.write_bytes(page.encode("utf-8", "replace"))
     return path
@@ -135,11 +138,11 @@ def _names(columns: Iterable[str]) -> tuple[str, ...]:
 
 
 def _fits(
-    covariates: Any,
-    tests: list[Any],
+    covariates: Covariates,
+    tests: list[TestResult],
     experiment: OrdinationExperiment,
     ordinations: list[Ordination],
-) -> tuple[list[Any], bool]:
+) -> tuple[list[TestResult], bool]:
     """The fits that ``covariates=`` means, and whether other ordinations get the default."""
     given = covariates if isinstance(covariates, list | tuple) else [covariates]
     if any(isinstance(each, CovariateFit) for each in given):
@@ -151,7 +154,7 @@ def _fits(
     return [project_covariates(each, covariates, **design) for each in ordinations], False
 
 
-def _common_design(tests: list[Any]) -> dict[str, Any]:
+def _common_design(tests: list[TestResult]) -> dict[str, Any]:
     """The ``blocks=``, ``units=`` and ``series=`` of the tests that have any."""
     designs: list[dict[str, Any]] = []
     for given in (test.call.arguments for test in tests):

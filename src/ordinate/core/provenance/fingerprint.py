@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -67,7 +66,7 @@ def row_fingerprints(
     return {it: value_fingerprints(frame[present[it]])[rows] for it in columns if it in present}
 
 
-def id_keys(ids: Iterable[Any]) -> Array:
+def id_keys(ids: Iterable[object]) -> Array:
     """A uint64 for each label, from its text."""
     labels = ids if isinstance(ids, pd.Index) else pd.Index(list(ids), dtype=object)
     return pd.util.hash_array(labels.to_numpy(object), categorize=False)
@@ -87,8 +86,7 @@ def _value_hashes(values: pd.Series) -> Array:
             values = values.map(_as_label, na_action="ignore")  # lists cannot be factorised
         codes, levels = pd.factorize(values)
         missing = value_bits(np.array([np.nan]))
-        labels = levels if levels.inferred_type == "string" else map(_as_label, levels)
-        bits = np.append(id_keys(labels), missing)[codes]
+        bits = np.append(id_keys(map(_as_label, levels)), missing)[codes]
     return bits * np.uint64(0x9E3779B97F4A7C15)  # carries the last digits into the leading bits
 
 
@@ -101,6 +99,6 @@ def _place_keys(count: int) -> Array:
     return pd.util.hash_array(np.arange(count)) | np.uint64(1)
 
 
-def _as_label(value: Any) -> str:
+def _as_label(value: object) -> str:
     # A group 1 becomes 1.0 once its column has a missing value.
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)

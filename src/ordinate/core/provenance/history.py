@@ -70,7 +70,7 @@ class History(tuple[Step, ...]):
         return "\n".join(f"{number}. {step}" for number, step in enumerate(self, 1))
 
 
-def recordable(value: Any) -> Any:
+def recordable(value: object) -> Any:
     """The value as JSON holds it, the call that made it, or ``{"unrecorded": what it was}``."""
     if isinstance(value, np.generic):
         value = value.item()
@@ -88,7 +88,7 @@ def recordable(value: Any) -> Any:
     return {_UNRECORDED: f"{type(value).__name__} {' x '.join(map(str, size))}".strip()}
 
 
-def made_by(values: pd.Series, call: str, **arguments: Any) -> pd.Series:
+def made_by(values: pd.Series, call: str, **arguments: object) -> pd.Series:
     """Mark a Series with the call that made it, for the history of whatever uses it."""
     # pandas copies attrs through arithmetic; the fingerprint tells if the values have changed.
     values.attrs = {
@@ -102,13 +102,13 @@ def _is_as_made(values: pd.Series) -> bool:
     return "made_by" in values.attrs and values.attrs["fingerprint"] == series_fingerprint(values)
 
 
-def _is_recorded(value: Any) -> bool:
+def _is_recorded(value: object) -> bool:
     if isinstance(value, dict):
         return _UNRECORDED not in value and all(map(_is_recorded, value.values()))
     return not isinstance(value, list) or all(map(_is_recorded, value))
 
 
-def _brief(value: Any) -> str:
+def _brief(value: object) -> str:
     if isinstance(value, dict) and _UNRECORDED in value:
         return f"<{value[_UNRECORDED]}>"
     if isinstance(value, dict) and value.keys() == {"call", "arguments"}:

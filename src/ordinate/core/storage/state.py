@@ -69,7 +69,7 @@ def in_order(names: list[str], order: list[str]) -> list[str]:
     return [name for name in order if name in names] + sorted(set(names) - set(order))
 
 
-def check_name(name: Any, kind: str) -> None:
+def check_name(name: str, kind: str) -> None:
     """Refuse a name that could not be a key in an ``.h5ad`` file or a folder in a ``.zarr``."""
     usable = isinstance(name, str) and name.isprintable() and name.strip()
     if not usable or name.startswith((".", KEY)) or any(part in name for part in ("/", "\\", "__")):

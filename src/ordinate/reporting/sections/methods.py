@@ -184,7 +184,7 @@ def _common_options(params: dict[str, Any]) -> Iterator[str]:
         yield "with missing values imputed by regularised iterative PCA"
 
 
-def _weighting(weights: object) -> str:
+def _weighting(weights: str | dict[str, Any]) -> str:
     if isinstance(weights, str):
         return f" by {weights}"
     call = weights.get("call") if isinstance(weights, dict) else None

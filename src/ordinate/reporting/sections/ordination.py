@@ -55,8 +55,9 @@ def chapter(
     ordination, results = view.ordination, [test.result for test in tests]
     tests = [test for test in tests if test.ordination == ordination.name]
     covariates = [test for test in tests if isinstance(test.result, CovariateFit)]
-    # The one that was tested may since have been flipped.
-    fit = replace(covariates[0].result, ordination=ordination) if covariates else None
+    fits = [test.result for test in tests if isinstance(test.result, CovariateFit)]
+    # The ordination that was tested may since have been flipped.
+    fit = replace(fits[0], ordination=ordination) if fits else None
     look = look.for_view(view, fit, results)
     drawn = figures.draw(view, fit, look, singled_out)
     traits = ordination.traits
