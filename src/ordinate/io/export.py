@@ -31,16 +31,20 @@ _HARMLESS = re.compile(r"[+-]((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|[+\-/]*)")
 def result_tables(ordination: Ordination) -> dict[str, pd.DataFrame]:
     """Each table that the result has, by name."""
     tables = {"scores": ordination.scores()}
-    variables = ordination.dataset.data_vars
-    if "loadings" in variables or "feature_averages" in variables:
+    traits = ordination.traits
+    if traits.has_loadings or traits.features == "points":
         tables["feature_scores"] = ordination.feature_scores()
-    if "eigenvalues" in variables:
+    if traits.eigenvalues:
         tables["eigenvalues"] = ordination.summary()
-    if hasattr(ordination, "stress"):
+    if traits.has_stress:
         tables["starts"] = ordination.starts
-    for name in ("fitted_scores", "constraint_arrows", "constraint_centroids"):
-        if name in variables and len(table := getattr(ordination, name)()):
-            tables[name] = table
+    if traits.is_constrained:
+        of_constraints = {
+            "fitted_scores": ordination.fitted_scores(),
+            "constraint_arrows": ordination.constraint_arrows(),
+            "constraint_centroids": ordination.constraint_centroids(),
+        }
+        tables |= {name: table for name, table in of_constraints.items() if len(table)}
     return tables
 
 

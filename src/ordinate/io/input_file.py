@@ -8,7 +8,7 @@ import hashlib
 import lzma
 import tempfile
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -19,7 +19,7 @@ from typing import IO, Any
 import pandas as pd
 
 from ordinate._base.memory import require_memory
-from ordinate._base.messages import UnknownName, log
+from ordinate._base.messages import UnknownName, listing, log, unknown
 from ordinate.core.arguments import PathName
 
 _COMPRESSED: dict[bytes, Callable[..., Any]] = {
@@ -68,6 +68,16 @@ class InputFile:
         if value is None or value is False:
             return None if value is None else []
         return [str(each) for each in (value if pd.api.types.is_list_like(value) else [value])]
+
+    def choose(self, option: str, parts: Collection[str]) -> str:
+        """The part of the file that an option names. It need not, if there is only one."""
+        name = self.option(option, next(iter(parts)) if len(parts) == 1 else None)
+        if name is None:
+            problem = f"It holds the {option}s {listing(parts, 25)}."
+            raise self.error(f"{problem} Choose one with {option}=.")
+        if name not in parts:
+            raise unknown(option, name, parts)
+        return name
 
     def note(self, what: str) -> None:
         """Say what is not taken for data."""

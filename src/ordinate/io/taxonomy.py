@@ -9,15 +9,14 @@ import pandas as pd
 
 from ordinate.core.ingest.orientation import letters
 from ordinate.core.metadata import RANKS
+from ordinate.io.tabular.guess.vocabulary import LINEAGES, UNNAMED_TAXA
 
 _PADDING = " \t\n\u00a0\"'"
 _BY_PREFIX = dict(zip("dkpcofgst", RANKS, strict=True)) | {"sk": "domain"}
 _BY_POSITION = RANKS[1:]
-_HEADERS = re.compile("(consensus)?(lineage|taxonomy|taxon)|cladename|classification")
 # g__Bacillus, SILVA's D_5__Bacillus, or SINTAX's g:Bacillus; then perhaps a confidence.
 _PART = re.compile(r"(?:(sk|[a-z]|D_\d+)?__|([dkpcofgs]):)?(.*?)(?:\(\d[\d.]*\))?", re.DOTALL)
 _PREFIXED = re.compile(r"""["' ]*(?:Root; ?)?(?:sk|[dk]|D_0)__""")
-_NO_ANNOTATION = re.compile("unassigned|unknown|unclassified|other|total|sum", re.IGNORECASE)
 _UNASSIGNED = re.compile(r"|na|none|unassigned|unknown|unclassified|.*_unclassified", re.IGNORECASE)
 
 
@@ -26,7 +25,7 @@ def lineage_column(frame: pd.DataFrame) -> str | None:
     for name, values in frame.items():
         if values.dtype.kind == "O":
             cells = values.dropna().iloc[:200].astype(str)
-            is_named = _HEADERS.fullmatch(letters(name))
+            is_named = LINEAGES.fullmatch(letters(name))
             if are_lineages(cells) or (is_named and cells.str.contains("[;|]").any()):
                 return str(name)
     return None
@@ -45,7 +44,7 @@ def after_lineages(labels: pd.Index) -> list[str]:
         return []
     last = np.flatnonzero(labels.str.contains("__"))[-1]
     names = labels[last + 1 :].tolist()
-    return [name for name in names if not _NO_ANNOTATION.match(name)]
+    return [name for name in names if not UNNAMED_TAXA.match(name)]
 
 
 def with_ranks(frame: pd.DataFrame) -> pd.DataFrame:

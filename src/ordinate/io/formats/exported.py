@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ordinate._base.messages import listing, unknown
+from ordinate._base.messages import listing
 from ordinate.core.ids import locate
 from ordinate.core.ingest.tables import RawTable
 from ordinate.io import atomic, export
@@ -45,11 +45,7 @@ def _content(source: InputFile) -> Content:
     """One assay with the metadata, since a folder does not say which of several came first."""
     parts = _parts(source)
     assays = [name.removeprefix(ASSAY_PREFIX) for name in parts if name.startswith(ASSAY_PREFIX)]
-    assay = source.option("assay", assays[0] if len(assays) == 1 else None)
-    if assay is None:
-        raise source.error(f"It holds the assays {listing(assays, 25)}. Choose one with assay=.")
-    if assay not in assays:
-        raise unknown("assay", assay, assays)
+    assay = source.choose("assay", assays)
     sheet = _sheet(source, ASSAY_PREFIX + assay)
     table = table_of_sheet(sheet, 0)
     table = table.transposed if sheet.names[0] == "feature" else table

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ordinate.core.ingest.orientation import Rows, letters, named_by
 from ordinate.io.format import Content, Format
 from ordinate.io.input_file import InputFile
-from ordinate.io.tabular.guess.annotations import SAMPLE_ANNOTATIONS
+from ordinate.io.tabular.guess.vocabulary import SAMPLE_ANNOTATIONS
 from ordinate.io.tabular.sheet import Sheet, require_sheet, sheet_of
 from ordinate.io.tabular.wide import table_of_sheet
 

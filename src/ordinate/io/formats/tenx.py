@@ -11,7 +11,7 @@ import h5py
 import pandas as pd
 from scipy import sparse
 
-from ordinate._base.messages import listing, unknown, warn
+from ordinate._base.messages import listing, warn
 from ordinate._base.typing import Matrix
 from ordinate.core.ingest.tables import RawTable
 from ordinate.io import hdf5
@@ -93,12 +93,7 @@ def _is_hdf5(source: InputFile) -> bool:
 
 def _read_hdf5(source: InputFile) -> Content:
     hdf5.check_size(source)
-    names = _matrices(source)
-    name = source.option("genome", names[0] if len(names) == 1 else None)
-    if name is None:
-        raise source.error(f"It has the genomes {listing(names)}. Choose one with genome=.")
-    if name not in names:
-        raise unknown("genome", name, names)
+    name = source.choose("genome", _matrices(source))
     with h5py.File(source.path) as file:
         group = file[name]
         parts = tuple(group[key][:] for key in ("data", "indices", "indptr"))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -17,13 +16,9 @@ from ordinate.core.ingest.tables import RawTable
 from ordinate.io.format import Content
 from ordinate.io.input_file import InputFile
 from ordinate.io.tabular.guess.header import is_number
+from ordinate.io.tabular.guess.vocabulary import ABUNDANCES, VALUES
 from ordinate.io.tabular.spellings import several_spellings
 
-# What is not listed under one of these headers was not found, and so is zero.
-_ABUNDANCES = re.compile("(read)?counts?|reads|n|freq|frequency|(rel|relative)?abundance|cover")
-_VALUES = re.compile(
-    f"{_ABUNDANCES.pattern}|values?|intensity|expression|concentration|amount|area|tpm|biomass"
-)
 _MOST_COLUMNS = 100
 
 
@@ -55,9 +50,9 @@ def find_roles(
     ]
     numeric = [at for at in columns if any(map(is_number, columns[at]))]
     numeric = [at for at in numeric if at not in samples[:1] + features[:1]]
-    values = [at for at in numeric if _VALUES.fullmatch(letters(names[at]))] or numeric
+    values = [at for at in numeric if VALUES.fullmatch(letters(names[at]))] or numeric
     if samples and features and len(values) == 1:
-        is_named = _VALUES.fullmatch(letters(names[values[0]]))
+        is_named = VALUES.fullmatch(letters(names[values[0]]))
         if samples[0] in repeating or (features[0] in repeating and is_named):
             return Roles(samples[0], features[0], values[0])
     keys = [at for at in columns if at not in values]
@@ -124,7 +119,7 @@ def _matrix(
     n_absent, absent = shape[0] * shape[1] - len(values), source.option("absent")
     if absent is None and n_absent:
         are_counts = (np.nan_to_num(values) >= 0).all() and values.dtype.kind in "iu"
-        if not are_counts and not _ABUNDANCES.fullmatch(letters(value.name)):
+        if not are_counts and not ABUNDANCES.fullmatch(letters(value.name)):
             raise source.error(
                 f"It lists no value for {counted(n_absent, 'pair')} of sample and feature. Pass "
                 "absent=0 if those are zero, or absent='nan' if they were not measured."

@@ -11,8 +11,7 @@ from ordinate._base.messages import listing
 from ordinate.core.ingest.orientation import letters, named_by
 from ordinate.io.input_file import InputFile
 from ordinate.io.tabular.guess.header import is_number, names_ids
-
-_COUNTERS = ("", "unnamed0", "no", "nr", "index")
+from ordinate.io.tabular.guess.vocabulary import WEAK_IDS
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ class Records:
         def merit(at: int) -> tuple[bool, ...]:
             ids = self.keys[at]
             name = ids.name or ""
-            is_named = names_ids(name) and letters(name) not in _COUNTERS
+            is_named = names_ids(name) and letters(name) not in WEAK_IDS
             return not _are_numbers(ids), letters(name) in headers, bool(named_by(name)), is_named
 
         highest = max(map(merit, rivals))

@@ -15,10 +15,14 @@ from ordinate.core.ingest.orientation import letters, named_by
 from ordinate.core.ingest.tables import RawTable
 from ordinate.io.tabular import cells, columns
 from ordinate.io.tabular.body import Body, load
-from ordinate.io.tabular.guess.annotations import FEATURE_ANNOTATIONS, SAMPLE_ANNOTATIONS
 from ordinate.io.tabular.guess.header import Row, is_number, names_ids
 from ordinate.io.tabular.guess.id_column import is_unnamed
 from ordinate.io.tabular.guess.totals import last_row_adds_up
+from ordinate.io.tabular.guess.vocabulary import (
+    FEATURE_ANNOTATIONS,
+    MIXED_ANNOTATIONS,
+    SAMPLE_ANNOTATIONS,
+)
 from ordinate.io.tabular.sheet import Sheet
 
 # What stands in for a measurement, or spells one in a way that has no single reading.
@@ -30,8 +34,6 @@ _ALMOST_NUMBER = (
 # A species that is absent, or that Braun-Blanquet's scale gives no number, is still a species.
 _BLANKS, _TRACES = {"-", "\u2013", "."}, {"+", "r"}
 _DATE = r"^\d{1,4}\.\d{1,2}\.\d{2,4}$"
-# Annotations in which numbers and text mix, as in chromosomes 1 and X.
-_MIXED = {"chr", "chrom", "chromosome", "seqnames", "ncbitaxid", "symbol", "genename", "genesymbol"}
 _SEARCHED = 200
 
 
@@ -117,7 +119,9 @@ def _lone_corner(sheet: Sheet, ids: int, after: int) -> Row | None:
 
 def _named_annotations(sheet: Sheet, named: set[str]) -> list[int]:
     given = [at for at, name in enumerate(sheet.names) if name in named] if named else []
-    mixed = [at for at, name in enumerate(sheet.names[:_SEARCHED]) if letters(name) in _MIXED]
+    mixed = [
+        at for at, name in enumerate(sheet.names[:_SEARCHED]) if letters(name) in MIXED_ANNOTATIONS
+    ]
     return given if "annotations" in sheet.source.options else mixed
 
 

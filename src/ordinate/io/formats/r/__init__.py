@@ -77,12 +77,7 @@ def _choose(source: InputFile, kind: str, fits: Callable[[RValue], object]) -> R
     if not usable:
         found = listing((it.classes or ["a vector or list"])[0] for it in objects.values())
         raise source.error(f"It holds no {kind} that can be read, only {found}.")
-    name = source.option("object")
-    if name is None and len(usable) > 1:
-        raise source.error(f"It holds {listing(usable, 25)}. Choose one with object=.")
-    name = next(iter(usable)) if name is None else name
-    if name not in usable:
-        raise unknown(kind, name, usable)
+    name = source.choose("object", usable)
     source.dialect |= {"object": name, "class": (usable[name].classes or ["matrix"])[0]}
     return usable[name]
 

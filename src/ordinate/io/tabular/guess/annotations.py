@@ -14,39 +14,20 @@ from ordinate.core.ids import as_text
 from ordinate.core.ingest.align import take
 from ordinate.core.ingest.orientation import letters
 from ordinate.core.ingest.tables import RawTable
-from ordinate.core.metadata import RANKS
 from ordinate.io.input_file import InputFile
 from ordinate.io.tabular.cells import ids_matching, is_whole, whole_if_possible
 from ordinate.io.tabular.frames import sides
+from ordinate.io.tabular.guess.vocabulary import (
+    COORDINATES,
+    COVARIATES,
+    DOUBTFUL_ANNOTATIONS,
+    FEATURE_ANNOTATIONS,
+    ROW_COUNTERS,
+    SAMPLE_ANNOTATIONS,
+)
 from ordinate.io.taxonomy import after_lineages
 from ordinate.numerics.tables.blocks import to_dense
 
-# Among the ids of samples, these names are annotations of the features.
-FEATURE_ANNOTATIONS = re.compile(
-    "(gene|transcript|effective|eff|exon|seq|sequence)?(length|len)(bp)?|chr|chrom|chromosome"
-    "|start|end|stop|strand|width|gc|gccontent|(ncbi)?tax(on|onomy)?id|entrez(gene)?(id)?|geneid"
-    "|(row|average)?(mz|rt|retentiontime|rettime|retentionindex)(med|min|max|s|sec)?|npeaks|rowid"
-    "|(exact|neutral|monoisotopic)?mass|mw|mol(ecular)?weight(kda)?|charge|confidence"
-    "|taxonomy|description|symbol|genename|genesymbol"
-    "|basemean|logfc|log2foldchange|lfcse|stat|logcpm|aveexpr|pvalue|padj|adjpval|qvalue|fdr"
-    f"|{'|'.join(RANKS)}|notes?|comments?|remarks?"
-)
-# Among the ids of features, these are annotations of the samples.
-SAMPLE_ANNOTATIONS = re.compile(
-    "(class)?labels?|class|groups?|condition|phenotype|treatment|batch|block|rep|replicate"
-    "|(injection|run)order|(sample|subject|patient|site|plot)(id|no|number)?|notes?|comments?|remarks?"
-    "|sex|gender|(sampling|collection)date|timepoint|visit|cohort|genotype|diagnosis|id|tube|vial"
-    "|transect|quadrat|station|(mouse|animal|donor|participant|individual|plate)(id|no|number)"
-)
-# Some users ordinate these, and others keep them beside the measurements to explain those.
-_COVARIATES = re.compile(
-    "age(years|yrs|months|weeks|days)?|bmi|years?|months?|weeks?|days?|date|time|dose|cage"
-    "|latitude|longitude|easting|northing|elevation|altitude"
-)
-_POSITION = re.compile("lat|long?")  # one without the other is a gene
-# Alone, these may well be ids: room temperature, the start of a trial, a viral gene.
-_DOUBTFUL = {"rt", "rts", "gc", "mw", "len", "start", "end", "stop", "rep"}
-_COUNTERS = re.compile(r"X(\.1)?|\.\.\.1|#|(?i:index|level_0|row|(s\.? ?)?no\.?|nr\.?|num|number)")
 _XCMS_COLUMNS = 50
 _FEW_WORDS = r"[ -/:-~]{1,30}|log2.*"  # most ids have a digit, and need no closer look
 
@@ -77,9 +58,9 @@ def _guess(
     among_samples, among_features = _words(unlisted), _words(feature_side.index)
     of_samples = _matching(among_features, SAMPLE_ANNOTATIONS)
     of_features = _matching(among_samples, FEATURE_ANNOTATIONS)
-    position = _matching(among_features, _POSITION)
+    position = _matching(among_features, COORDINATES)
     doubtful = [
-        *_matching(among_features, _COVARIATES),
+        *_matching(among_features, COVARIATES),
         *(position if len(position) > 1 else ()),
         *_unconfirmed(of_samples, sample_side, SAMPLE_ANNOTATIONS),
         *_unconfirmed(of_features, feature_side, FEATURE_ANNOTATIONS),
@@ -106,7 +87,9 @@ def _matching(words: Iterable[str], names: re.Pattern[str]) -> list[str]:
 
 def _unconfirmed(found: list[str], described: pd.DataFrame, names: re.Pattern[str]) -> list[str]:
     company = _matching([str(described.index.name), *described.columns], names)
-    return found if all(letters(name) in _DOUBTFUL for name in (*found, *company)) else []
+    return (
+        found if all(letters(name) in DOUBTFUL_ANNOTATIONS for name in (*found, *company)) else []
+    )
 
 
 def _counters(table: RawTable) -> list[str]:
@@ -115,7 +98,7 @@ def _counters(table: RawTable) -> list[str]:
     for at, name in enumerate(sides(table)[1].index[:3]):
         if name.startswith("Unnamed: 0"):
             found.append(name)
-        elif _COUNTERS.fullmatch(name) and table.values.shape[0] > 2:
+        elif ROW_COUNTERS.fullmatch(name) and table.values.shape[0] > 2:
             values = to_dense(table.values[:, [at]]).ravel()
             if values[0] in (0, 1) and np.array_equal(values, values[0] + np.arange(len(values))):
                 found.append(name)

@@ -9,13 +9,9 @@ from typing import NamedTuple
 from ordinate.core.ingest.orientation import letters, named_by
 from ordinate.io.input_file import InputFile
 from ordinate.io.tabular.cells import MISSING
+from ordinate.io.tabular.guess.vocabulary import GENERAL_IDS, ID_ENDING
 
 _NUMBER = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?")
-_GENERAL_ID = re.compile(
-    "|ids?|names?|rownames?|rowid|index|unnamed0|no|nr|accession"
-    "|(tube|vial|animal|individual|participant)(no|nr|number)?"
-)
-_ID_WORD = re.compile(r"(?i:[ _.-]id)$|[a-z]I[Dd]$")
 
 
 class Row(NamedTuple):
@@ -56,7 +52,7 @@ def is_number(cell: str) -> bool:
 
 def names_ids(name: str) -> bool:
     """Whether a header says that its column holds ids."""
-    return bool(named_by(name) or _ID_WORD.search(name) or _GENERAL_ID.fullmatch(letters(name)))
+    return bool(named_by(name) or ID_ENDING.search(name) or GENERAL_IDS.fullmatch(letters(name)))
 
 
 def find_header(source: InputFile, head: list[Row]) -> Header:

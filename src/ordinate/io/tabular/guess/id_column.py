@@ -11,9 +11,8 @@ from ordinate.core.ingest.orientation import letters, named_by
 from ordinate.io.input_file import InputFile
 from ordinate.io.tabular.cells import MISSING
 from ordinate.io.tabular.guess.header import is_number, names_ids
+from ordinate.io.tabular.guess.vocabulary import MEASURABLE
 
-# These also head measurements: the protein in a food, the species in a plot, nitric oxide.
-_MEASURABLE = re.compile("protein|species|cells?|peak|genes|taxa|otus|asvs|no|index")
 _SEARCHED = 200
 _ENOUGH_ROWS = 8  # for a pattern not to be chance
 
@@ -111,7 +110,7 @@ def _holds_ids(name: str, cells: list[str]) -> bool:
         is_grouping = len(cells) > 3 and 2 * len(set(cells)) <= len(cells)
         return not is_grouping or (names_ids(name) and letters(name) != "species")
     has_leading_zeros = any(re.fullmatch(r"0\d+", cell) for cell in filled)
-    return has_leading_zeros or (names_ids(name) and not _MEASURABLE.fullmatch(letters(name)))
+    return has_leading_zeros or (names_ids(name) and not MEASURABLE.fullmatch(letters(name)))
 
 
 def _is_quantity(cell: str) -> bool:

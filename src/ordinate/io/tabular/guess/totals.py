@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection
 
 import numpy as np
@@ -15,25 +14,9 @@ from ordinate.core.ingest.tables import RawTable
 from ordinate.io.input_file import InputFile
 from ordinate.io.tabular.cells import ids_matching
 from ordinate.io.tabular.frames import sides
+from ordinate.io.tabular.guess.vocabulary import MEANS, PARTIAL_SUMS, STATISTICS, SUMS, UNCOUNTED
 
-_SUMS = re.compile(
-    r"((grand|row|col|column|sample)[ _.]?)?(totals?|sums?)([ _.](général|general|geral|result))?"
-    r"|total[ _.]?(reads|counts?|abundance)|totale|totaal|totalt|summe|gesamt(ergebnis|summe)?"
-    r"|somme|suma|soma|somma|summa|razem|celkem|итого|всего|合計|合计|总计|総計|합계|σ"
-)
-_MEANS = re.compile(r"(row|col)?[ _.]?(means?|average|avg)|mittelwert|moyenne")
-# These may as well be data, as 'Total N' and the gene MAX are. Only their values can tell.
-_PARTIAL_SUMS = re.compile(r"all|(sub-?)?(total|sum)([ _.].*|\d+)?|.*[ _.](sub-?)?(total|sum)")
-_STATISTICS = re.compile(
-    r"median|min(imum)?|max(imum)?|s\.?d\.?|std?[ _.]?(dev)?|standard[ _.]deviation|sem?"
-    r"|var(iance)?|n|count|(species[ _.])?richness|freq(uency)?"
-)
-# What HTSeq and STAR could not assign to a gene.
-_UNCOUNTED = re.compile(
-    "__(no_feature|ambiguous|too_low_aqual|not_aligned|alignment_not_unique)"
-    "|n_(unmapped|multimapping|nofeature|ambiguous)"
-)
-_ANY = "|".join(each.pattern for each in (_SUMS, _MEANS, _PARTIAL_SUMS, _STATISTICS, _UNCOUNTED))
+_ANY = "|".join(each.pattern for each in (SUMS, MEANS, PARTIAL_SUMS, STATISTICS, UNCOUNTED))
 _ROUNDING = 0.01  # totals are often taken before the values are rounded
 _ENOUGH_COINCIDENCES, _SAMPLED = 4, 200
 
@@ -69,26 +52,26 @@ def _find(source: InputFile, values: Array, ids: pd.Index) -> Array:
     if not isinstance(values, np.ndarray):
         return left_out
     names = {at: ids[at].lower().removesuffix(":") for at in ids_matching(ids, f"({_ANY}):?")}
-    if not any(_SUMS.fullmatch(name) for name in names.values()):
+    if not any(SUMS.fullmatch(name) for name in names.values()):
         _check_ends(source, values[:, :_SAMPLED], ids, names)
     left_out[_subtotals(values, names)] = True
-    left_out[[at for at, name in names.items() if _UNCOUNTED.fullmatch(name)]] = True
+    left_out[[at for at, name in names.items() if UNCOUNTED.fullmatch(name)]] = True
     # Statistics stand at the table's edge, past the last row that is surely data.
     last = next((at for at in reversed(range(len(ids))) if at not in names), len(ids))
     suspects = [
         at
         for at, name in names.items()
         if not left_out[at]
-        and (at > last or at == 0 or _SUMS.fullmatch(name) or _MEANS.fullmatch(name))
+        and (at > last or at == 0 or SUMS.fullmatch(name) or MEANS.fullmatch(name))
     ]
     if not suspects:
         return left_out
     others = np.delete(values, [*suspects, *np.flatnonzero(left_out)], axis=0)
     for at in suspects:
         left_out[at] = _summarises(names[at], values[at], others)
-        if _SUMS.fullmatch(names[at]) and not left_out[at]:
+        if SUMS.fullmatch(names[at]) and not left_out[at]:
             raise _doubt(source, ids[at], "is named as a total, but is not the sum of the others")
-        if _MEANS.fullmatch(names[at]) and at > last and not left_out[at]:
+        if MEANS.fullmatch(names[at]) and at > last and not left_out[at]:
             raise _doubt(source, ids[at], "is named as a mean, but is not that of the others")
     return left_out
 
@@ -98,7 +81,7 @@ def _subtotals(values: Array, names: dict[int, str]) -> list[int]:
     found: list[int] = []
     for at, name in names.items():
         start = found[-1] + 1 if found else 0
-        is_named = _SUMS.fullmatch(name) or _PARTIAL_SUMS.fullmatch(name)
+        is_named = SUMS.fullmatch(name) or PARTIAL_SUMS.fullmatch(name)
         is_enough = at - start >= (1 if found else 2) and values[at].any()
         if is_named and is_enough and _agree(values[at], _column_sums(values[start:at]), _ROUNDING):
             found.append(at)
@@ -107,7 +90,7 @@ def _subtotals(values: Array, names: dict[int, str]) -> list[int]:
 
 def _summarises(name: str, stated: Array, others: Array) -> bool:
     """Whether a row is the sum of the others or, unless it is named as that, another statistic."""
-    if _SUMS.fullmatch(name):
+    if SUMS.fullmatch(name):
         return _agree(stated, _column_sums(others), _ROUNDING)
     if len(others) < 2 or not np.nan_to_num(stated).any():
         return False
@@ -118,7 +101,7 @@ def _summarises(name: str, stated: Array, others: Array) -> bool:
         rounded += [frame.var(), frame.sem()]
     # These are often shown with few decimals, and so are further off than a sum is.
     digits = next((it for it in range(6) if _agree(stated, stated.round(it), 0)), 6)
-    slack = 0.5 * 10.0**-digits if digits or _MEANS.fullmatch(name) else 0
+    slack = 0.5 * 10.0**-digits if digits or MEANS.fullmatch(name) else 0
     return any(_agree(stated, it.to_numpy(), _ROUNDING) for it in exact) or any(
         _agree(stated, it.to_numpy(), _ROUNDING, slack) for it in rounded
     )
