@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ordinate._base.messages import listing, unknown
+from ordinate._base.messages import listing
 from ordinate.core.ingest.orientation import is_numbered
 from ordinate.core.ingest.tables import RawTable, as_table
 from ordinate.io.format import Content, Format
