@@ -73,7 +73,7 @@ def test_columns_and_kinds(samples):
     assert [term.kind for term in made.terms] == ["category", "number", "category", "category"]
     assert made.sources == ["g", "x", "k"]
     assert [made.terms[-1].contains(term) for term in made.terms] == [True, True, False, False]
-    assert made.blocks[-1].ravel().tolist() == [0, 0, 0, 3, 6, 5]
+    assert made.term_columns[-1].ravel().tolist() == [0, 0, 0, 3, 6, 5]
 
 
 def test_an_interaction_without_its_margin_keeps_every_level(samples):

@@ -18,7 +18,22 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class Method:
-    """The record of an ordination method. The defaults suit one that gives only scores."""
+    """The record of an ordination method. The defaults suit one that gives only scores.
+
+    Examples
+    --------
+    >>> def direct(data, *, name=None):
+    ...     source = od.extend.TableInput.of(data, features=2)
+    ...     scores = od.extend.to_dense(source.table.values)
+    ...     return od.extend.store(source, "direct", name, params={}, axes="D", scores=scores)
+    >>> record = od.extend.Method(
+    ...     name="direct", title="direct plot", full_name="a plot of two features", fit=direct
+    ... )
+    >>> od.extend.register(record)
+    >>> direct(od.datasets.dune()).traits.title
+    'direct plot'
+    >>> od.extend.unregister(record)
+    """
 
     name: str  # of its function, its command and, by default, its result
     title: str  # as papers abbreviate it: "db-RDA"

@@ -77,7 +77,7 @@ class Design:
         return list(dict.fromkeys(source for term in self.terms for source in term.sources))
 
     @property
-    def blocks(self) -> list[Array]:
+    def term_columns(self) -> list[Array]:
         """The matrix, term by term."""
         return [self.matrix[:, term.span] for term in self.terms]
 

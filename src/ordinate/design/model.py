@@ -76,7 +76,7 @@ class Model:
 
     @cached_property
     def basis(self) -> Basis:
-        return orthonormal_basis(self.design.blocks, self.weights)
+        return orthonormal_basis(self.design.term_columns, self.weights)
 
     @cached_property
     def directions(self) -> Array:
@@ -212,7 +212,7 @@ def read_conditions(condition: Formula | None, samples: pd.DataFrame) -> Design 
 def partial_out(table: WeightedTable, conditions: Design, details: Details) -> WeightedTable:
     """What regression on the conditions leaves of a table. ``details`` gains what it took."""
     mass = table.row_weights.sum()
-    basis = orthonormal_basis(conditions.blocks, table.row_weights / mass)
+    basis = orthonormal_basis(conditions.term_columns, table.row_weights / mass)
     kept = np.flatnonzero(~basis.aliased)
     centred = conditions.matrix[:, kept] - basis.means[kept]
     table = table.without(centred)

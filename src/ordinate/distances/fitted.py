@@ -45,6 +45,12 @@ def distances_to_fitted(ordination: Ordination, new: NewSamples) -> pd.DataFrame
     """The distances of new samples (rows) to the fitted ones (columns, as in the scores).
 
     For a fit to ready-made distances, ``new`` holds such distances itself.
+
+    Examples
+    --------
+    >>> dune = od.datasets.dune()
+    >>> od.extend.distances_to_fitted(od.pcoa(dune[:15]), dune[15:]).shape
+    (5, 15)
     """
     ordination.require_whole("Projection")
     ids = ordination.dataset.indexes["sample"]

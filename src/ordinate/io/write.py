@@ -12,7 +12,20 @@ from ordinate.io import atomic
 
 @dataclass(frozen=True, kw_only=True)
 class Writer:
-    """What writes one suffix. ``save`` is given a new path, and need not guard against failure."""
+    """What writes one suffix. ``save`` is given a new path, and need not guard against failure.
+
+    Examples
+    --------
+    >>> def save(experiment, path):
+    ...     experiment.to_frame().to_json(path)
+    >>> writer = od.extend.Writer(".json", save)
+    >>> record = od.extend.Format(
+    ...     name="json", title="JSON", recognises=lambda source: False, writers=(writer,)
+    ... )
+    >>> od.extend.register(record)
+    >>> od.datasets.dune().write("dune.json")
+    >>> od.extend.unregister(record)
+    """
 
     suffix: str  # in lower case, with its dot; empty for loose files in a folder
     save: Callable[[OrdinationExperiment, Path], None]

@@ -50,7 +50,14 @@ NO_FORMULAS: Formulas = MappingProxyType({})
 
 @dataclass(frozen=True)
 class TableInput:
-    """A table ready for a method, with what a result must keep to prepare others alike."""
+    """A table ready for a method, with what a result must keep to prepare others alike.
+
+    Examples
+    --------
+    >>> source = od.extend.TableInput.of(od.datasets.dune(), transform="hellinger", features=5)
+    >>> source.table.values.shape
+    (20, 5)
+    """
 
     experiment: OrdinationExperiment
     table: Table

@@ -132,7 +132,8 @@ def residual_of(cloud: Inertia, model: Model) -> float:
 
 
 def _effects(model: Model, by: str) -> dict[str, Effect]:
-    terms, blocks, free = model.design.terms, model.design.blocks, slice(model.n_conditions, None)
+    terms, term_columns = model.design.terms, model.design.term_columns
+    free = slice(model.n_conditions, None)
     effects = {}
     for number, term in enumerate(model.terms, model.first):
         later = [it for it in range(number + 1, len(terms)) if not terms[it].contains(term)]
@@ -141,7 +142,7 @@ def _effects(model: Model, by: str) -> dict[str, Effect]:
             mixtures = np.eye(model.directions.shape[1], span.stop)
         else:
             order = [*range(number), *later, number]
-            basis = orthonormal_basis([blocks[it] for it in order], model.weights)
+            basis = orthonormal_basis([term_columns[it] for it in order], model.weights)
             mixtures, span = model.basis.vectors.T @ basis.vectors, basis.spans[-1]
         effects[term.name] = Effect(mixtures[free, free], span.stop - span.start)
     if not any(effect.df for effect in effects.values()):
