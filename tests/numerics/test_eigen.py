@@ -38,3 +38,11 @@ def test_the_lowest_pair_is_found_however_near_zero(turn, lowest):
     )
     assert value == pytest.approx(lowest, abs=1e-14)
     assert abs(vector @ turn[:, -1]) == pytest.approx(1)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_iteration_converges_where_squared_residuals_do_not_fit_a_float(turn, unit):
+    values = SPECTRA["crowded"]
+    found = spectrum((turn * values) @ turn.T * unit, 3)
+    np.testing.assert_allclose(found.values / unit, values[:3], atol=1e-12)

@@ -1,4 +1,9 @@
-"""The largest eigenvalues of a symmetric matrix, or of an operator that stands for one."""
+"""The largest eigenvalues of a symmetric matrix, or of an operator that stands for one.
+
+SciPy's ``eigsh`` is as quick on a matrix in memory, but it multiplies one vector at a time. For 50
+axes of a sparse 20,000 x 15,000 table it made 232 passes to our 76, and took nearly three times as
+long. Nor can it be cut short where the eigenvalues are a crowd near zero.
+"""
 
 from __future__ import annotations
 
@@ -9,12 +14,15 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
+from scipy.linalg import lapack
 
 from ordinate._base.threads import single_blas_thread
 from ordinate._base.typing import Array
 from ordinate.numerics.tables.blocks import BLOCK_VALUES, stack_rows
 
 Operator = Callable[[Array], Array]
+# From all Ritz values, the wanted ones' residuals and the step: how many times too large those are.
+Excess = Callable[[Array, Array, int], float]
 
 # An eigenvalue below this share of the largest drowns in the rounding errors of the largest.
 RESOLVED = 1e-6
@@ -24,6 +32,39 @@ _FLOAT32_RESIDUAL = 3e-6
 _MOST_RESTARTS = 1000
 _NARROW = 2  # the fewest vectors at a time that can tell that an eigenvalue repeats
 _CACHED_BYTES = 2**26
+# For a whole spectrum, iterating pays above so many rows, and so many for each wanted vector.
+_FEWEST_ROWS, _ROWS_PER_VECTOR = 500, 25
+_LOWEST_ERROR = 1e-11  # as a share of the largest eigenvalue
+_PATIENCE = 60  # steps without sign of a negative eigenvalue
+_CLEARLY_NEGATIVE = 1e-4  # as a share of the matrix's norm
+
+
+class Spectrum(NamedTuple):
+    """Eigenvalues in falling order."""
+
+    values: Array  # the largest
+    vectors: Array
+    others: Array  # all the rest; after iteration, only the lowest
+
+
+@single_blas_thread()
+def spectrum(matrix: Array, count: int) -> Spectrum:
+    """The ``count`` largest eigenpairs, to rounding error. The matrix may be overwritten."""
+    if len(matrix) <= max(_FEWEST_ROWS, _ROWS_PER_VECTOR * count):
+        return _by_reduction(matrix, min(count, len(matrix)))
+    values, vectors = leading_eigenpairs(matrix, count)
+    size = np.abs(values).max() or 1.0
+    return Spectrum(values, vectors, np.array([_lowest_eigenvalue(matrix, size)]))
+
+
+@single_blas_thread()
+def lowest_eigenpair(matrix: Array) -> tuple[float, Array]:
+    """To rounding error, even where it lies among a crowd of eigenvalues near zero."""
+    size = float(np.linalg.norm(matrix))
+    limit = -_CLEARLY_NEGATIVE * size
+    stands_out = len(matrix) > _FEWEST_ROWS and _lowest_eigenvalue(matrix, size) < limit
+    values, vectors, *_ = (leading_eigenpairs if stands_out else _by_reduction)(-matrix, 1)
+    return -values[0], vectors[:, 0]
 
 
 def leading_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
@@ -43,6 +84,42 @@ def leading_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
         return lanczos(partial(_symmetric_product, matrix), size, count, width, residual)
 
 
+def lanczos(
+    multiply: Operator, size: int, count: int, width: int, residual: float = RESIDUAL
+) -> tuple[Array, Array]:
+    """The ``count`` largest eigenpairs, from products with ``width`` vectors at a time."""
+
+    def excess(values: Array, residuals: Array, _: int) -> float:
+        scale = np.maximum(np.abs(values[:count]), RESOLVED * np.abs(values).max())
+        return (residuals / np.maximum(residual * scale, np.finfo(float).tiny)).max()
+
+    room = 4 * count + 16 * width + 40
+    if room + width > size:
+        pieces = np.array_split(np.eye(size), -(-size // width), axis=1)
+        return _by_lapack(np.hstack([multiply(it) for it in pieces], dtype=np.float64), count)
+    values, vectors = _iterate(multiply, size, count, width, room, excess)
+    if width < count and _may_lack_copies(values, width, residual):
+        return lanczos(multiply, size, count, count, residual)
+    return values, vectors
+
+
+def _lowest_eigenvalue(matrix: Array, largest: float) -> float:
+    """Its error is the squared residual over the gap to the next, so a rough vector will do.
+
+    Without negative eigenvalues there is only a crowd near zero, and the search is cut short.
+    """
+
+    def excess(values: Array, residuals: Array, step: int) -> float:
+        if values[0] <= _LOWEST_ERROR:
+            return _PATIENCE / step
+        return residuals[0] / np.sqrt(_LOWEST_ERROR * max(values[0] - values[1], _LOWEST_ERROR))
+
+    def multiply(vectors: Array) -> Array:
+        return _symmetric_product(matrix, vectors) / -largest
+
+    return -largest * _iterate(multiply, len(matrix), 1, 1, _PATIENCE, excess)[0][0]
+
+
 def _symmetric_product(matrix: Array, vectors: Array) -> Array:
     """For very few vectors ``symv`` is faster: it reads half the matrix, and repacks none."""
     vectors = vectors.astype(matrix.dtype, copy=False)
@@ -53,18 +130,23 @@ def _symmetric_product(matrix: Array, vectors: Array) -> Array:
     return np.array([symv(1.0, in_columns, vector) for vector in vectors.T]).T
 
 
-def lanczos(
-    multiply: Operator, size: int, count: int, width: int, residual: float = RESIDUAL
-) -> tuple[Array, Array]:
-    """The same, from products with ``width`` vectors at a time."""
-    room = 4 * count + 16 * width + 40
-    if room + width > size:
-        pieces = np.array_split(np.eye(size), -(-size // width), axis=1)
-        return _by_lapack(np.hstack([multiply(it) for it in pieces], dtype=np.float64), count)
-    values, vectors = _iterate(multiply, size, count, width, room, residual)
-    if width < count and _may_lack_copies(values, width, residual):
-        return lanczos(multiply, size, count, count, residual)
-    return values, vectors
+def _by_reduction(matrix: Array, count: int) -> Spectrum:
+    """One tridiagonal form gives every eigenvalue, and just the wanted vectors."""
+    if (size := len(matrix)) == 1:
+        return Spectrum(matrix[0], np.ones((1, 1)), np.empty(0))
+    work = int(lapack.dsytrd_lwork(size, lower=True)[0])
+    reflectors, diagonal, beside, factors, _ = lapack.dsytrd(
+        matrix.T, lower=True, lwork=work, overwrite_a=True
+    )
+    unit = max(np.abs(diagonal).max(), np.abs(beside).max()) or 1.0
+    form = diagonal / unit, beside / unit
+    values = linalg.eigvalsh_tridiagonal(*form, lapack_driver="sterf")
+    vectors, failures = lapack.dstein(*form, values[-count:], np.ones(size), np.full(size, size))
+    if failures:
+        vectors = linalg.eigh_tridiagonal(*form)[1][:, -count:]
+    values = values[::-1] * unit
+    vectors[1:] = lapack.dormqr("L", "N", reflectors[1:, :-1], factors, vectors[1:], 64 * size)[0]
+    return Spectrum(values[:count], vectors[:, ::-1], values[count:])
 
 
 def _by_lapack(matrix: Array, count: int) -> tuple[Array, Array]:
@@ -87,13 +169,13 @@ def _may_lack_copies(values: Array, width: int, residual: float) -> bool:
 
 
 def _iterate(
-    multiply: Operator, size: int, count: int, width: int, room: int, residual: float
+    multiply: Operator, size: int, count: int, width: int, room: int, excess: Excess
 ) -> tuple[Array, Array]:
     """Block Lanczos, fully reorthogonalised, and restarted from its best vectors when full."""
     rng = np.random.default_rng(0)
     basis, projected = np.empty((room, size)), np.zeros((room, room))
     block = np.linalg.qr(rng.standard_normal((size, width)))[0].T
-    used, due, checked = 0, 2 * count // width, (0, 0.0)
+    used, due, checked = 0, max(2 * count // width, 2), (0, 0.0)
     steps, norm = itertools.count(1), 0.0
     for _ in range(_MOST_RESTARTS):
         recent = 0
@@ -107,11 +189,11 @@ def _iterate(
             recent = start
             if (step := next(steps)) >= due or used + width > room:
                 values, mixes = _by_lapack(projected[:used, :used], used)
-                residuals = np.linalg.norm(coupling @ mixes[start:, :count], axis=0)
-                scale = np.maximum(np.abs(values[:count]), RESOLVED * np.abs(values).max())
-                if (residuals <= residual * scale).all():
+                # Not by a norm, whose squares would overflow or vanish for extreme units.
+                residuals = np.hypot.reduce(coupling @ mixes[start:, :count], initial=0)
+                if (ratio := excess(values, residuals, step)) <= 1:
                     return values[:count], basis[:used].T @ mixes[:, :count]
-                now = (step, float(np.log((residuals / scale).max() / residual)))
+                now = (step, float(np.log(ratio)))
                 due, checked = _next_check(checked, now), now
         kept = (used + count) // 2 - width
         basis[:kept] = mixes[:, :kept].T @ basis[:used]
@@ -155,88 +237,3 @@ def _next_block(
         _remove(block, basis, 0)
         block = np.linalg.qr(block.T)[0].T
     return block, block @ image.T
-
-
-# Iterating pays for more rows than this, and more than so many for each wanted eigenvector.
-_FEWEST_ROWS = 500
-_ROWS_PER_VECTOR = 25
-_ERROR = 1e-11  # of the lowest eigenvalue, as a share of the largest
-_STEPS_PER_CHECK = 10
-_PATIENCE = 60
-_CLEAR = 1e-4
-
-
-class Spectrum(NamedTuple):
-    """Eigenvalues in falling order."""
-
-    values: Array  # the largest
-    vectors: Array
-    others: Array  # all the rest; after iteration, only the lowest
-
-
-@single_blas_thread()
-def spectrum(matrix: Array, count: int) -> Spectrum:
-    """The ``count`` largest eigenpairs, to rounding error. The matrix may be overwritten."""
-    if len(matrix) <= max(_FEWEST_ROWS, _ROWS_PER_VECTOR * count):
-        return _by_reduction(matrix, min(count, len(matrix)))
-    values, vectors = leading_eigenpairs(matrix, count)
-    size = np.abs(values).max() or 1.0
-    return Spectrum(values, vectors, np.array([_lowest_eigenvalue(matrix, size)]))
-
-
-@single_blas_thread()
-def lowest_eigenpair(matrix: Array) -> tuple[float, Array]:
-    """To rounding error, even where it lies among a crowd of eigenvalues near zero."""
-    size = float(np.linalg.norm(matrix))
-    stands_out = len(matrix) > _FEWEST_ROWS and _lowest_eigenvalue(matrix, size) < -_CLEAR * size
-    values, vectors, *_ = (leading_eigenpairs if stands_out else _by_reduction)(-matrix, 1)
-    return -values[0], vectors[:, 0]
-
-
-def _by_reduction(matrix: Array, count: int) -> Spectrum:
-    """One tridiagonal form gives every eigenvalue, and just the wanted vectors."""
-    from scipy.linalg import eigh_tridiagonal, eigvalsh_tridiagonal, lapack
-
-    if (size := len(matrix)) == 1:
-        return Spectrum(matrix[0], np.ones((1, 1)), np.empty(0))
-    work = int(lapack.dsytrd_lwork(size, lower=True)[0])
-    reflectors, diagonal, beside, factors, _ = lapack.dsytrd(
-        matrix.T, lower=True, lwork=work, overwrite_a=True
-    )
-    unit = max(np.abs(diagonal).max(), np.abs(beside).max()) or 1.0
-    form = diagonal / unit, beside / unit
-    values = eigvalsh_tridiagonal(*form, lapack_driver="sterf")
-    vectors, failures = lapack.dstein(*form, values[-count:], np.ones(size), np.full(size, size))
-    if failures:
-        vectors = eigh_tridiagonal(*form)[1][:, -count:]
-    values = values[::-1] * unit
-    vectors[1:] = lapack.dormqr("L", "N", reflectors[1:, :-1], factors, vectors[1:], 64 * size)[0]
-    return Spectrum(values[:count], vectors[:, ::-1], values[count:])
-
-
-def _lowest_eigenvalue(matrix: Array, largest: float) -> float:
-    """By Lanczos's three-term recurrence, which needs no basis for one extreme eigenvalue.
-
-    Without negative eigenvalues there is only a crowd near zero, and the search is cut short.
-    """
-    from scipy.linalg import blas, eigh_tridiagonal
-
-    vector = np.random.default_rng(0).standard_normal(len(matrix))
-    vector, before = vector / np.linalg.norm(vector), np.zeros(len(matrix))
-    diagonal, beside = [], [0.0]
-    for step in range(1, len(matrix) + 1):
-        image = blas.dsymv(1 / largest, matrix.T, vector, -beside[-1], before)
-        diagonal.append(image @ vector)
-        image -= diagonal[-1] * vector
-        beside.append(float(np.linalg.norm(image)))
-        if step % _STEPS_PER_CHECK == 0 or beside[-1] < _ERROR:
-            ends = (0, min(step - 1, 1))
-            values, mixtures = eigh_tridiagonal(
-                diagonal, beside[1:-1], select="i", select_range=ends
-            )
-            residual, gap = beside[-1] * abs(mixtures[-1, 0]), values[-1] - values[0]
-            is_known = residual**2 <= _ERROR * gap if values[0] < -_ERROR else step >= _PATIENCE
-            if is_known or beside[-1] < _ERROR:
-                break
-        before, vector = vector, image / beside[-1]
-    return values[0] * largest
