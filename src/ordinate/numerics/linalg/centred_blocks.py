@@ -30,8 +30,7 @@ class Rows:
 
     def __getstate__(self) -> dict[str, Any]:
         """Equal weights travel to a cluster's workers as one number."""
-        equal = (self.weights == self.weights[:1]).all()
-        weights = self.weights[:1] if equal else self.weights
+        weights = self.weights[:1] if are_equal(self.weights) else self.weights
         return {**vars(self), "weights": weights, "size": len(self.weights)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -58,6 +57,8 @@ class DenseBlock:
         return np.array([weights @ self.values, weights @ self._last_use_squared()])
 
     def row_sums(self, weights: Array, squared: bool = False) -> Array:
+        if squared and are_equal(weights):
+            return np.vecdot(self.values, self.values) * weights[0]
         return (self._last_use_squared() if squared else self.values) @ weights
 
     def cross_product(self, weights: Array) -> Array:
@@ -108,6 +109,11 @@ def shifted(block: Block, rows: Rows, shift: Array | None) -> DenseBlock | Spars
     if shift is None and sparse.issparse(block):
         return SparseBlock(block, rows.factors)
     return DenseBlock(block, rows.factors, shift)
+
+
+def are_equal(values: Array) -> bool:
+    """Equal weights or factors act as one number, which can save a sweep over a block."""
+    return bool((values == values[:1]).all())
 
 
 def unpack(triangle: Array, size: int) -> Array:

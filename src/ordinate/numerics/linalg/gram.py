@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ordinate._base.typing import Array, Block, Matrix
-from ordinate.numerics.linalg.centred_blocks import Rows, shifted, unpack
+from ordinate.numerics.linalg.centred_blocks import Rows, are_equal, shifted, unpack
 from ordinate.numerics.linalg.weighted_table import Columns, WeightedTable
 from ordinate.numerics.tables.blocks import BLOCK_VALUES, reduce_rows, to_dense
 
 _STRIP_VALUES = 2**16
 
 
-def of_dense_blocks(table: WeightedTable, of_rows: bool, dtype: Any) -> Array:
+def of_dense_blocks(table: WeightedTable, of_rows: bool, dtype: DTypeLike) -> Array:
     """Subtracts first, so that nothing cancels. It is divided by the total, to fit any float."""
     rows, columns = table.rows, table.densely().columns
     unit = np.sqrt(table.total)
@@ -78,12 +77,14 @@ def _add_into(total: Array, part: Array) -> Array:
     return np.add(total, part, out=total)
 
 
-def _rooted(block: Block, rows: Rows, columns: Columns, unit: float, dtype: Any) -> Array:
+def _rooted(block: Block, rows: Rows, columns: Columns, unit: float, dtype: DTypeLike) -> Array:
     """The block's part of Z times the root weights, worked out in strips that stay cached."""
     block = to_dense(block, block.dtype)
     part, roots = np.empty(block.shape, dtype), np.sqrt(rows.weights)[:, None] / unit
     step = max(8, _STRIP_VALUES // block.shape[1])
+    is_even = are_equal(roots)
     for start in range(0, len(block), step):
         strip = slice(start, start + step)
-        np.multiply(columns.dense(block[strip], rows[strip]), roots[strip], out=part[strip])
+        root = roots[0, 0] if is_even else roots[strip]
+        np.multiply(columns.dense(block[strip], rows[strip]), root, out=part[strip])
     return part

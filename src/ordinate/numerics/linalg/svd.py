@@ -31,6 +31,9 @@ _SPARE_AXES = 10
 # Past this work, iteration stops once eigenvalues are exact, and loadings within about 1e-6.
 _DEAR_WORK, _DEAR_RESIDUAL = 10**12, 1e-6
 _WIDEST_CROSS_PRODUCT = 8000
+# For tables that are decomposed many times over.
+_WIDEST_FOR_LAPACK = 500
+_WIDEST_KEPT = 3000
 
 
 class Axes(NamedTuple):
@@ -143,7 +146,6 @@ def _in_float32(table: WeightedTable, count: int) -> Axes | None:
     of_rows = table.shape[0] < table.shape[1]
     square = gram.of_dense_blocks(table, of_rows, np.float32)
     rough, vectors = leading_eigenpairs(square, wider)
-    rough = rough * table.total
     if rough[-1] < 1e-5 * rough[0]:
         return None
     if of_rows:
@@ -153,7 +155,7 @@ def _in_float32(table: WeightedTable, count: int) -> Axes | None:
         images, row_inertia = table.scores(vectors)
         exact = images.T @ (images * table.row_weights[:, None])
     # Each axis leans towards every direction that was not kept about as it does to the spare ones.
-    leanings = side * (exact[:count, count:] ** 2).mean(axis=1)
+    leanings = side * ((exact[:count, count:] / table.total) ** 2).mean(axis=1)
     if (leanings > _FLOAT32_ERROR * rough[:count] * (rough[:count] - rough[-1])).any():
         return None
     values, turn = leading_eigenpairs(exact, count)
@@ -184,10 +186,6 @@ def _unweighted(table: WeightedTable, vectors: Array) -> Array:
 
 def _work(table: WeightedTable) -> int:
     return table.shape[0] * table.shape[1] * min(table.shape)
-
-
-_WIDEST_FOR_LAPACK = 500
-_WIDEST_KEPT = 3000
 
 
 def leading_shares(table: WeightedTable, count: int) -> Array:

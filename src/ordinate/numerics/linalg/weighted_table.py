@@ -44,9 +44,12 @@ class Columns(NamedTuple):
     def dense(self, block: Block, rows: Rows) -> Array:
         """The block's part of Z. ``rows.matrix`` is its part of the basis."""
         values = DenseBlock(block, rows.factors, self.shift).values
-        values *= self.factors
-        if self.shift is None or rows.matrix.shape[1]:
+        if (self.factors != 1).any():
+            values *= self.factors
+        if self.shift is None:
             values -= _with_ones(rows.matrix) @ self.offsets.T
+        elif rows.matrix.shape[1]:  # the shift has already centred it
+            values -= np.dot(rows.matrix, self.offsets[:, 1:].T)
         return values
 
 
@@ -135,6 +138,12 @@ class WeightedTable:
         right = np.hstack([loadings, offsets])
         scaled, offset = right * factors[:, None], offsets.T @ right
 
+        def of_centred_block(block: Block, rows: Rows) -> Array:
+            part = shifted(block, rows, shift)
+            product = part.times(scaled[:, : count + 1])
+            product[:, count] = part.row_sums(factors**2, squared=True)
+            return product
+
         def of_block(block: Block, rows: Rows) -> Array:
             part, design = shifted(block, rows, shift), _with_ones(rows.matrix)
             uncorrected = part.times(scaled)
@@ -143,7 +152,8 @@ class WeightedTable:
             product[:, count] = np.maximum(part.row_sums(factors**2, squared=True) - overlap, 0)
             return product[:, : count + 1]
 
-        both = stack_rows(of_block, self.values, self.rows, **_blocks(self.columns, count))
+        function = of_block if offsets.any() else of_centred_block
+        both = stack_rows(function, self.values, self.rows, **_blocks(self.columns, count))
         return both[:, :count], both[:, count]
 
     def without(self, design: Array) -> WeightedTable:

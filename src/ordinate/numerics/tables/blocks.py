@@ -10,6 +10,7 @@ from itertools import chain
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy import sparse
 
 from ordinate._base.memory import require_dense
@@ -80,7 +81,14 @@ def add_parts(first: tuple[Any, ...], second: tuple[Any, ...]) -> tuple[Any, ...
 
 def stack_rows(function: Visitor[Array], table: Matrix, about: Any = None, **blocks: Any) -> Array:
     """Join the results of all blocks, each of which has one row for each of the block's."""
-    return np.concatenate(list(map_rows(function, table, about, **blocks)))
+    parts = map_rows(function, table, about, **blocks)
+    first = next(parts)
+    # Filled as they come, so that each block's result reuses the memory of the one before.
+    stacked, end = np.empty((table.shape[0], *first.shape[1:]), first.dtype), 0
+    for part in chain([first], parts):
+        stacked[end : end + len(part)] = part
+        end += len(part)
+    return stacked
 
 
 def rewrite_rows(function: Callable[[Block], Block], table: Matrix) -> Matrix:
@@ -164,7 +172,7 @@ def load(table: Matrix) -> Block:
     return gather(table)
 
 
-def to_dense(table: Matrix, dtype: Any = np.float64) -> Array:
+def to_dense(table: Matrix, dtype: DTypeLike = np.float64) -> Array:
     """The table as an ndarray, which may share its memory."""
     if is_lazy(table) or sparse.issparse(table):
         require_dense(table.shape, dtype)
