@@ -1,10 +1,10 @@
-"""Refusing values that a method cannot use, with their whereabouts, and unusable options."""
+"""Refusing values that a method cannot use, with their whereabouts."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -35,9 +35,9 @@ def labelled(experiment: OrdinationExperiment, assay: str) -> Table:
     return Table(experiment.assays[assay], experiment.samples.index, experiment.features.index)
 
 
-def refuse_cells(table: Table, condition: Callable[[Array], Any], noun: str, remedy: str) -> None:
-    """Raise if any cell meets a condition that zero does not."""
-    in_samples, in_features = find_cells(table.values, condition)
+def refuse_cells(table: Table, predicate: Callable[[Array], Array], noun: str, remedy: str) -> None:
+    """Raise if the predicate, which must fail for zero, holds for any cell."""
+    in_samples, in_features = find_cells(table.values, predicate)
     if n_cells := int(in_samples.sum()):
         features, samples = table.feature_ids[in_features > 0], table.sample_ids[in_samples > 0]
         raise ValueError(

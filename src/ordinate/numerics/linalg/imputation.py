@@ -1,7 +1,7 @@
-"""Filling a table's gaps by regularised iterative PCA (Josse and Husson 2012).
+"""Imputing missing values by regularised iterative PCA (Josse and Husson 2012).
 
 The method assumes the same noise in every column, so it always works on standardised ones. In
-mixed units a dominant column would take an axis to itself, and its gaps would drift far off.
+mixed units a dominant column would take an axis to itself, and its estimates would drift far off.
 """
 
 from __future__ import annotations
@@ -42,7 +42,7 @@ def impute(values: Matrix, row_weights: Array, *, rank: int | None = None) -> Im
     require_memory(40 * n_rows * n_columns, what, "Keep fewer features, with features=.")
     values, shares = to_dense(values), row_weights / row_weights.sum()
     filling = _Filling(values, np.isnan(values), shares)
-    if not filling.gaps.size:
+    if not filling.cells.size:
         return Imputed(filling.values, 0, True)
     if rank is None or rank >= filling.full_rank:
         rank = _best_rank(values, filling)
@@ -56,7 +56,7 @@ def _best_rank(values: Array, whole: _Filling) -> int:
 
     def error(trial: _Filling, rank: int) -> float:
         trial.settle(rank, _ROUGH)
-        misses = trial.values.take(trial.gaps) - values.take(trial.gaps)
+        misses = trial.values.take(trial.cells) - values.take(trial.cells)
         misses *= reciprocal(whole.table.scale)[trial.columns]
         return np.nansum(shares[trial.rows] * misses**2)
 
@@ -81,12 +81,12 @@ def _folds(missing: Array, whole: _Filling) -> list[Array]:
 
 
 class _Filling:
-    """A table whose gaps hold their present estimates, at first their columns' means."""
+    """A table whose missing cells hold their present estimates, at first their columns' means."""
 
     def __init__(self, values: Array, missing: Array, shares: Array) -> None:
         self.values, self.shares = np.ascontiguousarray(np.where(missing, 0.0, values)), shares
-        self.gaps = np.flatnonzero(missing)
-        self.rows, self.columns = np.divmod(self.gaps, values.shape[1])
+        self.cells = np.flatnonzero(missing)
+        self.rows, self.columns = np.divmod(self.cells, values.shape[1])
         self._fill(((shares @ self.values) * reciprocal(shares @ ~missing))[self.columns])
         self.directions = np.empty((values.shape[1], 0))
         self.n_rows, self.n_columns = np.count_nonzero(shares), np.sum(~self.table.constant)
@@ -94,7 +94,7 @@ class _Filling:
 
     def settle(self, rank: int, tolerance: float) -> bool:
         """Improve the estimates until they stop changing, and say whether they did."""
-        if not (self.gaps.size and 0 < rank < self.full_rank):
+        if not (self.cells.size and 0 < rank < self.full_rank):
             return True
         if self.directions.shape[1] < min(rank + _SPARE_AXES // 2, self.full_rank):
             self.directions = decompose(self.table, rank + _SPARE_AXES).loadings
@@ -102,7 +102,7 @@ class _Filling:
             return any(self._improve(rank) < tolerance for _ in range(_MOST_ROUNDS))
 
     def _improve(self, rank: int) -> float:
-        """Refill the gaps once. The table changes little, so one power step renews its axes."""
+        """Renew the estimates once. The table changes little, so one power step renews its axes."""
         table = self.table
         scores = table.times(self.directions)
         eigenvalues, turn = np.linalg.eigh(scores.T @ (scores * self.shares[:, None]))
@@ -111,9 +111,9 @@ class _Filling:
         self.directions = np.linalg.qr(table.transposed_times(scores))[0]
 
         kept = 1 - self._noise(eigenvalues, rank) * reciprocal(eigenvalues[:rank])
-        fitted = ((scores[:, :rank] * kept) @ loadings.T).take(self.gaps)
+        fitted = ((scores[:, :rank] * kept) @ loadings.T).take(self.cells)
         estimates = table.center[self.columns] + table.scale[self.columns] * fitted
-        change = (estimates - self.values.take(self.gaps)) * reciprocal(table.scale)[self.columns]
+        change = (estimates - self.values.take(self.cells)) * reciprocal(table.scale)[self.columns]
         self._fill(estimates)
         return float(np.sqrt(np.mean(change**2)))
 
@@ -125,5 +125,5 @@ class _Filling:
         return max(0.0, min([noise, *eigenvalues[rank : rank + 1]]))
 
     def _fill(self, estimates: Array) -> None:
-        self.values.put(self.gaps, estimates)
+        self.values.put(self.cells, estimates)
         self.table = weighted_table(self.values, self.shares, scale=True)

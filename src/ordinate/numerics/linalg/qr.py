@@ -1,4 +1,8 @@
-"""Orthonormal bases of a design, term by term."""
+"""Orthonormal bases of a design, term by term.
+
+Sequential tests need an aliased column dropped and the rest kept in order, as R's QR does.
+``scipy.linalg.qr`` either keeps every column or pivots them by size.
+"""
 
 from __future__ import annotations
 
@@ -70,7 +74,7 @@ def completed(columns: Array) -> Array:
 
 
 def _orthonormalise(columns: Array, intercept: Array, floors: Array) -> tuple[Array, Array]:
-    """Gram-Schmidt on rows. Unlike a pivoted QR it keeps their order, so the later is aliased."""
+    """Gram-Schmidt on rows, in order, so that of two that coincide the later is aliased."""
     found = np.empty((min(len(columns), len(intercept)) + 1, len(intercept)))
     found[0], rank = intercept, 1
     kept = np.zeros(len(columns), dtype=bool)

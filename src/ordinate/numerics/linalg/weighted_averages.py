@@ -1,4 +1,4 @@
-"""Where features lie on a map that was made from distances alone."""
+"""Where features lie in an ordination that was made from distances alone."""
 
 from __future__ import annotations
 

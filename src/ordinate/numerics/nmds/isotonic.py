@@ -1,4 +1,8 @@
-"""Monotone regression."""
+"""Isotonic regression.
+
+The stress kernels call it from compiled code, in place, and add to it a window of pairs at a time.
+``scipy.optimize.isotonic_regression`` can do none of that.
+"""
 
 from __future__ import annotations
 
@@ -37,7 +41,7 @@ def thin(values: Array, sizes: Array) -> int:
 
     A block can end only where the running sum lies below that of a regression on small groups.
     Finding those places takes no branch on the values, so this is several times quicker than
-    leaving everything to ``pool``.
+    leaving everything to ``pava``.
     """
     n_groups = -(-len(values) // _GROUP)
     means, counts = np.empty(n_groups), np.empty(n_groups, np.int32)

@@ -1,4 +1,8 @@
-"""L-BFGS for squared stress, at a small part of what SciPy's costs for each step."""
+"""L-BFGS for squared stress.
+
+SciPy's L-BFGS-B cannot carry its curvature from the binned stress over to the exact one, and a
+step of it costs many times more, which for small ordinations is most of the time.
+"""
 
 from __future__ import annotations
 

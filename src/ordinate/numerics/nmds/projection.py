@@ -1,4 +1,4 @@
-"""The best position for a sample on a non-metric map that is otherwise fixed."""
+"""The best position for a sample in an NMDS configuration that is otherwise fixed."""
 
 from __future__ import annotations
 
@@ -50,16 +50,16 @@ class Configuration(NamedTuple):
     stress: float
 
     def project(self, values: Array) -> Array:
-        """The same as ``place``, except that a copy of a sample on the map lies on that sample."""
+        """The same as ``place``, except that a copy of a fitted sample lies on that sample."""
         positions, nearest = self.place(values, 1e-9), values.argmin(axis=1)
         is_copy = values.min(axis=1) <= self.curve.tolerance
         positions[is_copy] = self.points.T[nearest[is_copy]]
         return positions
 
     def place(self, values: Array, precision: float) -> Array:
-        """Positions (rows) for samples with these dissimilarities (rows) to those on the map.
+        """Positions (rows) for samples with these dissimilarities (rows) to the fitted ones.
 
-        Each tries several starts: at the samples most like it, and at others spread over the map.
+        Each tries several starts: at the samples most like it, and at others spread far apart.
         """
         n_near = min(_NEAR_STARTS, values.shape[1])
         near = np.argpartition(values, range(n_near), axis=1)[:, :n_near]
@@ -73,10 +73,11 @@ class Configuration(NamedTuple):
 
     def _spread_out(self) -> list[int]:
         """Samples that each lie as far as can be from the centre and from those before."""
-        chosen, gaps = [], (self.points**2).sum(axis=0)
+        chosen, least = [], (self.points**2).sum(axis=0)
         for _ in range(_SPREAD_STARTS):
-            chosen.append(int(gaps.argmax()))
-            gaps = np.minimum(gaps, ((self.points - self.points[:, chosen[-1:]]) ** 2).sum(axis=0))
+            chosen.append(int(least.argmax()))
+            squares = ((self.points - self.points[:, chosen[-1:]]) ** 2).sum(axis=0)
+            least = np.minimum(least, squares)
         return chosen
 
     def _descend(
@@ -119,7 +120,7 @@ def _evaluate(
     losses: Array,
     gradients: Array,
 ) -> None:
-    """What a sample adds to the map's squared stress, to first order, and half the gradient.
+    """What a sample adds to the fit's squared stress, to first order, and half the gradient.
 
     Stress is relative to the distances, so the sample gains a little by lying far from the rest.
     """

@@ -1,4 +1,4 @@
-"""Finding the map of least stress. Points are axes x samples."""
+"""Finding the configuration of least stress. Points are axes x samples."""
 
 from __future__ import annotations
 
@@ -91,15 +91,16 @@ class Search:
         points = solution.points
         noise, kind = points.std() * random.standard_normal(points.shape), random.integers(3)
         # Blur every sample, or scatter a random half of them, or those of one region.
-        gaps = np.linalg.norm(points - points[:, random.integers(points.shape[1], size=1)], axis=0)
-        order = random.permutation(gaps) if kind == 1 else gaps
+        centre = points[:, random.integers(points.shape[1], size=1)]
+        distances = np.linalg.norm(points - centre, axis=0)
+        order = random.permutation(distances) if kind == 1 else distances
         start = np.where(order <= np.median(order), noise, points) if kind else points + noise
         other = self._solve(start, _ROUGH, Event())
         best = other if other.stress < solution.stress else solution
         return replace(best, evaluations=solution.evaluations + other.evaluations)
 
     def examine(self, points: Array) -> tuple[Configuration, Array]:
-        """The map at centred points, and the squared residuals of each sample's pairs."""
+        """The solution at centred points, and the squared residuals of each sample's pairs."""
         stress = ExactStress(self.ranking, self.weak)
         losses = np.zeros(self.data.n_samples)
         value = stress(points, np.empty(points.shape), losses)

@@ -1,4 +1,4 @@
-"""Choosing among the starts of an NMDS, and giving the best map its axes and its unit."""
+"""Choosing among the starts of an NMDS, and giving the best configuration its axes and unit."""
 
 from __future__ import annotations
 
@@ -96,10 +96,10 @@ def principal_axes(points: Array) -> Array:
 
 
 def unit_length(scores: Array, condensed: Array, ceiling: float | None) -> tuple[float, bool]:
-    """The length on the map that is to be 1, and whether it is a half-change.
+    """The length in the configuration that is to be 1, and whether it is a half-change.
 
     A half-change takes the dissimilarity of replicates halfway to its ceiling. Failing that, the
-    longest distance on the map is to equal the largest dissimilarity.
+    longest distance in the configuration is to equal the largest dissimilarity.
     """
     from scipy.spatial.distance import pdist
 

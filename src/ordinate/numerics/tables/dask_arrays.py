@@ -16,12 +16,13 @@ from scipy import sparse
 
 from ordinate._base.memory import require_memory
 from ordinate._base.threads import as_worker, shared_pool, single_blas_thread, thread_count
+from ordinate._base.typing import Matrix
 
 _FAN_IN = 4
 _SAMPLED_CHUNKS = 4
 
 
-def in_whole_rows(table: Any) -> Any:
+def in_whole_rows(table: Matrix) -> Any:
     """The table with each chunk as wide as the table."""
     if table.numblocks[1] == 1:
         return table
@@ -31,14 +32,14 @@ def in_whole_rows(table: Any) -> Any:
     return table.rechunk({1: -1})
 
 
-def spans(table: Any) -> list[slice]:
+def spans(table: Matrix) -> list[slice]:
     """The rows of each chunk."""
     return [slice(*ends) for ends in pairwise(np.cumsum([0, *table.chunks[0]]).tolist())]
 
 
 def visit(
     function: Callable[[Any, Any], Any],
-    table: Any,
+    table: Matrix,
     arguments: Sequence[Any],
     combine: Callable[[Any, Any], Any] | None = None,
 ) -> list[Any]:
@@ -59,7 +60,7 @@ def visit(
     return _compute(results)
 
 
-def gather(table: Any) -> Any:
+def gather(table: Matrix) -> Any:
     """The table in memory, unless it will not fit."""
     remedy = "Take a subset first. od.pca, describe and od.most_variable leave the table on disk."
     _require_room(table, "Loading", remedy)
@@ -72,7 +73,7 @@ def gather(table: Any) -> Any:
     return sparse.csr_matrix(joined) if sparse.isspmatrix(table._meta) else joined
 
 
-def _require_room(table: Any, action: str, remedy: str) -> None:
+def _require_room(table: Matrix, action: str, remedy: str) -> None:
     size = table.nbytes
     if sparse.issparse(table._meta):
         size = _sparse_size(table) if size > 2**26 else 0
@@ -81,7 +82,7 @@ def _require_room(table: Any, action: str, remedy: str) -> None:
     require_memory(2 * size, what, remedy)  # the chunks, and the whole that they are joined into
 
 
-def _sparse_size(table: Any) -> float:
+def _sparse_size(table: Matrix) -> float:
     """An estimate of its bytes, from a few evenly spaced chunks."""
     chunks = table.to_delayed().ravel()
     chosen = np.unique(np.linspace(0, len(chunks) - 1, _SAMPLED_CHUNKS).astype(int))

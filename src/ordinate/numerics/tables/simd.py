@@ -1,4 +1,8 @@
-"""Vector registers and prefetching, which numba does not arrange by itself."""
+"""Vector registers and prefetching, which numba does not arrange by itself.
+
+In the two sparse PCAs of docs/performance.md, plain loops in place of the lanes take about 15%
+(100,000 x 2,000) and 40% (20,000 x 15,000) longer. Without prefetching the first takes 20% longer.
+"""
 
 from __future__ import annotations
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -206,15 +206,15 @@ def product(table: Matrix, right: Array) -> Array:
 
 
 def find_cells(
-    table: Matrix, condition: Callable[[Array], Any], among: Array | None = None
+    table: Matrix, predicate: Callable[[Array], Array], among: Array | None = None
 ) -> tuple[Array, Array]:
-    """How many cells of each row, and of each column, meet a condition that zero does not.
+    """How many cells of each row and column a predicate holds for. It must fail for 0.
 
     The columns' counts are over the rows of the mask ``among``, by default all.
     """
 
     def of_block(block: Block, counted: Array) -> tuple[list[Array], Array]:
-        met = map_values(lambda values: condition(values).astype(np.float64), block)
+        met = map_values(lambda values: predicate(values).astype(np.float64), block)
         return [block_totals(met)], counted.astype(np.float64) @ met
 
     among = np.ones(table.shape[0], bool) if among is None else among
