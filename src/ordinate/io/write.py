@@ -18,7 +18,7 @@ class Writer:
     --------
     >>> def save(experiment, path):
     ...     experiment.to_frame().to_json(path)
-    >>> writer = od.extend.Writer(".json", save)
+    >>> writer = od.extend.Writer(suffix=".json", save=save)
     >>> record = od.extend.Format(
     ...     name="json", title="JSON", recognises=lambda source: False, writers=(writer,)
     ... )
