@@ -1,4 +1,4 @@
-"""What holds for every plot, whatever the method."""
+"""What holds for every plot. tests/common/test_methods.py draws each for every method."""
 
 import itertools
 import pickle
@@ -16,16 +16,7 @@ from matplotlib.text import Text
 
 import ordinate as od
 
-FITS = {
-    "pca": od.pca,
-    "sparse_pca": lambda dune: od.sparse_pca(dune, nonzero=5),
-    "nmds": lambda dune: od.nmds(dune, starts=10),
-    "pcoa": od.pcoa,
-    "ca": od.ca,
-    "rda": lambda dune: od.rda(dune, "A1"),
-    "cca": lambda dune: od.cca(dune, "Management + A1"),
-    "dbrda": lambda dune: od.dbrda(dune, "Use"),
-}
+FITS = {"pca": od.pca, "ca": od.ca, "cca": lambda dune: od.cca(dune, "Management + A1")}
 PLOTS = {
     "samples": lambda it, **kw: od.plot.samples(it, color="Use", hulls=True, covariates="A1", **kw),
     "features": od.plot.features,
@@ -45,15 +36,6 @@ PLOTS = {
 @cache
 def fitted(method):
     return FITS[method](od.datasets.dune())
-
-
-@pytest.mark.parametrize("method", FITS)
-@pytest.mark.parametrize("plot", PLOTS)
-def test_every_plot_of_every_method(plot, method):
-    ordination = fitted(method)
-    text = drawing.words(PLOTS[plot](ordination))
-    assert ordination.axes[0] in text or "Stress" in text
-    assert "nan" not in text.split()
 
 
 @pytest.mark.parametrize("plot", PLOTS)

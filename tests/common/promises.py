@@ -46,11 +46,13 @@ def assert_tested(table, terms):
 def summary(ordination):
     table = ordination.summary()
     assert table.index.tolist() == ordination.axes
-    if "stress" in table:
+    if ordination.traits.has_stress:
         assert table["stress"].between(0, 0.3).all()
-    else:
+    elif ordination.traits.eigenvalues:
         assert (table["explained"] > 0).all()
         close(table["cumulative"], table["explained"].cumsum())
+    else:
+        close(table["sd"], ordination.scores().std())
 
 
 def feature_scores(ordination):
@@ -105,7 +107,7 @@ def choose_axes(ordination):
 
 
 def plot_samples(ordination):
-    ax = od.plot.samples(ordination, color="Use", hulls=True)
+    ax = od.plot.samples(ordination, color="Use", hulls=True, covariates="A1")
     colors, uses = drawing.color_at(ax), ordination.samples["Use"]
     shown = [colors[tuple(place)] for place in plane(ordination.scores())]
     assert len({*zip(shown, uses, strict=True)}) == len({*shown}) == uses.nunique()
@@ -139,7 +141,8 @@ def plot_loadings(ordination):
 
 def plot_scree(ordination):
     ax = od.plot.scree(ordination, n_axes=2)
-    if ax.get_ylabel() == "Stress":
+    if ordination.traits.has_stress:
+        assert ax.get_ylabel() == "Stress"
         one_axis, two_axes = ax.lines[0].get_ydata()
         assert one_axis > two_axes == ordination.stress
     else:
@@ -164,6 +167,22 @@ def plot_against(ordination):
     assert_has_dots(ax, ordination.to_frame()[[ordination.axes[0], "A1"]].to_numpy())
 
 
+def plot_against_groups(ordination):
+    ax = od.plot.against(ordination, "Use")
+    assert all(use in drawing.words(ax) for use in ordination.samples["Use"])
+
+
+def plot_projection(ordination):
+    assert_has_dots(od.plot.projection(ordination, 1, 2), plane(ordination.scores()))
+
+
+def plot_procrustes(ordination):
+    ax = od.plot.procrustes(od.procrustes(ordination, ordination, permutations=0))
+    starts, ends = drawing.segments(ax).transpose(1, 0, 2)
+    assert len(starts) == len(ordination.scores())
+    close(starts, ends)
+
+
 def plot_pairs(ordination):
-    _, below_the_diagonal, _ = od.plot.pairs(ordination, axes=(1, 2)).axes
+    _, below_the_diagonal, _ = od.plot.pairs(ordination, axes=(1, 2), color="Use").axes
     assert_has_dots(below_the_diagonal, plane(ordination.scores()))

@@ -1,0 +1,309 @@
+"""The common checks: every method, with every kind of input and every later step.
+
+Each works or refuses clearly, as the method's record implies. No check names a method. The toys are
+registered as another package would register them, and pass the same checks.
+"""
+
+import html
+import json
+import re
+import shutil
+from functools import partial
+from pathlib import Path
+
+import anndata
+import dask.array
+import drawing
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from click.testing import CliRunner
+from common import promises, toys
+from common.awkward import AWKWARD, UNUSABLE, assert_refused
+from scipy import sparse
+from support import ROOT
+
+import ordinate as od
+from ordinate.cli import main
+from ordinate.core.method import METHODS
+
+RECORDS = [*METHODS.values(), *toys.RECORDS]
+FORMULA = "Use + A1"
+
+
+def every_method(where=lambda _: True):
+    return pytest.mark.parametrize("method", [*filter(where, RECORDS)], ids=lambda it: it.name)
+
+
+def fit(method, data):
+    return method.fit(data, **({"formula": FORMULA} if method.is_constrained else {}))
+
+
+def refused_by_name(method, otherwise=()):
+    names = [method.title, repr(method.name), *otherwise]
+    return pytest.raises(ValueError, match="|".join(map(re.escape, names)))
+
+
+def stored_as(storage):
+    return lambda it: od.OrdinationExperiment(storage(it.assays["X"]), it.samples, it.features)
+
+
+INPUTS = {
+    "AnnData": lambda it: anndata.AnnData(it.assays["X"], obs=it.samples, var=it.features),
+    "DataFrame": lambda it: it.to_frame(),
+    "DataArray": lambda it: xr.DataArray(it.to_frame().T, dims=["taxon", "site"]),
+    "ndarray": lambda it: it.assays["X"],
+    "sparse matrix": lambda it: sparse.coo_matrix(it.assays["X"]),
+    "float32": stored_as(np.float32),
+    "uint8": stored_as(np.uint8),
+    "Fortran order": stored_as(np.asfortranarray),
+    "CSR": stored_as(sparse.csr_array),
+    "CSC": stored_as(sparse.csc_matrix),
+    "Dask": stored_as(lambda values: dask.array.from_array(values, (7, 20))),
+    "sparse Dask": stored_as(
+        lambda it: dask.array.from_array(it, (7, -1)).map_blocks(sparse.csr_matrix)
+    ),
+    "Distances": od.distance,
+}
+WITHOUT_METADATA = {"DataFrame", "DataArray", "ndarray", "sparse matrix"}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def registered():
+    for toy in toys.RECORDS:
+        od.extend.register(toy)
+    yield
+    for toy in toys.RECORDS:
+        od.extend.unregister(toy)
+        assert toy.name not in METHODS
+
+
+@pytest.fixture(scope="module")
+def dune(registered):
+    exp = od.datasets.dune()
+    for method in RECORDS:
+        fit(method, exp)
+    return exp
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    plt.close("all")
+
+
+# Fitting
+
+
+@every_method()
+def test_the_record_describes_the_fit(dune, method):
+    ordination = dune.ordinations[method.name]
+    assert ordination.traits == method
+    assert hasattr(ordination, "eigenvalues") == bool(method.eigenvalues)
+    assert hasattr(ordination, "stress") == method.has_stress
+    assert hasattr(ordination, "r2") == method.is_constrained
+    assert ("loadings" in ordination.dataset) == method.has_loadings
+    if method.has_loadings and method.is_orthogonal:
+        loadings = ordination.loadings().iloc[:, :2]
+        promises.close(loadings.T @ loadings, np.eye(2))
+
+
+@every_method()
+@pytest.mark.parametrize("kind", INPUTS)
+def test_every_kind_of_input_gives_the_same_scores(dune, method, kind):
+    fitting = partial(fit, method, INPUTS[kind](od.datasets.dune()))
+    if kind in WITHOUT_METADATA and method.is_constrained:
+        with pytest.raises(KeyError, match="Use"):
+            fitting()
+    elif kind == "Distances" and method.analyses == "table":
+        with pytest.raises(ValueError, match="table"):
+            fitting()
+    else:
+        expected = dune.ordinations[method.name].scores().to_numpy()
+        # Another order of sums can end the search for the least stress a step apart.
+        tolerance = 1e-4 if method.has_stress else 1e-8
+        np.testing.assert_allclose(fitting().scores(), expected, atol=tolerance)
+
+
+@pytest.mark.filterwarnings("ignore::ordinate.OrdinateWarning")
+@every_method()
+@pytest.mark.parametrize("case", AWKWARD)
+def test_awkward_tables_give_finite_scores_or_a_refusal(method, case):
+    exp = AWKWARD[case].copy()
+    too_small = {"two samples": method.has_stress, "one feature": method.eigenvalues == "inertia"}
+    if case in UNUSABLE or too_small.get(case):
+        assert_refused(lambda: fit(method, exp))
+        assert not exp.ordinations
+        return
+    ordination = fit(method, exp)
+    assert ordination.scores().index.equals(exp.samples.index)
+    assert np.isfinite(ordination.scores()).all(axis=None)
+    assert np.ptp(ordination.scores().iloc[:, 0]) > 0
+    assert f"{method.title} {method.name!r}" in repr(ordination)
+
+
+# Storing
+
+
+@pytest.mark.parametrize("suffix", [".h5ad", ".zarr"])
+def test_every_result_survives_saving_whole_and_as_a_subset(dune, tmp_path, suffix):
+    for exp in (dune, dune[15:4:-1, 3:]):
+        exp.write(tmp_path / f"saved{suffix}")
+        assert dict(od.read(tmp_path / f"saved{suffix}").ordinations) == dict(exp.ordinations)
+
+
+def test_every_result_is_exported(dune, tmp_path):
+    dune.write(tmp_path / "all.xlsx")
+    sheets = pd.read_excel(tmp_path / "all.xlsx", sheet_name=None, index_col=0)
+    for method, ordination in dune.ordinations.items():
+        np.testing.assert_allclose(sheets[f"{method}_scores"], ordination.scores())
+
+
+# Later steps
+
+
+@every_method()
+def test_fitted_samples_project_onto_themselves(dune, method):
+    new, whole = od.datasets.dune()[[7, 2], ::-1], dune.ordinations[method.name]
+    if method.project is None:
+        with refused_by_name(method):
+            whole.project(new)
+        return
+    for ordination in (whole, dune[::-1, ::-1].ordinations[method.name].flip(1)):
+        expected = ordination.scores().loc[new.samples.index]
+        tolerance = 0.01 if method.has_stress else 1e-8  # which searches for each sample's place
+        np.testing.assert_allclose(ordination.project(new), expected, atol=tolerance)
+    with pytest.raises(ValueError, match="Achimill"):
+        whole.project(new[:, :-1])
+
+
+def always(method):
+    return True
+
+
+def never(method):
+    return False
+
+
+def has_features(method):
+    return method.features is not None
+
+
+def has_correlations(method):
+    return method.analyses == "distances" or decomposes_the_table(method)
+
+
+def decomposes_the_table(method):
+    return method.has_loadings and method.eigenvalues
+
+
+def finds_principal_components(method):
+    return method.eigenvalues == "variance" and method.is_orthogonal and not method.is_constrained
+
+
+# Each step: whether it works with a method, and if so whether with a subset of the samples too.
+STEPS = {
+    promises.summary: (always, always),
+    promises.feature_scores: (has_features, always),
+    promises.correlations: (has_correlations, always),
+    promises.contributions: (lambda it: it.has_loadings, always),
+    promises.reconstruct: (decomposes_the_table, always),
+    promises.covariates: (always, always),
+    promises.permanova: (always, never),
+    promises.anova: (lambda it: it.is_constrained, never),
+    promises.procrustes: (always, always),
+    promises.choose_axes: (finds_principal_components, never),
+    promises.plot_samples: (always, always),
+    promises.plot_features: (has_features, always),
+    promises.plot_biplot: (has_features, always),
+    promises.plot_circle: (has_correlations, always),
+    promises.plot_loadings: (lambda it: it.has_loadings or has_correlations(it), always),
+    promises.plot_scree: (lambda it: it.eigenvalues or it.has_stress, lambda it: it.eigenvalues),
+    promises.plot_shepard: (always, never),
+    promises.plot_covariates: (always, always),
+    promises.plot_against: (always, always),
+    promises.plot_against_groups: (always, always),
+    promises.plot_pairs: (always, always),
+    promises.plot_projection: (always, always),
+    promises.plot_procrustes: (always, always),
+}
+
+
+@every_method()
+@pytest.mark.parametrize("step", STEPS)
+def test_every_step_keeps_its_promise_or_says_why_not(dune, method, step):
+    whole, subset = (exp.ordinations[method.name] for exp in (dune, dune[:14]))
+    works, works_on_subsets = (rule(method) for rule in STEPS[step])
+    if works:
+        step(whole)
+    else:
+        with refused_by_name(method):
+            step(whole)
+    if works and works_on_subsets:
+        step(subset)
+    else:
+        with refused_by_name(method, otherwise=["Refit"]):
+            step(subset)
+    assert_figures_are_readable(whole)
+
+
+@every_method(lambda it: it.is_constrained)
+@pytest.mark.parametrize("formula", ["A1", "Use"])
+def test_constraints_of_one_kind_are_drawn(method, formula):
+    ordination = method.fit(od.datasets.dune(), formula=formula)
+    assert formula in drawing.words(od.plot.biplot(ordination))
+    promises.plot_scree(ordination)
+    assert_figures_are_readable(ordination)
+
+
+def assert_figures_are_readable(ordination):
+    for figure in map(plt.figure, plt.get_fignums()):
+        figure.set_dpi(30)
+        text = drawing.words(drawing.render(figure))
+        assert ordination.axes[0] in text or "Stress" in text
+        assert "nan" not in text.split()
+
+
+# The report and the command
+
+
+@pytest.mark.slow
+def test_the_report_has_every_method(dune, tmp_path):
+    page = od.report(dune[:14], tmp_path / "report.html").read_text(encoding="utf-8")
+    assert page.count("14 of 20 fitted samples") >= len(RECORDS)
+
+
+@pytest.mark.parametrize("case", ["two samples", "one feature", "groups of one", "huge"])
+def test_awkward_tables_are_reported(case, tmp_path):
+    page = od.report(od.pca(AWKWARD[case].copy()), tmp_path / "report.html")
+    assert "PC1" in page.read_text(encoding="utf-8")
+
+
+@pytest.mark.slow
+@every_method()
+def test_the_command_writes_a_report_whose_script_repeats_it(dune, method, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    files = ["dune.csv", "--samples", "dune_samples.csv"]
+    for name in files[::2]:
+        shutil.copy(ROOT / "datasets" / name, name)
+    formula = ["--formula", FORMULA] if method.is_constrained else []
+    arguments = [method.name, *files, *formula, "--out", "out", "--json"]
+    result = CliRunner().invoke(main, arguments, catch_exceptions=False)
+    assert result.exit_code == 0, result.stderr
+    assert json.loads(result.stdout)["method"] == method.name
+    expected = dune.ordinations[method.name].scores()
+    promises.close(pd.read_csv("out/scores.csv", index_col=0), expected)
+
+    page = Path("out/report.html").read_text(encoding="utf-8")
+    assert method.full_name in page
+    script = html.unescape(page.split('<code id="script">')[1].split("</code>")[0])
+    exec(script, variables := {})
+    promises.close(variables["exp"].ordinations[method.name].scores(), expected)
+
+
+@every_method(lambda it: it.fit.__module__.startswith("ordinate."))
+def test_a_built_in_method_is_public_and_its_command_is_listed(method):
+    assert getattr(od, method.name) is method.fit
+    assert main.commands[method.name].help.lower().startswith(method.full_name)
