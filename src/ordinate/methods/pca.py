@@ -112,7 +112,7 @@ def pca(
     table_input = TableInput.unchecked(
         data, assay=assay, transform=transform, features=features, metadata=named
     )
-    samples = table_input.experiment.samples
+    samples = table_input.samples
     shares, divisor = _shares(weights, samples, ddof)
     row_weights = shares * np.count_nonzero(shares) / divisor
     column_weights = _feature_weights(feature_weights, table_input)
@@ -212,7 +212,9 @@ def _shares(weights: ColumnLike | None, samples: pd.DataFrame, ddof: int) -> tup
 
 def _feature_weights(given: ColumnLike | None, table_input: TableInput) -> Array | None:
     """An array may cover every feature of the assay, or just those that ``features=`` keeps."""
-    features, every = table_input.features, table_input.experiment.features.index
+    if given is None:
+        return None
+    features, every = table_input.features, table_input.experiment.adata.var_names
     if isinstance(given, np.ndarray | list | tuple) and np.shape(given) == (len(every),):
         given = pd.Series(given, every)
     return resolve_weights(given, features, "feature", "feature_weights")

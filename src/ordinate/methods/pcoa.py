@@ -99,7 +99,7 @@ def pcoa(
         check_size=size_check(correction),
     )
     ids = distance_input.distances.ids
-    given = resolve_weights(weights, distance_input.experiment.samples, "sample", "weights")
+    given = resolve_weights(weights, distance_input.experiment.adata.obs, "sample", "weights")
     shares = np.full(len(ids), 1 / len(ids)) if given is None else given / given.sum()
     products, constant = inner_products(distance_input.distances, correction, shares)
     inertia = products.diagonal().copy()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ _MARK = "fit"
 _MARKED_ROWS = 1000
 # Tells when other coordinates have been written over the scores, as by sc.tl.ingest.
 _SCORES_MARK = "scores_fingerprints"
-_AXIS_KEYS = id_keys("0123")  # of the first four axes
+_MARKED_AXES = 4
 
 
 def stored_names(adata: AnnData) -> list[str]:
@@ -169,34 +170,42 @@ def _lay_out(
     for slot, dim in (("obsm", "sample"), ("varm", "feature")):
         if dim in rows:
             slots[slot, f"{name}__{_MARK}"] = np.full((len(ids[dim]), 1), float(mark))
-        if dim in rows and (rows[dim] < 0).any():
-            slots[slot, f"{name}__{_MASK}"] = (rows[dim] >= 0)[:, None]
+        if (found := rows.get(dim)) is not None and (found < 0).any():
+            slots[slot, f"{name}__{_MASK}"] = (found >= 0)[:, None]
     coords = {str(dim): it.tolist() for dim, it in dataset.indexes.items() if dim not in ids}
     content = {"attrs": dataset.attrs, "variables": dims_of, "coords": coords, _MARK: mark}
     return slots, {**record, **_as_scanpy_writes(adata, dataset), state.KEY: state.encode(content)}
 
 
 def _scores_mark(scores: Array) -> Array:
-    first = np.asarray(scores)[:, : len(_AXIS_KEYS)]
-    return storable(RowHasher(_AXIS_KEYS[: first.shape[1]], len(first))(first))[:, None]
+    return storable(_hash_scores(np.asarray(scores)[:, :_MARKED_AXES]))[:, None]
 
 
 def _fit_mark(dataset: xr.Dataset) -> int:
     """A number that tells one fit from another, with no more digits than a float holds."""
-    head = dataset.variables["scores"].values[:_MARKED_ROWS]
-    hashes = RowHasher(id_keys(dataset.get_index("axis")), len(head))(head)
+    hashes = _hash_scores(dataset.variables["scores"].values[:_MARKED_ROWS])
     return int(digest(hashes, id_keys(dataset.get_index("sample")[:_MARKED_ROWS]))[:13], 16)
 
 
-def _rows_of(ids: pd.Index, fitted: pd.Index) -> Array:
-    """Each id's row in a result, or -1."""
-    return np.arange(len(ids)) if ids.equals(fitted) else fitted.get_indexer(ids)
+def _hash_scores(scores: Array) -> Array:
+    return RowHasher(_axis_keys(scores.shape[1]), len(scores))(scores)
 
 
-def _spread(values: Array, rows: Array, absent: float) -> Array:
-    found = rows >= 0
-    if found.all():
-        return values.copy("K") if np.array_equal(rows, np.arange(len(values))) else values[rows]
+@cache
+def _axis_keys(n_axes: int) -> Array:
+    return id_keys(map(str, range(n_axes)))
+
+
+def _rows_of(ids: pd.Index, fitted: pd.Index) -> Array | None:
+    """Each id's row in a result, or -1. ``None`` if they are the same rows."""
+    return None if ids.equals(fitted) else fitted.get_indexer(ids)
+
+
+def _spread(values: Array, rows: Array | None, absent: float) -> Array:
+    if rows is None:
+        return values.copy("K")
+    if (found := rows >= 0).all():
+        return values[rows]
     spread = np.full((len(rows), *values.shape[1:]), absent, np.result_type(values, absent))
     spread[found] = values[rows[found]]
     return spread
