@@ -32,7 +32,8 @@ class Table(_Parts):
 
 
 def labelled(experiment: OrdinationExperiment, assay: str) -> Table:
-    return Table(experiment.assays[assay], experiment.samples.index, experiment.features.index)
+    adata = experiment.adata
+    return Table(experiment.assays[assay], adata.obs_names, adata.var_names)
 
 
 def refuse_cells(table: Table, predicate: Callable[[Array], Array], noun: str, remedy: str) -> None:

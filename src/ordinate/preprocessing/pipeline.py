@@ -1,4 +1,7 @@
-"""From a method's ``assay=``, ``transform=`` and ``features=`` to the table that it analyses."""
+"""From a method's ``assay=``, ``transform=`` and ``features=`` to the table that it analyses.
+
+Metadata is read from the AnnData: ``experiment.samples`` expects edits, and checks for them.
+"""
 
 from __future__ import annotations
 
@@ -121,7 +124,7 @@ class TableInput:
         experiment = as_experiment(data)
         assay = experiment.assays.resolve(assay)
         table = labelled(experiment, assay)
-        if not (rows := complete_samples(experiment.samples, missing, **formulas)).all():
+        if not (rows := complete_samples(experiment.adata.obs, missing, **formulas)).all():
             values = take(table.values, np.flatnonzero(rows), None)
             table = Table(values, table.sample_ids[rows], table.feature_ids)
         if parse(transform) or isinstance(features, Integral):
@@ -130,7 +133,7 @@ class TableInput:
         values, steps, fitted = fit_transform(table, parse(transform))
         table = table._replace(values=values)
         if features is not None:
-            kept = _chosen_features(features, table, experiment.features, steps)
+            kept = _chosen_features(features, table, experiment.adata.var, steps)
             table = Table(take(table.values, None, kept), table.sample_ids, table.feature_ids[kept])
             features = features if isinstance(features, str | Integral) else table.feature_ids
         if not allow_categories:
@@ -144,7 +147,7 @@ class TableInput:
     @property
     def samples(self) -> pd.DataFrame:
         """The metadata of the table's samples."""
-        every, ids = self.experiment.samples, self.table.sample_ids
+        every, ids = self.experiment.adata.obs, self.table.sample_ids
         return every if len(every) == len(ids) else every.loc[ids]
 
     @property
@@ -155,7 +158,7 @@ class TableInput:
     @property
     def features(self) -> pd.DataFrame:
         """The metadata of the table's features."""
-        every = self.experiment.features
+        every = self.experiment.adata.var
         return (
             every
             if len(every) == len(self.table.feature_ids)
@@ -192,7 +195,7 @@ class TableInput:
             details.attrs["left_out"] = left_out
         if self.steps:
             # A transform sees every feature, so repeating it needs them all.
-            details.labels["assay_feature"] = self.experiment.features.index
+            details.labels["assay_feature"] = self.experiment.adata.var_names
         for number, parts in enumerate(self.fitted):
             for key, part in parts.items():
                 dims = ("assay_feature",) * np.ndim(part)
@@ -222,12 +225,12 @@ def unused_columns(
     """The columns of a DataFrame that became annotations, and that the call does not name."""
     if not isinstance(data, pd.DataFrame):
         return []
-    annotations = [*experiment.samples, *experiment.features]
+    annotations = [*experiment.adata.obs, *experiment.adata.var]
     return [
         name
         for name in annotations
         if name not in metadata
-        and name not in experiment.features.index
+        and name not in experiment.adata.var_names
         and name in map(str, data.columns)
     ]
 
@@ -244,7 +247,7 @@ def left_out(experiment: OrdinationExperiment, ids: pd.Index, unused: Collection
 
 
 def _refuse_categories(experiment: OrdinationExperiment, table: Table, what: str) -> None:
-    if types := category_types(experiment.features, table.feature_ids):
+    if types := category_types(experiment.adata.var, table.feature_ids):
         raise ValueError(
             f"The features {listing(types)} are not numbers, so they cannot {what}. Leave them "
             "out of the table, or prepare its numeric columns beforehand."
