@@ -11,7 +11,6 @@ import pandas as pd
 
 from ordinate._base.messages import listing, unknown
 from ordinate.core.ids import as_text
-from ordinate.core.ingest.align import take
 from ordinate.core.ingest.orientation import letters
 from ordinate.core.ingest.tables import RawTable
 from ordinate.io.input_file import InputFile
@@ -26,7 +25,7 @@ from ordinate.io.tabular.guess.vocabulary import (
     SAMPLE_ANNOTATIONS,
 )
 from ordinate.io.taxonomy import after_lineages
-from ordinate.numerics.tables.blocks import to_dense
+from ordinate.numerics.tables.blocks import take, to_dense
 
 _XCMS_COLUMNS = 50
 _FEW_WORDS = r"[ -/:-~]{1,30}|log2.*"  # most ids have a digit, and need no closer look

@@ -9,12 +9,12 @@ import pandas as pd
 
 from ordinate._base.messages import unknown
 from ordinate._base.typing import Array
-from ordinate.core.ingest.align import take
 from ordinate.core.ingest.tables import RawTable
 from ordinate.io.input_file import InputFile
 from ordinate.io.tabular.cells import ids_matching
 from ordinate.io.tabular.frames import sides
 from ordinate.io.tabular.guess.vocabulary import MEANS, PARTIAL_SUMS, STATISTICS, SUMS, UNCOUNTED
+from ordinate.numerics.tables.blocks import take
 
 _ANY = "|".join(each.pattern for each in (SUMS, MEANS, PARTIAL_SUMS, STATISTICS, UNCOUNTED))
 _ROUNDING = 0.01  # totals are often taken before the values are rounded
