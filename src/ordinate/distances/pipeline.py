@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -48,7 +49,7 @@ class DistanceInput:
     """Distances in the order of the experiment's samples, and the table behind them if any."""
 
     distances: Distances
-    experiment: OrdinationExperiment
+    owner: OrdinationExperiment | Distances  # whose samples they are, with any that were left out
     prepared: TableInput | None
     asked: DistanceSpec  # what the history records as distance=
 
@@ -81,7 +82,7 @@ class DistanceInput:
                     f"The data already has its distances ({source.distances.metric}), so distance= "
                     "cannot choose others. Leave it out, or pass the table or experiment."
                 )
-            check_size(len(source.experiment))
+            check_size(len(source.distances.ids))
             return source._complete(formulas, missing)
         distance = DEFAULT_METRIC if distance is None else distance
         experiment = experiment_for(data, distance, named)
@@ -97,6 +98,12 @@ class DistanceInput:
             _warn_of_namesake(experiment, distance, distances)
         require_independent(distances, formulas)
         return cls(distances, experiment, prepared, distance)
+
+    @cached_property
+    def experiment(self) -> OrdinationExperiment:
+        """Ready-made distances get one only when asked: that takes as long as a small test."""
+        owner = self.owner
+        return as_experiment(owner) if isinstance(owner, Distances) else owner
 
     @property
     def params(self) -> dict[str, Any]:
@@ -116,7 +123,7 @@ class DistanceInput:
             return TestedInput.of_ordination(data)
         if self.prepared is not None:
             return self.prepared.as_input(distance=self.asked)
-        whole, samples = self.distances, self.experiment.samples
+        whole, samples = self.distances, self.owner.samples
         if len(whole.ids) < len(samples) and (given := _ready_made(self.experiment, self.asked)):
             whole = given.aligned_to(samples)
         return TestedInput.of_distances(whole, self.asked)
@@ -164,14 +171,13 @@ def require_independent(distances: Distances, formulas: Formulas) -> None:
 
 
 def _carried_by(data: DataOrDistances) -> DistanceInput:
-    if isinstance(data, Ordination):
-        distances = fitted_distances(data, "Using an ordination's distances")
-        experiment = data.experiment
-        if not experiment.samples.index.equals(distances.ids):  # the fit left some samples out
-            experiment = experiment[distances.ids]
-    else:
+    if not isinstance(data, Ordination):
         distances = as_distances(data)
-        experiment = as_experiment(distances)
+        return DistanceInput(distances, distances, None, distances)
+    distances = fitted_distances(data, "Using an ordination's distances")
+    experiment = data.experiment
+    if not experiment.samples.index.equals(distances.ids):  # the fit left some samples out
+        experiment = experiment[distances.ids]
     return DistanceInput(distances.aligned_to(experiment.samples), experiment, None, distances)
 
 

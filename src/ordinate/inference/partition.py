@@ -150,7 +150,7 @@ def partition(
         facts = {**_origin(source.prepared), "distance": source.distances.metric}
         facts["left out"] = source.left_out
         prepared, origin["distance"] = source.prepared, source.distances.metric
-        every, given = source.experiment.samples, source.as_input(data)
+        every, given = source.owner.samples, source.as_input(data)
     else:
         prepared = TableInput.of(data, formulas=checked, missing=missing, **options)
         if method == "cca":

@@ -99,7 +99,7 @@ def describe_distances(
     notes: Iterable[str],
 ) -> About:
     """``describe`` for a test whose ``arguments`` have a ``formula`` or a ``column``."""
-    arguments, distances, every = dict(arguments), source.distances, source.experiment.samples
+    arguments, distances, every = dict(arguments), source.distances, source.owner.samples
     if has_distances(data):
         del arguments["distance"]
     elif arguments["distance"] is None:
