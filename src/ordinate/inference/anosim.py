@@ -83,8 +83,8 @@ def anosim(
     if design.is_between_units(codes):
         kept = design.units.evened()
     elif "units" in design.codes:
-        cloud = Inertia.of_distances(ranked + len(ranked) / 2, len(codes))
-        by_strata = column_test(cloud, design, column, term)
+        inertia = Inertia.of_distances(ranked + len(ranked) / 2, len(codes))
+        by_strata = column_test(inertia, design, column, term)
     if by_strata is None:
         scheme, tested = design.subset(kept).scheme(column, term[kept]), statistic
         if not kept.all():

@@ -114,14 +114,14 @@ def anova(
         samples, permutations=permutations, blocks=blocks, units=units, series=series, seed=seed
     )
     count = design.asked if isinstance(design.asked, int) else len(design.asked)
-    cloud = _cloud(ordination, count * model.constraints.shape[1])
-    residual = residual_of(cloud, model)
+    inertia = _fitted_inertia(ordination, count * model.constraints.shape[1])
+    residual = residual_of(inertia, model)
     if by == "axis":
-        tests = _test_axes(cloud, model, design, ordination, as_vegan)
+        tests = _test_axes(inertia, model, design, ordination, as_vegan)
     elif by is None:
-        tests = _test_model(cloud, model, design, as_vegan)
+        tests = _test_model(inertia, model, design, as_vegan)
     else:
-        tests = term_tests(cloud, model, design, by, as_vegan)
+        tests = term_tests(inertia, model, design, by, as_vegan)
 
     attrs = ordination.dataset.attrs
     facts = {
@@ -130,7 +130,7 @@ def anova(
         "correction": attrs["params"].get("correction") or "",
         "test": _KINDS[by],
         "residual": f"df {model.residual_df:,}, inertia {residual:.6g}, "
-        f"r2 {residual / cloud.total:.6g}",
+        f"r2 {residual / inertia.total:.6g}",
     }
     made = {key: attrs[key] for key in ("assay", "transform", "distance") if key in attrs}
     notes = [*tests.notes(), smallest_of(tests.rows), AS_VEGAN * as_vegan]
@@ -146,7 +146,7 @@ def anova(
         notes=notes,
     )
     index = pd.Index(list(tests.rows), name="axis" if by == "axis" else "term")
-    rows = f_rows(tests.rows.values(), cloud.total, index).rename(columns={"ss": "inertia"})
+    rows = f_rows(tests.rows.values(), inertia.total, index).rename(columns={"ss": "inertia"})
     return AnovaTable.of(with_schemes(rows, design, tests.schemes), about)
 
 
@@ -162,7 +162,7 @@ def _testable_model(ordination: Ordination) -> Model:
     return model
 
 
-def _cloud(ordination: Ordination, n_directions: int) -> Inertia:
+def _fitted_inertia(ordination: Ordination, n_directions: int) -> Inertia:
     params = ordination.params
     if ordination.traits.analyses == "distances":
         n_samples = ordination.dataset.sizes["sample"]
@@ -178,20 +178,24 @@ def _cloud(ordination: Ordination, n_directions: int) -> Inertia:
     return Inertia.of_table(variances(table.values, params["scale"]), n_directions)
 
 
-def _test_model(cloud: Inertia, model: Model, design: PermutationDesign, as_vegan: bool) -> Tests:
+def _test_model(inertia: Inertia, model: Model, design: PermutationDesign, as_vegan: bool) -> Tests:
     if "units" in design.codes and not as_vegan:
         roles = Roles.of(model.constraints, model.conditions)
-        test, scheme = Strata(cloud, design).test("model", roles)
+        test, scheme = Strata(inertia, design).test("model", roles)
     else:
         scheme, constraints = _common_scheme(model, design), model.whole_constraints
         (test,) = effect_tests(
-            cloud, model.conditions, constraints, [Effect.of_all(constraints)], scheme.permutations
+            inertia,
+            model.conditions,
+            constraints,
+            [Effect.of_all(constraints)],
+            scheme.permutations,
         )
     return Tests({"model": test}, {"model": scheme}, {})
 
 
 def _test_axes(
-    cloud: Inertia,
+    inertia: Inertia,
     model: Model,
     design: PermutationDesign,
     ordination: Ordination,
@@ -207,7 +211,7 @@ def _test_axes(
         raise ValueError(f"{ordination.name!r} has no constrained axis to test.")
     constraints = model.constraints
     axes = constraints @ completed(constraints.T @ (fitted.to_numpy() * model.weights[:, None]))
-    strata = Strata(cloud, design) if "units" in design.codes and not as_vegan else None
+    strata = Strata(inertia, design) if "units" in design.codes and not as_vegan else None
     if strata is None:
         scheme = _common_scheme(model, design)
     tests, least = Tests({}, {}, {}), 0.0
@@ -217,7 +221,9 @@ def _test_axes(
         if strata is not None:
             test, scheme = strata.test(axis, Roles.of(rest, conditions), first_axis_only=True)
         else:
-            left = (cloud.without(before), model.conditions) if as_vegan else (cloud, conditions)
+            left = (
+                (inertia.without(before), model.conditions) if as_vegan else (inertia, conditions)
+            )
             rest = rest if number else model.whole_constraints
             effect = Effect.of_all(rest)._replace(first_axis_only=True)
             (test,) = effect_tests(*left, rest, [effect], scheme.permutations)

@@ -30,7 +30,7 @@ from ordinate.core.test_result import (
 from ordinate.design.neighbourhoods import Neighbourhoods
 from ordinate.design.permutations import PermutationDesign
 from ordinate.design.schemes import Scheme, Untestable
-from ordinate.inference._covariate_columns import (
+from ordinate.inference._shared.covariate_columns import (
     Covariate,
     Unusable,
     chosen_columns,
@@ -361,7 +361,7 @@ def _schemes(
             try:
                 term, found = each.as_term(), None
                 if points is not None and not points.is_point:
-                    found = column_test(points.cloud(each.groups is None), part, each.name, term)
+                    found = column_test(points.inertia(each.groups is None), part, each.name, term)
                 if found is None:
                     schemes[each.name] = part.scheme(each.name, term)
                 else:

@@ -146,7 +146,7 @@ def partition(
             data, distance, formulas=checked, missing=missing, check_size=_require_room, **options
         )
         samples, condensed = source.distances.samples, source.distances.condensed
-        cloud = Inertia.of_distances(condensed**2, len(samples))
+        inertia = Inertia.of_distances(condensed**2, len(samples))
         facts = {**_origin(source.prepared), "distance": source.distances.metric}
         facts["left out"] = source.left_out
         prepared, origin["distance"] = source.prepared, source.distances.metric
@@ -157,20 +157,20 @@ def partition(
             table = ca.profiles(ca.as_counts(prepared).table)
         else:
             table = checked_variances(prepared.table, scale)
-        samples, cloud = prepared.samples, Inertia.of_table(table)
+        samples, inertia = prepared.samples, Inertia.of_table(table)
         facts = {**_origin(prepared), "options": "scaled" * scale, "left out": prepared.left_out}
         every = prepared.experiment.samples
         given = prepared.as_input()
-    if not cloud.total > 0:
+    if not inertia.total > 0:
         raise ValueError("There is no variation to partition: it takes samples that differ.")
 
     matrices = {name: design(formula, samples).matrix for name, formula in formulas.items()}
     unions = [it for size in range(len(matrices)) for it in combinations(matrices, size + 1)]
-    models = [_directions([matrices[name] for name in it], cloud.weights) for it in unions]
+    models = [_directions([matrices[name] for name in it], inertia.weights) for it in unions]
     ranks = np.array([directions.shape[1] for directions in models])
     _require_testable(ranks, list(formulas), len(samples))
-    r2 = np.array([cloud.inertia(directions) for directions in models]) / cloud.total
-    chance = expected_r2(cloud, models, permutations, seed) if method == "cca" else None
+    r2 = np.array([inertia.along(directions) for directions in models]) / inertia.total
+    chance = expected_r2(inertia, models, permutations, seed) if method == "cca" else None
     columns = {"df": ranks, "r2": r2, "adjusted_r2": adjusted_r2(r2, ranks, len(samples), chance)}
     joint = pd.DataFrame(columns, pd.Index(map(" + ".join, unions), name="model"))
     facts = {"method": METHODS[method].title, "samples": f"{len(samples):,}", **facts}

@@ -277,8 +277,8 @@ def _test(
         return Tests({name: test}, {name: scheme}, {}), rank, squares.sum() / n_samples - test.ss
     model = Model.joining(conditions, terms)
     require_residual(n_samples, rank := model.directions.shape[1])
-    cloud = Inertia.of_distances(squares, n_samples)
-    return term_tests(cloud, model, design, by, as_vegan), rank, residual_of(cloud, model)
+    inertia = Inertia.of_distances(squares, n_samples)
+    return term_tests(inertia, model, design, by, as_vegan), rank, residual_of(inertia, model)
 
 
 def _only_groups(model: Design) -> Array | None:

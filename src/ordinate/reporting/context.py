@@ -18,7 +18,7 @@ from ordinate.core.provenance.fingerprint import id_keys, storable
 from ordinate.core.provenance.history import Step
 from ordinate.core.provenance.inputs import assay_fingerprint
 from ordinate.design.model import Model
-from ordinate.inference._covariate_columns import Covariate, Unusable, read_covariate
+from ordinate.inference._shared.covariate_columns import Covariate, Unusable, read_covariate
 from ordinate.inference.covariates import CovariateFit, project_covariates
 from ordinate.numerics.tables.hashing import RowHasher
 from ordinate.numerics.tables.statistics import TableStats, table_stats

@@ -24,7 +24,6 @@ from ordinate.plot._draw import panel
 from ordinate.plot._draw.style import COLORS, shortened
 from ordinate.reporting.context import OrdinationView, ReportContext, is_whole
 from ordinate.reporting.diagnostics import findings
-from ordinate.reporting.sections.tests import shown_columns, tested_columns
 
 MOST_FOR_SHEPARD = 4000  # samples; it goes back to all their pairs
 
@@ -72,7 +71,7 @@ def figures(
     They are the ones that ``od.report`` shows for the same arguments. pyplot is not involved.
     """
     tests = [*tests, *filter(None, [covariates])]
-    asked = (*filter(None, [color, shape]), *(name for it in tests for name in shown_columns(it)))
+    asked = (*filter(None, [color, shape]), *(name for it in tests for name in it.about.shown))
     allowed = None if columns is None else tuple(columns)
     context = ReportContext(ordination.experiment, [ordination], asked=asked, allowed=allowed)
     (view,), checks = context.views, findings.examine(context, findings.SAMPLE_RULES)
@@ -134,7 +133,7 @@ def _default_color(
     few = [
         it.name for it in view.columns if it.groups is not None and len(it.groups) <= _MOST_COLORS
     ]
-    tested = (name for result in results for name in tested_columns(result) if name in few)
+    tested = (name for result in results for name in result.about.compared if name in few)
     if (first := next(tested, None)) is not None:
         return first
     for each in filter(None, (fit, view.covariates)):

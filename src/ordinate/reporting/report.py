@@ -21,7 +21,7 @@ from ordinate.core.experiment import OrdinationExperiment, as_experiment
 from ordinate.core.ordination import Ordination
 from ordinate.core.provenance.history import Step
 from ordinate.core.test_result import TestResult
-from ordinate.inference._covariate_columns import chosen_columns
+from ordinate.inference._shared.covariate_columns import chosen_columns
 from ordinate.inference.covariates import CovariateFit, project_covariates
 from ordinate.io import atomic
 from ordinate.reporting import figures, formatting
@@ -112,8 +112,8 @@ def report(
         metadata.column(experiment.features, feature_labels, "feature")
     fits, is_default = _fits(covariates, results, experiment, ordinations)
     results = fits + results
-    asked += [name for result in results for name in tested.shown_columns(result)]
-    terms = [name for result in results for name in tested.tested_columns(result)]
+    asked += [name for result in results for name in result.about.shown]
+    terms = [name for result in results for name in result.about.compared]
     terms += [name for each in ordinations for name in each.dataset.attrs.get("shaped_by", ())]
     context = ReportContext(experiment, ordinations, tuple(terms), tuple(asked), allowed)
     shown = tested.arrange(results, context)

@@ -31,11 +31,11 @@ class _Part(NamedTuple):
 class Strata:
     """The samples' inertia, divided between and within the units of a design that has them."""
 
-    def __init__(self, cloud: Inertia, design: PermutationDesign) -> None:
+    def __init__(self, inertia: Inertia, design: PermutationDesign) -> None:
         self._design = design
-        self.units = Units(cloud, design.strata("units"))
+        self.units = Units(inertia, design.strata("units"))
         cells = design.strata("units", "blocks")
-        self._cells = self.units if cells.max() == self.units.codes.max() else Units(cloud, cells)
+        self._cells = self.units if cells.max() == self.units.codes.max() else Units(inertia, cells)
 
     @single_blas_thread()
     def test(self, term: str, roles: Roles, first_axis_only: bool = False) -> tuple[FTest, Scheme]:
@@ -46,7 +46,7 @@ class Strata:
         parts = self._parts(term, roles, first_axis_only)
         tests, schemes = zip(*(self._test(part, first_axis_only) for part in parts), strict=True)
         p, decisive = combined_p([test.p for test in tests], [part.share for part in parts])
-        ss = self.units.cloud.inertia(roles.own[:, :1] if first_axis_only else roles.own)
+        ss = self.units.inertia.along(roles.own[:, :1] if first_axis_only else roles.own)
         df = 1 if first_axis_only else roles.own.shape[1]
         test = FTest(df, ss, tests[decisive].F, p, all(it.is_smallest for it in tests))
         return test, Scheme.of_all(schemes, _account(parts, tests))
@@ -57,15 +57,17 @@ class Strata:
         Permuting within units would take either for an effect, so the units must agree: the signs
         of their changes are flipped. Where they all do, permutations tell how small p is.
         """
-        cloud, conditions, own, evened = part.stratum
+        inertia, conditions, own, evened = part.stratum
         effect = Effect.of_all(own)._replace(first_axis_only=first_axis_only)
         unpermuted = Permutations.free(len(own), 0, 0)
-        (observed,) = effect_tests(cloud, conditions, own, [effect], unpermuted)
+        (observed,) = effect_tests(inertia, conditions, own, [effect], unpermuted)
         if part.place == "within" and (flips := self._design.units.sign_flips):
-            p = sign_flip_p(cloud, conditions, own, effect, self.units.codes, flips.permutations)
+            p = sign_flip_p(inertia, conditions, own, effect, self.units.codes, flips.permutations)
             if p is not None:
                 return observed._replace(p=p), flips
-        (test,) = effect_tests(evened or cloud, conditions, own, [effect], part.scheme.permutations)
+        (test,) = effect_tests(
+            evened or inertia, conditions, own, [effect], part.scheme.permutations
+        )
         return test._replace(F=observed.F), part.scheme
 
     def _parts(self, term: str, roles: Roles, only_one: bool) -> list[_Part]:
@@ -92,7 +94,7 @@ class Strata:
             except Untestable as too_few:
                 refusal = too_few
         stratum = self._cells.within(roles)
-        varies = stratum.cloud.total > _ROUNDING * self.units.cloud.total
+        varies = stratum.inertia.total > _ROUNDING * self.units.inertia.total
         if stratum.own.size and varies and not (parts and only_one):
             if stratum.residual_df <= 0:
                 refusal = Untestable(
@@ -109,7 +111,7 @@ class Strata:
 
 
 def column_test(
-    cloud: Inertia, design: PermutationDesign, column: str, values: pd.Series
+    inertia: Inertia, design: PermutationDesign, column: str, values: pd.Series
 ) -> tuple[FTest, Scheme] | None:
     """The test of one column by strata, for tests that have a statistic of their own.
 
@@ -117,8 +119,8 @@ def column_test(
     of equal size, or only within pairs or series.
     """
     numbers = values.to_frame() if is_quantity(values) else pd.get_dummies(values)
-    basis = orthonormal_basis([numbers.to_numpy(np.float64)], cloud.weights)
-    own, strata = basis.vectors / np.sqrt(cloud.weights)[:, None], Strata(cloud, design)
+    basis = orthonormal_basis([numbers.to_numpy(np.float64)], inertia.weights)
+    own, strata = basis.vectors / np.sqrt(inertia.weights)[:, None], Strata(inertia, design)
     is_within = strata.units.shares(own)[0][-1] < LEAST_BETWEEN
     is_between = design.is_between_units(numbers.to_numpy(np.float64))
     is_even = not np.ptp(np.bincount(strata.units.codes))

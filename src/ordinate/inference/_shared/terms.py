@@ -44,30 +44,30 @@ class Tests(NamedTuple):
 
 
 def term_tests(
-    cloud: Inertia, model: Model, design: PermutationDesign, by: str, as_vegan: bool
+    inertia: Inertia, model: Model, design: PermutationDesign, by: str, as_vegan: bool
 ) -> Tests:
     """Each term of the formula, tested in one of the ``TERM_KINDS``.
 
     Each is permuted alone, with the other terms as conditions (ter Braak and te Beest). Left in
     the data, their effects would widen the spread of the permuted F and hide its own.
     """
-    effects, residual = _effects(model, by), residual_of(cloud, model)
+    effects, residual = _effects(model, by), residual_of(inertia, model)
     roles = {name: _roles(model, effect) for name, effect in effects.items()}
     testable = [name for name, effect in effects.items() if effect.df]
     structure = design.defining("blocks", "units")
     testable = [name for name in testable if name not in structure] or testable
     together = as_vegan or len(effects) == 1 or not isinstance(design.asked, int)
-    strata = Strata(cloud, design) if "units" in design.codes and not as_vegan else None
+    strata = Strata(inertia, design) if "units" in design.codes and not as_vegan else None
     has_blocks = "blocks" in design.codes and not together
-    blocks = Units(cloud, design.strata("blocks")) if has_blocks else None
+    blocks = Units(inertia, design.strata("blocks")) if has_blocks else None
 
     tests = Tests(dict.fromkeys(effects, _UNTESTED), {}, {})
     for name, effect in effects.items():
         if not effect.df:
             tests.reasons[name] = "It is constant, or adds nothing to the other terms."
             continue
-        ss = np.array(cloud.inertia(roles[name].own))
-        ratio = f_ratio(ss, effect.df, np.array(residual), model.residual_df, cloud.total)
+        ss = np.array(inertia.along(roles[name].own))
+        ratio = f_ratio(ss, effect.df, np.array(residual), model.residual_df, inertia.total)
         row = tests.rows[name] = FTest(effect.df, float(ss), float(ratio), np.nan, False)
         if name not in testable:
             tests.reasons[name] = "It defines the scheme."
@@ -93,10 +93,12 @@ def term_tests(
         names = [name for name, it in tests.schemes.items() if it is scheme]
         if together:
             whole, chosen = model.whole_constraints, [effects[name] for name in names]
-            rows = effect_tests(cloud, model.conditions, whole, chosen, scheme.permutations)
+            rows = effect_tests(inertia, model.conditions, whole, chosen, scheme.permutations)
         else:
             terms = [roles[name].own for name in names]
-            _, p, is_smallest = separate_tests(cloud, model.directions, terms, scheme.permutations)
+            _, p, is_smallest = separate_tests(
+                inertia, model.directions, terms, scheme.permutations
+            )
             rows = [
                 tests.rows[name]._replace(p=float(p[place]), is_smallest=bool(is_smallest[place]))
                 for place, name in enumerate(names)
@@ -119,10 +121,10 @@ def require_residual(n_samples: int, rank: int) -> None:
         )
 
 
-def residual_of(cloud: Inertia, model: Model) -> float:
+def residual_of(inertia: Inertia, model: Model) -> float:
     """The inertia that the whole model leaves, or a refusal if F would have no meaning."""
-    residual = cloud.total - cloud.inertia(model.directions)
-    if residual < -_ROUNDING * cloud.total:
+    residual = inertia.total - inertia.along(model.directions)
+    if residual < -_ROUNDING * inertia.total:
         raise Untestable(
             f"The formula leaves a negative sum of squares ({residual:.3g}), so F has no meaning. "
             "The distances are too far from Euclidean for so many terms. Use a Euclidean one "
@@ -155,10 +157,10 @@ def _effects(model: Model, by: str) -> dict[str, Effect]:
 
 def _test_in_blocks(blocks: Units, roles: Roles, scheme: Scheme) -> FTest:
     """With the blocks and the rest of the model as conditions."""
-    cloud, conditions, own, _ = stratum = blocks.within(roles)
+    inertia, conditions, own, _ = stratum = blocks.within(roles)
     if not own.size or stratum.residual_df <= 0:
         raise Untestable("Within the blocks, the other terms leave nothing to test.")
-    return effect_tests(cloud, conditions, own, [Effect.of_all(own)], scheme.permutations)[0]
+    return effect_tests(inertia, conditions, own, [Effect.of_all(own)], scheme.permutations)[0]
 
 
 def _roles(model: Model, effect: Effect) -> Roles:

@@ -61,7 +61,7 @@ class ScoreRegression:
         r2 = float(_ratio(between.sum(), self._variances.sum()))
         return CovariateRegression(r2, _ratio(between, self._variances), offsets + self._mean)
 
-    def cloud(self, for_numbers: bool) -> Inertia:
+    def inertia(self, for_numbers: bool) -> Inertia:
         """The samples, such that the inertia of a number, or else of groups, follows its r2."""
         weighted = self._weighted @ self._whitening if for_numbers else self._weighted
 

@@ -29,23 +29,23 @@ _SETTLED = 1e-3
 class Stratum(NamedTuple):
     """The points that a term is judged against, and the directions of the model among them."""
 
-    cloud: Inertia
+    inertia: Inertia
     conditions: Array
     own: Array
-    evened: Inertia | None = None  # in place of the cloud, to compare permutations in
+    evened: Inertia | None = None  # in place of the inertia, to compare permutations in
 
     @property
     def residual_df(self) -> int:
-        return self.cloud.df - self.conditions.shape[1] - self.own.shape[1]
+        return self.inertia.df - self.conditions.shape[1] - self.own.shape[1]
 
 
 class Units:
-    """The samples of a cloud in units, whose codes run from 0."""
+    """The samples of a inertia in units, whose codes run from 0."""
 
-    def __init__(self, cloud: Inertia, codes: Array) -> None:
-        self.cloud, self.codes = cloud, codes
-        self.masses = np.bincount(codes, cloud.weights)
-        shares = cloud.weights / self.masses[codes]
+    def __init__(self, inertia: Inertia, codes: Array) -> None:
+        self.inertia, self.codes = inertia, codes
+        self.masses = np.bincount(codes, inertia.weights)
+        shares = inertia.weights / self.masses[codes]
         self._averaging = sparse.csr_array((shares, (codes, np.arange(len(codes)))))
 
     def means(self, values: Array) -> Array:
@@ -68,13 +68,13 @@ class Units:
 
     def shares_left(self, roles: Roles) -> Array:
         """Those of a term, without what varies within units only as the terms before it do."""
-        inside = _bases([self.centred(roles.before)], self.cloud.weights)[0]
-        left = roles.own - inside @ ((inside.T * self.cloud.weights) @ roles.own)
-        return self.shares(_bases([left], self.cloud.weights)[0])[0]
+        inside = _bases([self.centred(roles.before)], self.inertia.weights)[0]
+        left = roles.own - inside @ ((inside.T * self.inertia.weights) @ roles.own)
+        return self.shares(_bases([left], self.inertia.weights)[0])[0]
 
     def within(self, roles: Roles) -> Stratum:
         """The samples about their unit's centroid."""
-        before, own, after = _bases(list(map(self.centred, roles)), self.cloud.weights)
+        before, own, after = _bases(list(map(self.centred, roles)), self.inertia.weights)
         stratum = Stratum(self._inside, np.hstack([before, after]), own)
         return stratum if stratum.residual_df > 0 else stratum._replace(conditions=before)
 
@@ -89,7 +89,7 @@ class Units:
         shares, before = self.shares(roles.before)
         inner = (shares > _ALIASED**2) & (shares < MOSTLY_BETWEEN)
         slopes = self.centred(before[:, inner]) / (1 - shares[inner])
-        offsets, weighted = self.means(before[:, inner]), slopes.T * self.cloud.weights
+        offsets, weighted = self.means(before[:, inner]), slopes.T * self.inertia.weights
 
         def adjusted_means(directions: Array, least: float) -> Array:
             between, mixtures = self.shares(directions)
@@ -117,7 +117,7 @@ class Units:
             "Average the samples of each unit, and test the averages.",
         )
         sums = np.eye(n_units)[self.codes] / self.masses - 1 - slopes @ offsets.T
-        products = self.cloud.forms(sums[:, None])[0]
+        products = self.inertia.forms(sums[:, None])[0]
         inside = self.within(roles)
         noise = _mean_square(inside)
         errors = offsets * np.sqrt([self._slope_variance(it, inside, noise) for it in slopes.T])
@@ -125,23 +125,23 @@ class Units:
         if whitening is None:
             return Stratum(Inertia.of_products(products), conditions, own)
 
-        def cloud(products: Array) -> Inertia:
+        def inertia(products: Array) -> Inertia:
             return Inertia.of_products(products, lambda moved: np.tensordot(whitening, moved, 1))
 
         products = whitening @ products @ whitening.T
         (conditions,) = _bases([whitening @ conditions], equal)
-        return Stratum(cloud(products), conditions, own, cloud(_evened(products, conditions)))
+        return Stratum(inertia(products), conditions, own, inertia(_evened(products, conditions)))
 
     @cached_property
     def _inside(self) -> Inertia:
-        cloud, n_units = self.cloud, len(self.masses)
+        inertia, n_units = self.inertia, len(self.masses)
         between = 0.0
         for members in self._members():
-            masses = cloud.weights @ members
-            between += masses @ cloud.forms((members / masses - 1)[:, :, None]).ravel()
+            masses = inertia.weights @ members
+            between += masses @ inertia.forms((members / masses - 1)[:, :, None]).ravel()
         # With equal weights, directions that are permuted within units stay centred in them.
-        lens = self.centred if np.ptp(cloud.weights) else None
-        return replace(cloud, total=cloud.total - between, n_means=n_units, lens=lens)
+        lens = self.centred if np.ptp(inertia.weights) else None
+        return replace(inertia, total=inertia.total - between, n_means=n_units, lens=lens)
 
     @cached_property
     def _spreads(self) -> Array:
@@ -150,18 +150,18 @@ class Units:
         Weighted samples lie between two extremes: a variance in inverse proportion to the weight,
         as of Poisson counts, and one variance for all, as of overdispersed counts. This is halfway.
         """
-        squares = np.bincount(self.codes, self.cloud.weights**2) / self.masses
+        squares = np.bincount(self.codes, self.inertia.weights**2) / self.masses
         mean_square = (1 - squares.sum()) / max(len(self.codes) - len(self.masses), 1)
         return (1 + squares / max(mean_square, _ALIASED**2)) / (2 * self.masses)
 
     def _slope_variance(self, slope: Array, inside: Stratum, noise: float) -> float:
         """Of a slope within units, in multiples of ``noise``, from how much the units disagree."""
-        weights, fitted = self.cloud.weights, np.hstack([inside.conditions, inside.own])
+        weights, fitted = self.inertia.weights, np.hstack([inside.conditions, inside.own])
         found = expected = 0.0
         for members in self._members():
             parts = members * slope[:, None]
             parts -= fitted @ ((fitted.T * weights) @ parts)
-            found += self.cloud.forms(parts[:, :, None]).sum()
+            found += self.inertia.forms(parts[:, :, None]).sum()
             expected += (weights @ parts**2).sum()
         if_independent = weights @ slope**2
         is_known = noise > 0 and found > 0 and expected > _ALIASED * if_independent
@@ -169,7 +169,7 @@ class Units:
 
     def _members(self) -> Iterator[Array]:
         """A mask of its samples for each unit, in columns, a batch at a time."""
-        n_units, step = len(self.masses), self.cloud.batch(1)
+        n_units, step = len(self.masses), self.inertia.batch(1)
         for start in range(0, n_units, step):
             yield self.codes[:, None] == np.arange(start, min(start + step, n_units))
 
@@ -210,10 +210,10 @@ class Units:
 
 def _mean_square(stratum: Stratum) -> float:
     """That of its residual, or 0 if it has none."""
-    cloud, conditions, own, _ = stratum
+    inertia, conditions, own, _ = stratum
     if stratum.residual_df <= 0:
         return 0.0
-    return (cloud.total - cloud.inertia(np.hstack([conditions, own]))) / stratum.residual_df
+    return (inertia.total - inertia.along(np.hstack([conditions, own]))) / stratum.residual_df
 
 
 def _evened(products: Array, conditions: Array) -> Array:

@@ -92,8 +92,8 @@ class Inertia:
         return cls(np.full(size, 1 / size), np.trace(products), forms, size, 0, lens)
 
     @single_blas_thread()
-    def inertia(self, directions: Array) -> float:
-        """Along uncorrelated directions of unit variance."""
+    def along(self, directions: Array) -> float:
+        """The inertia along uncorrelated directions of unit variance."""
         if not directions.size:
             return 0.0
         return float(np.trace(self.forms(np.ascontiguousarray(directions)[:, None])[0]))
@@ -102,7 +102,7 @@ class Inertia:
         """What such directions leave of it."""
         return replace(
             self,
-            total=self.total - self.inertia(directions),
+            total=self.total - self.along(directions),
             forms=lambda others: self.forms(_less(others, directions, self.weights)),
         )
 
@@ -139,7 +139,7 @@ class Effect(NamedTuple):
 
 @single_blas_thread()
 def effect_tests(
-    cloud: Inertia,
+    inertia: Inertia,
     conditions: Array,
     constraints: Array,
     effects: Sequence[Effect],
@@ -151,39 +151,39 @@ def effect_tests(
     Beest). The conditions are directions, and so is what they leave of the constraints.
     """
     n_samples, rank = constraints.shape
-    total, residual_df = cloud.total - cloud.inertia(conditions), cloud.df - rank
+    total, residual_df = inertia.total - inertia.along(conditions), inertia.df - rank
     residual_df -= conditions.shape[1]
     df = np.array([1 if effect.first_axis_only else effect.df for effect in effects])
     constraints = np.ascontiguousarray(constraints)
 
     def explained(batch: Array) -> tuple[Array, Array]:
-        forms, skew = _permuted_forms(cloud, conditions, constraints.take(batch.T, axis=0))
+        forms, skew = _permuted_forms(inertia, conditions, constraints.take(batch.T, axis=0))
         parts = np.column_stack([_inertia_of(effect, forms, skew) for effect in effects])
         return parts, total - np.trace(forms, axis1=1, axis2=2)[:, None]
 
     def f_values(parts: Array, residual: Array) -> Array:
-        return f_ratio(parts, df, residual, residual_df, cloud.total)
+        return f_ratio(parts, df, residual, residual_df, inertia.total)
 
     observed = explained(np.arange(n_samples)[None])
     outcome = permutation_test(
         lambda batch: f_values(*explained(batch)),
         permutations.for_other_side(),
         observed=f_values(*observed)[0],
-        batch=cloud.batch(rank),
+        batch=inertia.batch(rank),
     )
     return list(map(FTest, *(column.tolist() for column in (df, observed[0][0], *outcome))))
 
 
 @single_blas_thread()
 def separate_tests(
-    cloud: Inertia, model: Array, terms: Sequence[Array], permutations: Permutations
+    inertia: Inertia, model: Array, terms: Sequence[Array], permutations: Permutations
 ) -> Outcome:
     """Test each term with the rest of the model as its conditions, all in one pass over the data.
 
     The model and each term are directions, and those of a term are mixtures of the model's. The
     statistic is a term's share of the total, which rises with its F.
     """
-    weights, is_weighted = cloud.weights, bool(np.ptp(cloud.weights))
+    weights, is_weighted = inertia.weights, bool(np.ptp(inertia.weights))
     model = np.column_stack([np.ones(len(model)), model]) if is_weighted else model
     weighted, moving = model.T * weights, np.ascontiguousarray(np.hstack(terms))
     edges = np.cumsum([0, *(own.shape[1] for own in terms)])
@@ -205,16 +205,16 @@ def separate_tests(
         else:
             covariances = np.eye(edges[-1]) - _crossed(along, along)
         covariances = (covariances + _RIDGE * np.eye(edges[-1])) / (1 + _RIDGE)
-        forms = cloud.forms(moved) / cloud.total
+        forms = inertia.forms(moved) / inertia.total
         parts = (np.linalg.solve(covariances[:, it, it], forms[:, it, it]) for it in spans)
         return np.column_stack([np.einsum("ijj->i", part) for part in parts])
 
-    return permutation_test(shares, permutations.for_other_side(), batch=cloud.batch(edges[-1]))
+    return permutation_test(shares, permutations.for_other_side(), batch=inertia.batch(edges[-1]))
 
 
 @single_blas_thread()
 def sign_flip_p(
-    cloud: Inertia,
+    inertia: Inertia,
     conditions: Array,
     constraints: Array,
     effect: Effect,
@@ -229,35 +229,35 @@ def sign_flip_p(
 
     def shares(batch: Array) -> Array:
         signs = 1 - 2 * (batch[:, ::2].T % 2)
-        forms = _permuted_forms(cloud, conditions, signs[units, :, None] * constraints[:, None])
-        return _inertia_of(effect, *forms)[:, None] / cloud.total
+        forms = _permuted_forms(inertia, conditions, signs[units, :, None] * constraints[:, None])
+        return _inertia_of(effect, *forms)[:, None] / inertia.total
 
     observed = shares(np.arange(flips.n_samples)[None]).item()
     observed = np.array([observed, observed + _CLEARLY_MORE * abs(observed)])
-    batch = cloud.batch(constraints.shape[1])
+    batch = inertia.batch(constraints.shape[1])
     p, of_more = permutation_test(shares, flips, observed=observed, batch=batch).p
     return float(p) if of_more > 1.5 / (flips.count + 1) else None
 
 
 def chance_r2(
-    cloud: Inertia, directions: Array, permutations: Permutations, *, reweight: bool, error: float
+    inertia: Inertia, directions: Array, permutations: Permutations, *, reweight: bool, error: float
 ) -> float:
     """The mean r2 under permutation. It stops early once its standard error is below ``error``.
 
     With ``reweight`` the samples keep their weights. Without, the weights stay with the design.
     """
-    if not directions.size or not cloud.total:
+    if not directions.size or not inertia.total:
         return 0.0
-    root = np.sqrt(cloud.weights)[:, None]
+    root = np.sqrt(inertia.weights)[:, None]
 
     def r2(batch: Array) -> Array:
         if reweight:
-            forms = _permuted_forms(cloud, directions[:, :0], directions.take(batch.T, axis=0))[0]
+            forms = _permuted_forms(inertia, directions[:, :0], directions.take(batch.T, axis=0))[0]
         else:
-            forms = cloud.forms((directions * root).take(batch.T, axis=0) / root[:, None])
-        return np.trace(forms, axis1=1, axis2=2) / cloud.total
+            forms = inertia.forms((directions * root).take(batch.T, axis=0) / root[:, None])
+        return np.trace(forms, axis1=1, axis2=2) / inertia.total
 
-    batch = cloud.batch(directions.shape[1])
+    batch = inertia.batch(directions.shape[1])
     batch = min(batch, max(_FEWEST_FOR_MEAN, 2**14 // len(root))) if error else batch
     count = total = squares = 0
     for values in permutations.for_other_side().map(r2, batch=batch, threads=not error):
@@ -267,24 +267,26 @@ def chance_r2(
     return total / count if count else np.nan
 
 
-def _permuted_forms(cloud: Inertia, conditions: Array, moved: Array) -> tuple[Array, Array | None]:
+def _permuted_forms(
+    inertia: Inertia, conditions: Array, moved: Array
+) -> tuple[Array, Array | None]:
     """The forms of each permutation's constraints, as uncorrelated directions of unit variance.
 
     Where weights or conditions mean making them so again, the second result takes mixtures of the
     old directions to mixtures of the new.
     """
-    weights = cloud.weights
-    if cloud.lens is not None:
-        moved = cloud.lens(moved)
+    weights = inertia.weights
+    if inertia.lens is not None:
+        moved = inertia.lens(moved)
     elif np.ptp(weights):
         conditions = np.column_stack([np.ones(len(moved)), conditions])
     elif not conditions.size:
-        return cloud.forms(moved), None
+        return inertia.forms(moved), None
     moved = _less(moved, conditions, weights)
     covariances = _crossed(moved, moved * weights[:, None, None])
     lower = np.linalg.cholesky((covariances + _RIDGE * np.eye(moved.shape[2])) / (1 + _RIDGE))
     inverse = np.linalg.inv(lower)
-    return inverse @ cloud.forms(moved) @ inverse.mT, lower.mT
+    return inverse @ inertia.forms(moved) @ inverse.mT, lower.mT
 
 
 def _less(values: Array, directions: Array, weights: Array) -> Array:

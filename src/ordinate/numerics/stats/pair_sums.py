@@ -67,7 +67,13 @@ class Triangle:
 
     def forms(self, vectors: Array) -> Array:
         """``V' U V`` for each permutation, from samples x permutations x columns."""
-        return vectors.transpose(1, 2, 0) @ self.times(vectors).transpose(1, 0, 2)
+        flat, (_, n_sets, n_columns) = vectors.reshape(len(vectors), -1), vectors.shape
+        forms = np.zeros((n_sets, n_columns, n_columns))
+        for first, panel in self._panels.items():  # each product is used while it is in the cache
+            product = (panel @ flat[first:]).reshape(len(panel), n_sets, n_columns)
+            own = vectors[first : first + len(panel)]
+            forms += own.transpose(1, 2, 0) @ product.transpose(1, 0, 2)
+        return forms
 
     @staticmethod
     def batch(n_samples: int, n_columns: int) -> int:

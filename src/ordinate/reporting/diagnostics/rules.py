@@ -12,7 +12,7 @@ import pandas as pd
 from ordinate._base.messages import counted
 from ordinate._base.typing import Array
 from ordinate.core.axes import residual_axes
-from ordinate.inference._covariate_columns import Covariate
+from ordinate.inference._shared.covariate_columns import Covariate
 from ordinate.inference.choose_axes import axis_groups, span_title, subspaces
 from ordinate.numerics.stats import associations
 from ordinate.numerics.stats.associations import Association

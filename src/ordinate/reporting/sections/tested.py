@@ -17,10 +17,10 @@ from ordinate.reporting.sections.tests import Tested
 Label = Callable[[Ordination], str]
 
 
-def test_sentences(tests: list[Tested], contents: ReportContext, label: Label) -> Iterator[str]:
+def test_sentences(tests: list[Tested], context: ReportContext, label: Label) -> Iterator[str]:
     """A sentence for each test, or for all that differ only in their ordination."""
-    labels: dict[str | None, str] = {it.name: label(it) for it in contents.ordinations}
-    n_samples = len(contents.analysed.ids if contents.analysed else contents.experiment)
+    labels: dict[str | None, str] = {it.name: label(it) for it in context.ordinations}
+    n_samples = len(context.analysed.ids if context.analysed else context.experiment)
 
     def ordination(name: str | None) -> str:
         return labels.get(name, "another ordination")
@@ -34,12 +34,12 @@ def test_sentences(tests: list[Tested], contents: ReportContext, label: Label) -
             elif "distance" not in origin:
                 names[side] = "other coordinates"
             elif is_input:
-                measured = _measured(origin, test.about.inputs[place].options, contents)
+                measured = _measured(origin, test.about.inputs[place].options, context)
                 names[side] = measured + " of other data" * (not test.is_own[place])
             else:
-                names[side] = _measured(origin, {}, contents)
+                names[side] = _measured(origin, {}, context)
         if not sides:
-            names["data"] = _data(test, ordinations, contents)
+            names["data"] = _data(test, ordinations, context)
         return test.result.sentence(names, n_samples)
 
     alike: dict[str, list[Tested]] = {}
@@ -53,25 +53,25 @@ def citations(tests: list[Tested]) -> list[str]:
     return [test.result.citation for test in tests]
 
 
-def _data(test: Tested, ordinations: str, contents: ReportContext) -> str:
+def _data(test: Tested, ordinations: str, context: ReportContext) -> str:
     """What to call the one input of a test."""
     origin, (tested,) = test.about.call.details, test.about.inputs
     if tested.fit is None:
-        return _measured(origin, tested.options, contents)
+        return _measured(origin, tested.options, context)
     if "distance" not in origin:
         return ordinations
     if test.shown[0] is not None:  # its own sentence says how they were made
         return f"the {titles.distances(origin['distance'])} of {ordinations}"
-    return _measured(origin, tested.fit.attrs["params"], contents)
+    return _measured(origin, tested.fit.attrs["params"], context)
 
 
-def _measured(origin: dict[str, Any], made: dict[str, Any], contents: ReportContext) -> str:
+def _measured(origin: dict[str, Any], made: dict[str, Any], context: ReportContext) -> str:
     """``Bray-Curtis dissimilarities of the 25 most variable features after ...``."""
     parts = [titles.distances(origin["distance"])] if origin.get("distance") else []
     if (features := made.get("features")) is not None:
         count = f"the {features:,} " if isinstance(features, int) else ""
         parts.append(count + titles.chosen(features))
-    if origin.get("assay") and len(contents.experiment.assays) > 1:
+    if origin.get("assay") and len(context.experiment.assays) > 1:
         parts.append(f"the assay “{origin['assay']}”")
     text = " of ".join(parts) or "the table"
     if origin.get("transform"):

@@ -66,16 +66,16 @@ def as_results(given: object, option: str) -> list[TestResult]:
     return results
 
 
-def arrange(results: Iterable[TestResult], contents: ReportContext) -> list[Tested]:
+def arrange(results: Iterable[TestResult], context: ReportContext) -> list[Tested]:
     """The results in order, with each dispersion under the test of locations it goes with.
 
     A result of other data is refused.
     """
-    matcher = Matcher(contents)
+    matcher = Matcher(context)
     tests = [_matched(result, matcher) for result in results]
     for test in tests:
         for column in test.about.located:
-            if column in contents.samples:
+            if column in context.samples:
                 _add_dispersion(test, column, tests)
     beside = [each for test in tests for each in test.dispersions]
     return [test for test in tests if test not in beside]
@@ -121,7 +121,7 @@ def _matched(result: TestResult, matcher: Matcher) -> Tested:
     return test
 
 
-def _shown_beside(step: Step, data: Data, contents: ReportContext) -> str | None:
+def _shown_beside(step: Step, data: Data, context: ReportContext) -> str | None:
     """The ordination that was tested, or the first that records the same distances."""
     if len(data) != 1:
         return None
@@ -129,7 +129,7 @@ def _shown_beside(step: Step, data: Data, contents: ReportContext) -> str | None
         return data[0].name
     if "distance" not in step.details:
         return None
-    for ordination in contents.ordinations:
+    for ordination in context.ordinations:
         attrs = ordination.dataset.attrs
         same = all(
             attrs.get(it) == step.details.get(it) for it in ("assay", "transform", "distance")
@@ -137,14 +137,6 @@ def _shown_beside(step: Step, data: Data, contents: ReportContext) -> str | None
         if same and attrs["params"].get("features") == step.arguments.get("features"):
             return None if ordination.subset_note else ordination.name
     return None
-
-
-def shown_columns(result: TestResult) -> tuple[str, ...]:
-    return result.about.shown
-
-
-def tested_columns(result: TestResult) -> tuple[str, ...]:
-    return result.about.compared
 
 
 def _add_dispersion(test: Tested, column: str, tests: list[Tested]) -> None:
