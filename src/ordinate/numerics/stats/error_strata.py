@@ -40,7 +40,7 @@ class Stratum(NamedTuple):
 
 
 class Units:
-    """The samples of a inertia in units, whose codes run from 0."""
+    """The inertia of samples in units, whose codes run from 0."""
 
     def __init__(self, inertia: Inertia, codes: Array) -> None:
         self.inertia, self.codes = inertia, codes
