@@ -3,13 +3,11 @@
 import doctest
 import inspect
 import os
-import re
 from operator import attrgetter
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pytest
-from support import ROOT
 
 import ordinate as od
 
@@ -18,8 +16,6 @@ PUBLIC = [
     *(name for name in od.__all__ if name not in MODULES),
     *(f"{module}.{name}" for module in MODULES for name in getattr(od, module).__all__),
 ]
-EXTENDING = (ROOT / "docs" / "extending.md").read_text(encoding="utf-8")
-IMPORTED = ", ".join(re.findall("from ordinate.extend import (.*)", EXTENDING)).split(", ")
 
 
 @pytest.mark.parametrize("name", PUBLIC)
@@ -31,9 +27,7 @@ def test_the_example_runs(name, tmp_path, monkeypatch, no_downloads):
         and not Path(os.environ.get("ORDINATE_DATA", ""), "x.rda").exists()
     ):
         pytest.skip("x.rda is not in a folder named by ORDINATE_DATA")
-    # The parts of a method or format make sense only together, so their example is a page's.
-    is_on_page = name.startswith("extend.") and name.removeprefix("extend.") in IMPORTED
-    assert ">>>" in inspect.getdoc(public) or is_on_page
+    assert ">>>" in inspect.getdoc(public)
     # Unlike the plain runner, this one hands on what an example raises, such as a skip.
     runner = doctest.DebugRunner(optionflags=doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS)
     try:

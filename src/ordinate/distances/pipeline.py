@@ -46,7 +46,14 @@ from ordinate.preprocessing.pipeline import (
 
 @dataclass(frozen=True)
 class DistanceInput:
-    """Distances in the order of the experiment's samples, and the table behind them if any."""
+    """Distances in the order of the experiment's samples, and the table behind them if any.
+
+    Examples
+    --------
+    >>> source = od.extend.DistanceInput.of(od.datasets.dune(), "jaccard")
+    >>> source.distances.to_square().shape
+    (20, 20)
+    """
 
     distances: Distances
     owner: OrdinationExperiment | Distances  # whose samples they are, with any that were left out

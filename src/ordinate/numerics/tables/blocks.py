@@ -173,7 +173,14 @@ def load(table: Matrix) -> Block:
 
 
 def to_dense(table: Matrix, dtype: DTypeLike = np.float64) -> Array:
-    """The table as an ndarray, which may share its memory."""
+    """The table as an ndarray, which may share its memory.
+
+    Examples
+    --------
+    >>> from scipy import sparse
+    >>> od.extend.to_dense(sparse.eye_array(2, format="csr")).tolist()
+    [[1.0, 0.0], [0.0, 1.0]]
+    """
     if is_lazy(table) or sparse.issparse(table):
         require_dense(table.shape, dtype)
     table = load(table)
