@@ -37,8 +37,8 @@ class Content:
     free_form: bool = False  # totals and annotations may lie among the numbers
 
     def __post_init__(self) -> None:
-        tables = self.assays.values() if isinstance(self.assays, dict) else []
-        if any(it.rows is None or it.columns is None for it in tables):
+        tables: dict[str, RawTable] = self.assays if isinstance(self.assays, dict) else {}
+        if any(it.rows is None or it.columns is None for it in tables.values()):
             raise ValueError("A format must give tables whose rows and columns both have ids.")
 
 
