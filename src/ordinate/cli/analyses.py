@@ -76,7 +76,7 @@ def _permanova(path: Path, formula: str, out: Path | None = None, **options: Any
         follow_ups["pairwise"] = od.pairwise_permanova
     tests: dict[str, TestResult] = {"permanova": od.permanova(experiment, formula, **options)}
     options.pop("by", None)
-    columns = _grouping_columns(experiment, tests["permanova"].index)
+    columns = _grouping_columns(experiment, tests["permanova"].table.index)
     if "pairwise" in follow_ups and not columns:
         raise ValueError("--pairwise has no effect, since --formula has no groups.")
     for (number, column), (name, test) in product(enumerate(columns, 1), follow_ups.items()):

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import ordinate as od
 from ordinate.cli.commands import say
 from ordinate.cli.options import READING, take
-from ordinate.core.provenance.recording import record_step
 
 if TYPE_CHECKING:
+    from ordinate.core.distances import Distances
     from ordinate.core.experiment import OrdinationExperiment
 
 
@@ -74,8 +74,9 @@ def _read_table(path: Path, options: dict[str, Any]) -> OrdinationExperiment:
     return reading.experiment
 
 
-def _read_distances(path: Path, options: dict[str, Any]) -> tuple[OrdinationExperiment, Any]:
+def _read_distances(path: Path, options: dict[str, Any]) -> tuple[OrdinationExperiment, Distances]:
     from ordinate.core.experiment import as_experiment
+    from ordinate.core.provenance.recording import record_step
     from ordinate.io.input_file import sha256
 
     distances = od.read_distances(path, **options)

@@ -42,19 +42,21 @@ def write_analysis(
     out: Path, ordination: Ordination, tests: Mapping[str, TestResult], showing: dict[str, Any]
 ) -> list[str]:
     """Write the report, tables, figures and experiment, all or none, and return their names."""
+    from ordinate.inference.covariates import CovariateFit
     from ordinate.io import atomic, export
     from ordinate.reporting import figures
 
     experiment = ordination.experiment
     tables = {**export.result_tables(ordination), **export.metadata_tables(experiment)}
     tables |= {name: test.table for name, test in tests.items()}
+    covariates = next((it for it in tests.values() if isinstance(it, CovariateFit)), None)
     showing = {**showing, "tests": list(tests.values())}
     with atomic.filling(out) as folder:
         od.report(experiment, folder / "report.html", **showing)
         experiment.write(folder / "experiment.h5ad")
         for name, table in tables.items():
             export.write_csv(table, folder / f"{name}.csv")
-        drawn = figures.figures(ordination, covariates=tests.get("covariates"), **showing)
+        drawn = figures.figures(ordination, covariates=covariates, **showing)
         for name, figure in drawn.items():
             for kind in ("png", "pdf"):
                 figures.save(figure, folder / f"{name}.{kind}", kind)
