@@ -20,6 +20,7 @@ from ordinate.core.arguments import (
     TransformSpec,
 )
 from ordinate.core.metadata import is_quantity
+from ordinate.core.ordination import Ordination
 from ordinate.core.test_result import (
     TestKind,
 )
@@ -154,8 +155,9 @@ def permanova(
     conditions = Conditions.of(data).removed(distances.ids)
     tests, rank, residual = _test(squares, terms, conditions, design, by, as_vegan)
 
+    condition = data.params["condition"] if conditions and isinstance(data, Ordination) else ""
     facts = {
-        "condition": "" if conditions is None else str(data.params["condition"]),
+        "condition": str(condition),
         "test": TERM_KINDS[by],
         "terms": ", ".join(map(_described, terms.terms)),
         "residual": f"df {n_samples - rank - 1:,}, ss {residual:.6g}, r2 {residual / total:.6g}",

@@ -55,14 +55,16 @@ class Tested:
 
 def as_results(given: object, option: str) -> list[TestResult]:
     """One result or several, as a list."""
-    is_several = isinstance(given, Iterable) and not isinstance(given, pd.DataFrame | str)
-    results = list(given) if is_several else [] if given is None else [given]
-    for result in results:
+    if isinstance(given, pd.DataFrame | str) or not isinstance(given, Iterable):
+        given = [] if given is None else [given]
+    results = []
+    for result in given:
         if not isinstance(result, TestResult):
             raise ValueError(
                 f"{option}= takes what the tests return, as in "
                 f"{option}=[od.permanova(ordination, 'group')], not a {type(result).__name__}."
             )
+        results.append(result)
     return results
 
 
