@@ -42,7 +42,7 @@ def test_ready_made_distances_are_aligned_by_id(exp):
     for given in forms:
         source = DistanceInput.of(exp, given)
         assert (source.distances.condensed == expected.condensed).all()
-        assert source.prepared is None
+        assert source.table_input is None
     assert len(DistanceInput.of(exp[:3], shuffled).distances.condensed) == 3
     with pytest.raises(ValueError, match="missing from the distances: 's3'"):
         DistanceInput.of(exp, shuffled.iloc[:5, :5])
@@ -64,7 +64,7 @@ def test_table_options_cannot_change_ready_made_distances(exp, option):
 
 def test_a_metrics_name_is_never_quietly_taken_for_a_stored_one(exp):
     exp.distances["bray"] = od.distance(exp)
-    assert DistanceInput.of(exp, "bray").prepared is not None
+    assert DistanceInput.of(exp, "bray").table_input is not None
     exp.distances["bray"] = od.distance(exp, transform="sqrt")
     with pytest.warns(od.OrdinateWarning, match="differ from those stored"):
         DistanceInput.of(exp, "bray")

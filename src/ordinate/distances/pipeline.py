@@ -50,14 +50,14 @@ class DistanceInput:
 
     Examples
     --------
-    >>> source = od.extend.DistanceInput.of(od.datasets.dune(), "jaccard")
-    >>> source.distances.to_square().shape
+    >>> ready_made = od.extend.DistanceInput.of(od.datasets.dune(), "jaccard")
+    >>> ready_made.distances.to_square().shape
     (20, 20)
     """
 
     distances: Distances
     owner: OrdinationExperiment | Distances  # whose samples they are, with any that were left out
-    prepared: TableInput | None
+    table_input: TableInput | None
     asked: DistanceSpec  # what the history records as distance=
 
     @classmethod
@@ -83,28 +83,28 @@ class DistanceInput:
         named = named_columns(data, formulas, *metadata)
         if isinstance(data, Ordination) or is_distances(data):
             _refuse_table_options(options)
-            source = _carried_by(data)
-            if distance is not None and not _is_named(source.distances, distance):
+            ready_made = _carried_by(data)
+            if distance is not None and not _is_named(ready_made.distances, distance):
                 raise ValueError(
-                    f"The data already has its distances ({source.distances.metric}), so distance= "
+                    f"The data already has its distances ({ready_made.distances.metric}), so distance= "
                     "cannot choose others. Leave it out, or pass the table or experiment."
                 )
-            check_size(len(source.distances.ids))
-            return source._complete(formulas, missing)
+            check_size(len(ready_made.distances.ids))
+            return ready_made._complete(formulas, missing)
         distance = DEFAULT_METRIC if distance is None else distance
         experiment = experiment_for(data, distance, named)
         check_size(len(experiment))
         if (given := _ready_made(experiment, distance)) is not None:
             _refuse_table_options(options)
-            source = cls(given.aligned_to(experiment.samples), experiment, None, distance)
-            return source._complete(formulas, missing)
-        prepared, distances = prepare_and_measure(
+            ready_made = cls(given.aligned_to(experiment.samples), experiment, None, distance)
+            return ready_made._complete(formulas, missing)
+        table_input, distances = prepare_and_measure(
             data, experiment, distance, named, formulas=formulas, missing=missing, **options
         )
         if isinstance(distance, str) and all(value is None for value in options.values()):
             _warn_of_namesake(experiment, distance, distances)
         require_independent(distances, formulas)
-        return cls(distances, experiment, prepared, distance)
+        return cls(distances, experiment, table_input, distance)
 
     @cached_property
     def experiment(self) -> OrdinationExperiment:
@@ -115,21 +115,21 @@ class DistanceInput:
     @property
     def params(self) -> dict[str, Any]:
         """The arguments that chose these distances, as they were given."""
-        return {"distance": self.asked, **(self.prepared.params if self.prepared else {})}
+        return {"distance": self.asked, **(self.table_input.params if self.table_input else {})}
 
     @property
     def left_out(self) -> str:
         """What a result must say that it does not cover, if anything."""
-        if self.prepared is not None:
-            return self.prepared.left_out
+        if self.table_input is not None:
+            return self.table_input.left_out
         return left_out(self.experiment, self.distances.ids)
 
     def as_input(self, data: DataOrDistances) -> TestedInput:
         """What a test records of these distances, which were resolved from ``data``."""
         if isinstance(data, Ordination):
             return TestedInput.of_ordination(data)
-        if self.prepared is not None:
-            return self.prepared.as_input(distance=self.asked)
+        if self.table_input is not None:
+            return self.table_input.as_input(distance=self.asked)
         whole, samples = self.distances, self.owner.samples
         if len(whole.ids) < len(samples) and (given := _ready_made(self.experiment, self.asked)):
             whole = given.aligned_to(samples)
@@ -141,9 +141,9 @@ class DistanceInput:
         if categories := self.distances.params.get("categories"):
             details.shaped_by += categories
             details.attrs["categories"] = categories
-        if self.prepared is not None:
-            self.prepared.describe(details)
-            _add_feature_positions(details, self.prepared)
+        if self.table_input is not None:
+            self.table_input.describe(details)
+            _add_feature_positions(details, self.table_input)
             return
         remedy = "Give the table and a metric's name, or use fewer samples."
         require_memory(16 * len(self.distances.ids) ** 2, "Keeping the distances", remedy)
@@ -228,8 +228,8 @@ def _warn_of_namesake(experiment: OrdinationExperiment, name: str, computed: Dis
         )
 
 
-def _add_feature_positions(details: Details, prepared: TableInput) -> None:
-    table, arrays = prepared.table, {key: it for key, (_, it) in details.variables.items()}
+def _add_feature_positions(details: Details, table_input: TableInput) -> None:
+    table, arrays = table_input.table, {key: it for key, (_, it) in details.variables.items()}
     scores = arrays["scores"]
     weights = arrays.get("sample_weights", np.full(len(scores), 1 / len(scores)))
     values = table.values
@@ -243,7 +243,7 @@ def _add_feature_positions(details: Details, prepared: TableInput) -> None:
         found["feature_scores"] = positions.slopes
     else:
         found["feature_averages"] = positions.averages
-    types = category_types(prepared.experiment.features, table.feature_ids)
+    types = category_types(table_input.features, table.feature_ids)
     if nominal := [name for name, kind in types.items() if kind == "nominal"]:
         for values in found.values():
             values[table.feature_ids.get_indexer(pd.Index(nominal))] = np.nan  # codes have no order

@@ -147,9 +147,9 @@ def partition(
         )
         samples, condensed = source.distances.samples, source.distances.condensed
         inertia = Inertia.of_distances(condensed**2, len(samples))
-        facts = {**_origin(source.prepared), "distance": source.distances.metric}
+        facts = {**_origin(source.table_input), "distance": source.distances.metric}
         facts["left out"] = source.left_out
-        prepared, origin["distance"] = source.prepared, source.distances.metric
+        prepared, origin["distance"] = source.table_input, source.distances.metric
         every, given = source.owner.samples, source.as_input(data)
     else:
         prepared = TableInput.of(data, formulas=checked, missing=missing, **options)

@@ -78,7 +78,7 @@ def origin_of(data: DataOrDistances, source: DistanceInput) -> dict[str, Any]:
         attrs = data.dataset.attrs
         origin = {"data": "ordination", "ordination": data.name}
         origin |= {key: attrs[key] for key in ("assay", "transform") if key in attrs}
-    elif (table := source.prepared) is not None:
+    elif (table := source.table_input) is not None:
         origin = {"data": "table", "assay": table.params["assay"], "transform": table.steps}
     else:
         # Distances that came as distance= are among the call's arguments.
