@@ -3,10 +3,10 @@ from . import extend as extend
 from . import plot as plot
 from . import weighting as weighting
 from ._base.messages import OrdinateWarning as OrdinateWarning
-from .core.concat import concat as concat
 from .core.distances import Distances as Distances
 from .core.experiment import OrdinationExperiment as OrdinationExperiment
 from .core.ordination import Ordination as Ordination
+from .core.reshaping.concat import concat as concat
 from .core.test_result import TestResult as TestResult
 from .distances.compute import distance as distance
 from .inference._shared.results import AnovaTable as AnovaTable

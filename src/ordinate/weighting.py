@@ -9,10 +9,10 @@ import pandas as pd
 
 from ordinate._base.messages import counted, listing
 from ordinate._base.typing import Array
-from ordinate.core import metadata
 from ordinate.core.arguments import ColumnLike, DataLike
 from ordinate.core.experiment import as_experiment
-from ordinate.core.metadata import resolve_weights
+from ordinate.core.labels import metadata
+from ordinate.core.labels.metadata import resolve_weights
 from ordinate.core.provenance.history import made_by
 from ordinate.numerics.tables.statistics import row_totals
 

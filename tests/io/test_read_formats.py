@@ -16,7 +16,7 @@ from scipy import sparse
 from support import real_file
 
 import ordinate as od
-from ordinate.core.metadata import RANKS
+from ordinate.core.labels.metadata import RANKS
 from ordinate.io import taxonomy
 
 FIXTURES = Path(__file__).parent / "fixtures"

@@ -116,7 +116,7 @@ def _check_columns(
     experiment: OrdinationExperiment, showing: dict[str, Any], permuting: dict[str, Any]
 ) -> None:
     """A mistyped name should not have to wait for the fit."""
-    from ordinate.core.metadata import column
+    from ordinate.core.labels.metadata import column
 
     named = [showing.get("color"), showing.get("shape"), *showing.get("covariates", [])]
     named += showing.get("columns", [])
@@ -141,7 +141,7 @@ def _tests(
 
 
 def _grouping_columns(experiment: OrdinationExperiment, terms: Iterable[str]) -> list[str]:
-    from ordinate.core.metadata import is_quantity
+    from ordinate.core.labels.metadata import is_quantity
 
     samples = experiment.samples
     return [term for term in terms if term in samples and not is_quantity(samples[term])]

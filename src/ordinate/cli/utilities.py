@@ -55,7 +55,7 @@ def _datasets(name: str | None = None, out: Path | None = None, overwrite: bool 
 
 
 def _written(experiment: OrdinationExperiment, out: Path, overwrite: bool) -> Summary:
-    from ordinate.core.formats import write
+    from ordinate.core.registries import write
 
     write(experiment, out, overwrite=overwrite)
     return Summary(f"Wrote {out}.", {**_size(experiment), "out": str(out)})

@@ -9,8 +9,8 @@ from anndata import AnnData
 from ordinate._base.messages import listing, unknown
 from ordinate._base.typing import Matrix
 from ordinate.core.arguments import TableLike
-from ordinate.core.ids import as_text, locate
 from ordinate.core.ingest.tables import RawTable, as_table
+from ordinate.core.labels.ids import as_text, locate
 from ordinate.core.storage.state import check_name, edit_state, in_order, read_state
 from ordinate.numerics.tables.blocks import take
 

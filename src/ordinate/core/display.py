@@ -8,9 +8,9 @@ from html import escape
 from typing import TYPE_CHECKING, Any
 
 from ordinate._base.messages import counted
+from ordinate.core.registries import TRANSFORMS
 from ordinate.core.storage import slots
 from ordinate.core.storage.state import read_state
-from ordinate.core.transforms import TRANSFORMS
 from ordinate.numerics.tables.blocks import is_lazy, is_sparse
 
 if TYPE_CHECKING:

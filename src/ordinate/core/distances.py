@@ -16,10 +16,10 @@ from ordinate._base.memory import require_memory
 from ordinate._base.messages import counted, listing, unknown
 from ordinate._base.typing import Array
 from ordinate.core.arguments import DistanceMatrix, DistancesLike
-from ordinate.core.ids import as_ids, locate
 from ordinate.core.ingest.align import check_metadata, joined
+from ordinate.core.labels.ids import as_ids, locate
+from ordinate.core.labels.row_order import RowOrder
 from ordinate.core.provenance.inputs import TestedInput
-from ordinate.core.row_order import RowOrder
 from ordinate.core.storage.state import check_name, edit_state, read_state
 from ordinate.numerics.pairwise.engine import condensed_index
 from ordinate.numerics.tables.blocks import is_sparse

@@ -12,20 +12,21 @@ from anndata import AnnData
 
 from ordinate._base.messages import check_choice
 from ordinate._base.typing import Array, Matrix
-from ordinate.core import display, formats, metadata
+from ordinate.core import display, registries
 from ordinate.core.arguments import DataOrDistances, OrdinationLike, PathName, Selector, TableLike
 from ordinate.core.assays import Assays
 from ordinate.core.distances import StoredDistances, as_distances, is_distances
-from ordinate.core.ids import as_ids, choose
 from ordinate.core.ingest.align import assemble, check_metadata, joined, orient
 from ordinate.core.ingest.orientation import Rows
 from ordinate.core.ingest.tables import as_table
+from ordinate.core.labels import metadata
+from ordinate.core.labels.ids import as_ids, choose
+from ordinate.core.labels.query import matches
+from ordinate.core.labels.row_order import RowOrder
 from ordinate.core.ordination import Ordination, Side
 from ordinate.core.provenance.history import History, Step, recordable
 from ordinate.core.provenance.recording import record_derivation, record_step
-from ordinate.core.query import matches
 from ordinate.core.results import Ordinations
-from ordinate.core.row_order import RowOrder
 from ordinate.core.storage import slots
 from ordinate.core.storage.state import HISTORY_KEY, check_name, edit_state, read_state
 from ordinate.numerics.tables.blocks import to_dense
@@ -225,7 +226,7 @@ class OrdinationExperiment:
 
         A write that fails or is killed leaves the old file whole.
         """
-        formats.write(self, path)
+        registries.write(self, path)
 
     def subset(
         self, samples: Selector | None = None, features: Selector | None = None

@@ -22,7 +22,7 @@ from ordinate._base.messages import (
 )
 from ordinate._base.typing import Array
 from ordinate.core import display
-from ordinate.core.ids import locate
+from ordinate.core.labels.ids import locate
 from ordinate.core.method import Method
 from ordinate.core.provenance.fingerprint import row_fingerprints
 

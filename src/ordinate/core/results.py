@@ -11,8 +11,8 @@ import xarray as xr
 
 from ordinate._base.messages import listing, unknown
 from ordinate._base.typing import Array
-from ordinate.core.ids import locate
-from ordinate.core.metadata import columns_behind
+from ordinate.core.labels.ids import locate
+from ordinate.core.labels.metadata import columns_behind
 from ordinate.core.ordination import Ordination
 from ordinate.core.provenance.fingerprint import row_fingerprints
 from ordinate.core.provenance.history import recordable

@@ -20,7 +20,7 @@ from ordinate._base.memory import require_memory
 from ordinate._base.messages import check_choice, counted, listing
 from ordinate._base.typing import Array
 from ordinate.core.arguments import Formula
-from ordinate.core.metadata import column, is_quantity, level_name, levels
+from ordinate.core.labels.metadata import column, is_quantity, level_name, levels
 from ordinate.design.formula import Product, Variable, parse_terms
 
 # For each term, for each of its variables: its name, its column, its levels (None for a number),

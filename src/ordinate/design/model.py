@@ -19,7 +19,7 @@ from ordinate.core.arguments import (
 )
 from ordinate.core.distances import is_distances
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
-from ordinate.core.ids import as_text
+from ordinate.core.labels.ids import as_text
 from ordinate.core.ordination import Ordination
 from ordinate.core.results import Details
 from ordinate.design.matrix import Coding, Design, Term, apply_coding, design, memberships

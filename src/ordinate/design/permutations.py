@@ -16,7 +16,7 @@ from ordinate.core.arguments import (
     ColumnLike,
     PermutationsLike,
 )
-from ordinate.core.metadata import column_or_values, is_quantity
+from ordinate.core.labels.metadata import column_or_values, is_quantity
 from ordinate.design.formula import Variable
 from ordinate.design.model import Conditions
 from ordinate.design.repeated_measures import RepeatedMeasures

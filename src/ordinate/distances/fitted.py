@@ -8,7 +8,7 @@ import pandas as pd
 from ordinate._base.messages import listing
 from ordinate.core.arguments import NewSamples
 from ordinate.core.distances import Distances, as_distances, is_distances
-from ordinate.core.ids import as_ids, locate
+from ordinate.core.labels.ids import as_ids, locate
 from ordinate.core.ordination import Ordination
 from ordinate.distances.compute import (
     measure,

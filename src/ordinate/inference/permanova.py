@@ -19,7 +19,7 @@ from ordinate.core.arguments import (
     PermutationsLike,
     TransformSpec,
 )
-from ordinate.core.metadata import is_quantity
+from ordinate.core.labels.metadata import is_quantity
 from ordinate.core.ordination import Ordination
 from ordinate.core.test_result import (
     TestKind,

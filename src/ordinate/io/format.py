@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ordinate.core import formats
+from ordinate.core import registries
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -75,4 +75,4 @@ class Format:
     writers: tuple[Writer, ...] = ()  # one for each suffix
 
 
-FORMATS: Registry[Format] = formats.FORMATS
+FORMATS: Registry[Format] = registries.FORMATS

@@ -12,7 +12,7 @@ from scipy import sparse
 from ordinate._base.messages import counted, listing
 from ordinate.core.arguments import PathName
 from ordinate.core.experiment import OrdinationExperiment
-from ordinate.core.metadata import is_quantity
+from ordinate.core.labels.metadata import is_quantity
 from ordinate.io.orient import UnknownOrientation
 from ordinate.io.read import Reading, read_explained
 

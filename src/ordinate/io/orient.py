@@ -9,9 +9,9 @@ import pandas as pd
 from anndata import AnnData
 
 from ordinate._base.messages import counted, listing
-from ordinate.core.ids import as_text
 from ordinate.core.ingest.orientation import Rows, explain_rows, is_numbered, letters, named_by
 from ordinate.core.ingest.tables import RawTable, looks_like_distances
+from ordinate.core.labels.ids import as_text
 from ordinate.io.format import Content
 from ordinate.io.input_file import InputFile, Unreadable
 from ordinate.io.tabular.frames import numbered, sides

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ordinate.core.ingest.orientation import letters
-from ordinate.core.metadata import RANKS
+from ordinate.core.labels.metadata import RANKS
 from ordinate.io.tabular.guess.vocabulary import LINEAGES, UNNAMED_TAXA
 
 _PADDING = " \t\n\u00a0\"'"

@@ -21,7 +21,7 @@ from ordinate.core.arguments import (
     TransformSpec,
 )
 from ordinate.core.distances import Distances
-from ordinate.core.ids import locate
+from ordinate.core.labels.ids import locate
 from ordinate.core.method import Method
 from ordinate.core.ordination import Ordination
 from ordinate.core.results import Details, store

@@ -24,7 +24,7 @@ from ordinate.core.arguments import (
     NewSamples,
     TransformSpec,
 )
-from ordinate.core.metadata import columns_behind, resolve_weights
+from ordinate.core.labels.metadata import columns_behind, resolve_weights
 from ordinate.core.method import Method
 from ordinate.core.ordination import Ordination
 from ordinate.core.results import Details, store

@@ -20,7 +20,7 @@ from ordinate.core.arguments import (
     TransformSpec,
 )
 from ordinate.core.distances import Distances
-from ordinate.core.metadata import columns_behind, resolve_weights
+from ordinate.core.labels.metadata import columns_behind, resolve_weights
 from ordinate.core.method import Method
 from ordinate.core.ordination import Ordination
 from ordinate.core.results import Details, store

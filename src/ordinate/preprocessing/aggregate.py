@@ -10,10 +10,10 @@ import pandas as pd
 from scipy import sparse
 
 from ordinate._base.typing import Array, Block, Matrix
-from ordinate.core import metadata
 from ordinate.core.arguments import DataLike
 from ordinate.core.experiment import OrdinationExperiment, as_experiment, derive
-from ordinate.core.metadata import RANKS
+from ordinate.core.labels import metadata
+from ordinate.core.labels.metadata import RANKS
 from ordinate.numerics.tables.blocks import map_values, rewrite_in_blocks
 from ordinate.preprocessing.checks import labelled, require_non_negative
 

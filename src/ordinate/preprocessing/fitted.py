@@ -13,8 +13,8 @@ from ordinate._base.messages import counted, listing
 from ordinate._base.typing import Array
 from ordinate.core.arguments import NewSamples
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
-from ordinate.core.ids import locate
 from ordinate.core.ingest.tables import as_table
+from ordinate.core.labels.ids import locate
 from ordinate.core.ordination import Ordination
 from ordinate.core.provenance.fingerprint import id_keys
 from ordinate.core.storage.state import read_state

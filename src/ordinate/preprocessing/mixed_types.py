@@ -17,7 +17,7 @@ from ordinate._base.messages import listing
 from ordinate._base.typing import Array
 from ordinate.core.arguments import DataOrDistances, NewSamples
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
-from ordinate.core.metadata import level_name
+from ordinate.core.labels.metadata import level_name
 
 _TYPE, _LEVELS = "gower_type", "gower_levels"
 _NUMERIC = "numeric"

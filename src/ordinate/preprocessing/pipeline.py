@@ -16,7 +16,6 @@ import pandas as pd
 
 from ordinate._base.messages import check_count, counted, listing
 from ordinate._base.typing import Array
-from ordinate.core import metadata
 from ordinate.core.arguments import (
     DataLike,
     DataOrDistances,
@@ -26,7 +25,8 @@ from ordinate.core.arguments import (
     TransformSpec,
 )
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
-from ordinate.core.ids import choose
+from ordinate.core.labels import metadata
+from ordinate.core.labels.ids import choose
 from ordinate.core.provenance.fingerprint import id_keys, storable
 from ordinate.core.provenance.inputs import TestedInput
 from ordinate.core.results import Details

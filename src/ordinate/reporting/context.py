@@ -12,7 +12,7 @@ import pandas as pd
 
 from ordinate._base.typing import Array
 from ordinate.core.experiment import OrdinationExperiment
-from ordinate.core.ids import locate
+from ordinate.core.labels.ids import locate
 from ordinate.core.ordination import Ordination
 from ordinate.core.provenance.fingerprint import id_keys, storable
 from ordinate.core.provenance.history import Step

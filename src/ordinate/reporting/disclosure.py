@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from ordinate._base.typing import Array
-from ordinate.core.metadata import is_quantity
+from ordinate.core.labels.metadata import is_quantity
+from ordinate.core.labels.query import columns_in
 from ordinate.core.provenance.history import Step
-from ordinate.core.query import columns_in
 
 WITHHELD = {"unrecorded": "withheld"}  # in place of an argument, so that no script can use it
 

@@ -15,9 +15,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 from plotly.offline import get_plotlyjs
 
-from ordinate.core import metadata
 from ordinate.core.arguments import DataLike, Formula, PathName
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
+from ordinate.core.labels import metadata
 from ordinate.core.ordination import Ordination
 from ordinate.core.provenance.history import Step
 from ordinate.core.test_result import TestResult

@@ -10,9 +10,9 @@ from anndata import AnnData
 
 from ordinate._base.messages import check_choice, counted, listing, log, warn
 from ordinate._base.typing import Array
-from ordinate.core.ids import as_ids, as_text, locate
 from ordinate.core.ingest.orientation import Rows, indexed_by_id, is_numbered, settle_rows
 from ordinate.core.ingest.tables import RawTable, looks_like_distances
+from ordinate.core.labels.ids import as_ids, as_text, locate
 from ordinate.numerics.tables.blocks import is_lazy, take
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import numpy as np
 import pandas as pd
 
-from ordinate.core.ids import as_text
+from ordinate.core.labels.ids import as_text
 
 if TYPE_CHECKING:
     from ordinate.core.ingest.tables import RawTable

@@ -12,8 +12,8 @@ import xarray as xr
 from scipy import sparse
 
 from ordinate._base.typing import Matrix
-from ordinate.core.ids import as_text
 from ordinate.core.ingest.orientation import heads_ids, is_numbered
+from ordinate.core.labels.ids import as_text
 from ordinate.numerics.tables.blocks import is_lazy, to_dense
 
 

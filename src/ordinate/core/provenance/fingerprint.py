@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 
 from ordinate._base.typing import Array, Matrix
-from ordinate.core import metadata
-from ordinate.core.ids import locate
+from ordinate.core.labels import metadata
+from ordinate.core.labels.ids import locate
 from ordinate.numerics.tables.hashing import digest, row_hashes, value_bits
 
 

@@ -10,8 +10,8 @@ import pandas as pd
 
 from ordinate._base.messages import listing
 from ordinate._base.typing import Array
-from ordinate.core.ids import locate
-from ordinate.core.metadata import column, is_quantity
+from ordinate.core.labels.ids import locate
+from ordinate.core.labels.metadata import column, is_quantity
 
 # With more groups than this share of its samples, a column names the samples.
 _ID_LIKE = 0.9

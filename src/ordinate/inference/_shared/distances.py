@@ -20,7 +20,7 @@ from ordinate.core.arguments import (
     TransformSpec,
 )
 from ordinate.core.distances import Distances, is_distances
-from ordinate.core.metadata import column
+from ordinate.core.labels.metadata import column
 from ordinate.core.ordination import Ordination
 from ordinate.core.test_result import (
     About,

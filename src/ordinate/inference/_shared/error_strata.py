@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ordinate._base.threads import single_blas_thread
-from ordinate.core.metadata import is_quantity
+from ordinate.core.labels.metadata import is_quantity
 from ordinate.design.permutations import PermutationDesign
 from ordinate.design.schemes import Scheme, Untestable, combined_p
 from ordinate.numerics.linalg.qr import orthonormal_basis

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from ordinate._base.messages import check_choice, counted
 from ordinate._base.typing import Array
-from ordinate.core.ids import locate
+from ordinate.core.labels.ids import locate
 from ordinate.design.permutations import PermutationDesign
 from ordinate.design.schemes import Scheme, Untestable, combined_p
 from ordinate.numerics.stats.error_strata import LEAST_BETWEEN

@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from ordinate._base.messages import listing
-from ordinate.core.ids import locate
 from ordinate.core.ingest.tables import RawTable
+from ordinate.core.labels.ids import locate
 from ordinate.io import atomic, export
 from ordinate.io.export import ASSAY_PREFIX, restored
 from ordinate.io.format import Content, Format

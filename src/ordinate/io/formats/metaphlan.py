@@ -7,7 +7,7 @@ import numpy as np
 from ordinate._base.messages import check_choice, counted
 from ordinate.core.ingest.orientation import letters
 from ordinate.core.ingest.tables import RawTable
-from ordinate.core.metadata import RANKS
+from ordinate.core.labels.metadata import RANKS
 from ordinate.io import taxonomy
 from ordinate.io.format import Content, Format
 from ordinate.io.input_file import InputFile

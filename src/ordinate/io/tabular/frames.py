@@ -9,9 +9,9 @@ from functools import partial
 
 import pandas as pd
 
-from ordinate.core.ids import as_text
 from ordinate.core.ingest.orientation import is_numbered
 from ordinate.core.ingest.tables import RawTable, as_table
+from ordinate.core.labels.ids import as_text
 from ordinate.io.format import Content
 from ordinate.io.input_file import InputFile
 from ordinate.io.tabular import long

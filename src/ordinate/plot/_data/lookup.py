@@ -10,10 +10,10 @@ import pandas as pd
 
 from ordinate._base.messages import counted, listing, unknown
 from ordinate._base.typing import Array
-from ordinate.core import metadata
 from ordinate.core.arguments import ColumnLike, Selector
 from ordinate.core.experiment import OrdinationExperiment
-from ordinate.core.ids import choose, locate
+from ordinate.core.labels import metadata
+from ordinate.core.labels.ids import choose, locate
 from ordinate.core.ordination import Ordination
 from ordinate.numerics.tables.blocks import to_dense
 from ordinate.plot._data.options import LabelChoice

@@ -12,8 +12,8 @@ from matplotlib.dates import date2num
 
 from ordinate._base.messages import unknown
 from ordinate._base.typing import Array
-from ordinate.core import metadata
 from ordinate.core.experiment import OrdinationExperiment
+from ordinate.core.labels import metadata
 
 # From the palettes of Okabe and Ito and of Paul Tol, without their greys.
 COLORS = (

@@ -18,7 +18,7 @@ from matplotlib.ticker import MaxNLocator
 
 from ordinate._base.typing import Array
 from ordinate.core.arguments import ColumnLike
-from ordinate.core.metadata import is_quantity
+from ordinate.core.labels.metadata import is_quantity
 from ordinate.plot._data.lookup import Lookup
 from ordinate.plot._data.options import LabelChoice, Palette, SizeLike
 from ordinate.plot._draw import style

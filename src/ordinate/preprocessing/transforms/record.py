@@ -12,7 +12,7 @@ import numpy as np
 from ordinate._base.messages import check_choice, listing
 from ordinate._base.registry import Registry
 from ordinate._base.typing import Block
-from ordinate.core import transforms
+from ordinate.core import registries
 from ordinate.preprocessing.checks import Table
 
 Steps: TypeAlias = list[tuple[str, dict[str, Any]]]  # names, each with its options
@@ -102,4 +102,4 @@ def check_options(name: str, given: Mapping[str, Any], taken: list[str]) -> None
         raise ValueError(f"{name!r} has no option {listing(strange)}. It takes: {listing(taken)}.")
 
 
-TRANSFORMS: Registry[Transform] = transforms.TRANSFORMS
+TRANSFORMS: Registry[Transform] = registries.TRANSFORMS

@@ -9,7 +9,7 @@ import numpy as np
 from ordinate._base.messages import listing
 from ordinate._base.typing import Array, Block
 from ordinate.core.arguments import Selector
-from ordinate.core.ids import choose
+from ordinate.core.labels.ids import choose
 from ordinate.numerics.tables.blocks import (
     is_sparse,
     reciprocal,

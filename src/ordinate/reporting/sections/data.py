@@ -10,7 +10,7 @@ import pandas as pd
 
 from ordinate._base.messages import counted
 from ordinate._base.typing import Array
-from ordinate.core.metadata import is_quantity
+from ordinate.core.labels.metadata import is_quantity
 from ordinate.numerics.tables.statistics import TableStats
 from ordinate.reporting.context import ReportContext
 from ordinate.reporting.formatting import MOST_ROWS, TextTable, as_table, joined, number, percent

@@ -13,7 +13,7 @@ from matplotlib.colors import to_hex
 from ordinate._base.typing import Array
 from ordinate.core.axes import axis_title
 from ordinate.core.experiment import OrdinationExperiment
-from ordinate.core.metadata import is_quantity
+from ordinate.core.labels.metadata import is_quantity
 from ordinate.core.provenance.fingerprint import id_keys
 from ordinate.plot._draw import style
 from ordinate.reporting.context import OrdinationView, ReportContext

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from ordinate._base.messages import listing, unknown
-from ordinate.core.ids import as_text
 from ordinate.core.ingest.orientation import letters
 from ordinate.core.ingest.tables import RawTable
+from ordinate.core.labels.ids import as_text
 from ordinate.io.input_file import InputFile
 from ordinate.io.tabular.cells import ids_matching, is_whole, whole_if_possible
 from ordinate.io.tabular.frames import sides

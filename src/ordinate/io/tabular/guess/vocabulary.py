@@ -5,7 +5,7 @@ The words for samples and features are in ``core.ingest.orientation``, since fra
 
 import re
 
-from ordinate.core.metadata import RANKS
+from ordinate.core.labels.metadata import RANKS
 
 # Ids
 

@@ -1,4 +1,4 @@
-"""The registry of file formats, in which an experiment finds its writer. ``io`` fills it."""
+"""The registries that the container asks and higher layers fill: file formats and transforms."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from ordinate._base.registry import Registry
 if TYPE_CHECKING:
     from ordinate.core.arguments import PathName
     from ordinate.core.experiment import OrdinationExperiment
+
 
 # The records are io.format.Format, whose readers are made of what this layer does not know.
 FORMATS: Registry[Any] = Registry("format", "ordinate.io.formats:BUILT_IN")
@@ -30,3 +31,9 @@ def write(experiment: OrdinationExperiment, path: PathName, *, overwrite: bool =
             "a folder for CSV files."
         )
     writers.get(suffix, writers[""]).write(experiment, path, overwrite=overwrite)
+
+
+# The records are preprocessing.transforms.record.Transform, made of what this layer does not know.
+TRANSFORMS: Registry[Any] = Registry(
+    "transform", "ordinate.preprocessing.transforms.registry:BUILT_IN", lambda it: it.also_called
+)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ordinate._base.messages import UnknownName, counted, listing, unknown
 from ordinate._base.typing import Array
-from ordinate.core.ids import align
+from ordinate.core.labels.ids import align
 
 # The feature columns that hold a taxonomy, from the top down.
 RANKS = ("domain", "kingdom", "phylum", "class", "order", "family", "genus", "species", "strain")

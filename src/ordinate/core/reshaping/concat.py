@@ -13,7 +13,7 @@ from ordinate._base.messages import check_choice, counted, listing, log, warn
 from ordinate._base.typing import Matrix
 from ordinate.core.arguments import DataLike
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
-from ordinate.core.ids import as_ids, locate
+from ordinate.core.labels.ids import as_ids, locate
 from ordinate.core.provenance.fingerprint import value_fingerprints
 from ordinate.core.provenance.recording import record_step
 from ordinate.core.storage.state import edit_state, read_state

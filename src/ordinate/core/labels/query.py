@@ -8,7 +8,7 @@ import re
 import pandas as pd
 
 from ordinate._base.messages import UnknownName
-from ordinate.core.metadata import column
+from ordinate.core.labels.metadata import column
 
 # pandas would also call methods and reach attributes.
 _SYNTAX = (

@@ -1,0 +1,1 @@
+"""Ids and metadata: aligning by them, looking them up and querying them."""

@@ -1,0 +1,1 @@
+"""Making new experiments from the samples of others."""
