@@ -39,6 +39,7 @@ from ordinate.inference._shared.distances import (
 from ordinate.inference._shared.results import UNADJUSTED_PHRASE, TestStatistic, describe
 from ordinate.inference._shared.two_sides import has_ids, joint_test, matched, samples_fact
 from ordinate.numerics.pairwise.neighbours import among_distances
+from ordinate.numerics.stats.dispersion import averages
 from ordinate.numerics.stats.f_tests import share_between
 from ordinate.numerics.stats.pair_sums import Batched, first_twins, product_sums, ranks
 
@@ -135,13 +136,19 @@ def mantel(
         values = {name: _standardised(side, name, method) for name, side in sides.items()}
         return _correlation(len(sides["a"].ids), isinstance(design, Neighbourhoods), **values)
 
+    def between_units(kept: Array) -> Batched:
+        """Only the side that moves needs units of one size. The others keep all that they know."""
+        units = design.strata("units")
+        fixed = {name: _by_units(it, units) for name, it in sides.items() if name != "a"}
+        return correlation(
+            {name: it.aligned_to(it.samples[kept]) for name, it in (sides | fixed).items()}
+        )
+
     outcome, scheme = joint_test(
         design,
         (twins[0], twins[1]),
         correlation(sides),
-        lambda kept: correlation(
-            {name: it.aligned_to(it.samples[kept]) for name, it in sides.items()}
-        ),
+        between_units,
         lambda codes: np.array([share_between(sides[name].condensed ** 2, codes) for name in "ab"]),
     )
     kind = f"{'partial ' * (partial is not None)}{method.title()} correlation, one-sided"
@@ -191,6 +198,17 @@ def _is_square(data: object) -> bool:
     if isinstance(data, pd.DataFrame) and not isinstance(data.columns, pd.RangeIndex):
         return set(map(str, data.index)) == set(map(str, data.columns))
     return looks_like_distances(as_table(data))
+
+
+def _by_units(distances: Distances, units: Array) -> Distances:
+    """Each distance replaced by the mean of those that join the same two units."""
+    from scipy.spatial.distance import squareform
+
+    sizes = np.bincount(units)
+    means = averages(averages(distances.to_square(), units).T, units)
+    means[np.diag_indices_from(means)] *= sizes / np.maximum(sizes - 1, 1)  # without the zeros
+    condensed = squareform(means[np.ix_(units, units)], checks=False)
+    return Distances.from_condensed(condensed, distances.samples, distances.metric, {})
 
 
 def _standardised(distances: Distances, name: str, method: str) -> Array:
