@@ -13,10 +13,7 @@ from anndata import AnnData
 
 from ordinate._base.messages import counted, listing, warn
 from ordinate._base.typing import Array
-from ordinate.core.arguments import (
-    Formula,
-    NewSamples,
-)
+from ordinate.core.arguments import Formula, NewSamples
 from ordinate.core.distances import is_distances
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
 from ordinate.core.labels.ids import as_text

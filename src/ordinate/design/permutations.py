@@ -12,10 +12,7 @@ import pandas as pd
 
 from ordinate._base.messages import check_count, counted, listing
 from ordinate._base.typing import Array
-from ordinate.core.arguments import (
-    ColumnLike,
-    PermutationsLike,
-)
+from ordinate.core.arguments import ColumnLike, PermutationsLike
 from ordinate.core.labels.metadata import column_or_values, is_quantity
 from ordinate.design.formula import Variable
 from ordinate.design.model import Conditions

@@ -37,10 +37,7 @@ from ordinate.preprocessing.checks import (
 )
 from ordinate.preprocessing.mixed_types import category_types, with_categories
 from ordinate.preprocessing.pipeline import TableInput, unused_columns
-from ordinate.preprocessing.transforms.apply import (
-    fit_transform,
-    repeat_transform,
-)
+from ordinate.preprocessing.transforms.apply import fit_transform, repeat_transform
 from ordinate.preprocessing.transforms.record import Steps, check_options
 
 DEFAULT_METRIC = "bray"

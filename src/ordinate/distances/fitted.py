@@ -10,10 +10,7 @@ from ordinate.core.arguments import NewSamples
 from ordinate.core.distances import Distances, as_distances, is_distances
 from ordinate.core.labels.ids import as_ids, locate
 from ordinate.core.ordination import Ordination
-from ordinate.distances.compute import (
-    measure,
-    measure_across,
-)
+from ordinate.distances.compute import measure, measure_across
 from ordinate.numerics.tables.blocks import by_rows, load, scale_columns, scale_rows, to_dense
 from ordinate.preprocessing.checks import Table, refuse_cells
 from ordinate.preprocessing.fitted import fitted_table, prepare_new

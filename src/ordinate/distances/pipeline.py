@@ -12,23 +12,14 @@ import pandas as pd
 
 from ordinate._base.memory import require_memory
 from ordinate._base.messages import listing, unknown, warn
-from ordinate.core.arguments import (
-    DataOrDistances,
-    DistanceSpec,
-    FeatureChoice,
-    TransformSpec,
-)
+from ordinate.core.arguments import DataOrDistances, DistanceSpec, FeatureChoice, TransformSpec
 from ordinate.core.distances import Distances, as_distances, is_distances
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
 from ordinate.core.ordination import Ordination
 from ordinate.core.provenance.inputs import TestedInput
 from ordinate.core.results import Details
 from ordinate.design.matrix import complete_samples
-from ordinate.distances.compute import (
-    DEFAULT_METRIC,
-    experiment_for,
-    prepare_and_measure,
-)
+from ordinate.distances.compute import DEFAULT_METRIC, experiment_for, prepare_and_measure
 from ordinate.distances.fitted import fitted_distances
 from ordinate.distances.record import METRICS
 from ordinate.numerics.linalg.weighted_averages import feature_positions
@@ -86,8 +77,8 @@ class DistanceInput:
             ready_made = _carried_by(data)
             if distance is not None and not _is_named(ready_made.distances, distance):
                 raise ValueError(
-                    f"The data already has its distances ({ready_made.distances.metric}), so distance= "
-                    "cannot choose others. Leave it out, or pass the table or experiment."
+                    f"The data already has its distances ({ready_made.distances.metric}), so "
+                    "distance= cannot choose others. Leave it out, or pass the table or experiment."
                 )
             check_size(len(ready_made.distances.ids))
             return ready_made._complete(formulas, missing)

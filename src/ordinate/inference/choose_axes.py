@@ -10,17 +10,11 @@ import pandas as pd
 
 from ordinate._base.messages import NotDefined, check_count, counted
 from ordinate._base.typing import Array
-from ordinate.core.arguments import (
-    OrdinationLike,
-)
+from ordinate.core.arguments import OrdinationLike
 from ordinate.core.experiment import as_ordination
 from ordinate.core.ordination import Ordination
 from ordinate.core.results import axis_names
-from ordinate.core.test_result import (
-    About,
-    TestKind,
-    TestResult,
-)
+from ordinate.core.test_result import About, TestKind, TestResult
 from ordinate.inference._shared.refit import describe_axes, pca_problem
 from ordinate.numerics.linalg.svd import decompose
 from ordinate.numerics.stats.axes import shuffled_shares

@@ -25,12 +25,7 @@ from ordinate.core.arguments import (
 from ordinate.core.distances import is_distances
 from ordinate.core.method import METHODS
 from ordinate.core.provenance.history import Step, recordable
-from ordinate.core.test_result import (
-    About,
-    TestKind,
-    TestResult,
-    in_words,
-)
+from ordinate.core.test_result import About, TestKind, TestResult, in_words
 from ordinate.design.matrix import design, formula_columns
 from ordinate.distances.pipeline import DistanceInput
 from ordinate.methods import ca

@@ -21,9 +21,7 @@ from ordinate.core.arguments import (
 )
 from ordinate.core.labels.metadata import is_quantity
 from ordinate.core.ordination import Ordination
-from ordinate.core.test_result import (
-    TestKind,
-)
+from ordinate.core.test_result import TestKind
 from ordinate.design import matrix
 from ordinate.design.matrix import Design, Term
 from ordinate.design.model import Conditions, Model

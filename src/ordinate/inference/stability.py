@@ -11,17 +11,11 @@ import pandas as pd
 from ordinate._base.memory import require_memory
 from ordinate._base.messages import check_count, counted
 from ordinate._base.typing import Array
-from ordinate.core.arguments import (
-    OrdinationLike,
-)
+from ordinate.core.arguments import OrdinationLike
 from ordinate.core.experiment import as_ordination
 from ordinate.core.ordination import Ordination
 from ordinate.core.results import axis_names
-from ordinate.core.test_result import (
-    About,
-    TestKind,
-    TestResult,
-)
+from ordinate.core.test_result import About, TestKind, TestResult
 from ordinate.inference._shared.refit import describe_axes, pca_problem
 from ordinate.inference.choose_axes import span_title, subspaces
 from ordinate.numerics.linalg.svd import MOST_AXES, decompose

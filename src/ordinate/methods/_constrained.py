@@ -8,10 +8,7 @@ import pandas as pd
 from ordinate._base.messages import check_count
 from ordinate._base.threads import single_blas_thread
 from ordinate._base.typing import Array
-from ordinate.core.arguments import (
-    NewSamples,
-    PermutationsLike,
-)
+from ordinate.core.arguments import NewSamples, PermutationsLike
 from ordinate.core.ordination import Ordination
 from ordinate.core.results import Details, axis_names
 from ordinate.design.matrix import apply_coding, can_code

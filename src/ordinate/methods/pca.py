@@ -7,14 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from ordinate._base.messages import (
-    check_choice,
-    check_count,
-    check_flags,
-    counted,
-    listing,
-    warn,
-)
+from ordinate._base.messages import check_choice, check_count, check_flags, counted, listing, warn
 from ordinate._base.typing import Array
 from ordinate.core.arguments import (
     ColumnLike,
@@ -29,12 +22,7 @@ from ordinate.core.method import Method
 from ordinate.core.ordination import Ordination
 from ordinate.core.results import Details, store
 from ordinate.design.model import Conditions, new_metadata, partial_out, read_conditions
-from ordinate.methods._linear import (
-    check_fit,
-    correlations,
-    describe_table,
-    positions,
-)
+from ordinate.methods._linear import check_fit, correlations, describe_table, positions
 from ordinate.numerics.linalg.imputation import impute
 from ordinate.numerics.linalg.svd import decompose
 from ordinate.numerics.linalg.weighted_table import weighted_table

@@ -6,13 +6,7 @@ from typing import Literal
 
 import pandas as pd
 
-from ordinate.core.arguments import (
-    DataLike,
-    FeatureChoice,
-    Formula,
-    NewSamples,
-    TransformSpec,
-)
+from ordinate.core.arguments import DataLike, FeatureChoice, Formula, NewSamples, TransformSpec
 from ordinate.core.method import Method
 from ordinate.core.ordination import Ordination
 from ordinate.core.results import Details, store
@@ -24,10 +18,7 @@ from ordinate.methods._constrained import (
     describe_fit,
     residualise,
 )
-from ordinate.methods._linear import (
-    checked_variances,
-    positions,
-)
+from ordinate.methods._linear import checked_variances, positions
 from ordinate.preprocessing.fitted import prepare_new
 from ordinate.preprocessing.pipeline import TableInput
 

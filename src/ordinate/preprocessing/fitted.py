@@ -22,10 +22,7 @@ from ordinate.numerics.tables.blocks import map_values, rewrite_rows, take
 from ordinate.numerics.tables.statistics import product, row_totals
 from ordinate.preprocessing.checks import Table, labelled, require_finite
 from ordinate.preprocessing.pipeline import screened_fingerprints
-from ordinate.preprocessing.transforms.apply import (
-    Fitted,
-    repeat_transform,
-)
+from ordinate.preprocessing.transforms.apply import Fitted, repeat_transform
 
 
 def prepare_new(ordination: Ordination, new: NewSamples, *, check: bool = True) -> Table:

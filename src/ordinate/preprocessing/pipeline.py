@@ -39,12 +39,7 @@ from ordinate.numerics.tables.statistics import table_stats
 from ordinate.preprocessing.checks import Table, labelled, require_finite
 from ordinate.preprocessing.filter import most_variable_columns
 from ordinate.preprocessing.mixed_types import category_types
-from ordinate.preprocessing.transforms.apply import (
-    Fitted,
-    Steps,
-    fit_transform,
-    parse,
-)
+from ordinate.preprocessing.transforms.apply import Fitted, Steps, fit_transform, parse
 
 Formulas: TypeAlias = Mapping[str, Formula | None]  # by the names of their options
 

@@ -9,10 +9,7 @@ import numpy as np
 from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.ordination import Ordination
 from ordinate.core.provenance.inputs import TestedInput, assay_fingerprint, distances_fingerprint
-from ordinate.core.test_result import (
-    MEASURING,
-    About,
-)
+from ordinate.core.test_result import MEASURING, About
 from ordinate.distances.fitted import fitted_distances
 from ordinate.distances.record import METRICS
 from ordinate.reporting.context import ReportContext, has_table, is_whole, require_current

@@ -22,10 +22,7 @@ from ordinate.core.arguments import (
 from ordinate.core.distances import Distances, is_distances
 from ordinate.core.labels.metadata import column
 from ordinate.core.ordination import Ordination
-from ordinate.core.test_result import (
-    About,
-    TestKind,
-)
+from ordinate.core.test_result import About, TestKind
 from ordinate.design.matrix import formula_columns
 from ordinate.design.permutations import PermutationDesign
 from ordinate.design.schemes import Scheme

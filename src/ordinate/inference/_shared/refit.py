@@ -10,10 +10,7 @@ from ordinate._base.typing import Array
 from ordinate.core.method import Method
 from ordinate.core.ordination import Ordination
 from ordinate.core.provenance.inputs import TestedInput
-from ordinate.core.test_result import (
-    About,
-    TestKind,
-)
+from ordinate.core.test_result import About, TestKind
 from ordinate.design.model import Conditions
 from ordinate.numerics.stats.axes import PcaProblem
 from ordinate.numerics.tables.blocks import by_rows, load

@@ -12,11 +12,7 @@ import pandas as pd
 from ordinate._base.messages import listing
 from ordinate._base.typing import Array
 from ordinate.core.provenance.inputs import TestedInput
-from ordinate.core.test_result import (
-    About,
-    TestKind,
-    TestResult,
-)
+from ordinate.core.test_result import About, TestKind, TestResult
 from ordinate.design.permutations import PermutationDesign
 from ordinate.design.schemes import Scheme
 from ordinate.numerics.stats.f_tests import FTest

@@ -6,9 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ordinate.core.ordination import Ordination
-from ordinate.core.test_result import (
-    sides_of,
-)
+from ordinate.core.test_result import sides_of
 from ordinate.distances import titles
 from ordinate.reporting.context import ReportContext
 from ordinate.reporting.formatting import joined

@@ -12,12 +12,7 @@ import pandas as pd
 from ordinate._base.messages import OrdinateWarning
 from ordinate.core.ordination import Ordination
 from ordinate.core.provenance.history import Step
-from ordinate.core.test_result import (
-    MEASURING,
-    PERMUTING,
-    About,
-    TestResult,
-)
+from ordinate.core.test_result import MEASURING, PERMUTING, About, TestResult
 from ordinate.inference.dispersion import DispersionTable, dispersion
 from ordinate.reporting.context import ReportContext
 from ordinate.reporting.formatting import joined, percent
