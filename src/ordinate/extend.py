@@ -15,7 +15,7 @@ from ordinate.core.results import Details, store
 from ordinate.distances.fitted import distances_to_fitted
 from ordinate.distances.pipeline import DistanceInput
 from ordinate.distances.record import METRICS, Metric
-from ordinate.io.format import FORMATS, Content, Format
+from ordinate.io.format import FORMATS, Content, Format, Parts
 from ordinate.io.write import Writer
 from ordinate.numerics.tables.blocks import to_dense
 from ordinate.preprocessing.fitted import prepare_new
@@ -28,6 +28,7 @@ __all__ = [
     "DistanceInput",
     "Format",
     "Method",
+    "Parts",
     "Metric",
     "TableInput",
     "Transform",

@@ -42,6 +42,27 @@ class Content:
             raise ValueError("A format must give tables whose rows and columns both have ids.")
 
 
+@dataclass(frozen=True)
+class Parts:
+    """Several experiments in one file, of which ``od.read`` makes a ``MultiExperiment``.
+
+    Each part says what its ``rows`` are, and calls a sample by the id that all parts share. Parts
+    may cover different samples.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> table = od.extend.as_table(pd.DataFrame({"wren": [4, 2]}, ["wood", "moor"]))
+    >>> birds = od.extend.Content({"counts": table}, rows="samples")
+    >>> list(od.extend.Parts({"birds": birds}).contents)
+    ['birds']
+    """
+
+    contents: dict[str, Content]
+    # The shared metadata by id, or an AnnData without features that holds it and shared results.
+    samples: pd.DataFrame | AnnData | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Format:
     """The record of a file format. Its functions take options of their own by ``source.option``.
@@ -69,7 +90,7 @@ class Format:
     title: str  # what messages, reports and the provenance call it
     # Whether a file or folder is of this format, by its content. It is asked of every kind.
     recognises: Callable[[InputFile], bool]
-    read: Callable[[InputFile], Content] | None = None
+    read: Callable[[InputFile], Content | Parts] | None = None
     read_metadata: Callable[[InputFile], Records] | None = None
     read_distances: Callable[[InputFile], pd.DataFrame] | None = None  # square, labelled by id
     writers: tuple[Writer, ...] = ()  # one for each suffix
