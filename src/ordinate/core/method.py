@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from ordinate._base.registry import Registry
 
@@ -14,6 +14,20 @@ if TYPE_CHECKING:
 
     from ordinate.core.arguments import NewSamples
     from ordinate.core.ordination import Ordination
+
+Unit: TypeAlias = Literal["variance", "inertia", "sum of squares"]
+
+# What stands for the method of coordinates that another program computed.
+OUTSIDE = "outside"
+# The title, full name and eigenvalues' unit of the usual outside methods.
+_KNOWN: dict[str, tuple[str, str, Unit]] = {
+    "umap": ("UMAP", "uniform manifold approximation and projection", "variance"),
+    "tsne": ("t-SNE", "t-distributed stochastic neighbour embedding", "variance"),
+    "diffmap": ("diffusion map", "a diffusion map", "variance"),
+    "pca": ("PCA", "principal component analysis", "variance"),
+    "pcoa": ("PCoA", "principal coordinates analysis", "sum of squares"),
+    "ca": ("CA", "correspondence analysis", "inertia"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +58,7 @@ class Method:
     project: Callable[[Ordination, NewSamples], pd.DataFrame] | None = None
 
     analyses: Literal["table", "distances"] = "table"
-    eigenvalues: Literal["variance", "inertia", "sum of squares"] | None = None  # their unit
+    eigenvalues: Unit | None = None
     # Features are directions, which are drawn as arrows, or places among the samples.
     features: Literal["arrows", "points"] | None = None
     has_loadings: bool = False
@@ -52,6 +66,7 @@ class Method:
     is_constrained: bool = False
     has_stress: bool = False
     takes_weights: bool = False
+    is_outside: bool = False  # only coordinates, from another program: no table stands behind them
     scanpy_can_repeat: bool = False  # whether sc.tl.ingest can, for a fit with the plainest options
     # How an option reads in a sentence: a template for its value, or a phrase for each choice.
     phrases: Mapping[str, str | Mapping[object, str]] = field(default_factory=dict)
@@ -64,7 +79,12 @@ class Method:
         averages. scanpy keeps only part of a PCA. A method that is not installed has only scores.
         """
         name = fit.attrs["method"]
-        method = METHODS.get(name) or cls(name=name, title=name.upper(), full_name=name)
+        if name == OUTSIDE:
+            unknown = "embedding", "an embedding", "variance"
+            title, full, unit = _KNOWN.get(fit.attrs["title"].lower().replace("-", ""), unknown)
+            method = cls(name=name, title=title, full_name=full, eigenvalues=unit, is_outside=True)
+        else:
+            method = METHODS.get(name) or cls(name=name, title=name.upper(), full_name=name)
         if "fitted_by" in fit.attrs:
             method = replace(method, fit=None, project=None, takes_weights=False)
         if method.eigenvalues and "eigenvalues" not in fit.variables:

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ordinate._base.messages import listing, unknown
+from ordinate._base.messages import listing, unknown, warn
 from ordinate._base.typing import Array
+from ordinate.core.ingest.coordinates import Coordinates, CoordinatesLike
 from ordinate.core.labels.ids import locate
 from ordinate.core.labels.metadata import columns_behind
 from ordinate.core.ordination import Ordination
@@ -18,7 +19,7 @@ from ordinate.core.provenance.fingerprint import row_fingerprints
 from ordinate.core.provenance.history import recordable
 from ordinate.core.provenance.recording import record_assignment, record_step
 from ordinate.core.storage import slots
-from ordinate.core.storage.state import edit_state
+from ordinate.core.storage.state import check_name, edit_state
 
 if TYPE_CHECKING:
     from ordinate.core.experiment import OrdinationExperiment
@@ -48,11 +49,11 @@ class Ordinations(MutableMapping[str, Ordination]):
             raise unknown("ordination", name, self)
         return Ordination(slots.read(self._experiment.adata, name), self._experiment, name)
 
-    def __setitem__(self, name: str, ordination: Ordination) -> None:
+    def __setitem__(self, name: str, ordination: Ordination | CoordinatesLike) -> None:
         if not isinstance(ordination, Ordination):
-            raise ValueError(
-                f"Only an Ordination can be stored, not a {type(ordination).__name__}."
-            )
+            store_coordinates(self._experiment, name, ordination)
+            record_step(self._experiment, "store_ordination", {"name": name, "ordination": ordination})
+            return
         ids = self._experiment.samples.index
         if ordination.experiment.adata is not self._experiment.adata:
             locate(ids, ordination.experiment.samples.index, "sample", "the ordination")
@@ -87,6 +88,15 @@ class Ordinations(MutableMapping[str, Ordination]):
                     f"{name!r} is not one ordination: its rows are not all from the same fit, as "
                     "after anndata.concat. Refit it."
                 )
+
+
+def store_coordinates(experiment: OrdinationExperiment, name: str, given: CoordinatesLike) -> None:
+    """Store outside coordinates by id. The caller records the step."""
+    check_name(name, "an ordination")
+    dataset = Coordinates.of(given).dataset(name, experiment.samples.index)
+    if left_out := dataset.attrs.get("left_out"):
+        warn(f"{name!r} leaves out {left_out}.")
+    slots.write(experiment.adata, name, dataset)
 
 
 def axis_names(prefix: str, count: int) -> list[str]:
