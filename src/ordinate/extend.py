@@ -9,6 +9,7 @@ from __future__ import annotations
 from typing import Any
 
 from ordinate._base.registry import Registry
+from ordinate.core.ingest.coordinates import Coordinates
 from ordinate.core.ingest.tables import as_table
 from ordinate.core.method import METHODS, Method
 from ordinate.core.results import Details, store
@@ -24,6 +25,7 @@ from ordinate.preprocessing.transforms.record import TRANSFORMS, Transform
 
 __all__ = [
     "Content",
+    "Coordinates",
     "Details",
     "DistanceInput",
     "Format",

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from ordinate.core import registries
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from anndata import AnnData
 
     from ordinate._base.registry import Registry
+    from ordinate.core.ingest.coordinates import Coordinates
     from ordinate.core.ingest.orientation import Rows
     from ordinate.core.ingest.tables import RawTable
     from ordinate.io.input_file import InputFile
@@ -35,6 +36,8 @@ class Content:
     assays: dict[str, RawTable] | AnnData
     rows: Rows | None = None  # if the format fixes it
     free_form: bool = False  # totals and annotations may lie among the numbers
+    # Ordinations that the file holds, by name: samples x axes, labelled by id.
+    coordinates: Mapping[str, pd.DataFrame | Coordinates] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         tables: dict[str, RawTable] = self.assays if isinstance(self.assays, dict) else {}

@@ -12,13 +12,14 @@ from typing import Any, Literal, TypeAlias, TypeVar
 import pandas as pd
 from anndata import AnnData
 
-from ordinate._base.messages import check_choice, listing
+from ordinate._base.messages import check_choice, listing, warn
 from ordinate.core.arguments import PathName
 from ordinate.core.distances import Distances
 from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.ingest.align import check_metadata
 from ordinate.core.ingest.orientation import Rows
 from ordinate.core.provenance.recording import record_origin
+from ordinate.core.results import store_coordinates
 from ordinate.io import formats, input_file, orient
 from ordinate.io.format import Format
 from ordinate.io.input_file import InputFile, Unreadable, open_input, sha256
@@ -273,6 +274,11 @@ def _read(
         )
     except ValueError as error:
         raise source.error(str(error)) from None
+    for key, coordinates in content.coordinates.items():
+        try:
+            store_coordinates(experiment, key, coordinates)
+        except ValueError as error:  # the table is still worth having
+            warn(f"The ordination {key!r} is left out. {error}")
     return Reading(experiment, name, source.dialect, rows, reason, source.set_aside)
 
 
