@@ -8,6 +8,7 @@ from .core.experiment import OrdinationExperiment as OrdinationExperiment
 from .core.ordination import Ordination as Ordination
 from .core.reshaping.concat import concat as concat
 from .core.test_result import TestResult as TestResult
+from .core.tree import Tree as Tree
 from .distances.compute import distance as distance
 from .inference._shared.results import AnovaTable as AnovaTable
 from .inference._shared.results import TestStatistic as TestStatistic

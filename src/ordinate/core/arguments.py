@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ordinate.core.distances import Distances
     from ordinate.core.experiment import OrdinationExperiment
     from ordinate.core.ordination import Ordination
+    from ordinate.core.tree import Tree
 
 
 class DaskArray(Protocol):
@@ -33,6 +34,12 @@ class DistanceMatrix(Protocol):
     def redundant_form(self) -> Array: ...
 
 
+class TreeNode(Protocol):
+    """scikit-bio's."""
+
+    def postorder(self, include_self: bool = True) -> Iterable[Any]: ...
+
+
 PathName: TypeAlias = str | PathLike[str]
 
 # Data
@@ -46,6 +53,7 @@ DataOrDistances: TypeAlias = "DataLike | DistancesLike | Ordination"
 # An experiment stands for its only ordination, or for the one that name= picks.
 OrdinationLike: TypeAlias = "Ordination | OrdinationExperiment | AnnData"
 NewSamples: TypeAlias = "DataLike | DistancesLike | pd.Series"
+TreeLike: TypeAlias = "PathName | Tree | TreeNode"  # a str may also be Newick text
 
 # Metadata
 Formula: TypeAlias = str | Sequence[str] | pd.Index

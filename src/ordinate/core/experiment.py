@@ -13,7 +13,14 @@ from anndata import AnnData
 from ordinate._base.messages import check_choice
 from ordinate._base.typing import Array, Matrix
 from ordinate.core import display, registries
-from ordinate.core.arguments import DataOrDistances, OrdinationLike, PathName, Selector, TableLike
+from ordinate.core.arguments import (
+    DataOrDistances,
+    OrdinationLike,
+    PathName,
+    Selector,
+    TableLike,
+    TreeLike,
+)
 from ordinate.core.assays import Assays
 from ordinate.core.distances import StoredDistances, as_distances, is_distances
 from ordinate.core.ingest.align import assemble, check_metadata, joined, orient
@@ -29,6 +36,8 @@ from ordinate.core.provenance.recording import record_derivation, record_step
 from ordinate.core.results import Ordinations
 from ordinate.core.storage import slots
 from ordinate.core.storage.state import HISTORY_KEY, check_name, edit_state, read_state
+from ordinate.core.storage.tree import assign_tree, carry_tree, tree_of
+from ordinate.core.tree import Tree
 from ordinate.numerics.tables.blocks import to_dense
 from ordinate.numerics.tables.statistics import summarise_columns, summarise_rows
 
@@ -45,6 +54,8 @@ class OrdinationExperiment:
         name. Text columns become metadata. An AnnData is wrapped as it is, and stays live.
     samples, features
         Metadata, aligned by id. Only a table without labels is matched by position.
+    tree
+        The features' phylogeny: a path, Newick text or a scikit-bio ``TreeNode``.
     rows
         What the table's rows are. By default: the side whose ids match the metadata, else what a
         header such as ``gene`` says, else samples.
@@ -69,6 +80,7 @@ class OrdinationExperiment:
         samples: pd.DataFrame | None = None,
         features: pd.DataFrame | None = None,
         *,
+        tree: TreeLike | None = None,
         rows: Rows | None = None,
         join: Literal["strict", "inner"] = "strict",
         copy: bool = True,
@@ -77,6 +89,8 @@ class OrdinationExperiment:
         if isinstance(table, AnnData):
             check_choice("rows", rows, ("samples", None))
             self._hold(_with_metadata(table, samples, features, join))
+            if tree is not None:
+                self.tree = tree
             return
         assays = dict(table) if isinstance(table, Mapping) else {"X": table}
         if not assays:
@@ -91,6 +105,8 @@ class OrdinationExperiment:
             state.first_assay = state.default_assay = first
         for name in others:
             self.assays[name] = tables[name]
+        if tree is not None:
+            self.tree = tree
 
     @property
     def adata(self) -> AnnData:
@@ -165,6 +181,26 @@ class OrdinationExperiment:
     def assays(self) -> Assays:
         """The tables by name."""
         return Assays(self.adata)
+
+    @property
+    def tree(self) -> Tree | None:
+        """The features' phylogeny, without the tips that are not features.
+
+        Assign the path of a Newick or ``.qza`` file, Newick text, a scikit-bio ``TreeNode`` or
+        ``None``. Every feature needs a tip. The root stays where it is, whatever features go.
+
+        Examples
+        --------
+        >>> exp = od.datasets.dune()[:, ["Poaprat", "Poatriv"]]
+        >>> exp.tree = "((Poaprat:1,Poatriv:2):1,Bellpere:4);"
+        >>> exp[:, "Poatriv"].tree.to_newick()
+        '(Poatriv:3.0);'
+        """
+        return tree_of(self.adata)
+
+    @tree.setter
+    def tree(self, source: TreeLike | None) -> None:
+        assign_tree(self, source)
 
     @property
     def ordinations(self) -> Ordinations:
@@ -330,6 +366,8 @@ def derive(
         frames = _rows(parent.samples, samples), _rows(parent.features, features)
         child = OrdinationExperiment(assays, *frames, rows="samples", copy=False)
         child.adata.uns[HISTORY_KEY] = parent.adata.uns.get(HISTORY_KEY, "")
+        if not isinstance(features, pd.DataFrame):
+            carry_tree(child.adata, parent.adata)
     if samples is not None or assays is not None:
         _remember_levels(child, parent)
     record_derivation(child, parent, call, arguments, **details or {})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from ordinate._base.registry import Registry
@@ -10,10 +11,16 @@ from ordinate._base.registry import Registry
 if TYPE_CHECKING:
     from ordinate.core.arguments import PathName
     from ordinate.core.experiment import OrdinationExperiment
+    from ordinate.core.tree import Tree
 
 
 # The records are io.format.Format, whose readers are made of what this layer does not know.
 FORMATS: Registry[Any] = Registry("format", "ordinate.io.formats:BUILT_IN")
+
+
+def read_tree(path: PathName) -> tuple[Tree, str]:
+    """The tree in a file of any of these formats, and the file's SHA-256."""
+    return resolve_name("ordinate.io.read:read_tree")(path)
 
 
 def write(experiment: OrdinationExperiment, path: PathName, *, overwrite: bool = False) -> None:

@@ -163,7 +163,8 @@ def is_path(source: object) -> TypeGuard[PathName]:
     if not isinstance(source, str):
         return isinstance(source, os.PathLike)
     text = source.strip()
-    return not (text.startswith(("(", "[")) or text.endswith(";")) or os.path.exists(source)
+    looks_like_newick = text.startswith(("(", "[")) or text.endswith(";")
+    return not looks_like_newick or os.path.exists(source)  # noqa: PTH110 (Path fails on long text)
 
 
 def find_tips(tree: Tree, ids: Iterable[object]) -> Array:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ordinate.core.ingest.coordinates import Coordinates
     from ordinate.core.ingest.orientation import Rows
     from ordinate.core.ingest.tables import RawTable
+    from ordinate.core.tree import Tree
     from ordinate.io.input_file import InputFile
     from ordinate.io.tabular.records import Records
     from ordinate.io.write import Writer
@@ -38,6 +39,7 @@ class Content:
     free_form: bool = False  # totals and annotations may lie among the numbers
     # Ordinations that the file holds, by name: samples x axes, labelled by id.
     coordinates: Mapping[str, pd.DataFrame | Coordinates] = field(default_factory=dict)
+    tree: Tree | None = None  # of the features
 
     def __post_init__(self) -> None:
         tables: dict[str, RawTable] = self.assays if isinstance(self.assays, dict) else {}
@@ -96,6 +98,7 @@ class Format:
     read: Callable[[InputFile], Content | Parts] | None = None
     read_metadata: Callable[[InputFile], Records] | None = None
     read_distances: Callable[[InputFile], pd.DataFrame] | None = None  # square, labelled by id
+    read_tree: Callable[[InputFile], Tree] | None = None
     writers: tuple[Writer, ...] = ()  # one for each suffix
 
 

@@ -13,13 +13,15 @@ import pandas as pd
 from anndata import AnnData
 
 from ordinate._base.messages import check_choice, listing, warn
-from ordinate.core.arguments import PathName
+from ordinate.core.arguments import PathName, TreeLike
 from ordinate.core.distances import Distances
 from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.ingest.align import check_metadata
 from ordinate.core.ingest.orientation import Rows
 from ordinate.core.provenance.recording import record_origin
 from ordinate.core.results import store_coordinates
+from ordinate.core.storage.tree import store_tree
+from ordinate.core.tree import Tree
 from ordinate.io import formats, input_file, orient
 from ordinate.io.format import Format
 from ordinate.io.input_file import InputFile, Unreadable, open_input, sha256
@@ -49,6 +51,7 @@ def read(
     *,
     samples: Metadata = None,
     features: Metadata = None,
+    tree: TreeLike | None = None,
     rows: Rows | None = None,
     join: Join = "strict",
     lazy: bool = False,
@@ -65,6 +68,9 @@ def read(
         MZmine, MetaboAnalyst, ``.rds``, ``.RData``, ``.h5ad`` or ``.zarr``.
     samples, features
         Metadata, as files or frames, aligned by id. See ``read_metadata``.
+    tree
+        The features' phylogeny, in place of any in the file: the path of a Newick or ``.qza`` file,
+        Newick text or a scikit-bio ``TreeNode``.
     rows
         What the file's rows are. By default the format says, else the side whose ids match the
         metadata, else a header such as ``sample`` or ``gene``. The shape never decides.
@@ -110,7 +116,7 @@ def read(
     if lazy:
         options["lazy"] = True
     return read_explained(
-        path, samples=samples, features=features, rows=rows, join=join, **options
+        path, samples=samples, features=features, tree=tree, rows=rows, join=join, **options
     ).experiment
 
 
@@ -119,6 +125,7 @@ def read_explained(
     *,
     samples: Metadata = None,
     features: Metadata = None,
+    tree: TreeLike | None = None,
     rows: Rows | None = None,
     join: Join = "strict",
     **options: Any,
@@ -139,6 +146,8 @@ def read_explained(
     details: dict[str, Any] = {"format": reading.format, "orientation": f"{reading.rows} in rows"}
     details |= {"set_aside": reading.set_aside} if reading.set_aside else {}
     record_origin(reading.experiment, "read", arguments, **details, sha256=digests)
+    if tree is not None:
+        reading.experiment.tree = tree
     return reading
 
 
@@ -207,6 +216,12 @@ def read_distances(
         return Distances(square, metadata, join=join)
     except ValueError as error:
         raise source.error(str(error)) from None
+
+
+def read_tree(path: PathName) -> tuple[Tree, str]:
+    """The tree in a file, and the file's SHA-256."""
+    with open_input(path, {}) as source:
+        return _in_its_format(source, "a tree", lambda it: it.read_tree)[1], sha256(path)
 
 
 def _in_its_format(
@@ -279,7 +294,18 @@ def _read(
             store_coordinates(experiment, key, coordinates)
         except ValueError as error:  # the table is still worth having
             warn(f"The ordination {key!r} is left out. {error}")
+    if content.tree is not None:
+        _keep_own_tree(source, experiment, content.tree)
     return Reading(experiment, name, source.dialect, rows, reason, source.set_aside)
+
+
+def _keep_own_tree(source: InputFile, experiment: OrdinationExperiment, tree: Tree) -> None:
+    """A tree that does not fit is no reason to withhold the table that it came with."""
+    try:
+        store_tree(experiment.adata, tree)
+    except ValueError as error:
+        source.note("the tree")
+        warn(f"{source.name} is read without its tree. {error}")
 
 
 def _records(source: InputFile) -> Records:

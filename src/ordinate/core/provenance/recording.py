@@ -14,7 +14,7 @@ import pandas as pd
 from ordinate._base.typing import Matrix
 from ordinate.core.provenance.fingerprint import sequence_fingerprint
 from ordinate.core.provenance.history import Step, recordable
-from ordinate.core.storage.state import HISTORY_KEY
+from ordinate.core.storage.state import HISTORY_KEY, TREE_KEY
 from ordinate.numerics.tables.blocks import is_lazy, stored_values
 
 if TYPE_CHECKING:
@@ -63,6 +63,17 @@ def record_assay(
     if found := _recorded(experiment):
         found[_assay_part(name)] = _of_table(experiment.assays[name])
     _append(experiment, call, arguments, details, fingerprints=found)
+
+
+def record_tree(
+    experiment: OrdinationExperiment, arguments: Mapping[str, object], **details: object
+) -> None:
+    """Add that the tree was assigned or removed."""
+    if found := _recorded(experiment):
+        found["the tree"] = _of_tree(experiment)
+        if not found["the tree"]:
+            del found["the tree"]
+    _append(experiment, "set_tree", arguments, details, fingerprints=found)
 
 
 def record_assignment(experiment: OrdinationExperiment, name: str, ordination: Ordination) -> None:
@@ -126,6 +137,8 @@ def _recorded(experiment: OrdinationExperiment) -> dict[str, str]:
 
 def _fingerprints(experiment: OrdinationExperiment) -> dict[str, str]:
     found = {f"the distances {name!r}": "" for name in experiment.distances}
+    if tree := _of_tree(experiment):
+        found["the tree"] = tree
     for kind, frame in (("sample", experiment.samples), ("feature", experiment.features)):
         rows = frame.iloc[:: len(frame) // _MOST_ROWS + 1]
         found[f"the {kind} ids"] = f"{sequence_fingerprint(np.asarray(rows.index))} of {len(frame)}"
@@ -140,6 +153,11 @@ def _of_column(values: pd.Series) -> str:
         return f"{sequence_fingerprint(np.asarray(array))} {array.dtype}"
     parts = array.codes, np.asarray(array.categories[:_MOST_ROWS])
     return " ".join([*map(sequence_fingerprint, parts), *["ordered"] * bool(array.ordered)])
+
+
+def _of_tree(experiment: OrdinationExperiment) -> str:
+    parts = (it for _, it in sorted(experiment.adata.uns.get(TREE_KEY, {}).items()))
+    return " ".join(sequence_fingerprint(it[:: len(it) // _MOST_ROWS + 1]) for it in parts)
 
 
 def _of_table(table: Matrix) -> str:

@@ -12,6 +12,7 @@ from anndata import AnnData
 
 KEY = "ordinate"
 HISTORY_KEY = "ordinate_history"
+TREE_KEY = "ordinate_tree"
 FORMAT_VERSION = 1
 
 

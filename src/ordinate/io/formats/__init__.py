@@ -13,6 +13,7 @@ from ordinate.io.formats import (
     metaphlan,
     mothur,
     mzmine,
+    newick,
     parquet,
     qiime,
     r,
@@ -24,6 +25,7 @@ from ordinate.io.formats import (
 _CONTAINERS = (
     biom.FORMAT,
     exported.FORMAT,
+    newick.FORMAT,
     parquet.FORMAT,
     qiime.ARTIFACT,
     r.FORMAT,

@@ -7,9 +7,10 @@ import zipfile
 
 import pandas as pd
 
+from ordinate.core.tree import Tree
 from ordinate.io import input_file
 from ordinate.io.format import Content, Format
-from ordinate.io.formats import biom, table
+from ordinate.io.formats import biom, newick, table
 from ordinate.io.input_file import InputFile
 from ordinate.io.tabular.guess.header import Row
 from ordinate.io.tabular.metadata import records_of_sheet
@@ -22,6 +23,7 @@ _USES = {
     "feature-table.biom": "Read it with od.read.",
     "taxonomy.tsv": "Pass it as features=, beside the feature table.",
     "distance-matrix.tsv": "Read it with od.read_distances.",
+    "tree.nwk": "Pass it as tree=, beside the feature table.",
 }
 # QIIME also allows 'id' and 'sampleid', but so does everyone else, who mean NA to be missing.
 _ID_HEADERS = {
@@ -51,6 +53,10 @@ def _read_distances(source: InputFile) -> pd.DataFrame:
     return table.read_distances(_entered(source, "distance-matrix.tsv"))
 
 
+def _read_tree(source: InputFile) -> Tree:
+    return newick.read_tree(_entered(source, "tree.nwk"))
+
+
 def _entered(source: InputFile, wanted: str) -> InputFile:
     members = input_file.members(source)
     description = next(filter(_DESCRIPTION.fullmatch, members))
@@ -59,7 +65,7 @@ def _entered(source: InputFile, wanted: str) -> InputFile:
     kind, folder = stated[1] if stated else "unknown", description.partition("/")[0]
     if f"{folder}/data/{wanted}" not in members:
         uses = [use for name, use in _USES.items() if f"{folder}/data/{name}" in members]
-        remedy = uses[0] if uses else "Only feature tables, taxonomies and distances are read."
+        remedy = uses[0] if uses else "Only tables, taxonomies, trees and distances are read."
         raise source.error(f"This artifact is of type {kind}. {remedy}")
     source.dialect["type"] = kind
     input_file.enter(source, f"{folder}/data/{wanted}")
@@ -102,6 +108,7 @@ ARTIFACT = Format(
     read=_read_table,
     read_metadata=_read_taxonomy,
     read_distances=_read_distances,
+    read_tree=_read_tree,
 )
 METADATA = Format(
     name="qiime_text",
