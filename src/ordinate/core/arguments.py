@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias
 
 import pandas as pd
 import xarray as xr
@@ -56,6 +56,8 @@ NewSamples: TypeAlias = "DataLike | DistancesLike | pd.Series"
 TreeLike: TypeAlias = "PathName | Tree | TreeNode"  # a str may also be Newick text
 
 # Metadata
+# What becomes of ids without a metadata row: an error, left out, or kept with missing values.
+Join: TypeAlias = Literal["strict", "inner", "left"]
 Formula: TypeAlias = str | Sequence[str] | pd.Index
 # A column's name, values labelled by id, or one value for each row.
 ColumnLike: TypeAlias = "str | pd.Series | Mapping[str, Any] | Array | Sequence[Any]"

@@ -8,6 +8,7 @@ from html import escape
 from typing import TYPE_CHECKING, Any
 
 from ordinate._base.messages import counted
+from ordinate.core.labels import notes
 from ordinate.core.registries import TRANSFORMS
 from ordinate.core.storage import slots
 from ordinate.core.storage.state import read_state
@@ -46,6 +47,7 @@ def describe_experiment(experiment: OrdinationExperiment) -> Description:
         "feature columns": _some(experiment.features.columns),
         "ordinations": _some(slots.stored_names(experiment.adata)),
         "distances": _some(experiment.distances),
+        "metadata": _some(experiment.adata.uns.get(notes.KEY, ())),
         "history": " > ".join(step.call for step in experiment.history[-8:]),
     }
     size = f"{counted(n_samples, 'sample')} x {counted(n_features, 'feature')}"

@@ -15,7 +15,7 @@ from numpy.typing import DTypeLike
 from ordinate._base.memory import require_memory
 from ordinate._base.messages import counted, listing, unknown
 from ordinate._base.typing import Array
-from ordinate.core.arguments import DistanceMatrix, DistancesLike
+from ordinate.core.arguments import DistanceMatrix, DistancesLike, Join
 from ordinate.core.ingest.align import check_metadata, joined
 from ordinate.core.labels.ids import as_ids, locate
 from ordinate.core.labels.row_order import RowOrder
@@ -43,6 +43,7 @@ class Distances:
         A name for reprs, plots and reports.
     join
         ``"inner"`` leaves out samples that have no metadata, which are otherwise an error.
+        ``"left"`` keeps them, with missing values.
 
     Attributes
     ----------
@@ -74,7 +75,7 @@ class Distances:
         samples: pd.DataFrame | None = None,
         *,
         metric: str = "given",
-        join: str = "strict",
+        join: Join = "strict",
     ) -> None:
         values, ids = _square_values(square)
         own = None if ids is None else pd.DataFrame(index=ids)

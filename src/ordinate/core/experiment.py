@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sized
 from contextlib import suppress
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from ordinate._base.typing import Array, Matrix
 from ordinate.core import display, registries
 from ordinate.core.arguments import (
     DataOrDistances,
+    Join,
     OrdinationLike,
     PathName,
     Selector,
@@ -26,7 +27,7 @@ from ordinate.core.distances import StoredDistances, as_distances, is_distances
 from ordinate.core.ingest.align import assemble, check_metadata, joined, orient
 from ordinate.core.ingest.orientation import Rows
 from ordinate.core.ingest.tables import as_table
-from ordinate.core.labels import metadata
+from ordinate.core.labels import metadata, notes
 from ordinate.core.labels.ids import as_ids, choose
 from ordinate.core.labels.query import matches
 from ordinate.core.labels.row_order import RowOrder
@@ -60,7 +61,8 @@ class OrdinationExperiment:
         What the table's rows are. By default: the side whose ids match the metadata, else what a
         header such as ``gene`` says, else samples.
     join
-        ``"strict"`` refuses ids that have no metadata. ``"inner"`` keeps the ids in common.
+        ``"strict"`` refuses ids that have no metadata. ``"inner"`` keeps the ids in common, and
+        ``"left"`` keeps all of the table's, with missing values.
     copy
         ``False`` shares the table's memory where it can.
 
@@ -82,7 +84,7 @@ class OrdinationExperiment:
         *,
         tree: TreeLike | None = None,
         rows: Rows | None = None,
-        join: Literal["strict", "inner"] = "strict",
+        join: Join = "strict",
         copy: bool = True,
     ) -> None:
         samples, features = check_metadata(samples, "sample"), check_metadata(features, "feature")
@@ -176,6 +178,23 @@ class OrdinationExperiment:
     @features.setter
     def features(self, frame: pd.DataFrame) -> None:
         self._replace_metadata("feature", "var", frame)
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        """A free dict for notes on the study. It is saved, and copied to derived experiments.
+
+        Examples
+        --------
+        >>> dune = od.datasets.dune()
+        >>> dune.metadata["island"] = "Terschelling"
+        >>> dune[:5].metadata
+        {'island': 'Terschelling'}
+        """
+        return notes.live(self._adata)
+
+    @metadata.setter
+    def metadata(self, values: Mapping[str, Any]) -> None:
+        notes.assign(self._adata, values)
 
     @property
     def assays(self) -> Assays:
@@ -366,6 +385,7 @@ def derive(
         frames = _rows(parent.samples, samples), _rows(parent.features, features)
         child = OrdinationExperiment(assays, *frames, rows="samples", copy=False)
         child.adata.uns[HISTORY_KEY] = parent.adata.uns.get(HISTORY_KEY, "")
+        notes.carry(child.adata, {"": parent.adata})
         if not isinstance(features, pd.DataFrame):
             carry_tree(child.adata, parent.adata)
     if samples is not None or assays is not None:

@@ -7,13 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from os import PathLike, fspath
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, get_args
 
 import pandas as pd
 from anndata import AnnData
 
 from ordinate._base.messages import check_choice, listing, warn
-from ordinate.core.arguments import PathName, TreeLike
+from ordinate.core.arguments import Join, PathName, TreeLike
 from ordinate.core.distances import Distances
 from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.ingest.align import check_metadata
@@ -30,7 +30,6 @@ from ordinate.io.tabular.records import Records
 from ordinate.io.taxonomy import with_ranks
 
 Metadata: TypeAlias = PathName | pd.DataFrame | None
-Join: TypeAlias = Literal["strict", "inner"]
 Found = TypeVar("Found")
 
 
@@ -75,7 +74,8 @@ def read(
         What the file's rows are. By default the format says, else the side whose ids match the
         metadata, else a header such as ``sample`` or ``gene``. The shape never decides.
     join
-        ``"strict"`` refuses ids that have no metadata. ``"inner"`` keeps the ids in common.
+        ``"strict"`` refuses ids that have no metadata. ``"inner"`` keeps the ids in common, and
+        ``"left"`` keeps all of the table's, with missing values.
     lazy
         Leave the assays of an ``.h5ad`` or ``.zarr`` on disk.
 
@@ -194,6 +194,7 @@ def read_distances(
         Metadata, as a file or a frame, aligned by id.
     join
         ``"inner"`` leaves out samples that have no metadata, which are otherwise an error.
+        ``"left"`` keeps them, with missing values.
     **options
         ``sep``, ``decimal``, ``encoding``, ``sheet`` and ``object``, as for ``read``.
 
@@ -255,9 +256,9 @@ def _check_options_used(source: InputFile, title: str) -> None:
 
 
 def _check_join(join: Join, *metadata: Metadata) -> None:
-    check_choice("join", join, ("strict", "inner"))
-    if join == "inner" and all(each is None for each in metadata):
-        raise ValueError("join='inner' has no effect without metadata. Pass samples= too.")
+    check_choice("join", join, get_args(Join))
+    if join != "strict" and all(each is None for each in metadata):
+        raise ValueError(f"join={join!r} has no effect without metadata. Pass samples= too.")
 
 
 def _read(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from anndata import AnnData
 
 from ordinate._base.messages import check_choice, counted, listing, log, warn
 from ordinate._base.typing import Array
+from ordinate.core.arguments import Join
 from ordinate.core.ingest.orientation import Rows, indexed_by_id, is_numbered, settle_rows
 from ordinate.core.ingest.tables import RawTable, looks_like_distances
 from ordinate.core.labels.ids import as_ids, as_text, locate
@@ -65,7 +66,7 @@ def joined(
     own: pd.DataFrame | None, size: int, metadata: pd.DataFrame | None, kind: str, join: str
 ) -> tuple[pd.DataFrame, Array]:
     """A side's own annotations with its metadata beside them, and the positions that are kept."""
-    check_choice("join", join, ("strict", "inner"))
+    check_choice("join", join, get_args(Join))
     kept = np.arange(size)
     if own is None:
         if metadata is not None and len(metadata) != size:
@@ -87,12 +88,19 @@ def joined(
     if join == "inner" or not own.index.isin(metadata.index).any():
         kept = _common(own.index, metadata.index, kind)
         own = own.iloc[kept]
-    remedy = "Correct the ids, or pass join='inner' to keep those in common."
+    known = own.index.isin(metadata.index) if join == "left" else np.ones(len(own), bool)
+    if (bare := own.index[~known]).size:
+        what = counted(bare.size, kind)
+        log.warning("Kept %s without metadata, with missing values: %s.", what, listing(bare))
+        metadata = _nullable(metadata).reindex(metadata.index.append(bare))
+    remedy = (
+        "Correct the ids, or pass join='inner' to keep those in common, or join='left' to keep all."
+    )
     rows = locate(own.index, metadata.index, kind, "the metadata", remedy)
     if (spare := metadata.index.delete(rows)).size:
         what = f"{counted(spare.size, 'row')} of {kind} metadata"
         log.warning("Left out %s that the table lacks: %s.", what, listing(spare))
-    return _side_by_side(own, metadata.iloc[rows].set_axis(own.index), kind), kept
+    return _side_by_side(own, metadata.iloc[rows].set_axis(own.index), known, kind), kept
 
 
 def _common(ids: pd.Index, known: pd.Index, kind: str) -> Array:
@@ -107,17 +115,33 @@ def _common(ids: pd.Index, known: pd.Index, kind: str) -> Array:
     return np.flatnonzero(common)
 
 
-def _side_by_side(own: pd.DataFrame, metadata: pd.DataFrame, kind: str) -> pd.DataFrame:
+def _nullable(metadata: pd.DataFrame) -> pd.DataFrame:
+    """With whole numbers and booleans in the types that stay so beside missing values."""
+    types = {
+        name: it.convert_dtypes().dtype for name, it in metadata.items() if it.dtype.kind in "biu"
+    }
+    return metadata.astype(types)
+
+
+def _side_by_side(
+    own: pd.DataFrame, metadata: pd.DataFrame, known: Array, kind: str
+) -> pd.DataFrame:
+    """``known`` marks the rows that the metadata had."""
     shared = own.columns.intersection(metadata.columns)
     differing = [
-        name for name in shared if not own[name].astype(str).equals(metadata[name].astype(str))
+        name
+        for name in shared
+        if not own[name][known].astype(str).equals(metadata[name][known].astype(str))
     ]
     if differing:
         warn(
             f"The table and its {kind} metadata disagree in {listing(differing)}. The table's "
             "values are kept under names that end in '_table'."
         )
-    own = own.drop(columns=shared.difference(differing))
+    agreeing = shared.difference(differing)
+    if not known.all():  # the table's own column has values for the other rows too
+        metadata = metadata.assign(**{name: own[name] for name in agreeing})
+    own = own.drop(columns=agreeing)
     return pd.concat(
         [own.rename(columns={it: f"{it}_table" for it in differing}), metadata], axis=1
     )

@@ -13,6 +13,7 @@ from ordinate._base.messages import check_choice, counted, listing, log, warn
 from ordinate._base.typing import Matrix
 from ordinate.core.arguments import DataLike
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
+from ordinate.core.labels import notes
 from ordinate.core.labels.ids import as_ids, locate
 from ordinate.core.provenance.fingerprint import value_fingerprints
 from ordinate.core.provenance.recording import record_step
@@ -73,6 +74,7 @@ def concat(
         state.default_assay = defaults.pop() if len(defaults) == 1 else None
     if any(part.ordinations or part.distances for part in parts.values()):
         log.info("Results and distances describe their own experiments, and were not joined.")
+    notes.carry(joined.adata, {key: part.adata for key, part in parts.items()})
     histories = {key: [repr(step) for step in part.history] for key, part in parts.items()}
     arguments = {"experiments": list(parts.values()), "join": join, "label": label}
     record_step(joined, "concat", arguments, parts=histories)

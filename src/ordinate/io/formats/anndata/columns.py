@@ -38,7 +38,7 @@ def make_plain(metadata: pd.DataFrame, as_folders: bool) -> tuple[pd.DataFrame, 
     for key, (name, values) in zip(keys, metadata.items(), strict=True):
         columns[key], note = _plain_column(values)
         if note or key != name:
-            notes[key] = {"name": _tag(name, name), **note}
+            notes[key] = {"name": tag(name, name), **note}
     title = metadata.index.name
     keeps_title = isinstance(title, str) and title not in columns
     keeps_title = keeps_title and _safe_names([*keys, title], as_folders)[-1] == title
@@ -55,7 +55,7 @@ def restore(metadata: pd.DataFrame, notes: Notes) -> pd.DataFrame:
     metadata = metadata.copy()
     for key in metadata.columns.intersection(list(notes)):
         metadata[key] = _restored_column(metadata[key], notes[key])
-    metadata = metadata.rename(columns={key: _untag(note["name"]) for key, note in notes.items()})
+    metadata = metadata.rename(columns={key: untag(note["name"]) for key, note in notes.items()})
     return metadata.rename_axis(notes["_index"]["name"]) if "_index" in notes else metadata
 
 
@@ -147,7 +147,7 @@ def _plain_column(values: pd.Series) -> tuple[Any, dict[str, Any]]:
     meanings = {}
     if pd.api.types.infer_dtype(levels) not in ("string", "empty"):
         meanings = {
-            "values": {key: _tag(it, values.name) for key, it in zip(labels, levels, strict=True)}
+            "values": {key: tag(it, values.name) for key, it in zip(labels, levels, strict=True)}
         }
     return pd.Categorical.from_codes(codes, labels, ordered), {**note, **meanings}
 
@@ -160,7 +160,7 @@ def _restored_column(stored: pd.Series, note: dict[str, Any]) -> pd.Series:
     if "values" in note:
         if not set(levels) <= note["values"].keys():
             return stored
-        levels = [_untag(note["values"][label]) for label in levels]
+        levels = [untag(note["values"][label]) for label in levels]
     if "categories" in note:
         return stored.cat.rename_categories(pd.Index(levels, dtype=note["categories"]))
     if "dtype" not in note:
@@ -172,13 +172,13 @@ def _restored_column(stored: pd.Series, note: dict[str, Any]) -> pd.Series:
     return every.set_axis(stored.index).astype(object if is_old_str else note["dtype"])
 
 
-def _tag(value: Any, column: Any) -> Any:
+def tag(value: Any, column: Any) -> Any:
     """A scalar as JSON holds it: itself, or its type's name and its parts."""
     value = value.item() if isinstance(value, np.number | np.bool_) else value
     if isinstance(value, str | int | float):
         return value
     if isinstance(value, pd.Interval):
-        return ["Interval", _tag(value.left, column), _tag(value.right, column), value.closed]
+        return ["Interval", tag(value.left, column), tag(value.right, column), value.closed]
     if isinstance(value, pd.Period):
         return ["Period", str(value), value.freqstr]
     if type(value).__name__ in _TIMES:
@@ -186,11 +186,11 @@ def _tag(value: Any, column: Any) -> Any:
     raise _unwritable(column, value)
 
 
-def _untag(tagged: Any) -> Any:
+def untag(tagged: Any) -> Any:
     if not isinstance(tagged, list):
         return tagged
     kind, *parts = tagged
-    return {**_TIMES, "Interval": pd.Interval, "Period": pd.Period}[kind](*map(_untag, parts))
+    return {**_TIMES, "Interval": pd.Interval, "Period": pd.Period}[kind](*map(untag, parts))
 
 
 def _unwritable(column: Any, value: Any) -> ValueError:

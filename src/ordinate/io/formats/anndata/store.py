@@ -19,9 +19,10 @@ from scipy import sparse
 
 from ordinate._base.memory import require_memory
 from ordinate._base.typing import Block, Matrix
+from ordinate.core.labels.notes import KEY as METADATA_KEY
 from ordinate.core.storage.state import read_state
 from ordinate.io import hdf5
-from ordinate.io.formats.anndata import columns, zarr_folder
+from ordinate.io.formats.anndata import columns, metadata, zarr_folder
 from ordinate.numerics.tables.blocks import is_lazy, rewrite_rows
 
 _NOTES = "ordinate_columns"
@@ -47,6 +48,8 @@ def save(adata: AnnData, path: Path, *, as_zarr: bool) -> None:
         parts[side], notes[side] = columns.make_plain(getattr(adata, side), as_zarr)
     for slot in (*_ALIGNED, "uns"):
         items = {key: _writable(it) for key, it in getattr(adata, slot).items() if key is not None}
+        if slot == "uns" and (own := items.pop(METADATA_KEY, None)):
+            items[METADATA_KEY], notes["metadata"] = metadata.make_plain(own, as_zarr)
         parts[slot], notes[slot] = columns.with_safe_keys(items, as_zarr)
     raw = None
     if adata.raw is not None:
@@ -91,6 +94,10 @@ def load(path: Path, *, lazy: bool = False) -> AnnData:
         adata.var = columns.restore(adata.var, notes["var"])
         for slot in (*_ALIGNED, "uns"):
             columns.restore_keys(getattr(adata, slot), notes.get(slot, {}))
+        if METADATA_KEY in adata.uns:
+            adata.uns[METADATA_KEY] = metadata.restore(
+                adata.uns[METADATA_KEY], notes.get("metadata")
+            )
         if "raw_var" in notes and (raw := adata.raw) is not None:
             columns.restore_keys(raw.varm, notes["raw_varm"])
             var = columns.restore(raw.var, notes["raw_var"])
