@@ -9,11 +9,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from ordinate._base.messages import log
 from ordinate._base.typing import Array, Block, Matrix
 from ordinate.core.arguments import DataLike
 from ordinate.core.experiment import OrdinationExperiment, as_experiment, derive
 from ordinate.core.labels import metadata
 from ordinate.core.labels.metadata import RANKS
+from ordinate.core.storage.state import TREE_KEY
 from ordinate.numerics.tables.blocks import map_values, rewrite_in_blocks
 from ordinate.preprocessing.checks import labelled, require_non_negative
 
@@ -26,7 +28,8 @@ def aggregate(data: DataLike, by: str, *, assay: str | None = None) -> Ordinatio
     Every sample keeps its total. Taxa are summed by their whole lineage down to the rank, so two
     genera of one name stay apart, as ``Clostridium (Clostridiaceae)``. Features with no value are
     kept under their nearest known rank, as ``Unassigned Lachnospiraceae``. The feature column
-    ``n_features`` says how many went into each. Other assays and results are left behind.
+    ``n_features`` says how many went into each. Other assays, results and the tree are left
+    behind.
 
     Examples
     --------
@@ -50,7 +53,13 @@ def aggregate(data: DataLike, by: str, *, assay: str | None = None) -> Ordinatio
     table = labelled(experiment, assay)
     require_non_negative(table, "Summing features", "Aggregate the counts, then transform them.")
     sums = {assay: _sum_columns(table.values, groups)}
-    details = {"groups": len(sizes), "unassigned": int(lineages[by].isna().sum())}
+    details: dict[str, object] = {
+        "groups": len(sizes),
+        "unassigned": int(lineages[by].isna().sum()),
+    }
+    if TREE_KEY in experiment.adata.uns:
+        details["tree"] = "dropped"
+        log.warning("The tree is dropped: its tips are the features, not their sums by %r.", by)
     arguments = {"by": by, "assay": assay}
     return derive(
         experiment, "aggregate", arguments, features=features, assays=sums, details=details

@@ -18,6 +18,7 @@ from ordinate.core.labels.ids import as_ids, locate
 from ordinate.core.provenance.fingerprint import value_fingerprints
 from ordinate.core.provenance.recording import record_step
 from ordinate.core.storage.state import edit_state, read_state
+from ordinate.core.storage.tree import shared_tree, store_tree
 from ordinate.numerics.tables.blocks import is_lazy, is_sparse, rewrite_rows, take
 
 
@@ -33,6 +34,7 @@ def concat(
     ----------
     experiments
         A list, or a dict by name. They must have the same assays and no sample id in common.
+        Those that have a tree must have the same one.
     join
         Features are aligned by id. ``"strict"`` refuses experiments whose features differ,
         ``"inner"`` keeps those in common, and ``"outer"`` keeps all, filling in zeros.
@@ -67,8 +69,11 @@ def concat(
         keys = [key for key, part in parts.items() for _ in range(len(part))]
         samples[label] = pd.Categorical(keys, list(parts))
     features = _joined_features(parts, join)
+    tree = shared_tree({key: part.adata for key, part in parts.items()}, features.index)
     assays = {name: _stacked(parts.values(), name, features.index) for name in first.assays}
     joined = OrdinationExperiment(assays, samples, features, copy=False)
+    if tree is not None:
+        store_tree(joined.adata, tree)
     with edit_state(joined.adata) as state:
         defaults = {read_state(part.adata).default_assay for part in parts.values()}
         state.default_assay = defaults.pop() if len(defaults) == 1 else None
