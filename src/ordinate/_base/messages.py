@@ -68,7 +68,7 @@ def listing(names: Iterable[Any], most: int = _SHOWN) -> str:
 
 def counted(number: int, noun: str) -> str:
     """``1 sample``, ``2 samples``."""
-    plural = "axes" if noun == "axis" else f"{noun}s"
+    plural = {"axis": "axes", "child": "children"}.get(noun, f"{noun}s")
     return f"{number:,} {noun if number == 1 else plural}"
 
 

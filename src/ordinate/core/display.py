@@ -12,6 +12,7 @@ from ordinate.core.labels import notes
 from ordinate.core.registries import TRANSFORMS
 from ordinate.core.storage import slots
 from ordinate.core.storage.state import read_state
+from ordinate.core.storage.tree import tree_summary
 from ordinate.numerics.tables.blocks import is_lazy, is_sparse
 
 if TYPE_CHECKING:
@@ -45,6 +46,7 @@ def describe_experiment(experiment: OrdinationExperiment) -> Description:
         "sample columns": _some(experiment.samples.columns),
         "features": _some(experiment.features.index, 4),
         "feature columns": _some(experiment.features.columns),
+        "tree": tree_summary(experiment.adata),
         "ordinations": _some(slots.stored_names(experiment.adata)),
         "distances": _some(experiment.distances),
         "metadata": _some(experiment.adata.uns.get(notes.KEY, ())),

@@ -41,7 +41,7 @@ class Tree:
     --------
     >>> tree = od.Tree.read("((a:1,b:2)95:1,c:3);")
     >>> tree
-    Tree: 3 tips, 2 branches at the root
+    Tree: 3 tips, a root with 2 children
     >>> list(tree.tips), tree.parents.tolist()
     (['a', 'b', 'c'], [2, 2, 4, 4, -1])
     >>> tree.to_newick()
@@ -151,8 +151,8 @@ class Tree:
         return node
 
     def __repr__(self) -> str:
-        branches = int((self.parents == len(self.parents) - 1).sum())
-        facts = [counted(len(self.tip_nodes), "tip"), f"{counted(branches, 'branch')} at the root"]
+        children = int((self.parents == len(self.parents) - 1).sum())
+        facts = [counted(len(self.tip_nodes), "tip"), f"a root with {counted(children, 'child')}"]
         if missing := int(np.isnan(self.lengths[:-1]).sum()):
             facts.append(f"{counted(missing, 'branch length')} missing")
         return f"Tree: {', '.join(facts)}"

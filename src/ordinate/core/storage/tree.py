@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 from anndata import AnnData
 
-from ordinate._base.messages import listing
+from ordinate._base.messages import counted, listing
 from ordinate._base.typing import Array
 from ordinate.core import registries
 from ordinate.core.provenance.recording import record_tree
@@ -52,6 +52,16 @@ def tree_of(adata: AnnData) -> Tree | None:
     """The tree whose tips are the features."""
     tree = whole_tree(adata)
     return None if tree is None else _over(tree, adata.var_names)
+
+
+def tree_summary(adata: AnnData) -> str:
+    """For the experiment's repr, which must be quick and must not fail."""
+    if (tree := whole_tree(adata)) is None:
+        return ""
+    if not (lacking := ~adata.var_names.isin(tree.tips)).any():
+        spare = len(tree.tip_nodes) - adata.n_vars
+        return counted(adata.n_vars, "tip") + f", and {spare:,} spare" * bool(spare)
+    return f"out of date: no tip is named {listing(adata.var_names[lacking], 3)}"
 
 
 def store_tree(adata: AnnData, tree: Tree) -> None:
