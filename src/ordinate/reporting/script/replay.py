@@ -45,7 +45,8 @@ def replay(context: ReportContext, tested: Collection[str]) -> Replay:
 def _from_inputs(context: ReportContext, tested: Collection[str]) -> Replay:
     origin, *steps = _since_origin(context)
     edits = _edits(context, tested)
-    if origin.details.get("names_clash"):
+    files = provenance.input_files([origin, *steps])
+    if origin.details.get("names_clash") or len(dict(files)) < len(files):
         raise Unwritable("two of the input files have the same name")
     touched = {step.arguments.get("name") for step in steps if _is_about_an_ordination(step)}
     in_file = set(origin.brought or ()) - touched
@@ -53,10 +54,10 @@ def _from_inputs(context: ReportContext, tested: Collection[str]) -> Replay:
         steps = [step for step in steps if not _is_about_an_ordination(step)]
     steps, fitted = _without_superseded(steps, context)
     needs = f"It starts from od.{origin.call}()."
-    if files := dict.fromkeys(provenance.files_of(origin).values()):
-        needs = f"Run it in a folder that holds {joined(map(repr, files))}."
+    if files:
+        needs = f"Run it in a folder that holds {joined(map(repr, dict(files)))}."
     lines = [_statement(step) for step in (origin, *steps)] + edits
-    start = Replay(needs, lines, [], provenance.input_files([origin]))
+    start = Replay(needs, lines, [], files)
     return _with_ordinations(start, context, fitted, in_file)
 
 
@@ -131,6 +132,9 @@ def _statement(step: Step) -> str:
         if step.call == "read":
             options = dict(step.arguments)
             return statement(Step("read", options), [options.pop("path", None)], "exp")
+        if step.call == "set_tree":
+            given = step.arguments
+            return f"exp.tree = {calls.literal(given.get('path', given.get('newick')))}"
         if step.call in calls.DATASETS:
             return statement(step, (), "exp")
         if step.call in ("transform", "use") or calls.is_method(step.call):

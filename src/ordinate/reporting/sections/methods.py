@@ -56,7 +56,7 @@ def preparation(history: list[Step]) -> Iterator[str]:
     """A sentence for each step that brought in or changed the data."""
     for place, step in enumerate(history):
         # One file that is read after other steps is the saved experiment that holds them.
-        is_reopening = place and len(provenance.files_of(step)) == 1
+        is_reopening = place and step.call == "read" and len(provenance.files_of(step)) == 1
         if not (is_reopening or calls.is_method(step.call) or step.call in _LEAVE_THE_DATA):
             try:
                 yield " ".join(filter(None, [_done(step), _losses(step.details)]))
@@ -222,7 +222,12 @@ def _done(step: Step) -> str:
             return f"Samples were rarefied to {depth} (seed {given['seed']})."
         case "aggregate":
             groups = f"{details['groups']:,} groups"
+            groups += ", and the tree was dropped" * ("tree" in details)
             return f"Features{_in_assay(given)} were summed by {given['by']} into {groups}."
+        case "set_tree":
+            if file := provenance.files_of(step).get("path"):
+                return f"The features' tree was read from {file}."
+            return f"The features' tree was {'supplied' if given['newick'] else 'removed'}."
         case "transform":
             applied = titles.transformation(details["applied"])
             return f"The assay “{given['name']}” was made by {applied}{_in_assay(given, 'of')}."
