@@ -44,7 +44,7 @@ def read_input(path: Path, options: dict[str, Any], seed: int = 0) -> Ordination
 
 
 def input_files(path: Path, options: dict[str, Any]) -> list[Path]:
-    return [path, *(options[key] for key in ("samples", "features") if key in options)]
+    return [path, *(options[key] for key in ("samples", "features", "tree") if key in options)]
 
 
 def _reduced(

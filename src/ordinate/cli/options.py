@@ -75,6 +75,7 @@ TABLE = click.Argument(["path"], metavar="TABLE", type=_FILE)
 READING = [
     option("--samples", "FILE", "Sample metadata, matched by id.", type=_FILE),
     option("--features", "FILE", "Feature metadata or taxonomy, matched by id.", type=_FILE),
+    option("--tree", "FILE", "The features' tree, as Newick or .qza.", type=_FILE),
     choice("--rows", "What the table's rows are, if nothing else tells.", "samples", "features"),
     choice(
         "--join",
