@@ -18,6 +18,7 @@ from ordinate.core.ordination import Ordination
 from ordinate.numerics.tables.blocks import to_dense
 
 ASSAY_PREFIX = "assay_"
+TREE_FILE, TREE_SHEET = "tree.nwk", "tree"
 
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_TEXT, _EXCEL_TITLE = 1_048_576, 16_384, 32_767, 31
 _MOST_WORKBOOK_CELLS = 20_000_000
@@ -26,6 +27,8 @@ _BLOCK_VALUES = 2**22
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 # A signed number, or signs with nothing to work on, as in the genotype +/-.
 _HARMLESS = re.compile(r"[+-]((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|[+\-/]*)")
+# As much Newick as a cell holds, with no space at either end for a reader to trim.
+_CELL_OF_NEWICK = re.compile(r".{1,16000}(?<=\S)(?!\s)", re.DOTALL)
 
 
 def result_tables(ordination: Ordination) -> dict[str, pd.DataFrame]:
@@ -71,7 +74,7 @@ def restored(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def write_folder(experiment: OrdinationExperiment, folder: Path) -> None:
-    """Write every assay, the metadata and every result into an existing folder."""
+    """Write every assay, the metadata, the tree and every result into an existing folder."""
     taken: set[str] = set()
     for name in experiment.assays:
         path = folder / f"{_file_name(ASSAY_PREFIX + name, taken)}.csv"
@@ -79,6 +82,8 @@ def write_folder(experiment: OrdinationExperiment, folder: Path) -> None:
             write_csv(block, path, append=number > 0)
     for name, table in _other_tables(experiment):
         write_csv(table, folder / f"{_file_name(name, taken)}.csv")
+    if (tree := experiment.tree) is not None:
+        (folder / TREE_FILE).write_text(f"{tree.to_newick()}\n", encoding="utf-8")
 
 
 def write_workbook(experiment: OrdinationExperiment, path: Path) -> None:
@@ -102,11 +107,15 @@ def write_workbook(experiment: OrdinationExperiment, path: Path) -> None:
         (ASSAY_PREFIX + name, pd.concat(_assay_blocks(experiment, name)))
         for name in experiment.assays
     ]
+    tables = [*assays, *_other_tables(experiment)]
+    if (tree := experiment.tree) is not None:
+        cells = pd.DataFrame({"newick": _CELL_OF_NEWICK.findall(tree.to_newick())})
+        tables.append((TREE_SHEET, cells.rename_axis("part")))
     taken: set[str] = set()
     packed = io.BytesIO()  # a zip file that meets a full disk can never be closed
     workbook = xlsxwriter.Workbook(packed, {"constant_memory": True, "tmpdir": path.parent})
     try:
-        for name, table in [*assays, *_other_tables(experiment)]:
+        for name, table in tables:
             sheet = workbook.add_worksheet(_file_name(name, taken, _EXCEL_TITLE))
             _fill(sheet, table.T if table.shape[1] >= _EXCEL_COLUMNS else table)
         workbook.close()

@@ -7,11 +7,14 @@ from pathlib import Path
 import pandas as pd
 
 from ordinate._base.messages import listing
+from ordinate.core.ingest.newick import parse
 from ordinate.core.ingest.tables import RawTable
 from ordinate.core.labels.ids import locate
+from ordinate.core.tree import Tree
 from ordinate.io import atomic, export
-from ordinate.io.export import ASSAY_PREFIX, restored
+from ordinate.io.export import ASSAY_PREFIX, TREE_FILE, TREE_SHEET, restored
 from ordinate.io.format import Content, Format
+from ordinate.io.formats import newick
 from ordinate.io.input_file import InputFile
 from ordinate.io.tabular import excel
 from ordinate.io.tabular.frames import sides
@@ -55,9 +58,20 @@ def _content(source: InputFile) -> Content:
     ]
     if source.path.is_dir():
         metadata = [restored(frame) for frame in metadata]
-    if others := [it for it in parts if it not in (ASSAY_PREFIX + assay, "samples", "features")]:
+    taken = (ASSAY_PREFIX + assay, "samples", "features", TREE_SHEET)
+    if others := [it for it in parts if it not in taken]:
         source.note(listing(others))
-    return Content({assay: RawTable(table.values, *metadata)}, "samples")
+    return Content({assay: RawTable(table.values, *metadata)}, "samples", tree=_tree(source))
+
+
+def _tree(source: InputFile) -> Tree | None:
+    if source.path.is_dir():
+        path = source.path / TREE_FILE
+        return newick.read_tree(source.member(path)) if path.is_file() else None
+    if TREE_SHEET not in _parts(source):
+        return None
+    cells = records_of_sheet(_sheet(source, TREE_SHEET), usual_missing=("",), text=["newick"])
+    return Tree(*parse("".join(cells.indexed_by(0)["newick"])))
 
 
 def _parts(source: InputFile) -> list[str]:
