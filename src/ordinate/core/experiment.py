@@ -57,6 +57,9 @@ class OrdinationExperiment:
         Metadata, aligned by id. Only a table without labels is matched by position.
     tree
         The features' phylogeny: a path, Newick text or a scikit-bio ``TreeNode``.
+    kind
+        What the first assay holds, or a dict by assay: ``"reads"`` are counts whose totals are an
+        accident of sequencing. See ``assays.describe``.
     rows
         What the table's rows are. By default: the side whose ids match the metadata, else what a
         header such as ``gene`` says, else samples.
@@ -83,6 +86,7 @@ class OrdinationExperiment:
         features: pd.DataFrame | None = None,
         *,
         tree: TreeLike | None = None,
+        kind: str | Mapping[str, str | None] | None = None,
         rows: Rows | None = None,
         join: Join = "strict",
         copy: bool = True,
@@ -91,6 +95,8 @@ class OrdinationExperiment:
         if isinstance(table, AnnData):
             check_choice("rows", rows, ("samples", None))
             self._hold(_with_metadata(table, samples, features, join))
+            if kind is not None:
+                self.assays.declare(kind)
             if tree is not None:
                 self.tree = tree
             return
@@ -107,6 +113,8 @@ class OrdinationExperiment:
             state.first_assay = state.default_assay = first
         for name in others:
             self.assays[name] = tables[name]
+        if kind is not None:
+            self.assays.declare(kind)
         if tree is not None:
             self.tree = tree
 
@@ -388,6 +396,7 @@ def derive(
         notes.carry(child.adata, {"": parent.adata})
         if not isinstance(features, pd.DataFrame):
             carry_tree(child.adata, parent.adata)
+    child.assays.inherit(parent.assays, sliced=assays is None)
     if samples is not None or assays is not None:
         _remember_levels(child, parent)
     record_derivation(child, parent, call, arguments, **details or {})
@@ -443,6 +452,7 @@ def _with_metadata(
         return adata
     obs, kept_samples = joined(adata.obs, adata.n_obs, samples, "sample", join)
     var, kept_features = joined(adata.var, adata.n_vars, features, "feature", join)
-    adata = adata[kept_samples, kept_features].copy()
+    whole, adata = adata, adata[kept_samples, kept_features].copy()
     adata.obs, adata.var = obs, var
+    Assays(adata).inherit(Assays(whole), sliced=True)
     return adata

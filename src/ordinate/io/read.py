@@ -51,6 +51,7 @@ def read(
     samples: Metadata = None,
     features: Metadata = None,
     tree: TreeLike | None = None,
+    kind: str | dict[str, str | None] | None = None,
     rows: Rows | None = None,
     join: Join = "strict",
     lazy: bool = False,
@@ -70,6 +71,9 @@ def read(
     tree
         The features' phylogeny, in place of any in the file: the path of a Newick or ``.qza`` file,
         Newick text or a scikit-bio ``TreeNode``.
+    kind
+        What the first assay holds, whatever the format says, or a dict by assay: ``"reads"``,
+        ``"proportions"``, ``"presence"``, ``"logs"`` or ``"other"``.
     rows
         What the file's rows are. By default the format says, else the side whose ids match the
         metadata, else a header such as ``sample`` or ``gene``. The shape never decides.
@@ -116,7 +120,14 @@ def read(
     if lazy:
         options["lazy"] = True
     return read_explained(
-        path, samples=samples, features=features, tree=tree, rows=rows, join=join, **options
+        path,
+        samples=samples,
+        features=features,
+        tree=tree,
+        kind=kind,
+        rows=rows,
+        join=join,
+        **options,
     ).experiment
 
 
@@ -126,6 +137,7 @@ def read_explained(
     samples: Metadata = None,
     features: Metadata = None,
     tree: TreeLike | None = None,
+    kind: str | dict[str, str | None] | None = None,
     rows: Rows | None = None,
     join: Join = "strict",
     **options: Any,
@@ -140,7 +152,9 @@ def read_explained(
         hashes = background.map(sha256, hashed)
         reading = _read(source, samples, features, rows, join)
         digests = dict(zip(hashed, hashes, strict=True))
-    given = {"samples": samples, "features": features, "rows": rows}
+    if kind is not None:
+        reading.experiment.assays.declare(kind)
+    given = {"samples": samples, "features": features, "kind": kind, "rows": rows}
     arguments = {"path": path, **{key: it for key, it in given.items() if it is not None}}
     arguments |= ({} if join == "strict" else {"join": join}) | source.options
     details: dict[str, Any] = {"format": reading.format, "orientation": f"{reading.rows} in rows"}
@@ -286,7 +300,13 @@ def _read(
     _check_options_used(source, name)
     try:
         experiment = OrdinationExperiment(
-            assays, sample_frame, feature_frame, rows="samples", join=join, copy=False
+            assays,
+            sample_frame,
+            feature_frame,
+            kind=content.kind,
+            rows="samples",
+            join=join,
+            copy=False,
         )
     except ValueError as error:
         raise source.error(str(error)) from None

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -131,6 +132,17 @@ def read(adata: AnnData, name: str) -> xr.Dataset:
         raise ValueError(
             f"The slots of the ordination {name!r} have been changed or removed. Fit it again."
         ) from error
+
+
+@contextmanager
+def edit_attrs(adata: AnnData, name: str) -> Iterator[dict[str, Any]]:
+    """A stored result's attributes, written back afterwards. One of scanpy's has none."""
+    if not _is_ours(adata, name):
+        yield {}
+        return
+    content = state.decode(adata.uns[name][state.KEY])
+    yield content["attrs"]
+    adata.uns[name] = {**adata.uns[name], state.KEY: state.encode(content)}
 
 
 def note_subsetting(subset: AnnData, whole: AnnData) -> None:

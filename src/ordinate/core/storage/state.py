@@ -13,7 +13,7 @@ from anndata import AnnData
 KEY = "ordinate"
 HISTORY_KEY = "ordinate_history"
 TREE_KEY = "ordinate_tree"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass
@@ -21,6 +21,7 @@ class State:
     first_assay: str = "X"
     default_assay: str | None = "X"  # None from od.transform until exp.use
     assay_order: list[str] = field(default_factory=list)  # files lose the order of keys
+    assays: dict[str, dict[str, Any]] = field(default_factory=dict)  # records; none in format 1
     ordination_order: list[str] = field(default_factory=list)
     distances: dict[str, dict[str, Any]] = field(default_factory=dict)
     levels: dict[str, list[str]] = field(default_factory=dict)  # of columns, before subsetting
@@ -53,6 +54,8 @@ def read_state(adata: AnnData) -> State:
             free += "_"
         if state.default_assay == state.first_assay:
             state.default_assay = free
+        if state.first_assay in state.assays:  # its seal tells of which of the two it is true
+            state.assays[free] = dict(state.assays[state.first_assay])
         state.first_assay = free
     return state
 
