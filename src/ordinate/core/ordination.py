@@ -157,6 +157,7 @@ class Ordination:
     @property
     def singular_values(self) -> pd.Series:
         """The singular values of the table as it was decomposed."""
+        self.require_fit("Finding singular values")
         return np.sqrt(self.eigenvalues * self._attribute("divisor")).rename("singular_value")
 
     @property
@@ -339,11 +340,21 @@ class Ordination:
         dims = ("sample", "feature")
         return ", ".join(filter(None, map(self._shortfall, dims)))
 
+    def require_fit(self, purpose: str) -> None:
+        """Refuse to go on if it is only coordinates from another program."""
+        if (traits := self.traits).is_outside:
+            raise NotDefined(
+                f"{purpose} needs the table or distances behind the {traits.title} {self._name!r}, "
+                f"which has only coordinates from {self._dataset.attrs['fitted_by']}. Start from "
+                "that table or those distances instead."
+            )
+
     def require_whole(self, purpose: str, dims: tuple[str, ...] = ("sample",)) -> None:
         """Refuse to go on if any of these dimensions has been subset since the fit.
 
         The samples are whole only with the metadata that shaped the fit.
         """
+        self.require_fit(purpose)
         for dim in dims:
             if shortfall := self._shortfall(dim):
                 raise ValueError(
@@ -397,6 +408,8 @@ class Ordination:
         check_choice("scaling", scaling, _MOVED)
         if scaling == "samples":
             return 1.0
+        if self.traits.is_outside:  # nothing tells how its program scaled it
+            raise self._lacks("scaling but 'samples'")
         if eigenvalues is None:
             eigenvalues = self._values("eigenvalues", "scaling but 'samples'")
         return eigenvalues ** _MOVED[scaling]
@@ -441,6 +454,9 @@ class Ordination:
 
     def _lacks(self, what: str) -> NotDefined:
         title, what = self.traits.title, what.replace("_", " ")
-        by_scanpy = self._dataset.attrs.get("fitted_by") == "scanpy"
-        remedy = " It was fitted by scanpy; refit it with od.pca." if by_scanpy else ""
+        remedy = ""
+        if program := self._dataset.attrs.get("fitted_by"):
+            remedy = f" It was fitted by {program}; refit it with od.{self.method}."
+            if self.traits.is_outside:
+                remedy = f" It has only coordinates from {program}."
         return NotDefined(f"The {title} {self._name!r} has no {what}.{remedy}")
