@@ -17,3 +17,8 @@ save_table(cbind(mite.env, mite.xy), "mite_samples")
 events <- c("m100", "long", "weight", "high", "m400", "m110", "disc", "pole", "javel", "m1500")
 save_table(setNames(olympic$tab, events), "olympic")
 save_table(data.frame(score = olympic$score, row.names = rownames(olympic$tab)), "olympic_samples")
+
+data(nutrimouse, package = "mixOmics")
+save_table(nutrimouse$gene, "nutrimouse_genes")
+save_table(nutrimouse$lipid, "nutrimouse_lipids")
+save_table(data.frame(diet = nutrimouse$diet, genotype = nutrimouse$genotype), "nutrimouse_samples")
