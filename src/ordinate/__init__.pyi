@@ -5,6 +5,7 @@ from . import weighting as weighting
 from ._base.messages import OrdinateWarning as OrdinateWarning
 from .core.distances import Distances as Distances
 from .core.experiment import OrdinationExperiment as OrdinationExperiment
+from .core.multi.container import MultiExperiment as MultiExperiment
 from .core.ordination import Ordination as Ordination
 from .core.reshaping.concat import concat as concat
 from .core.test_result import TestResult as TestResult

@@ -356,6 +356,10 @@ def as_ordination(ordination: OrdinationLike, name: str | None = None) -> Ordina
     """What an ``ordination`` argument means: a result, or an experiment and a result's name."""
     if isinstance(ordination, OrdinationExperiment | AnnData):
         return as_experiment(ordination).ordinations.resolve(name)
+    from ordinate.core.multi.container import MultiExperiment  # which is made of experiments
+
+    if isinstance(ordination, MultiExperiment):
+        return ordination.ordinations.resolve(name)
     if not isinstance(ordination, Ordination):
         raise ValueError(
             f"This needs an ordination or an experiment that holds one, not a "

@@ -11,6 +11,7 @@ from ordinate._base.registry import Registry
 if TYPE_CHECKING:
     from ordinate.core.arguments import PathName
     from ordinate.core.experiment import OrdinationExperiment
+    from ordinate.core.multi.container import MultiExperiment
     from ordinate.core.tree import Tree
 
 
@@ -23,7 +24,9 @@ def read_tree(path: PathName) -> tuple[Tree, str]:
     return resolve_name("ordinate.io.read:read_tree")(path)
 
 
-def write(experiment: OrdinationExperiment, path: PathName, *, overwrite: bool = False) -> None:
+def write(
+    experiment: OrdinationExperiment | MultiExperiment, path: PathName, *, overwrite: bool = False
+) -> None:
     """Write in the format that the suffix names. ``overwrite`` gives up any single file."""
     path = Path(path).expanduser()
     writers: dict[str, Any] = {}

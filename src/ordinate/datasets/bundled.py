@@ -8,6 +8,7 @@ import pandas as pd
 from pandas import CategoricalDtype
 
 from ordinate.core.experiment import OrdinationExperiment
+from ordinate.core.multi.container import MultiExperiment
 from ordinate.core.provenance.recording import record_origin
 
 # The wheel has the tables beside this file, and a checkout has them at its top.
@@ -116,11 +117,39 @@ def wine() -> OrdinationExperiment:
     return _load("wine", "Forina et al., PARVUS", cultivar=cultivar)
 
 
-def _load(name: str, source: str, **groups: CategoricalDtype) -> OrdinationExperiment:
-    table = pd.read_csv(_FOLDER / f"{name}.csv", index_col=0)
-    samples = pd.read_csv(
-        _FOLDER / f"{name}_samples.csv", index_col=0, dtype=groups, keep_default_na=False
+def nutrimouse() -> MultiExperiment:
+    """Two omics of the livers of 40 mice: 120 ``genes`` and 21 ``lipids``.
+
+    The genes are expression values, and the lipids percentages of the fatty acids. The sample
+    columns are ``diet`` and ``genotype``. From Martin et al. (2007), as mixOmics distributes them.
+
+    Examples
+    --------
+    >>> od.datasets.nutrimouse()["lipids"].shape
+    (40, 21)
+    """
+    samples = _samples(
+        "nutrimouse",
+        diet=CategoricalDtype(["coc", "fish", "lin", "ref", "sun"]),
+        genotype=CategoricalDtype(["wt", "ppar"]),
     )
+    multi = MultiExperiment({it: _table(f"nutrimouse_{it}") for it in ("genes", "lipids")}, samples)
+    for name, part in multi.items():
+        record_origin(part, "datasets.nutrimouse", {}, source="Martin et al. 2007", part=name)
+    return multi
+
+
+def _table(name: str) -> pd.DataFrame:
+    return pd.read_csv(_FOLDER / f"{name}.csv", index_col=0)
+
+
+def _samples(name: str, **groups: CategoricalDtype) -> pd.DataFrame:
+    path = _FOLDER / f"{name}_samples.csv"
+    return pd.read_csv(path, index_col=0, dtype=groups, keep_default_na=False)
+
+
+def _load(name: str, source: str, **groups: CategoricalDtype) -> OrdinationExperiment:
+    table, samples = _table(name), _samples(name, **groups)
     experiment = OrdinationExperiment(table, samples, rows="samples")
     record_origin(experiment, f"datasets.{name}", {}, source=source)
     return experiment

@@ -14,10 +14,11 @@ import h5py
 from ordinate.io.input_file import InputFile
 
 MAGIC = b"\x89HDF\r\n\x1a\n"
+_HEADER_BYTES = 512  # that a format may keep for itself before the magic, as MuData does
 
 
 @contextmanager
-def created(path: Path) -> Iterator[h5py.File]:
+def created(path: Path, header: bytes = b"") -> Iterator[h5py.File]:
     """A new file, for which a full disk is an ``OSError``.
 
     HDF5 crashes the process if a write fails while it empties one of its caches. So data is not
@@ -30,18 +31,22 @@ def created(path: Path) -> Iterator[h5py.File]:
     cache = access.get_mdc_config()
     cache.evictions_enabled = cache.incr_mode = cache.flash_incr_mode = cache.decr_mode = 0
     access.set_mdc_config(cache)
+    creation = h5py.h5p.create(h5py.h5p.FILE_CREATE)
+    creation.set_userblock(_HEADER_BYTES if header else 0)
     try:
-        with h5py.File(h5py.h5f.create(os.fsencode(path), fapl=access)) as file:
+        with h5py.File(h5py.h5f.create(os.fsencode(path), fapl=access, fcpl=creation)) as file:
             yield file
     except RuntimeError as error:
         if not (stated := re.search(r"errno = (\d+)", str(error))):
             raise
         raise OSError(int(stated[1]), os.strerror(int(stated[1]))) from error
+    with path.open("r+b") as start:
+        start.write(header)
 
 
 def top_names(source: InputFile) -> set[str]:
     """The groups and datasets at the root, or none if the file is not HDF5."""
-    if not source.start.startswith(MAGIC):
+    if not any(source.start.startswith(MAGIC, at) for at in (0, _HEADER_BYTES)):
         return set()
     with source.reading_as("HDF5"), h5py.File(source.path) as file:
         return set(file)

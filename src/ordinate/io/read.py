@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike, fspath
 from typing import Any, TypeAlias, TypeVar, get_args
 
@@ -18,12 +18,13 @@ from ordinate.core.distances import Distances
 from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.ingest.align import check_metadata
 from ordinate.core.ingest.orientation import Rows
+from ordinate.core.multi.container import MultiExperiment
 from ordinate.core.provenance.recording import record_origin
 from ordinate.core.results import store_coordinates
 from ordinate.core.storage.tree import store_tree
 from ordinate.core.tree import Tree
 from ordinate.io import formats, input_file, orient
-from ordinate.io.format import Format
+from ordinate.io.format import Content, Format, Parts
 from ordinate.io.input_file import InputFile, Unreadable, open_input, sha256
 from ordinate.io.tabular.frames import sides
 from ordinate.io.tabular.records import Records
@@ -37,7 +38,7 @@ Found = TypeVar("Found")
 class Reading:
     """An experiment, and how it was found in its file."""
 
-    experiment: OrdinationExperiment = field(repr=False)
+    experiment: Any = field(repr=False)  # an OrdinationExperiment or a MultiExperiment
     format: str
     dialect: dict[str, Any]
     rows: Rows
@@ -56,16 +57,17 @@ def read(
     join: Join = "strict",
     lazy: bool = False,
     **options: Any,
-) -> OrdinationExperiment:
+) -> Any:
     """Read a table with its metadata. The format is recognised by content, compressed or not.
 
     A file is read rightly, or refused with the place, the cause and the option that settles it.
+    It gives an ``OrdinationExperiment``, or a ``MultiExperiment`` if it holds several omics.
 
     Parameters
     ----------
     path
         Delimited text, Excel, Parquet, QIIME 2, BIOM, mothur, MetaPhlAn, featureCounts, 10x,
-        MZmine, MetaboAnalyst, ``.rds``, ``.RData``, ``.h5ad`` or ``.zarr``.
+        MZmine, MetaboAnalyst, ``.rds``, ``.RData``, ``.h5ad``, ``.h5mu`` or ``.zarr``.
     samples, features
         Metadata, as files or frames, aligned by id. See ``read_metadata``.
     tree
@@ -101,6 +103,8 @@ def read(
         The columns and rows to leave out, or ``False`` to keep them all.
     long : tuple
         The columns of a long table that hold the sample, the feature and the value.
+    part : str
+        Read only this experiment of several, with all its samples and the shared metadata.
     sheet, object, label, rank, assay : str
         Which part to read: Excel's sheet, R's object, mothur's label, MetaPhlAn's rank, or an
         assay of the folder or workbook that ``write`` made.
@@ -144,7 +148,7 @@ def read_explained(
 ) -> Reading:
     """What ``read`` does, with the decisions that it took."""
     check_choice("rows", rows, ("samples", "features", None))
-    _check_join(join, samples, features)
+    check_choice("join", join, get_args(Join))
     files = [fspath(each) for each in (path, samples, features) if isinstance(each, str | PathLike)]
     # A table is left on disk because it is too large to go through for a hash.
     hashed = files[1:] if options.get("lazy") else files
@@ -152,6 +156,9 @@ def read_explained(
         hashes = background.map(sha256, hashed)
         reading = _read(source, samples, features, rows, join)
         digests = dict(zip(hashed, hashes, strict=True))
+    is_several = isinstance(reading.experiment, MultiExperiment)
+    if is_several and (kind is not None or tree is not None):
+        raise _for_one_part(source, "tree= and kind= describe", reading.experiment)
     if kind is not None:
         reading.experiment.assays.declare(kind)
     given = {"samples": samples, "features": features, "kind": kind, "rows": rows}
@@ -159,6 +166,10 @@ def read_explained(
     arguments |= ({} if join == "strict" else {"join": join}) | source.options
     details: dict[str, Any] = {"format": reading.format, "orientation": f"{reading.rows} in rows"}
     details |= {"set_aside": reading.set_aside} if reading.set_aside else {}
+    if is_several:
+        for name, part in reading.experiment.items():
+            record_origin(part, "read", arguments, **details, sha256=digests, part=name)
+        return reading
     record_origin(reading.experiment, "read", arguments, **details, sha256=digests)
     if tree is not None:
         reading.experiment.tree = tree
@@ -285,6 +296,48 @@ def _read(
         elif isinstance(each, pd.DataFrame):
             source.metadata_ids.append(each.index)
     name, content = _in_its_format(source, "a table", lambda it: it.read)
+    if isinstance(content, Parts):
+        return _read_parts(source, name, content, metadata, rows, join)
+    _check_join(join, samples, features)
+    return _read_content(source, name, content, metadata, rows, join)
+
+
+def _read_parts(
+    source: InputFile, name: str, parts: Parts, metadata: list[Any], rows: Rows | None, join: Join
+) -> Reading:
+    contents, shared = parts.contents, parts.samples
+    if is_one := source.option("part") is not None:
+        chosen = source.choose("part", contents)
+        contents = {chosen: contents[chosen]}
+        shared = shared.obs if isinstance(shared, AnnData) else shared
+    elif metadata[1] is not None:
+        raise _for_one_part(source, "features= describes", contents)
+    readings = {
+        part: _read_content(source, name, content, metadata, rows, join)
+        for part, content in contents.items()
+    }
+    experiments = {part: it.experiment for part, it in readings.items()}
+    samples = _matched(metadata[0], [it.samples.index for it in experiments.values()])
+    try:
+        multi = MultiExperiment._of(experiments, shared, samples, join)
+    except ValueError as error:
+        raise source.error(f"{error} To read one part whole, pass part=.") from None
+    found = OrdinationExperiment(multi[chosen].adata) if is_one else multi
+    return replace(next(iter(readings.values())), experiment=found)
+
+
+def _for_one_part(source: InputFile, what: str, names: Iterable[str]) -> Exception:
+    return source.error(f"It holds {listing(names, 20)}, and {what} one table. Pass part= too.")
+
+
+def _read_content(
+    source: InputFile,
+    name: str,
+    content: Content,
+    metadata: list[Any],
+    rows: Rows | None,
+    join: Join,
+) -> Reading:
     assays = content.assays
     if isinstance(assays, AnnData):
         ids = [assays.obs_names, assays.var_names]

@@ -5,8 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+from ordinate._base.messages import listing
 from ordinate.core.experiment import OrdinationExperiment
+from ordinate.core.multi.container import MultiExperiment
 from ordinate.io import atomic
 
 
@@ -28,13 +31,23 @@ class Writer:
     """
 
     suffix: str  # in lower case, with its dot; empty for loose files in a folder
-    save: Callable[[OrdinationExperiment, Path], None]
+    save: Callable[[Any, Path], None]
     is_folder: bool = False
+    has_parts: bool = False  # it saves a MultiExperiment, and not an OrdinationExperiment
     # What is at the path already, in words, or None if it may be replaced.
     foreign_content: Callable[[Path], str | None] = lambda _: "there already"
 
-    def write(self, experiment: OrdinationExperiment, path: Path, *, overwrite: bool) -> None:
+    def write(
+        self, experiment: OrdinationExperiment | MultiExperiment, path: Path, *, overwrite: bool
+    ) -> None:
         """``overwrite`` gives up a single file, whatever it holds."""
+        if self.has_parts and not isinstance(experiment, MultiExperiment):
+            raise ValueError(f"A {self.suffix} is for a MultiExperiment. Save one table as .h5ad.")
+        if isinstance(experiment, MultiExperiment) and not self.has_parts:
+            raise ValueError(
+                f"{path} can hold one table, and there are {listing(experiment, 20)}. Save them "
+                "all as .h5mu, or choose a part."
+            )
         if self.suffix and path.exists() and path.is_dir() != self.is_folder:
             found, needed = ("folder", "file") if path.is_dir() else ("file", "folder")
             raise ValueError(

@@ -30,8 +30,8 @@ def share_agreed(shared: pd.DataFrame, frames: Mapping[str, pd.DataFrame]) -> No
             shared[name] = first.copy()
     if disputed:
         warn(
-            f"The sample columns {listing(disputed)} do not have the same values in all parts, so "
-            "each part keeps its own."
+            f"The sample columns {listing(disputed)} differ between the parts, or from the shared "
+            "metadata. Each part keeps its own values."
         )
 
 
@@ -57,7 +57,9 @@ def pass_on(
     for part, frame in frames.items():
         for name in changed:
             old, new = (it[name].reindex(frame.index) if name in it else None for it in (then, now))
-            if name in frame and not any(agree(frame[name], it) for it in (old, new) if it is not None):
+            if name in frame and not any(
+                agree(frame[name], it) for it in (old, new) if it is not None
+            ):
                 kept.append(f"{name!r} of {part!r}")
             elif new is not None:
                 frame[name] = new.copy()

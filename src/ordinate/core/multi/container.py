@@ -19,7 +19,8 @@ from ordinate._base.messages import check_choice, counted, listing, unknown, war
 from ordinate.core import display, registries
 from ordinate.core.arguments import PathName, Selector, TableLike
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
-from ordinate.core.ingest.align import check_metadata
+from ordinate.core.ingest.align import check_metadata, joined
+from ordinate.core.labels.ids import as_text
 from ordinate.core.multi import columns, layout
 from ordinate.core.ordination import Ordination
 from ordinate.core.results import Ordinations
@@ -82,7 +83,7 @@ class MultiExperiment:
     def _of(
         cls,
         parts: Mapping[str, OrdinationExperiment],
-        shared: AnnData | None,
+        shared: AnnData | pd.DataFrame | None,
         samples: pd.DataFrame | None = None,
         join: str = "strict",
     ) -> MultiExperiment:
@@ -94,24 +95,27 @@ class MultiExperiment:
     def _assemble(
         self,
         parts: Mapping[str, OrdinationExperiment],
-        shared: AnnData | None,
+        shared: AnnData | pd.DataFrame | None,
         samples: pd.DataFrame | None,
         join: str,
     ) -> None:
+        is_settled = isinstance(shared, AnnData) and KEY in shared.uns  # which columns are shared
         for name in parts:
             check_name(name, "a part")
         ids = _common_samples({name: it.samples.index for name, it in parts.items()}, join)
         parts = {name: _in_order(it, ids) for name, it in parts.items()}
         self._feature_ids = {name: it.features.index for name, it in parts.items()}
-        if shared is None:
+        if not isinstance(shared, AnnData):
+            obs = joined(pd.DataFrame(index=ids), len(ids), shared, "sample", "left")[0]
             var = pd.DataFrame(index=layout.stacked(layout.feature_ids(self._feature_ids)))
-            shared = AnnData(obs=pd.DataFrame(index=ids), var=var)
+            shared = AnnData(obs=obs, var=var)
         self._shared = _in_order(as_experiment(shared), ids)
-        frames, own = {name: it.samples for name, it in parts.items()}, self._shared.samples
-        first = next(iter(frames.values()))
-        for name in first.columns.intersection([] if samples is None else samples.columns):
-            own[name] = first[name].copy()
-        if KEY not in shared.uns:  # in ours, it has been settled what is shared
+        frames = {name: it.samples for name, it in parts.items()}
+        if samples is not None:
+            aligned = next(iter(frames.values())).filter(as_text(samples.columns), axis=1)
+            self._shared = OrdinationExperiment(self._shared.adata, aligned)
+        own = self._shared.samples
+        if not is_settled:
             columns.share_agreed(own, frames)
         with edit_state(self._shared.adata):
             pass
@@ -163,8 +167,7 @@ class MultiExperiment:
         for slot in layout.ALIGNED:
             arrays = layout.arrays_for_mudata(shared, slot, parts)
             _repeat_changes(self._lent.get(slot, {}), arrays, getattr(self._mdata, slot))
-            self._lent[slot] = dict(getattr(self._mdata, slot))
-            self._lent[slot] = {k: v for k, v in self._lent[slot].items() if k not in parts}
+            self._lent[slot] = {key: getattr(self._mdata, slot)[key] for key in arrays}
         return self._mdata
 
     def keys(self) -> list[str]:
@@ -353,6 +356,14 @@ class _SharedOrdinations(Ordinations):
             ordination = self._relabelled(ordination)
         super().__setitem__(name, ordination)
 
+    def resolve(self, name: str | None) -> Ordination:
+        if name is None and not self:
+            raise ValueError(
+                "This MultiExperiment holds no ordination of its own. Choose a part, as in "
+                f"multi[{self._whole.keys()[0]!r}]."
+            )
+        return super().resolve(name)
+
     def _relabelled(self, ordination: Ordination) -> Ordination:
         dataset, source, ids = ordination.dataset, ordination.experiment, self._whole._feature_ids
         if not (dims := [it for it in ("feature", "assay_feature") if it in dataset.indexes]):
@@ -371,9 +382,9 @@ class _SharedOrdinations(Ordinations):
 
 def _copied(data: Any, samples: pd.DataFrame | None, join: Any) -> OrdinationExperiment:
     if isinstance(data, OrdinationExperiment):
-        data = data.samples is not None and data.adata
-    if isinstance(data, AnnData) and samples is None:
-        data = data.copy()  # metadata makes a copy anyway
+        data = data.copy().adata
+    elif isinstance(data, AnnData):
+        data = data.copy()
     return OrdinationExperiment(data, samples, join=join)
 
 
@@ -392,7 +403,9 @@ def _common_samples(ids: Mapping[str, pd.Index], join: str) -> pd.Index:
             f"The parts do not have the same samples: {lacks}. Correct the ids, or pass "
             f"join='inner' to keep the {len(common):,} that all have."
         )
-    warn(f"Left out {counted(len(every) - len(common), 'sample')} that not all parts have: {lacks}.")
+    warn(
+        f"Left out {counted(len(every) - len(common), 'sample')} that not all parts have: {lacks}."
+    )
     return common
 
 

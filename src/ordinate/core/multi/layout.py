@@ -69,13 +69,15 @@ def from_mudata(slots: Mapping[str, Any], parts: Mapping[str, AnnData]) -> AnnDa
         raise ValueError(
             "The features of this MuData are not those of its parts. Call its update() first."
         )
-    obs = _without_copies(slots["obs"], {name: it.obs for name, it in parts.items()})
+    obs = shared_columns(slots["obs"], parts)
     var = _without_copies(var, {name: it.var for name, it in parts.items()})
     # AnnData would warn of ids that two parts have, and the container names the features anyway.
     var = var.set_axis(pd.RangeIndex(len(var)).astype(str))
     for slot, index in (("obsm", obs.index), ("varm", var.index)):
         for key, values in arrays[slot].items():
-            arrays[slot][key] = values.set_axis(index) if isinstance(values, pd.DataFrame) else values
+            arrays[slot][key] = (
+                values.set_axis(index) if isinstance(values, pd.DataFrame) else values
+            )
     whole = AnnData(obs=obs, var=var, uns=dict(slots.get("uns", {})), **arrays)
     # A feature of two parts may be one row here, and is then taken twice.
     shared = whole.copy() if np.array_equal(rows, np.arange(len(var))) else whole[:, rows].copy()
@@ -83,12 +85,20 @@ def from_mudata(slots: Mapping[str, Any], parts: Mapping[str, AnnData]) -> AnnDa
     return shared
 
 
+def shared_columns(obs: pd.DataFrame, parts: Mapping[str, AnnData]) -> pd.DataFrame:
+    return _without_copies(obs, {name: it.obs for name, it in parts.items()})
+
+
 def _without_copies(top: pd.DataFrame, frames: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     """mudata may have pulled a part's columns to the top, as ``part:column``."""
     copies = []
     for part, frame in frames.items():
         for name in frame:
-            if (pulled := f"{part}:{name}") in top and frame.index.is_unique:
+            if (
+                (pulled := f"{part}:{name}") in top
+                and pulled not in frame
+                and frame.index.is_unique
+            ):
                 values = top[pulled].dropna()
                 if agree(values, frame[name].reindex(values.index)):
                     copies.append(pulled)

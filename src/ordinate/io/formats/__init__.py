@@ -20,6 +20,7 @@ from ordinate.io.formats import (
     table,
     tenx,
 )
+from ordinate.io.formats.anndata import h5mu
 
 # Told by their first bytes, or by the parts that they hold.
 _CONTAINERS = (
@@ -29,6 +30,7 @@ _CONTAINERS = (
     parquet.FORMAT,
     qiime.ARTIFACT,
     r.FORMAT,
+    h5mu.FORMAT,
     anndata.FORMAT,
     tenx.FOLDER,
     tenx.HDF5,

@@ -128,15 +128,16 @@ def _is_about_an_ordination(step: Step) -> bool:
 def _statement(step: Step) -> str:
     if WITHHELD in step.arguments.values():
         raise Unwritable("samples were chosen by a column that the page does not hold")
+    part = f"[{calls.literal(step.details['part'])}]" if "part" in step.details else ""
     try:
         if step.call == "read":
             options = dict(step.arguments)
-            return statement(Step("read", options), [options.pop("path", None)], "exp")
+            return statement(Step("read", options), [options.pop("path", None)], "exp") + part
         if step.call == "set_tree":
             given = step.arguments
             return f"exp.tree = {calls.literal(given.get('path', given.get('newick')))}"
         if step.call in calls.DATASETS:
-            return statement(step, (), "exp")
+            return statement(step, (), "exp") + part
         if step.call in ("transform", "use") or calls.is_method(step.call):
             return statement(step)
         if step.call in calls.DERIVATIONS:

@@ -21,11 +21,7 @@ def recognises(source: InputFile) -> bool:
 
 
 def read(source: InputFile) -> Content:
-    lazy = source.option("lazy", False)
-    if lazy and source.is_unpacked:
-        raise source.error("A compressed file cannot be read with lazy=True. Unpack it first.")
-    if source.path.is_file():
-        hdf5.check_self_contained(source)
+    lazy = store.is_to_be_lazy(source)
     return Content(store.load(source.path, lazy=lazy), "samples")
 
 

@@ -23,6 +23,7 @@ from ordinate.core.labels.notes import KEY as METADATA_KEY
 from ordinate.core.storage.state import read_state
 from ordinate.io import hdf5
 from ordinate.io.formats.anndata import columns, metadata, zarr_folder
+from ordinate.io.input_file import InputFile
 from ordinate.numerics.tables.blocks import is_lazy, rewrite_rows
 
 _NOTES = "ordinate_columns"
@@ -42,6 +43,33 @@ def is_h5ad(path: Path) -> bool:
 
 def save(adata: AnnData, path: Path, *, as_zarr: bool) -> None:
     """Write an AnnData, leaving it as it is."""
+    stored = plain(adata, as_zarr=as_zarr)
+    if as_zarr:
+        with anndata.settings.override(allow_write_nullable_strings=True), _quiet_zarr():
+            stored.write_zarr(path, convert_strings_to_categoricals=False)
+            zarr_folder.count_chunks(path)
+    else:
+        with hdf5.created(path) as file:
+            write_group(file, stored)
+
+
+def write_group(group: h5py.Group, stored: AnnData) -> None:
+    group.attrs.update({"encoding-type": "anndata", "encoding-version": "0.1.0"})
+    slots = {key: getattr(stored, key) for key in ("X", "raw", "obs", "var")}
+    for slot in (*_ALIGNED, "uns"):
+        slots[slot] = {key: it for key, it in getattr(stored, slot).items() if key is not None}
+    write_slots(group, slots)
+
+
+def write_slots(group: h5py.Group, slots: dict[str, Any]) -> None:
+    with anndata.settings.override(allow_write_nullable_strings=True):
+        for key, content in slots.items():
+            if content is not None:
+                anndata.io.write_elem(group, key, content)
+
+
+def plain(adata: AnnData, *, as_zarr: bool = False) -> AnnData:
+    """The same tables under names and in types that can be stored, with notes for ``restored``."""
     notes: dict[str, Any] = {}
     parts: dict[str, Any] = {}
     for side in ("obs", "var"):
@@ -57,17 +85,7 @@ def save(adata: AnnData, path: Path, *, as_zarr: bool) -> None:
         varm, notes["raw_varm"] = columns.with_safe_keys(dict(adata.raw.varm), as_zarr)
         raw = {"X": _writable(adata.raw.X), "var": var, "varm": varm}
     parts["uns"][_NOTES] = json.dumps(notes)
-    plain = AnnData(_writable(adata.X), raw=raw, **parts)
-    with anndata.settings.override(allow_write_nullable_strings=True), _quiet_zarr():
-        if as_zarr:
-            plain.write_zarr(path, convert_strings_to_categoricals=False)
-            zarr_folder.count_chunks(path)
-        else:
-            with hdf5.created(path) as file:
-                file.attrs.update({"encoding-type": "anndata", "encoding-version": "0.1.0"})
-                for key, part in {"X": plain.X, "raw": plain.raw, **parts}.items():
-                    if part is not None:
-                        anndata.io.write_elem(file, key, part)
+    return AnnData(_writable(adata.X), raw=raw, **parts)
 
 
 def _writable(table: Matrix) -> Matrix:
@@ -77,16 +95,35 @@ def _writable(table: Matrix) -> Matrix:
     return table
 
 
+def is_to_be_lazy(source: InputFile) -> bool:
+    """Whether the assays are to stay on disk. A file that cannot be opened safely is refused."""
+    lazy = source.option("lazy", False)
+    if lazy and source.is_unpacked:
+        raise source.error("A compressed file cannot be read with lazy=True. Unpack it first.")
+    if source.path.is_file():
+        hdf5.check_self_contained(source)
+    return lazy
+
+
+def check_fits(groups: list[Any], path: Path) -> None:
+    require_memory(sum(map(_size_in_memory, groups)), str(path), "Open it with lazy=True.")
+
+
 def load(path: Path, *, lazy: bool = False) -> AnnData:
     """Open a file of ours or of another program. ``lazy`` leaves the assays on disk."""
     with _opened(path) as root:
         if path.is_dir():
             zarr_folder.check_chunks(root, path)
         if lazy:
-            adata = _load_lazily(root, path)
+            adata = load_group(root, path, lazy=True)
         else:
-            require_memory(_size_in_memory(root), str(path), "Open it with lazy=True.")
+            check_fits([root], path)
             adata = anndata.read_zarr(root) if path.is_dir() else anndata.read_h5ad(path)
+    return restored(adata)
+
+
+def restored(adata: AnnData) -> AnnData:
+    """Undo ``plain``, in place."""
     read_state(adata)
     if _NOTES in adata.uns:
         notes = json.loads(adata.uns.pop(_NOTES))
@@ -130,16 +167,18 @@ def _size_in_memory(node: Any) -> int:
     return (node.size or 0) * node.dtype.itemsize
 
 
-def _load_lazily(root: Any, path: Path) -> AnnData:
-    if find_spec("dask") is None:
+def load_group(root: Any, path: Path, *, lazy: bool) -> AnnData:
+    """The AnnData in a group of the file at ``path``, as it is stored."""
+    if lazy and find_spec("dask") is None:
         raise ImportError("lazy=True needs Dask. Install Ordinate with its [dask] extra.")
+    table = partial(_lazy, path=path) if lazy else anndata.io.read_elem
     small = ("obs", "var", "uns", "obsm", "varm", "obsp", "varp")
     parts = {key: anndata.io.read_elem(root[key]) for key in small if key in root}
-    layers = {key: _lazy(root["layers"][key], path) for key in root.get("layers", ())}
+    layers = {key: table(root["layers"][key]) for key in root.get("layers", ())}
     if "raw" in root and hasattr(root["raw"], "keys") and "X" in root["raw"]:
         raw = {key: anndata.io.read_elem(root["raw"][key]) for key in root["raw"] if key != "X"}
-        parts["raw"] = {**raw, "X": _lazy(root["raw"]["X"], path)}
-    return AnnData(_lazy(root["X"], path) if "X" in root else None, layers=layers, **parts)
+        parts["raw"] = {**raw, "X": table(root["raw"]["X"])}
+    return AnnData(table(root["X"]) if "X" in root else None, layers=layers, **parts)
 
 
 def _lazy(element: Any, path: Path) -> Matrix:
