@@ -11,6 +11,7 @@ from ordinate._base.registry import Registry
 if TYPE_CHECKING:
     from ordinate.core.arguments import PathName
     from ordinate.core.experiment import OrdinationExperiment
+    from ordinate.core.ingest.coordinates import Coordinates
     from ordinate.core.multi.container import MultiExperiment
     from ordinate.core.tree import Tree
 
@@ -22,6 +23,11 @@ FORMATS: Registry[Any] = Registry("format", "ordinate.io.formats:BUILT_IN")
 def read_tree(path: PathName) -> tuple[Tree, str]:
     """The tree in a file of any of these formats, and the file's SHA-256."""
     return resolve_name("ordinate.io.read:read_tree")(path)
+
+
+def read_coordinates(path: PathName) -> Coordinates:
+    """The ordination in a file of any of these formats."""
+    return resolve_name("ordinate.io.read:read_coordinates")(path)
 
 
 def write(

@@ -101,6 +101,7 @@ class Format:
     read_metadata: Callable[[InputFile], Records] | None = None
     read_distances: Callable[[InputFile], pd.DataFrame] | None = None  # square, labelled by id
     read_tree: Callable[[InputFile], Tree] | None = None
+    read_coordinates: Callable[[InputFile], Coordinates] | None = None
     writers: tuple[Writer, ...] = ()  # one for each suffix
 
 

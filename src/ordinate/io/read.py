@@ -17,6 +17,7 @@ from ordinate.core.arguments import Join, PathName, TreeLike
 from ordinate.core.distances import Distances
 from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.ingest.align import check_metadata
+from ordinate.core.ingest.coordinates import Coordinates
 from ordinate.core.ingest.orientation import Rows
 from ordinate.core.multi.container import MultiExperiment
 from ordinate.core.provenance.recording import record_origin
@@ -248,6 +249,12 @@ def read_tree(path: PathName) -> tuple[Tree, str]:
     """The tree in a file, and the file's SHA-256."""
     with open_input(path, {}) as source:
         return _in_its_format(source, "a tree", lambda it: it.read_tree)[1], sha256(path)
+
+
+def read_coordinates(path: PathName) -> Coordinates:
+    """The ordination in a file that holds nothing else."""
+    with open_input(path, {}) as source:
+        return _in_its_format(source, "an ordination", lambda it: it.read_coordinates)[1]
 
 
 def _in_its_format(
