@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import re
 import zipfile
+from dataclasses import replace
 
 import pandas as pd
 
+from ordinate.core.ingest.coordinates import Coordinates
 from ordinate.core.tree import Tree
 from ordinate.io import input_file
 from ordinate.io.format import Content, Format
-from ordinate.io.formats import biom, newick, table
+from ordinate.io.formats import biom, newick, ordination_text, table
 from ordinate.io.input_file import InputFile
 from ordinate.io.tabular.guess.header import Row
 from ordinate.io.tabular.metadata import records_of_sheet
@@ -23,6 +25,7 @@ _USES = {
     "feature-table.biom": "Read it with od.read.",
     "taxonomy.tsv": "Pass it as features=, beside the feature table.",
     "distance-matrix.tsv": "Read it with od.read_distances.",
+    "ordination.txt": "Read it with od.read, or assign its path to exp.ordinations[name].",
     "tree.nwk": "Pass it as tree=, beside the feature table.",
 }
 # QIIME also allows 'id' and 'sampleid', but so does everyone else, who mean NA to be missing.
@@ -41,7 +44,14 @@ def _is_artifact(source: InputFile) -> bool:
     return any(map(_DESCRIPTION.fullmatch, input_file.members(source)))
 
 
+def _read_coordinates(source: InputFile) -> Coordinates:
+    entered = _entered(source, "ordination.txt")
+    return replace(ordination_text.read_coordinates(entered), title="PCoA", program="QIIME 2")
+
+
 def _read_table(source: InputFile) -> Content:
+    if any(it.partition("/")[2] == "data/ordination.txt" for it in input_file.members(source)):
+        return ordination_text.as_content("pcoa", _read_coordinates(source))
     return biom.read(_entered(source, "feature-table.biom"))
 
 
@@ -65,7 +75,9 @@ def _entered(source: InputFile, wanted: str) -> InputFile:
     kind, folder = stated[1] if stated else "unknown", description.partition("/")[0]
     if f"{folder}/data/{wanted}" not in members:
         uses = [use for name, use in _USES.items() if f"{folder}/data/{name}" in members]
-        remedy = uses[0] if uses else "Only tables, taxonomies, trees and distances are read."
+        remedy = (
+            uses[0] if uses else "Only tables, taxonomies, trees, distances and PCoAs are read."
+        )
         raise source.error(f"This artifact is of type {kind}. {remedy}")
     source.dialect["type"] = kind
     input_file.enter(source, f"{folder}/data/{wanted}")
@@ -109,6 +121,7 @@ ARTIFACT = Format(
     read_metadata=_read_taxonomy,
     read_distances=_read_distances,
     read_tree=_read_tree,
+    read_coordinates=_read_coordinates,
 )
 METADATA = Format(
     name="qiime_text",
