@@ -89,6 +89,8 @@ class ReportContext:
     @cached_property
     def analysed(self) -> OrdinationView | None:
         """The first ordination, if all of them left out the same samples for missing values."""
+        if any(each.traits.is_outside for each in self.ordinations):
+            return None
         left_out = {frozenset(each.left_out) for each in self.views}
         return self.views[0] if len(left_out) == 1 and left_out.pop() else None
 
@@ -116,14 +118,20 @@ class OrdinationView:
 
     @cached_property
     def left_out(self) -> pd.Index:
-        """The experiment's samples that ``missing="drop"`` kept out of the fit."""
+        """The experiment's samples that ``missing="drop"`` kept out, or that came without scores."""
         every = self.context.experiment.samples.index
         is_dropping = self.ordination.params.get("missing") == "drop"
-        return every.delete(self.rows) if is_dropping else every[:0]
+        return (
+            every.delete(self.rows)
+            if is_dropping or self.ordination.traits.is_outside
+            else every[:0]
+        )
 
     @cached_property
     def lacking(self) -> list[str]:
         """The columns whose missing values kept them out."""
+        if self.ordination.traits.is_outside:
+            return ["coordinates"]
         samples = self.context.experiment.samples.loc[self.left_out]
         used = self.ordination.dataset.attrs.get("shaped_by", [])
         return [name for name in used if name in samples and samples[name].isna().any()] or used

@@ -108,8 +108,13 @@ def _amounts(view: OrdinationView) -> TableStats | None:
     "two of its neighbour's, and so near that sampling error turns the two by about 12° or more.",
 )
 def close_axes(view: OrdinationView) -> list[Found] | None:
-    ordination = view.ordination
-    if ordination.subset_note or not ordination.traits.eigenvalues or len(ordination.axes) < 2:
+    ordination, traits = view.ordination, view.ordination.traits
+    if (
+        ordination.subset_note
+        or traits.is_outside
+        or not traits.eigenvalues
+        or len(ordination.axes) < 2
+    ):
         return None
     found = []
     for run in subspaces(axis_groups(ordination)):

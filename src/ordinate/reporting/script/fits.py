@@ -35,7 +35,7 @@ def fit(view: OrdinationView, is_saved: bool) -> list[str]:
     ordination, step, dataset = view.ordination, as_step(view), view.ordination.dataset
     if ordination.traits.fit is None:
         other = dataset.attrs.get("fitted_by")
-        raise Unwritable("scanpy fitted it" if other else "its method is not known")
+        raise Unwritable(f"{other} fitted it" if other else "its method is not known")
     _require_whole(view)
     if dataset.attrs.get("shaped_by") and "sample_column_fingerprints" not in dataset:
         raise Unwritable("it does not record the values of the columns that shaped it")
