@@ -68,9 +68,9 @@ def what_was_fitted(ordination: Ordination, label: str = "") -> str:
     """``principal component analysis of the features, centred and scaled to unit variance``."""
     attrs, params = ordination.dataset.attrs, ordination.params
     assays, traits = ordination.experiment.assays, ordination.traits
-    if "fitted_by" in attrs:
-        return f"{traits.full_name}, as computed by scanpy"
     name = f"{traits.full_name} ({label})" if label else traits.full_name
+    if "fitted_by" in attrs:
+        return f"{name if traits.is_outside else traits.full_name}, as computed by {attrs['fitted_by']}"
     is_named = "assay" in attrs and len(assays) > 1
     table = f"the assay “{attrs['assay']}”" if is_named else "the table"
     if params.get("features") is not None and "feature" in attrs["fitted"]:
