@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, MutableMapping, Sequence
+from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
@@ -11,6 +13,7 @@ import xarray as xr
 
 from ordinate._base.messages import listing, unknown, warn
 from ordinate._base.typing import Array
+from ordinate.core import registries
 from ordinate.core.ingest.coordinates import Coordinates, CoordinatesLike
 from ordinate.core.labels.ids import locate
 from ordinate.core.labels.metadata import columns_behind
@@ -29,7 +32,18 @@ _CARRIED = ("sample", "feature", "assay_feature")
 
 
 class Ordinations(MutableMapping[str, Ordination]):
-    """Name to ``Ordination``. Each lookup reads the AnnData as it is then."""
+    """Name to ``Ordination``. Each lookup reads the AnnData as it is then.
+
+    Coordinates from another program are found in ``obsm``, or assigned: as a DataFrame indexed by
+    sample id, scikit-bio's ``OrdinationResults``, or the path of a QIIME 2 PCoA.
+
+    Examples
+    --------
+    >>> exp = od.datasets.dune()
+    >>> exp.ordinations["mine"] = exp.to_frame().iloc[::-1, :2]
+    >>> exp.ordinations["mine"].axes
+    ['Achimill', 'Agrostol']
+    """
 
     def __init__(self, experiment: OrdinationExperiment) -> None:
         self._experiment = experiment
@@ -51,13 +65,18 @@ class Ordinations(MutableMapping[str, Ordination]):
 
     def __setitem__(self, name: str, ordination: Ordination | CoordinatesLike) -> None:
         if not isinstance(ordination, Ordination):
-            store_coordinates(self._experiment, name, ordination)
-            record_step(self._experiment, "store_ordination", {"name": name, "ordination": ordination})
+            given = ordination
+            if isinstance(given, str | PathLike):  # a report may show the history: no folders
+                ordination, given = Path(given).name, registries.read_coordinates(given)
+            store_coordinates(self._experiment, name, given)
+            record_step(
+                self._experiment, "store_ordination", {"name": name, "ordination": ordination}
+            )
             return
         ids = self._experiment.samples.index
         if ordination.experiment.adata is not self._experiment.adata:
             locate(ids, ordination.experiment.samples.index, "sample", "the ordination")
-        slots.write(self._experiment.adata, name, ordination.dataset)
+        slots.write(self._experiment.adata, name, ordination.dataset, is_fit=False)
         record_assignment(self._experiment, name, ordination)
 
     def __delitem__(self, name: str) -> None:
@@ -71,14 +90,19 @@ class Ordinations(MutableMapping[str, Ordination]):
     def __repr__(self) -> str:
         return f"Ordinations({listing(self, 20)})"
 
+    def candidates(self) -> list[str]:
+        """What a call that names none may mean: the fits, or else the outside coordinates."""
+        names, adata = list(self), self._experiment.adata
+        return [name for name in names if not slots.is_outside(adata, name)] or names
+
     def resolve(self, name: str | None) -> Ordination:
-        """The ordination of that name, or the only one."""
-        names = list(self)
+        """The ordination of that name, or the only one among the ``candidates``."""
+        names = self.candidates() if name is None else []
         if name is None and not names:
             self._refuse_stacked([*self._experiment.adata.uns, "pca"])
             raise ValueError("This experiment holds no ordination. Fit one first, as with od.pca.")
         if name is None and len(names) > 1:
-            raise ValueError(f"There are several ordinations: {listing(names, 20)}. Pass name=.")
+            raise ValueError(f"There are several ordinations: {listing(self, 20)}. Pass name=.")
         return self[names[0] if name is None else name]
 
     def _refuse_stacked(self, names: list[str]) -> None:
@@ -96,7 +120,7 @@ def store_coordinates(experiment: OrdinationExperiment, name: str, given: Coordi
     dataset = Coordinates.of(given).dataset(name, experiment.samples.index)
     if left_out := dataset.attrs.get("left_out"):
         warn(f"{name!r} leaves out {left_out}.")
-    slots.write(experiment.adata, name, dataset)
+    slots.write(experiment.adata, name, dataset, is_fit=False)
 
 
 def axis_names(prefix: str, count: int) -> list[str]:

@@ -15,6 +15,8 @@ from ordinate.core.arguments import PathName
 from ordinate.core.labels.ids import as_ids, as_text
 from ordinate.core.method import OUTSIDE
 
+_PREFIXES = {"pca": "PC", "pcoa": "PCo", "tsne": "tSNE"}
+
 
 class OrdinationResults(Protocol):
     """scikit-bio's."""
@@ -42,7 +44,7 @@ class Coordinates:
 
     scores: pd.DataFrame  # samples x axes, labelled by id
     title: str = ""  # of the method, such as "UMAP"
-    program: str = ""  # that computed them
+    program: str = "another program"  # that computed them
     eigenvalues: Array | None = None  # they count only together with the shares
     shares: Array | None = None  # of the total, which includes any axes that were not kept
 
@@ -110,6 +112,16 @@ CONSTRAINED = (
 )
 
 
+def are_coordinates(values: object) -> bool:
+    """Whether an entry of ``obsm`` is a dense table of numbers that places any sample."""
+    if isinstance(values, pd.DataFrame):
+        is_plain = values.columns.is_unique and all(it.kind in "fiu" for it in values.dtypes)
+        values = values.to_numpy(np.float64, na_value=np.nan) if is_plain else None
+    if not (isinstance(values, np.ndarray) and values.ndim == 2 and values.dtype.kind in "fiu"):
+        return False
+    return bool(values.size) and any(np.isfinite(row).all() for row in values)
+
+
 def _numbers(frame: pd.DataFrame, name: str) -> Array:
     if others := [key for key, dtype in frame.dtypes.items() if dtype.kind not in "fiu"]:
         raise ValueError(
@@ -123,7 +135,7 @@ def _axis_names(columns: pd.Index, title: str) -> pd.Index:
     """Columns that are merely numbered are named for the method, since axes count from 1."""
     names = as_text(columns)
     if all(name.isdigit() for name in names):
-        prefix = title.upper() + "_" * title[-1].isdigit()
+        prefix = _PREFIXES.get(title.lower(), title.upper() + "_" * title[-1].isdigit())
         # The first column of scanpy's diffusion map is the steady state, which it calls DC0.
         prefix, first = ("DC", 0) if title == "diffmap" else (prefix, 1)
         return pd.Index([f"{prefix}{first + number}" for number in range(len(names))])

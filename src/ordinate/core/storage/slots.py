@@ -14,8 +14,10 @@ from anndata import AnnData
 
 from ordinate._base.messages import log
 from ordinate._base.typing import Array
-from ordinate.core.method import Method
+from ordinate.core.ingest.coordinates import Coordinates, are_coordinates
+from ordinate.core.method import OUTSIDE, Method
 from ordinate.core.provenance.fingerprint import id_keys, storable
+from ordinate.core.provenance.history import recordable
 from ordinate.core.storage import state
 from ordinate.numerics.tables.hashing import RowHasher, digest
 
@@ -32,10 +34,18 @@ _MARKED_AXES = 4
 
 
 def stored_names(adata: AnnData) -> list[str]:
-    """The names that hold an ordination, ours or scanpy's."""
-    names = [name for name in {*adata.uns, "pca"} if _holds_ordination(adata, name)]
+    """The names that hold an ordination: ours, scanpy's PCA, or coordinates that lie in obsm."""
+    names = [*adata.uns, "pca", *(key.removeprefix("X_") for key in adata.obsm)]
+    names = [it for it in set(names) if _holds_ordination(adata, it) or _is_found(adata, it)]
     names = [name for name in names if not is_stacked(adata, name)]
     return state.in_order(names, state.read_state(adata).ordination_order)
+
+
+def is_outside(adata: AnnData, name: str) -> bool:
+    """Whether this name holds only coordinates, from another program."""
+    if _is_ours(adata, name):
+        return state.decode(adata.uns[name][state.KEY])["attrs"]["method"] == OUTSIDE
+    return _is_found(adata, name)
 
 
 def is_stacked(adata: AnnData, name: str) -> bool:
@@ -55,21 +65,34 @@ def is_stacked(adata: AnnData, name: str) -> bool:
     return False
 
 
-def check_free(adata: AnnData, name: str) -> None:
-    """Refuse a name whose slots hold anything but an ordination."""
+def check_free(adata: AnnData, name: str, *, is_fit: bool = True) -> None:
+    """Refuse a name whose slots hold anything but an ordination.
+
+    A new fit does not replace coordinates that were found in obsm, which cannot be made again.
+    """
     state.check_name(name, "an ordination")
     if _is_ours(adata, name) or _holds_ordination(adata, name):
         return
-    for slot, key in (("obsm", f"X_{name}"), ("varm", _varm_key(name)), ("uns", name)):
+    keys = {"obsm": f"X_{name}", "varm": _varm_key(name), "uns": name}
+    if _is_found(adata, name):
+        if is_fit:
+            raise ValueError(
+                f"obsm[{_scores_key(adata, name)!r}] holds another program's coordinates. Choose "
+                f"another name=, or first del exp.ordinations[{name!r}]."
+            )
+        del keys["obsm"]
+        if _scanpy_params(adata, name) is not None:
+            del keys["uns"]
+    for slot, key in keys.items():
         if key in getattr(adata, slot):
             raise ValueError(
                 f"{slot}[{key!r}] holds something that is not an ordination. Choose another name=."
             )
 
 
-def write(adata: AnnData, name: str, dataset: xr.Dataset) -> None:
+def write(adata: AnnData, name: str, dataset: xr.Dataset, *, is_fit: bool = True) -> None:
     """Store a result under a name, aligned by id, in place of any that was there."""
-    check_free(adata, name)
+    check_free(adata, name, is_fit=is_fit)
     slots, record = _lay_out(adata, name, dataset)
     if _holds_ordination(adata, name):
         log.info("Replaced the ordination %r.", name)
@@ -85,22 +108,29 @@ def write(adata: AnnData, name: str, dataset: xr.Dataset) -> None:
 def remove(adata: AnnData, name: str) -> None:
     """Delete every key of a result."""
     own = {"obsm": _scores_key(adata, name), "varm": _varm_key(name), "obsp": None}
+    # Others' keys may share the name of found coordinates, as the images in uns["spatial"] do.
+    is_found = _is_found(adata, name)
+    has_record = _scanpy_params(adata, name) is not None if is_found else name in adata.uns
+    if is_found:
+        own["varm"] = None
     for slot, key in own.items():
         arrays = getattr(adata, slot)
         for each in [each for each in arrays if each == key or each.rpartition("__")[0] == name]:
             del arrays[each]
-    if name in adata.uns:
+    if has_record:
         del adata.uns[name]
 
 
 def read(adata: AnnData, name: str) -> xr.Dataset:
     """A copy of a stored result, for the samples and features that the AnnData has now."""
     if not _is_ours(adata, name):
-        return _read_scanpy(adata, name)
+        return (_read_scanpy if _holds_ordination(adata, name) else _read_found)(adata, name)
     content = state.decode(adata.uns[name][state.KEY])
     dims_of = content["variables"]
     then, scores = adata.obsm.get(f"{name}__{_SCORES_MARK}"), adata.obsm[f"X_{name}"]
     if then is not None and not np.array_equal(then, _scores_mark(scores)):
+        if content["attrs"]["method"] == OUTSIDE:  # its program has run again
+            return _read_found(adata, name)
         raise ValueError(
             f"obsm['X_{name}'] was written over, and no longer goes with the rest of {name!r}. "
             "Keep other coordinates under a key of their own, and refit it."
@@ -148,8 +178,10 @@ def edit_attrs(adata: AnnData, name: str) -> Iterator[dict[str, Any]]:
 def note_subsetting(subset: AnnData, whole: AnnData) -> None:
     """Write into scanpy's results how large their fit was, which scanpy does not keep."""
     for name in stored_names(whole):
-        if not _is_ours(whole, name):
-            fitted = _read_scanpy(whole, name).attrs["fitted"]
+        # Coordinates without a record of scanpy's would keep the note when they are made again.
+        is_bare = _is_found(whole, name) and _scanpy_params(whole, name) is None
+        if not (_is_ours(whole, name) or is_bare):
+            fitted = read(whole, name).attrs["fitted"]
             subset.uns[name] = {**subset.uns.get(name, {}), _FITTED_SIZES: fitted}
 
 
@@ -251,6 +283,8 @@ def _as_scanpy_writes(adata: AnnData, dataset: xr.Dataset) -> dict[str, Any]:
         record["params"]["zero_center"] = params["center"]
     else:
         record["params"]["mask_var"] = "scanpy cannot repeat this fit: use the result's project()"
+    if dataset.attrs.get("fitted_by") == "scanpy" and dataset.attrs["method"] == OUTSIDE:
+        record["params"] = dataset.attrs["scanpy_params"]  # sc.tl.ingest needs a UMAP's
     if "eigenvalues" in dataset:
         record["variance_ratio"] = dataset.variables["eigenvalues"].values / dataset.attrs["total"]
     return record
@@ -288,6 +322,37 @@ def _read_scanpy(adata: AnnData, name: str) -> xr.Dataset:
         attrs |= {"total": total, "divisor": fitted["sample"] - 1}
     axes = [f"PC{number}" for number in range(1, n_axes + 1)]
     return xr.Dataset(variables, {**coords, "axis": axes}, attrs)
+
+
+def _read_found(adata: AnnData, name: str) -> xr.Dataset:
+    values, params = adata.obsm[_scores_key(adata, name)], _scanpy_params(adata, name)
+    frame = pd.DataFrame(values).set_axis(adata.obs_names)
+    if params is None:
+        return Coordinates(frame).dataset(name, adata.obs_names)
+    title = "umap" if {"a", "b"} <= params.keys() else "tsne" if "perplexity" in params else ""
+    dataset = Coordinates(frame, title, "scanpy").dataset(name, adata.obs_names)
+    sizes = adata.uns[name].get(_FITTED_SIZES, dataset.attrs["fitted"])
+    kept = {key: it for key, it in recordable(params).items() if isinstance(it, str | int | float)}
+    return dataset.assign_attrs(fitted={"sample": int(sizes["sample"])}, scanpy_params=kept)
+
+
+def _is_found(adata: AnnData, name: str) -> bool:
+    """Whether obsm holds coordinates that are neither ours nor a PCA of scanpy's."""
+    key = _scores_key(adata, name)
+    if key not in adata.obsm or _holds_ordination(adata, name) or not state.is_name(name):
+        return False
+    # anndata.concat leaves our scores without their record, which told what shaped them.
+    is_orphan = f"{name}__{_MARK}" in adata.obsm and name not in adata.uns
+    if is_orphan or (key == name and _scanpy_params(adata, name) is None):
+        return False
+    return are_coordinates(adata.obsm[key])
+
+
+def _scanpy_params(adata: AnnData, name: str) -> Mapping[str, Any] | None:
+    """What scanpy notes of an embedding, if ``uns`` has that and no more under this name."""
+    record = adata.uns.get(name)
+    is_note = isinstance(record, Mapping) and record.keys() - {_FITTED_SIZES} == {"params"}
+    return record["params"] if is_note and isinstance(record["params"], Mapping) else None
 
 
 def _is_ours(adata: AnnData, name: str) -> bool:

@@ -73,10 +73,16 @@ def in_order(names: list[str], order: list[str]) -> list[str]:
     return [name for name in order if name in names] + sorted(set(names) - set(order))
 
 
+def is_name(name: object) -> bool:
+    """Whether it could be a key in an ``.h5ad`` file and a folder in a ``.zarr``."""
+    if not (isinstance(name, str) and name.isprintable() and name.strip()):
+        return False
+    return not name.startswith((".", KEY)) and not any(it in name for it in ("/", "\\", "__"))
+
+
 def check_name(name: str, kind: str) -> None:
-    """Refuse a name that could not be a key in an ``.h5ad`` file or a folder in a ``.zarr``."""
-    usable = isinstance(name, str) and name.isprintable() and name.strip()
-    if not usable or name.startswith((".", KEY)) or any(part in name for part in ("/", "\\", "__")):
+    """Refuse a name that could not be stored."""
+    if not is_name(name):
         raise ValueError(
             f"{name!r} cannot name {kind}. Use text that has no slashes or double underscores, "
             f"and does not start with a dot or with {KEY!r}."
