@@ -77,7 +77,7 @@ def test_conditions_schemes_and_the_history_leak_nothing(write, tmp_path, monkey
     ]
     page = write(exp, tests=tests)
     assert leaked(page.path) == []
-    assert "a condition on a column that is not shown" in page.text("methods")
+    assert "a query on a column that is not shown" in page.text("methods")
     exp.write("experiment.h5ad")
     exec(page.script, {})
 
