@@ -44,6 +44,7 @@ from .methods.sparse_pca import sparse_pca as sparse_pca
 from .preprocessing.aggregate import aggregate as aggregate
 from .preprocessing.filter import filter as filter
 from .preprocessing.filter import most_variable as most_variable
+from .preprocessing.merge_samples import merge_samples as merge_samples
 from .preprocessing.rarefy import rarefy as rarefy
 from .preprocessing.transforms.apply import transform as transform
 from .reporting.report import report as report

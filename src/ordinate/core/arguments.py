@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias
 
@@ -65,6 +65,8 @@ ColumnLike: TypeAlias = "str | pd.Series | Mapping[str, Any] | Array | Sequence[
 Selector: TypeAlias = (
     "str | int | slice | Sequence[str | int | bool] | Array | pd.Series | pd.Index"
 )
+# From old names to new, or all the new names in order.
+Renaming: TypeAlias = "Mapping[Any, Any] | Callable[[str], Any] | pd.Series | pd.Index | list[Any]"
 
 # Options
 NamedStep: TypeAlias = str | tuple[str, Mapping[str, Any]]  # a name, with or without its options

@@ -18,6 +18,7 @@ from ordinate.core.arguments import (
     Join,
     OrdinationLike,
     PathName,
+    Renaming,
     Selector,
     TableLike,
     TreeLike,
@@ -34,6 +35,7 @@ from ordinate.core.labels.row_order import RowOrder
 from ordinate.core.ordination import Ordination, Side
 from ordinate.core.provenance.history import History, Step, recordable
 from ordinate.core.provenance.recording import record_derivation, record_step
+from ordinate.core.reshaping.rename import renamed
 from ordinate.core.results import Ordinations
 from ordinate.core.storage import slots
 from ordinate.core.storage.state import HISTORY_KEY, check_name, edit_state, read_state
@@ -314,6 +316,25 @@ class OrdinationExperiment:
                 arguments[f"{kind}s"] = frame.index[positions]
         return derive(self, "subset", arguments, samples=kept[0], features=kept[1])
 
+    def rename(
+        self,
+        samples: Renaming | None = None,
+        features: Renaming | None = None,
+        assays: Renaming | None = None,
+    ) -> OrdinationExperiment:
+        """A new experiment with other names. Results, distances and the tree follow.
+
+        Each is a dict or Series from old names to new, a function of the old name, or a list of
+        all the new names. An unknown name is an error, and so are two that become the same.
+
+        Examples
+        --------
+        >>> dune = od.datasets.dune().rename(samples={"1": "first"}, features=str.upper)
+        >>> dune.samples.index[0], dune.features.index[0]
+        ('first', 'ACHIMILL')
+        """
+        return renamed(self, samples, features, assays)
+
     def __getitem__(self, key: Selector | tuple[Selector, ...]) -> OrdinationExperiment:
         """``exp[samples, features]``: by ids (strings), positions (integers), masks or slices."""
         selectors = key if isinstance(key, tuple) else (key,)
@@ -375,7 +396,7 @@ def derive(
     call: str,
     arguments: Mapping[str, object],
     *,
-    samples: Array | None = None,
+    samples: Array | pd.DataFrame | None = None,
     features: Array | pd.DataFrame | None = None,
     assays: Mapping[str, Matrix] | None = None,
     details: Mapping[str, object] | None = None,
@@ -383,7 +404,7 @@ def derive(
     """The experiment that ``call`` makes of ``parent``, whose history it carries on.
 
     ``samples`` and ``features`` are the positions to keep. Tables and results are sliced, unless
-    new ``assays`` take their place, whose ``features`` may be new too: a frame of metadata.
+    new ``assays`` take their place, whose sides may be new too: frames of metadata.
     """
     if assays is None:
         details = _sizes_after(parent, samples, features, Step(call, recordable(arguments)))

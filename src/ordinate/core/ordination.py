@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from copy import deepcopy
+from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
@@ -266,11 +267,27 @@ class Ordination:
 
     # New results
 
-    def project(self, new: NewSamples, scaling: Scaling = "samples") -> pd.DataFrame:
-        """The scores of new samples, repeating the fit's assay, transform and features."""
+    def project(
+        self,
+        new: NewSamples,
+        scaling: Scaling = "samples",
+        *,
+        fill: float | Literal["mean"] | None = None,
+    ) -> pd.DataFrame:
+        """The scores of new samples, repeating the fit's assay, transform and features.
+
+        A feature that they lack is an error, unless ``fill`` gives its value: ``0`` if it was
+        absent, as with counts, or ``"mean"`` of the fitted samples if it was not measured.
+
+        Examples
+        --------
+        >>> dune = od.datasets.dune()
+        >>> od.pca(dune[:15], 2).project(dune[15:, :25], fill=0).shape
+        (5, 2)
+        """
         if (place := self.traits.project) is None:
             raise self._lacks("way to place new samples")
-        scores = place(self, new)
+        scores = place(self if fill is None else self._filling(fill), new)
         lengths = np.sqrt(np.nansum(scores.to_numpy() ** 2, axis=1))
         if np.median(lengths) > _FAR_OFF * np.sqrt(self._values("score_moments").sum()):
             warn(
@@ -399,6 +416,15 @@ class Ordination:
 
     def _repr_html_(self) -> str:
         return display.as_html(*display.describe_ordination(self))
+
+    def _filling(self, fill: object) -> Ordination:
+        """A copy that tells ``prepare_new`` what to fill with, whichever method calls that."""
+        is_number = isinstance(fill, Real) and not isinstance(fill, bool) and abs(fill) != np.inf
+        if not is_number and not (isinstance(fill, str) and fill == "mean"):
+            raise ValueError(f"fill= must be a number, such as 0, or 'mean', not {fill!r}.")
+        if "assay" not in self._dataset.attrs:
+            raise ValueError(f"fill= has no effect: {self._name!r} was not fitted to features.")
+        return Ordination(self._dataset.assign_attrs(fill=fill), self.experiment, self._name)
 
     def _shortfall(self, dim: str) -> str:
         now, fitted = self._dataset.sizes.get(dim, 0), self._dataset.attrs["fitted"].get(dim, 0)

@@ -208,9 +208,10 @@ def named_columns(data: DataOrDistances, formulas: Formulas, *names: object) -> 
     return list(dict.fromkeys(named))
 
 
-def screened_fingerprints(table: Table) -> Array:
+def screened_fingerprints(table: Table, keys: Array | None = None) -> Array:
     """The table's ``sample_fingerprints``, from the pass that its checks need anyway."""
-    table.stats = table_stats(table.values, _hasher(table))
+    hasher = _hasher(table) if keys is None else RowHasher(keys, len(table.sample_ids))
+    table.stats = table_stats(table.values, hasher)
     return storable(np.asarray(table.stats.row_hashes))
 
 

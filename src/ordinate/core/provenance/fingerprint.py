@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,12 @@ from ordinate._base.typing import Array, Matrix
 from ordinate.core.labels import metadata
 from ordinate.core.labels.ids import locate
 from ordinate.numerics.tables.hashing import digest, row_hashes, value_bits
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+# A result's variable, after a renaming: each feature's key at the fit, XORed with its key now.
+KEY_CHANGES = "key_changes"
 
 
 def column_fingerprints(frame: pd.DataFrame, columns: Iterable[str]) -> dict[str, str]:
@@ -70,6 +77,13 @@ def id_keys(ids: Iterable[object]) -> Array:
     """A uint64 for each label, from its text."""
     labels = ids if isinstance(ids, pd.Index) else pd.Index(list(ids), dtype=object)
     return pd.util.hash_array(labels.to_numpy(object), categorize=False)
+
+
+def fitted_keys(fit: xr.Dataset, feature_ids: pd.Index) -> Array:
+    """The keys that these features had when a result took its fingerprints."""
+    if KEY_CHANGES not in fit:
+        return id_keys(feature_ids)
+    return id_keys(feature_ids) ^ fit[KEY_CHANGES].to_series()[feature_ids].to_numpy(np.uint64)
 
 
 def storable(hashes: Array) -> Array:

@@ -45,6 +45,19 @@ def row_sums(block: Block, weights: Array, squared: bool) -> Array:
     return sums
 
 
+def add_rows(block: Block, places: Array, sums: Array) -> None:
+    """Add each row to the row of ``sums`` that ``places`` gives."""
+    _add_rows(*arrays_of(block), places, sums)
+
+
+@kernel
+def _add_rows(starts: Array, indices: Array, data: Array, places: Array, sums: Array) -> None:
+    for row in range(len(places)):
+        target = sums[places[row]]
+        for at in range(starts[row], starts[row + 1]):
+            target[indices[at]] += data[at]
+
+
 def _by_panels(multiply: Callable[..., None], block: Block, matrix: Array, n_rows: int) -> Array:
     """Multiply by a few columns at a time: they fill a register, and stay cached."""
     parts, n_columns = arrays_of(block), matrix.shape[1]

@@ -24,9 +24,17 @@ from ordinate.core.test_result import TestResult
 
 DATASETS = tuple(f"datasets.{name}" for name in vars(ordinate.datasets)["__all__"])
 WEIGHTINGS = tuple(f"weighting.{name}" for name in ordinate.weighting.__all__)
-DERIVATIONS = ("subset", "filter", "most_variable", "rarefy", "aggregate")
+DERIVATIONS = (
+    "subset",
+    "filter",
+    "most_variable",
+    "rarefy",
+    "aggregate",
+    "merge_samples",
+    "rename",
+)
 
-_OF_EXPERIMENT = ("subset", "use")
+_OF_EXPERIMENT = ("subset", "rename", "use")
 _OF_THE_DATA = ("read", "transform", *DATASETS, *DERIVATIONS, *WEIGHTINGS)
 _WIDTH, _INDENT = 88, " " * 4
 

@@ -228,6 +228,17 @@ def _done(step: Step) -> str:
             if file := provenance.files_of(step).get("path"):
                 return f"The features' tree was read from {file}."
             return f"The features' tree was {'supplied' if given['newick'] else 'removed'}."
+        case "merge_samples":
+            by = joined([given["by"]] if isinstance(given["by"], str) else given["by"])
+            merged = "summed" if given["how"] == "sum" else "averaged"
+            members, groups = (
+                counted(details["members"], "sample"),
+                counted(details["groups"], "group"),
+            )
+            return f"The {members}{_in_assay(given)} were {merged} by {by} into {groups}."
+        case "rename":
+            counts = [counted(details[f"{side}_renamed"], side[:-1]) for side in given]
+            return f"New names were given to {joined(counts)}."
         case "transform":
             applied = titles.transformation(details["applied"])
             return f"The assay “{given['name']}” was made by {applied}{_in_assay(given, 'of')}."
