@@ -17,7 +17,7 @@ _BLANK = re.compile(_GAP)
 _LINE_BREAK = re.compile(r"[\r\n]+")
 _NEEDS_QUOTES = re.compile(r"""[\s()\[\]:;,'"_]""")
 _DECIMAL_COMMA = re.compile(r":-?\d+,\d+[,)]")
-_OTHER_LENGTH = re.compile(r":(?!-?\d+,\d|0[,);])")
+_OTHER_LENGTH = re.compile(r":(?!-?\d+\s*[,);])")  # than a whole number
 _UNCLOSED = {"'": "quote", '"': "quote", "[": "comment"}
 
 
@@ -34,6 +34,8 @@ class NewickError(ValueError):
 
 def parse(text: str) -> tuple[Array, Array, Array]:
     """The parent, branch length and label of each node. Underscores stay as they are written."""
+    if _BLANK.fullmatch(text):
+        raise NewickError("There is no tree.", text, 0)
     if (comma := _DECIMAL_COMMA.search(text)) and not _OTHER_LENGTH.search(text):
         problem = "Branch lengths have decimal commas. Write them with points."
         raise NewickError(problem, text, comma.start())

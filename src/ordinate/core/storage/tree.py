@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from os import fspath
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 from anndata import AnnData
 
@@ -96,9 +97,18 @@ def shared_tree(parts: Mapping[str, AnnData], features: pd.Index) -> Tree | None
         )
     for key, tree in trees.items():
         own = parts[key].var_names.intersection(features)
-        if key != chosen and not are_alike(_over(tree, own), _over(trees[chosen], own)):
+        if not _is_copy(tree, trees[chosen]) and not are_alike(_over(tree, own), _over(trees[chosen], own)):
             raise ValueError(f"Experiments {chosen} and {key} have different trees. {remedy}")
     return trees[chosen]
+
+
+def _is_copy(one: Tree, other: Tree) -> bool:
+    """The usual case, which needs no pruning."""
+    return (
+        np.array_equal(one.parents, other.parents)
+        and np.array_equal(one.lengths, other.lengths, equal_nan=True)
+        and np.array_equal(one.names, other.names)
+    )
 
 
 def _put(adata: AnnData, tree: Tree) -> None:
