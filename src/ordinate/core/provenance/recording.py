@@ -156,8 +156,15 @@ def _of_column(values: pd.Series) -> str:
 
 
 def _of_tree(experiment: OrdinationExperiment) -> str:
-    parts = (it for _, it in sorted(experiment.adata.uns.get(TREE_KEY, {}).items()))
-    return " ".join(sequence_fingerprint(it[:: len(it) // _MOST_ROWS + 1]) for it in parts)
+    if (arrays := experiment.adata.uns.get(TREE_KEY)) is None:
+        return ""
+    nodes = slice(None, None, len(arrays["names"]) // _MOST_ROWS + 1)
+    parts = (
+        arrays["parents"][nodes],
+        arrays["lengths"][nodes],
+        arrays["names"][nodes].astype(object),
+    )
+    return " ".join(map(sequence_fingerprint, parts))
 
 
 def _of_table(table: Matrix) -> str:
