@@ -271,7 +271,8 @@ def _in_its_format(
             name = next((it.name for it, _ in able.values() if it.recognises(source)), None)
     if name is None:
         titles = ", ".join(it.title for it, _ in able.values())
-        remedy = "" if source.path.is_dir() else " If it is text, name its encoding with encoding=."
+        may_be_text = "encoding" in source.used_options and not source.path.is_dir()
+        remedy = " If it is text, name its encoding with encoding=." * may_be_text
         raise source.error(f"It is in none of the formats of {wanted}: {titles}.{remedy}")
     check_choice("format", name, able)
     record, reader = able[name]
@@ -302,7 +303,8 @@ def _read(
             source.metadata_ids += each.keys.values()
         elif isinstance(each, pd.DataFrame):
             source.metadata_ids.append(each.index)
-    name, content = _in_its_format(source, "a table", lambda it: it.read)
+    with _pointing_to_tree(source):
+        name, content = _in_its_format(source, "a table", lambda it: it.read)
     if isinstance(content, Parts):
         return _read_parts(source, name, content, metadata, rows, join)
     _check_join(join, samples, features)
@@ -422,6 +424,16 @@ def _pointing_to_sep(source: InputFile) -> Iterator[None]:
             raise
         hint = f"If its separator is not {source.dialect['sep']!r}, pass sep=."
         raise Unreadable(f"{error} {hint}") from None
+
+
+@contextmanager
+def _pointing_to_tree(source: InputFile) -> Iterator[None]:
+    try:
+        yield
+    except Unreadable as error:
+        if not formats.newick.recognises(source):
+            raise
+        raise Unreadable(f"{error} If it is a tree, pass it as tree=, beside the table.") from None
 
 
 @contextmanager
