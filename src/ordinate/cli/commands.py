@@ -26,6 +26,8 @@ _SPELLED = {
     "missing='drop'": "--drop-missing",
     "od.read_distances(path)": "--distances",
     "exp.subset": "--subset",
+    "od.rarefy": "--rarefy",
+    "od.filter": "--min-total",
 }
 # Options that have no effect without one of some others.
 _TESTS = ("formula", "test", "covariates")

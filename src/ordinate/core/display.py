@@ -67,6 +67,7 @@ def describe_ordination(ordination: Ordination) -> Description:
         "left out": attrs.get("left_out", ""),
         "assay": attrs.get("assay", ""),
         "transform": transform_title(attrs["transform"]) if "transform" in attrs else "",
+        "reads": attrs.get("reads", ""),
         "distance": attrs.get("distance", ""),
         "categories measured": _some(attrs.get("categories", [])),
         "options": _options(params, attrs),
@@ -77,7 +78,8 @@ def describe_ordination(ordination: Ordination) -> Description:
     with suppress(ValueError):  # its ids are no longer the experiment's
         if edited := ordination.edited_columns:
             rows["out of date"] = f"{_some(edited)} changed since the fit; refit it"
-    if (asked := params.get("transform", "")) in TRANSFORMS and TRANSFORMS[asked].choose:
+    asked = params.get("transform", "")
+    if asked in TRANSFORMS and TRANSFORMS[asked].choose and asked != rows["transform"]:
         rows["transform"] += f" (chosen by {TRANSFORMS[asked].name!r})"
     if traits.is_constrained:
         rows["r2"] = f"{ordination.r2:.4f}, adjusted {ordination.adjusted_r2:.4f}"

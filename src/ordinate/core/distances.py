@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, MutableMapping
 from contextlib import suppress
 from itertools import combinations_with_replacement
-from typing import Any, TypeGuard
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,9 @@ from ordinate.core.provenance.inputs import TestedInput
 from ordinate.core.storage.state import check_name, edit_state, read_state
 from ordinate.numerics.pairwise.engine import condensed_index
 from ordinate.numerics.tables.blocks import is_sparse
+
+if TYPE_CHECKING:
+    from ordinate.core.experiment import OrdinationExperiment
 
 # Values closer than this share of the largest count as equal.
 _RESOLUTION = 1.5e-8
@@ -68,6 +71,7 @@ class Distances:
     params: dict[str, Any]
     resolution: float
     measured_from: TestedInput | None = None  # set by od.distance
+    measured_on: OrdinationExperiment | None = None  # likewise, if a test may have to rarefy it
 
     def __init__(
         self,

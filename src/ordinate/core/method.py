@@ -29,6 +29,10 @@ _KNOWN: dict[str, tuple[str, str, Unit]] = {
     "ca": ("CA", "correspondence analysis", "inertia"),
 }
 
+# What becomes of reads whose totals differ, if the call names no transform: they are taken as they
+# are, or as proportions, or refused until they are transformed, or until they are rarefied.
+DepthRule: TypeAlias = Literal["free", "proportions", "refused", "rarefied"]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Method:
@@ -66,6 +70,7 @@ class Method:
     is_constrained: bool = False
     has_stress: bool = False
     takes_weights: bool = False
+    depth: DepthRule = "refused"  # a method on distances leaves this to its metric
     is_outside: bool = False  # only coordinates, from another program: no table stands behind them
     scanpy_can_repeat: bool = False  # whether sc.tl.ingest can, for a fit with the plainest options
     # How an option reads in a sentence: a template for its value, or a phrase for each choice.

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from html import escape
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import pandas as pd
 
@@ -139,6 +139,10 @@ class TestResult:
         """Whom the test follows. Empty if there is no one source."""
         return self.about.kind.citation
 
+    def revised(self, rows: pd.DataFrame, about: About) -> Self:
+        """The same result with other p-values in its ``table``."""
+        return replace(self, _rows=rows, about=about)  # type: ignore[type-var]
+
     def sentence(self, names: Mapping[str, str] | None = None, n_samples: int | None = None) -> str:
         """What was done, for a methods paragraph.
 
@@ -206,6 +210,8 @@ class TestResult:
         table = self.table
         if table["p"].hasnans:
             yield f"no p for {_row_names(table.index[table['p'].isna()])}"
+        if checked := self.about.facts.get("depth"):
+            yield checked
         if "p_adjusted" in table:
             yield "p adjusted by Benjamini and Hochberg's method"
 

@@ -65,7 +65,9 @@ def distance(
         ``"jensen_shannon"``, ``"cosine"`` or ``"correlation"``. Only ``"gower"`` takes missing
         values, and a DataFrame's columns of text, categories, logicals and dates.
     assay, transform, features
-        The table to use, what to do to it, and which features to keep after that.
+        The table to use, what to do to it, and which features to keep after that. Reads whose totals
+        differ become proportions, or are refused, if the metric depends on the totals and there is
+        no ``transform``. ``"none"`` takes them as they are.
     **options
         ``pseudocount=`` for ``"aitchison"``. ``step_across=True`` measures along the shortest path
         through other samples, never stepping between two that share no feature; with a number,
@@ -83,7 +85,9 @@ def distance(
     spec = (metric, options) if isinstance(metric, str) and options else metric
     of_table: dict[str, Any] = {"assay": assay, "transform": transform, "features": features}
     source, distances = prepare_and_measure(data, experiment_for(data, spec), spec, **of_table)
-    distances.measured_from = source.as_input(distance=spec)
+    distances.measured_from = tested = source.as_input(distance=spec)
+    if tested.depths is not None and tested.depths.are_reads:
+        distances.measured_on = source.experiment
     return distances
 
 
@@ -104,10 +108,15 @@ def prepare_and_measure(
     **options: Any,
 ) -> tuple[TableInput, Distances]:
     """The table of ``experiment_for(data)``, with the options of ``prepare``, and its distances."""
-    is_mixed = _parse(spec).metric.mixed is not None
-    source = TableInput.of(experiment, allow_missing=is_mixed, allow_categories=is_mixed, **options)
+    metric = _parse(spec).metric
+    is_mixed = metric.mixed is not None
+    source = TableInput.of(
+        experiment, analysis=metric, allow_missing=is_mixed, allow_categories=is_mixed, **options
+    )
     source = replace(source, unused=unused_columns(data, experiment, metadata))
     params = source.params | ({"left_out": list(source.unused)} if source.unused else {})
+    if "reads" in source.of_depth:
+        params |= source.of_depth
     types = category_types(experiment.features, source.table.feature_ids)
     return source, measure(source.table, spec, source.samples, params, types, again=False)
 

@@ -29,6 +29,8 @@ def fitted_distances(ordination: Ordination, purpose: str) -> Distances:
         return Distances.from_condensed(condensed, samples, metric, {}, resolution)
     table = fitted_table(ordination, purpose)
     params = {key: ordination.params.get(key) for key in ("assay", "transform", "features")}
+    if "reads" in dataset.attrs:
+        params["reads"] = dataset.attrs["reads"]
     if ordination.traits.analyses == "distances":
         types = category_types(ordination.experiment.features, table.feature_ids)
         return measure(table, ordination.params["distance"], samples, params, types)

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, get_args
 
+from ordinate._base.messages import check_choice
 from ordinate._base.registry import Registry
 from ordinate._base.typing import Array, Block
+from ordinate.core.method import DepthRule
 from ordinate.distances import plain
 from ordinate.numerics.pairwise.engine import Strip
 from ordinate.preprocessing.checks import Table
@@ -37,6 +39,10 @@ class Metric:
         False refuses negative values, or samples that are all zero.
     ceiling
         The value for samples that share nothing, if there is one.
+    depth
+        What becomes of reads whose totals differ, if the call names no transform. A metric that
+        is ``"free"`` of the totals takes them as they are, and ``"proportions"`` divides them by
+        their totals. ``"refused"`` asks for a transform, and ``"rarefied"`` for rarefying.
 
     Examples
     --------
@@ -60,6 +66,7 @@ class Metric:
     takes_negative: bool = True
     takes_empty: bool = True
     ceiling: float | None = None
+    depth: DepthRule = "refused"
 
     # The rest is for the built-in metrics.
     strips: Callable[[Block], Strip] | None = None  # in place of ``between``, and much quicker
@@ -68,6 +75,7 @@ class Metric:
     mixed: Callable[[Array, Array, Array], Strip] | None = None
 
     def __post_init__(self) -> None:
+        check_choice("depth", self.depth, get_args(DepthRule))
         if not callable(self.between or self.strips):
             raise ValueError(f"The metric {self.name!r} needs a function as between=.")
 

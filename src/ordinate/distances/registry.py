@@ -33,6 +33,7 @@ def _require_varying(table: Table, who: str) -> None:
 BUILT_IN = (
     _of_abundances(
         name="bray",
+        depth="proportions",
         title="Bray-Curtis dissimilarities",
         also_called=("bray_curtis",),
         strips=metrics.bray_curtis,
@@ -40,16 +41,22 @@ BUILT_IN = (
     ),
     _of_abundances(
         name="ruzicka",
+        depth="proportions",
         title="Ružička dissimilarities",
         also_called=("ružička",),
         strips=metrics.jaccard,
         ceiling=1,
     ),
     _of_abundances(
-        name="kulczynski", title="Kulczynski dissimilarities", strips=metrics.kulczynski, ceiling=1
+        name="kulczynski",
+        depth="proportions",
+        title="Kulczynski dissimilarities",
+        strips=metrics.kulczynski,
+        ceiling=1,
     ),
     _of_abundances(
         name="sorensen",
+        depth="rarefied",
         title="Sørensen dissimilarities",
         also_called=("sørensen", "dice"),
         transform="presence",
@@ -58,6 +65,7 @@ BUILT_IN = (
     ),
     _of_abundances(
         name="jaccard",
+        depth="rarefied",
         title="Jaccard dissimilarities (presence/absence)",
         transform="presence",
         strips=partial(metrics.jaccard, difference=SQUARED),
@@ -65,6 +73,7 @@ BUILT_IN = (
     ),
     _of_abundances(
         name="horn",
+        depth="free",
         title="Morisita-Horn dissimilarities",
         also_called=("morisita_horn",),
         transform="total",
@@ -73,6 +82,7 @@ BUILT_IN = (
     ),
     Metric(
         name="canberra",
+        depth="proportions",
         title="Canberra distances",
         strips=metrics.canberra,
         takes_empty=False,
@@ -80,12 +90,14 @@ BUILT_IN = (
     ),
     Metric(
         name="manhattan",
+        depth="proportions",
         title="Manhattan distances",
         also_called=("cityblock",),
         strips=metrics.manhattan,
     ),
     Metric(
         name="gower",
+        depth="proportions",
         title="Gower distances",
         transform="range",
         strips=metrics.gower,
@@ -94,6 +106,7 @@ BUILT_IN = (
     Metric(name="euclidean", title="Euclidean distances", strips=metrics.euclidean),
     Metric(
         name="chord",
+        depth="free",
         title="chord distances",
         transform="chord",
         strips=metrics.euclidean,
@@ -102,6 +115,7 @@ BUILT_IN = (
     ),
     _of_abundances(
         name="hellinger",
+        depth="free",
         title="Hellinger distances",
         transform="hellinger",
         strips=metrics.euclidean,
@@ -109,22 +123,29 @@ BUILT_IN = (
     ),
     _of_abundances(
         name="chi_square",
+        depth="free",
         title="chi-square distances",
         also_called=("chisq",),
         transform="chi_square",
         strips=metrics.euclidean,
     ),
     _of_abundances(
-        name="aitchison", title="Aitchison distances", transform="clr", strips=metrics.euclidean
+        name="aitchison",
+        depth="free",
+        title="Aitchison distances",
+        transform="clr",
+        strips=metrics.euclidean,
     ),
     _of_abundances(
         name="robust_aitchison",
+        depth="free",
         title="robust Aitchison distances",
         transform="rclr",
         strips=metrics.euclidean,
     ),
     _of_abundances(
         name="jensen_shannon",
+        depth="free",
         title="Jensen-Shannon distances",
         transform="total",
         strips=metrics.jensen_shannon,
@@ -132,6 +153,7 @@ BUILT_IN = (
     ),
     Metric(
         name="cosine",
+        depth="free",
         title="cosine distances",
         transform="chord",
         strips=metrics.cosine,
@@ -140,6 +162,7 @@ BUILT_IN = (
     ),
     Metric(
         name="correlation",
+        depth="free",
         title="correlation distances",
         strips=metrics.correlation,
         takes_empty=False,

@@ -18,6 +18,7 @@ from ordinate.core.arguments import (
 )
 from ordinate.core.test_result import TestKind
 from ordinate.design.permutations import PermutationDesign
+from ordinate.inference._shared.depth import despite_depth
 from ordinate.inference._shared.distances import (
     Measuring,
     describe_distances,
@@ -39,6 +40,7 @@ _ANOSIM = TestKind(
 )
 
 
+@despite_depth
 def anosim(
     data: DataOrDistances,
     column: str,

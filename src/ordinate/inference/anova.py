@@ -19,6 +19,7 @@ from ordinate.design.model import Model
 from ordinate.design.permutations import PermutationDesign
 from ordinate.design.schemes import Scheme, Untestable
 from ordinate.distances.fitted import fitted_distances
+from ordinate.inference._shared.depth import despite_depth
 from ordinate.inference._shared.error_strata import Strata
 from ordinate.inference._shared.results import (
     TERM_PHRASES,
@@ -61,6 +62,7 @@ _KINDS = {
 } | TERM_KINDS
 
 
+@despite_depth
 def anova(
     ordination: OrdinationLike,
     *,
@@ -119,6 +121,7 @@ def anova(
 
     attrs = ordination.dataset.attrs
     facts = {
+        "reads": attrs.get("reads", ""),
         "formula": str(attrs["params"]["formula"]),
         "condition": str(attrs["params"]["condition"] or ""),
         "correction": attrs["params"].get("correction") or "",

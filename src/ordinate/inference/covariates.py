@@ -27,6 +27,7 @@ from ordinate.inference._shared.covariate_columns import (
     chosen_columns,
     read_covariate,
 )
+from ordinate.inference._shared.depth import despite_depth
 from ordinate.inference._shared.error_strata import column_test
 from ordinate.inference._shared.results import (
     UNADJUSTED_PHRASE,
@@ -121,6 +122,7 @@ class CovariateFit(TestResult):
         }
 
 
+@despite_depth
 def project_covariates(
     ordination: OrdinationLike,
     covariates: Formula | pd.DataFrame | pd.Series | None = None,

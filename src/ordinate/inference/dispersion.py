@@ -22,6 +22,7 @@ from ordinate.core.arguments import (
 from ordinate.core.test_result import TestKind
 from ordinate.design.permutations import PermutationDesign
 from ordinate.design.schemes import Scheme, Untestable
+from ordinate.inference._shared.depth import despite_depth
 from ordinate.inference._shared.distances import (
     Measuring,
     adjusted_pairs,
@@ -94,6 +95,7 @@ class DispersionTable(AnovaTable):
     groups: pd.DataFrame
 
 
+@despite_depth
 def dispersion(
     data: DataOrDistances,
     column: str,

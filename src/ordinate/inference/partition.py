@@ -28,6 +28,7 @@ from ordinate.core.provenance.history import Step, recordable
 from ordinate.core.test_result import About, TestKind, TestResult, in_words
 from ordinate.design.matrix import design, formula_columns
 from ordinate.distances.pipeline import DistanceInput
+from ordinate.inference._shared.depth import despite_depth
 from ordinate.methods import ca
 from ordinate.methods._constrained import adjusted_r2, expected_r2
 from ordinate.methods._linear import checked_variances
@@ -89,6 +90,7 @@ class VariationPartition(TestResult):
             yield f"seed {self.seed}"
 
 
+@despite_depth
 def partition(
     data: DataOrDistances,
     *sets: Formula | Sequence[Formula] | Mapping[str, Formula],
@@ -147,7 +149,9 @@ def partition(
         prepared, origin["distance"] = source.table_input, source.distances.metric
         every, given = source.owner.samples, source.as_input(data)
     else:
-        prepared = TableInput.of(data, formulas=checked, missing=missing, **options)
+        prepared = TableInput.of(
+            data, analysis=METHODS[method], formulas=checked, missing=missing, **options
+        )
         if method == "cca":
             table = ca.profiles(ca.as_counts(prepared).table)
         else:
@@ -221,7 +225,11 @@ def _require_room(n_samples: int) -> None:
 def _origin(prepared: TableInput | None) -> dict[str, str]:
     if prepared is None:
         return {}
-    return {"assay": prepared.params["assay"], "transform": display.transform_title(prepared.steps)}
+    return {
+        "assay": prepared.params["assay"],
+        "transform": display.transform_title(prepared.steps),
+        "reads": prepared.of_depth.get("reads", ""),
+    }
 
 
 def _directions(matrices: list[Array], weights: Array) -> Array:

@@ -27,6 +27,7 @@ from ordinate.design.matrix import Design, Term
 from ordinate.design.model import Conditions, Model
 from ordinate.design.permutations import PermutationDesign
 from ordinate.design.schemes import Untestable
+from ordinate.inference._shared.depth import despite_depth
 from ordinate.inference._shared.distances import (
     Measuring,
     adjusted_pairs,
@@ -73,6 +74,7 @@ _PAIRWISE = TestKind(
 )
 
 
+@despite_depth
 def permanova(
     data: DataOrDistances,
     formula: Formula,
@@ -179,6 +181,7 @@ def permanova(
     return AnovaTable.of(with_schemes(rows, design, tests.schemes), about)
 
 
+@despite_depth
 def pairwise_permanova(
     data: DataOrDistances,
     column: str,

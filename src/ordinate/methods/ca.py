@@ -61,7 +61,7 @@ def ca(
     if n_axes is not None:
         check_count("n_axes", n_axes)
     table_input = as_counts(
-        TableInput.of(data, assay=assay, transform=transform, features=features)
+        TableInput.of(data, analysis=CA, assay=assay, transform=transform, features=features)
     )
     table = profiles(table_input.table)
     axes = decompose(table, n_axes)
@@ -139,6 +139,7 @@ CA = Method(
     full_name="correspondence analysis",
     citation="Hill (1974)",
     fit=ca,
+    depth="free",
     project=project,
     eigenvalues="inertia",
     features="points",

@@ -71,6 +71,7 @@ def cca(
     formulas = {"formula": formula, "condition": condition}
     table_input = TableInput.of(
         data,
+        analysis=CCA,
         assay=assay,
         transform=transform,
         features=features,
@@ -115,6 +116,7 @@ CCA = Method(
     full_name="canonical correspondence analysis",
     citation="ter Braak (1986)",
     fit=cca,
+    depth="free",
     project=project,
     eigenvalues="inertia",
     features="points",

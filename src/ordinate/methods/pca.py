@@ -98,7 +98,7 @@ def pca(
     check_flags(center=center, scale=scale)
     named = named_columns(data, {"condition": condition}, *columns_behind(weights))
     table_input = TableInput.unchecked(
-        data, assay=assay, transform=transform, features=features, metadata=named
+        data, analysis=PCA, assay=assay, transform=transform, features=features, metadata=named
     )
     samples = table_input.samples
     shares, divisor = _shares(weights, samples, ddof)

@@ -77,6 +77,7 @@ def rda(
     formulas = {"formula": formula, "condition": condition}
     table_input = TableInput.of(
         data,
+        analysis=RDA,
         assay=assay,
         transform=transform,
         features=features,

@@ -68,7 +68,9 @@ def sparse_pca(
     check_flags(scale=scale)
     if nonzero is not None and l1 is not None:
         raise ValueError("nonzero= and l1= both set how sparse the axes are. Give one of them.")
-    table_input = TableInput.of(data, assay=assay, transform=transform, features=features)
+    table_input = TableInput.of(
+        data, analysis=SPARSE_PCA, assay=assay, transform=transform, features=features
+    )
     values, sample_ids, feature_ids = table_input.table
     if nonzero is None and l1 is None:
         l1 = max(1.0, len(feature_ids) ** 0.5 / 2)

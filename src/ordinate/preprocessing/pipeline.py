@@ -6,7 +6,7 @@ Metadata is read from the AnnData: ``experiment.samples`` expects edits, and che
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from types import MappingProxyType
 from typing import Any, TypeAlias
@@ -37,6 +37,7 @@ from ordinate.numerics.tables.blocks import take
 from ordinate.numerics.tables.hashing import RowHasher
 from ordinate.numerics.tables.statistics import table_stats
 from ordinate.preprocessing.checks import Table, labelled, require_finite
+from ordinate.preprocessing.depth import Analysis, depths_at_stake, settle_depth
 from ordinate.preprocessing.filter import most_variable_columns
 from ordinate.preprocessing.mixed_types import category_types
 from ordinate.preprocessing.transforms.apply import Fitted, Steps, fit_transform, parse
@@ -65,6 +66,8 @@ class TableInput:
     # Of the assay's own values, since a transform rounds differently from one machine to the next.
     fingerprints: Array | None  # None until the table has been read
     unused: Collection[str] = ()  # the columns of a DataFrame that play no part
+    analysis: Analysis | None = None
+    of_depth: dict[str, Any] = field(default_factory=dict)  # see ``settle_depth``
 
     @classmethod
     def of(
@@ -79,12 +82,15 @@ class TableInput:
         metadata: Collection[str] = (),
         allow_categories: bool = False,
         allow_missing: bool = False,
+        analysis: Analysis | None = None,
     ) -> TableInput:
         """Look the assay up, transform all its features, keep those asked for, and check them.
 
         A sample that lacks a column of the ``formulas`` is an error, unless ``missing`` is
         ``"drop"``. Such samples go first, so the transform and the choice of features never see
         them. ``metadata`` names any other columns of a DataFrame that the call uses as such.
+        ``analysis`` is the method's record, whose ``depth`` says what becomes of reads whose totals
+        differ. Without it they are refused, unless there is a ``transform``.
         """
         unchecked = cls.unchecked(
             data,
@@ -95,6 +101,7 @@ class TableInput:
             missing=missing,
             metadata=metadata,
             allow_categories=allow_categories,
+            analysis=analysis,
         )
         fingerprints = unchecked.fingerprints
         if fingerprints is None:
@@ -114,6 +121,7 @@ class TableInput:
         missing: str = "raise",
         metadata: Collection[str] = (),
         allow_categories: bool = False,
+        analysis: Analysis | None = None,
     ) -> TableInput:
         """As ``of``, for a method whose own first pass over the values then checks them."""
         experiment = as_experiment(data)
@@ -122,6 +130,8 @@ class TableInput:
         if not (rows := complete_samples(experiment.adata.obs, missing, **formulas)).all():
             values = take(table.values, np.flatnonzero(rows), None)
             table = Table(values, table.sample_ids[rows], table.feature_ids)
+        record = experiment.assays.record(assay)
+        transform, of_depth = settle_depth(table, record, transform, analysis)
         if parse(transform) or isinstance(features, Integral):
             _refuse_categories(experiment, table, "be transformed or ranked by variance")
         fingerprints = screened_fingerprints(table) if parse(transform) else None
@@ -136,7 +146,15 @@ class TableInput:
         params = {"assay": assay, "transform": transform, "features": features}
         unused = unused_columns(data, experiment, named_columns(data, formulas, *metadata))
         return cls(
-            experiment, table, params, steps, fitted, fingerprints if steps else None, unused
+            experiment,
+            table,
+            params,
+            steps,
+            fitted,
+            fingerprints if steps else None,
+            unused,
+            analysis,
+            of_depth,
         )
 
     @property
@@ -179,12 +197,15 @@ class TableInput:
         has_all_features = self.steps or len(self.table.feature_ids) == n_features
         is_whole = has_all_features and len(self.table.sample_ids) == n_samples
         known = self.fingerprints if is_whole else None
-        return TestedInput.of_table(self.experiment, options | self.params, known)
+        tested = TestedInput.of_table(self.experiment, options | self.params, known)
+        depths = depths_at_stake(self.experiment, self.params, self.analysis)
+        return replace(tested, depths=depths)
 
     def describe(self, details: Details) -> None:
         """Add to a result how the table was prepared."""
         details.labels.update(sample=self.table.sample_ids, feature=self.table.feature_ids)
         details.attrs.update(assay=self.params["assay"], transform=self.steps, exact_checksums=True)
+        details.attrs.update(self.of_depth)
         details.add("sample", checksums=self.fingerprints)
         if left_out := self.left_out:
             details.attrs["left_out"] = left_out

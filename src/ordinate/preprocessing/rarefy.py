@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -77,6 +79,8 @@ def rarefy(
         counts.eliminate_zeros()
     arguments = {"depth": depth, "drop": drop, "assay": assay, "seed": seed}
     details = {"samples_removed": shallow.size, "removed": shallow}
-    return derive(
+    even = derive(
         experiment, "rarefy", arguments, samples=kept, assays={assay: counts}, details=details
     )
+    even.assays.note(assay, replace(even.assays.record(assay), rarefied_to=depth))
+    return even

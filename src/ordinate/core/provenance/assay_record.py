@@ -38,6 +38,7 @@ class AssayRecord:
     shaped_by: list[str] = field(default_factory=list)  # the sample columns that helped make it
     stages: list[Stage] = field(default_factory=list)  # from the raw table on
     chosen_from: int | None = None  # the number of features before od.most_variable
+    rarefied_to: int | None = None  # it outlasts the features that are later left out
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> AssayRecord:
@@ -70,7 +71,7 @@ class AssayRecord:
     def recounted(self) -> AssayRecord:
         """What still holds of sums or subsamples of the values."""
         kind = "reads" if self.kind == "reads" else None
-        return AssayRecord(kind, self.shaped_by, chosen_from=self.chosen_from)
+        return AssayRecord(kind, self.shaped_by, [], self.chosen_from, self.rarefied_to)
 
     @classmethod
     def common_to(cls, records: Sequence[AssayRecord]) -> AssayRecord:
@@ -81,6 +82,7 @@ class AssayRecord:
             list(dict.fromkeys(name for it in records for name in it.shaped_by)),
             first.stages if all(it.fits == first.fits for it in records) else [],
             next((it.chosen_from for it in records if it.chosen_from), None),
+            first.rarefied_to if len({it.rarefied_to for it in records}) == 1 else None,
         )
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,13 @@ if TYPE_CHECKING:
     from ordinate.core.ordination import Ordination
 
 
+class Depths(NamedTuple):
+    """The unequal totals of samples that are reads, or look like them."""
+
+    totals: pd.Series
+    are_reads: bool
+
+
 @dataclass(frozen=True, eq=False)
 class TestedInput:
     """A table, an ordination or ready-made distances, and the sample columns that were used."""
@@ -40,6 +47,7 @@ class TestedInput:
     name: str = ""  # of that ordination
     # For each column, the ids among which it was used, and its fingerprint there.
     columns: dict[str, tuple[pd.Index, str]] = field(default_factory=dict)
+    depths: Depths | None = None  # of a table, where they could decide the test
 
     @classmethod
     def of_table(

@@ -107,6 +107,8 @@ def describe_distances(
         samples += f", without {listing(dropped)} (missing values)"
     if unused := distances.params.get("left_out"):
         facts = {"left out": f"columns without numbers: {listing(unused)}", **facts}
+    if reads := distances.params.get("reads"):
+        facts = {"reads": reads, **facts}
     named = [arguments["column"]] if "column" in arguments else []
     used = formula_columns(every, formula=named or arguments["formula"])
     tested = source.as_input(data).using(every, used).using(distances.samples, design.columns)

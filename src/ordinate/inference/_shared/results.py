@@ -20,6 +20,7 @@ from ordinate.numerics.stats.permutations import Outcome
 
 TERM_PHRASES: dict[object, str] = {"margin": "marginal tests", "terms": "sequential tests"}
 VEGAN_PHRASE: dict[object, str] = {True: "with F and p as in vegan"}
+SMALLEST = "is the smallest possible with these samples and this scheme."
 
 # For the tests that have adjust=.
 UNADJUSTED_PHRASE: dict[object, str] = {
@@ -54,6 +55,11 @@ class AnovaTable(TestResult, pd.DataFrame):
         """The numbers as a plain DataFrame."""
         return pd.DataFrame(self, copy=True)
 
+    def revised(self, rows: pd.DataFrame, about: About) -> Self:
+        table = type(self)(rows).__finalize__(self)
+        table.about = about
+        return table
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class TestStatistic(TestResult):
@@ -82,6 +88,9 @@ class TestStatistic(TestResult):
     def table(self) -> pd.DataFrame:
         """One row, with the statistic and p."""
         return pd.DataFrame({"statistic": self.statistic, "p": self.p}, index=[self.name])
+
+    def revised(self, rows: pd.DataFrame, about: About) -> Self:
+        return replace(self, p=float(rows["p"].iloc[0]), about=about)
 
 
 def describe(
@@ -135,9 +144,7 @@ def smallest_note(rows: Iterable[Any]) -> str:
     """What to say of the rows whose ``Outcome.is_smallest``. Empty if there are none."""
     if not (rows := list(rows)):
         return ""
-    return (
-        f"The p of {row_listing(rows)} is the smallest possible with these samples and this scheme."
-    )
+    return f"The p of {row_listing(rows)} {SMALLEST}"
 
 
 def smallest_of(tests: Mapping[Any, FTest]) -> str:

@@ -102,4 +102,5 @@ BUILT_IN = (
     ),
     # Chosen from the others
     _of_numbers(name="auto", title="automatic", choose=_as_metamds),
+    _of_numbers(name="none", title="no", choose=lambda table: []),  # reads as they are
 )

@@ -77,6 +77,8 @@ def what_was_fitted(ordination: Ordination, label: str = "") -> str:
         table = f"{attrs['fitted']['feature']:,} {titles.chosen(params['features'])} of {table}"
     if attrs.get("transform"):
         table += f" after {titles.transformation(attrs['transform'])}"
+    if "reads" in attrs:
+        table += f" (reads ran from {attrs['reads']})"
     if "distance" in attrs:
         is_plain = table == "the table" or "assay" not in attrs
         table = titles.distances(attrs["distance"]) + ("" if is_plain else f" of {table}")

@@ -1,0 +1,196 @@
+"""Keeping sequencing depth from deciding a test.
+
+No transform makes a shallow sample as precise as a deep one. Where groups were sequenced to
+different depths, one is then more scattered and has more zeros, and a test finds that. Samples
+that are rarefied to one depth are interchangeable again, so such a term must pass there too.
+"""
+
+from __future__ import annotations
+
+import inspect
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from ordinate._base.messages import OrdinateWarning, listing, warn
+from ordinate.core.distances import Distances
+from ordinate.core.experiment import OrdinationExperiment, as_experiment
+from ordinate.core.labels.metadata import is_quantity
+from ordinate.core.ordination import Ordination
+from ordinate.core.provenance.inputs import Depths, TestedInput, assay_fingerprint
+from ordinate.core.test_result import MEASURING, About, TestResult
+from ordinate.design.model import Conditions
+from ordinate.distances.record import METRICS
+from ordinate.inference._shared.results import SMALLEST
+from ordinate.numerics.stats import associations
+from ordinate.numerics.stats.permutations import benjamini_hochberg
+from ordinate.numerics.tables.blocks import is_lazy, take
+from ordinate.preprocessing.depth import depths_at_stake, span
+from ordinate.preprocessing.rarefy import rarefy
+
+_P = ParamSpec("_P")
+_Result = TypeVar("_Result", bound=TestResult)
+
+# The p at which a term goes with the totals. A needless second test costs less than a needless
+# warning does.
+_TO_RAREFY, _TO_WARN = 0.1, 0.01
+
+
+def despite_depth(test: Callable[_P, _Result]) -> Callable[_P, _Result]:
+    """Give a test whose terms go with depth the larger of its p and that of rarefied samples.
+
+    If the table only looks like reads, it warns instead. The test's first argument is its data.
+    """
+    signature = inspect.signature(test)
+    first = next(iter(signature.parameters))
+
+    @wraps(test)
+    def guarded(*args: _P.args, **kwargs: _P.kwargs) -> _Result:
+        result = test(*args, **kwargs)
+        arguments = signature.bind(*args, **kwargs).arguments
+        data, tested = arguments.pop(first), result.inputs[0]
+        if tested.fit is not None and not isinstance(data, Ordination):
+            data = as_experiment(data).ordinations[tested.name]
+        depths = _of_fit(data) if isinstance(data, Ordination) else tested.depths
+        if depths is None:
+            return result
+        samples = (
+            data if isinstance(data, Ordination | Distances) else as_experiment(data)
+        ).samples
+        totals, terms = _following(depths, samples, result.about, Conditions.of(data).sources)
+        if not terms:
+            return result
+        finding = f"The samples' totals ({span(totals)}) go with {listing(terms)}"
+        if not depths.are_reads:
+            warn(
+                f"{finding}. If these are reads, sequencing depth alone can give this result: say "
+                "so with kind='reads' as you read the table. If the totals are part of what you "
+                "study, pass transform='none'."
+            )
+            return result
+        if "p" not in result.table or arguments.get("as_vegan") or result.table["p"].isna().all():
+            return result
+        try:
+            with warnings.catch_warnings(action="ignore", category=OrdinateWarning):  # given once
+                even, own = _rarefied(data, arguments, tested, samples, totals, result.seed)
+                again: Callable[..., _Result] = test
+                other = again(even, **own)
+        except ValueError as refusal:
+            warn(
+                f"{finding}, so sequencing depth alone can give this result. It could not be "
+                f"checked on samples rarefied to {totals.min():,.0f} reads. {refusal}"
+            )
+            return result
+        return _with_larger_p(result, other, terms, finding, totals)
+
+    return guarded
+
+
+def _of_fit(ordination: Ordination) -> Depths | None:
+    assay, params = ordination.dataset.attrs.get("assay"), ordination.params
+    if assay not in ordination.experiment.assays or ordination.traits.fit is None:
+        return None
+    metric = params.get("distance")
+    analysis = METRICS.get(metric if isinstance(metric, str) else metric[0]) if metric else None
+    return depths_at_stake(ordination.experiment, params, analysis or ordination.traits)
+
+
+def _following(
+    depths: Depths, samples: pd.DataFrame, about: About, conditions: list[str]
+) -> tuple[pd.Series, list[str]]:
+    """The totals of the samples that were tested, and the tested columns that go with them."""
+    used, arguments = about.inputs[0].columns, about.call.arguments
+    strata = [arguments.get(option) for option in ("blocks", "units", "series")]
+    names = [it for it in used if it in about.compared or it not in [*strata, *conditions]]
+    frame = samples.loc[samples.index.intersection(depths.totals.index), list(used)]
+    if arguments.get("missing") == "drop":
+        frame = frame.dropna(subset=names)
+    totals = depths.totals[frame.index]
+    views = [totals.rank()]
+    if depths.are_reads:  # another column, such as the blocks, can hide a term's part in the totals
+        others = [it for it in used if not is_quantity(frame[it]) and len(used) > 1]
+        logs = pd.Series(np.log1p(totals))
+        views += [logs - logs.groupby(frame[it], observed=True).transform("mean") for it in others]
+    level = _TO_RAREFY if depths.are_reads else _TO_WARN
+    return totals, [it for it in names if any(_p(frame[it], view) < level for view in views)]
+
+
+def _p(column: pd.Series, totals: pd.Series) -> float:
+    """Of their association. Numbers may stand for groups, so they are tried as both."""
+    known = column.notna() & totals.notna()
+    if known.sum() < 3:
+        return 1.0
+    column, values = column[known], totals[known].to_numpy()
+    p = associations.of_groups_and_numbers(pd.factorize(column)[0], values).p
+    if is_quantity(column):
+        p = min(p, associations.of_numbers(column.rank().to_numpy(float), values).p)
+    return p
+
+
+def _rarefied(
+    data: Any,
+    arguments: dict[str, Any],
+    tested: TestedInput,
+    samples: pd.DataFrame,
+    totals: pd.Series,
+    seed: int,
+) -> tuple[OrdinationExperiment | Ordination, dict[str, Any]]:
+    """The test's data and other arguments, after rarefying to the least of the totals."""
+    if isinstance(data, Ordination):
+        experiment, options = data.experiment, dict(data.params)
+    else:
+        given = data if isinstance(data, Distances) else arguments.get("distance")
+        experiment, options = as_experiment(getattr(given, "measured_on", data)), tested.options
+        if isinstance(given, Distances) and (
+            options["assay"] not in experiment.assays
+            or assay_fingerprint(experiment, options["assay"]) != tested.fingerprint
+        ):
+            raise ValueError("The table has changed since its distances were measured.")
+    values = experiment.assays[options["assay"]]
+    if is_lazy(values) and "distance" not in options:
+        raise ValueError("The table is on disk, and rarefying would load it.")
+    values = take(values, experiment.samples.index.get_indexer(totals.index), None)
+    table = OrdinationExperiment(
+        {options["assay"]: values}, samples.loc[totals.index], experiment.features, rows="samples"
+    )
+    if experiment.tree is not None:
+        table.tree = experiment.tree
+    even = rarefy(table, totals.min(), seed=seed)
+    # A dict stands for an array, which is not on record.
+    options = {key: it for key, it in options.items() if not isinstance(it, dict)}
+    if not isinstance(data, Ordination):
+        return even, arguments | {key: options[key] for key in MEASURING if key in options}
+    if data.params.get("features") is not None:
+        options["features"] = data.dataset.indexes["feature"]
+    assert data.traits.fit is not None
+    return data.traits.fit(even, **options, name=data.name), arguments
+
+
+def _with_larger_p(
+    result: _Result, other: _Result, terms: list[str], finding: str, totals: pd.Series
+) -> _Result:
+    rows, about = result.table, result.about
+    is_clear = [it in about.inputs[0].columns and it not in terms for it in rows.index]
+    again = other.table["p"].reindex(rows.index).mask(np.array(is_clear))
+    is_raised = again > rows["p"]
+    note = (
+        f"{finding}, and shallow samples are noisier. So the test was repeated on samples rarefied "
+        f"to {totals.min():,.0f} reads, and p is the larger of the two."
+    )
+    if (is_raised & (rows["p"] <= 0.05) & (again > 0.05)).any():
+        note += f" If {totals.idxmin()!r} is too shallow to keep, leave it out with od.filter."
+    notes = [
+        it for it in about.notes if SMALLEST not in it or it in other.notes or not is_raised.any()
+    ]
+    rows["p"] = rows["p"].mask(is_raised, again)
+    if "p_adjusted" in rows:
+        rows["p_adjusted"] = benjamini_hochberg(rows["p"].to_numpy())
+    checked = f"p no smaller than after rarefying to {totals.min():,.0f} reads"
+    return result.revised(
+        rows, replace(about, notes=(*notes, note), facts=about.facts | {"depth": checked})
+    )
