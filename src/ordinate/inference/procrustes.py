@@ -194,10 +194,11 @@ class _Side:
 
 
 def _only_ordination(data: OrdinationLike, argument: str) -> Ordination:
-    if not isinstance(data, Ordination) and len(names := as_experiment(data).ordinations) > 1:
+    names = [] if isinstance(data, Ordination) else as_experiment(data).ordinations.candidates()
+    if len(names) > 1:
         raise ValueError(
             f"{argument} holds several ordinations: {listing(names)}. Pass one of them, as in "
-            f"exp.ordinations[{next(iter(names))!r}]."
+            f"exp.ordinations[{names[0]!r}]."
         )
     return as_ordination(data)
 

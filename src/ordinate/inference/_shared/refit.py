@@ -21,6 +21,7 @@ _FEWEST_SAMPLES = 3
 
 def pca_problem(ordination: Ordination, caller: str) -> PcaProblem:
     """The table and options of a PCA, or a refusal of any other result."""
+    ordination.require_fit(caller)
     if ordination.method != "pca":
         raise ValueError(
             f"{caller} works on a PCA, and {ordination.name!r} was fitted by "
