@@ -1,6 +1,7 @@
 from . import datasets as datasets
 from . import extend as extend
 from . import plot as plot
+from . import sklearn as sklearn
 from . import weighting as weighting
 from ._base.messages import OrdinateWarning as OrdinateWarning
 from .core.distances import Distances as Distances

@@ -1,0 +1,1 @@
+from ._transformer import OrdinationTransformer as OrdinationTransformer
