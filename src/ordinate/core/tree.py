@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeGuard
@@ -130,7 +129,7 @@ class Tree:
         """The labels of the tips, from left to right."""
         return pd.Index(self.names[self.tip_nodes], copy=True)
 
-    def has_tips(self, ids: Iterable[object]) -> Array:
+    def has_tips(self, ids: Sequence[str] | pd.Index) -> Array:
         """For each id, whether a tip matches it."""
         return find_tips(self, ids) >= 0
 
@@ -167,34 +166,32 @@ def is_path(source: object) -> TypeGuard[PathName]:
     return not looks_like_newick or os.path.exists(source)  # noqa: PTH110 (Path fails on long text)
 
 
-def find_tips(tree: Tree, ids: Iterable[object]) -> Array:
+def find_tips(tree: Tree, ids: Sequence[str] | pd.Index) -> Array:
     """The node of each id's tip, or -1. What is spelt alike is matched first."""
-    wanted = _listed([str(each) for each in ids])
+    wanted = _listed([str(each) for each in np.asarray(ids, object)])
     nodes, free = np.full(len(wanted), -1), tree.tip_nodes
-    for spelling in (str, _plain):
+    for spelling in (np.asarray, np.frompyfunc(_plain, 1, 1)):
         if not (rest := np.flatnonzero(nodes < 0)).size:
             break
-        keys, labels = list(map(spelling, wanted[rest])), list(map(spelling, tree.names[free]))
-        places = dict(zip(labels, free.tolist(), strict=True))
-        nodes[rest] = [places.get(key, -1) for key in keys]
-        counts = Counter(labels + keys)
-        if unclear := [
-            name
-            for name, key in zip(wanted[rest], keys, strict=True)
-            if key in places and counts[key] > 2
-        ]:
+        codes = pd.factorize(spelling(np.concatenate([wanted[rest], tree.names[free]])))[0]
+        of_ids, of_tips = codes[: len(rest)], codes[len(rest) :]
+        tip_by_code = np.full(len(codes), -1)
+        tip_by_code[of_tips] = free
+        nodes[rest] = tip_by_code[of_ids]
+        if (unclear := rest[(nodes[rest] >= 0) & (np.bincount(codes)[of_ids] > 2)]).size:
             raise ValueError(
-                f"The features {listing(unclear)} each match several tips of the tree, or share "
-                "one. Give every feature one tip that is labelled with its id."
+                f"The features {listing(wanted[unclear])} each match several tips of the tree, or "
+                "share one. Give every feature one tip that is labelled with its id."
             )
-        free = np.setdiff1d(free, nodes)
+        free = free[~np.isin(free, nodes)]
     return nodes
 
 
-def relabelled(tree: Tree, nodes: Array, ids: Iterable[str]) -> Tree:
+def relabelled(tree: Tree, nodes: Array, ids: pd.Index) -> Tree:
     """With these tips named by these ids. Another tip that has such a name loses it."""
-    names, labels = tree.names.copy(), _listed(list(ids))
-    names[tree.tip_nodes[tree.tips.isin(labels)]] = ""
+    names, labels = tree.names.copy(), np.asarray(ids, object)
+    taken = labels[labels != names[nodes]]
+    names[tree.tip_nodes[pd.Index(names[tree.tip_nodes], object).isin(taken)]] = ""
     names[nodes] = labels
     return Tree(tree.parents, tree.lengths, names)
 
