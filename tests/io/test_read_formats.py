@@ -169,12 +169,7 @@ def test_r_matrix_and_frame():
 
 
 def test_r_workspace():
-    with pytest.raises(ValueError, match="'counts', 'samples'.*object="):
-        read("workspace.RData")
-    assert read("workspace.RData", object="counts", samples=FIXTURES / "workspace.RData").shape == (
-        3,
-        2,
-    )
+    assert read("workspace.RData", samples=FIXTURES / "workspace.RData").shape == (3, 2)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """What people, R and pandas put beside the measurements, and how metadata finds its ids."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -269,9 +271,7 @@ def test_a_matrix_market_file_under_a_path_that_is_not_ascii(tmp_path, monkeypat
         od.read(folder)
 
 
-def test_markers_of_missing_values_reach_a_matrix_of_r(tmp_path):
-    import rdata
-
-    rdata.write_rds(path := tmp_path / "matrix.rds", np.array([[1.5, -999], [3, 4]]))
-    found = od.read(path, rows="samples", missing_values=-999).to_frame()
-    np.testing.assert_array_equal(found, [[1.5, np.nan], [3, 4]])
+def test_markers_of_missing_values_reach_a_matrix_of_r():
+    path = Path(__file__).parent / "fixtures" / "matrix.rds"
+    found = od.read(path, rows="samples", missing_values=2).to_frame()
+    np.testing.assert_array_equal(found, [[5, np.nan, 3], [0, 1, np.nan]])

@@ -17,6 +17,7 @@ _BY_POSITION = RANKS[1:]
 # g__Bacillus, SILVA's D_5__Bacillus, or SINTAX's g:Bacillus; then perhaps a confidence.
 _PART = re.compile(r"(?:(sk|[a-z]|D_\d+)?__|([dkpcofgs]):)?(.*?)(?:\(\d[\d.]*\))?", re.DOTALL)
 _PREFIXED = re.compile(r"""["' ]*(?:Root; ?)?(?:sk|[dk]|D_0)__""")
+_NUMBERED_RANK = r"(?i)^(?:rank|taxonomy|ta)\d$"  # as phyloseq and biomformat name them
 _UNASSIGNED = re.compile(r"|na|none|unassigned|unknown|unclassified|.*_unclassified", re.IGNORECASE)
 
 
@@ -50,10 +51,17 @@ def after_lineages(labels: pd.Index) -> list[str]:
 def with_ranks(frame: pd.DataFrame) -> pd.DataFrame:
     """The frame with lower-case rank columns, without prefixes, and missing where unassigned."""
     ranked = {name: str(name).lower() for name in frame if str(name).lower() in RANKS}
-    if len(set(ranked.values())) == len(ranked) >= 3:
+    names = set(ranked.values())
+    # Alone, a column such as "Class" or "Family" may mean something else.
+    if len(names) == len(ranked) and (len(names) >= 3 or names & {"kingdom", "phylum", "genus"}):
         frame = frame.rename(columns=ranked)
-        return frame.assign(**{rank: _names(frame[rank]) for rank in ranked.values()})
-    if (column := lineage_column(frame)) is not None:
+        frame = frame.assign(**{rank: _names(frame[rank]) for rank in ranked.values()})
+        if len(names) >= 3:
+            return frame
+    levels = frame.filter(regex=_NUMBERED_RANK)
+    if levels.shape[1] >= 3 and levels.iloc[:, 0].astype(str).str.match(_PREFIXED).any():
+        lineages = levels.astype(object).fillna("").astype(str).agg(";".join, axis=1)
+    elif (column := lineage_column(frame)) is not None:
         lineages = frame[column]
     elif are_lineages(frame.index):
         lineages = frame.index.to_series()

@@ -42,7 +42,7 @@ def aggregate(data: DataLike, by: str, *, assay: str | None = None) -> Ordinatio
         raise ValueError(f"by= is the name of one feature column, not {by!r}.")
     experiment = as_experiment(data)
     assay = experiment.assays.resolve(assay)
-    metadata.column(experiment.features, by, "feature")
+    by = str(metadata.column(experiment.features, by, "feature").name)
     lineages = experiment.features[_lineage_columns(experiment.features, by)].astype(object)
     lineages = lineages.mask(lineages == "")
     groups = lineages.groupby(list(lineages), dropna=False, sort=False).ngroup().to_numpy()

@@ -16,7 +16,9 @@ RANKS = ("domain", "kingdom", "phylum", "class", "order", "family", "genus", "sp
 
 
 def column(metadata: pd.DataFrame, name: str, kind: str = "sample") -> pd.Series:
-    """A column by name, or an error with the nearest names."""
+    """A column by name, or an error with the nearest names. A rank may be spelt in any case."""
+    if kind == "feature" and name not in metadata.columns and str(name).lower() in RANKS:
+        name = next((it for it in metadata.columns if str(it).lower() == name.lower()), name)
     if name not in metadata.columns:
         if metadata.columns.empty:
             raise UnknownName(
