@@ -76,6 +76,7 @@ READING = [
     option("--samples", "FILE", "Sample metadata, matched by id.", type=_FILE),
     option("--features", "FILE", "Feature metadata or taxonomy, matched by id.", type=_FILE),
     option("--tree", "FILE", "The features' tree, as Newick or .qza.", type=_FILE),
+    option("--kind", "NAME", "What the table holds, such as reads, if its format does not say."),
     choice("--rows", "What the table's rows are, if nothing else tells.", "samples", "features"),
     choice(
         "--join",

@@ -148,7 +148,7 @@ def airway() -> OrdinationExperiment:
     >>> od.datasets.airway().shape
     (8, 64102)
     """
-    exp = _read("airway_rawcounts.csv", samples=fetch(_FILES["airway_metadata.csv"]))
+    exp = _read("airway_rawcounts.csv", samples=fetch(_FILES["airway_metadata.csv"]), kind="reads")
     samples = exp.samples.rename(columns={"dex": "treatment", "celltype": "cell_line"})
     return _finished(exp, "airway", "Himes et al. 2014, PLoS ONE 9:e99625", samples)
 
@@ -164,7 +164,7 @@ def global_patterns() -> OrdinationExperiment:
     >>> od.datasets.global_patterns().shape
     (26, 19216)
     """
-    exp = _read("GlobalPatterns.RData")
+    exp = _read("GlobalPatterns.RData", kind="reads")
     names = {"SampleType": "sample_type", "Description": "description", "Primer": "primer"}
     samples = exp.samples[list(names)].rename(columns=names)
     return _finished(exp, "global_patterns", "Caporaso et al. 2011, PNAS 108:4516-4522", samples)

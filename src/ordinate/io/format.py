@@ -38,6 +38,7 @@ class Content:
     rows: Rows | None = None  # if the format fixes it
     free_form: bool = False  # totals and annotations may lie among the numbers
     # What the first assay holds, such as "reads", or a dict by assay. By default it is unknown.
+    # "reads" holds only if the numbers are counts.
     kind: str | Mapping[str, str | None] | None = None
     # Ordinations that the file holds, by name: samples x axes, labelled by id.
     coordinates: Mapping[str, pd.DataFrame | Coordinates] = field(default_factory=dict)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from os import PathLike, fspath
 from typing import Any, TypeAlias, TypeVar, get_args
 
+import numpy as np
 import pandas as pd
 from anndata import AnnData
 
@@ -30,6 +31,7 @@ from ordinate.io.input_file import InputFile, Unreadable, open_input, sha256
 from ordinate.io.tabular.frames import sides
 from ordinate.io.tabular.records import Records
 from ordinate.io.taxonomy import with_ranks
+from ordinate.numerics.tables.blocks import stored_values
 
 Metadata: TypeAlias = PathName | pd.DataFrame | None
 Found = TypeVar("Found")
@@ -365,7 +367,7 @@ def _read_content(
             assays,
             sample_frame,
             feature_frame,
-            kind=content.kind,
+            kind=_declared_kind(content),
             rows="samples",
             join=join,
             copy=False,
@@ -380,6 +382,17 @@ def _read_content(
     if content.tree is not None:
         _keep_own_tree(source, experiment, content.tree)
     return Reading(experiment, name, source.dialect, rows, reason, source.set_aside)
+
+
+def _declared_kind(content: Content) -> str | Mapping[str, str | None] | None:
+    """Formats for reads also carry proportions and normalised tables, which are of unknown kind."""
+    if content.kind != "reads" or isinstance(content.assays, AnnData):
+        return content.kind
+    values = stored_values(next(iter(content.assays.values())).values)
+    is_whole = values.dtype.kind in "iu" or np.array_equal(values, np.rint(values))
+    return (
+        "reads" if is_whole and values.min(initial=0) >= 0 and values.max(initial=0) > 1 else None
+    )
 
 
 def _keep_own_tree(source: InputFile, experiment: OrdinationExperiment, tree: Tree) -> None:

@@ -17,7 +17,7 @@ from typing import Any, ParamSpec, TypeVar
 import numpy as np
 import pandas as pd
 
-from ordinate._base.messages import OrdinateWarning, listing, warn
+from ordinate._base.messages import OrdinateWarning, joined, listing, warn
 from ordinate.core.distances import Distances
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
 from ordinate.core.labels.metadata import is_quantity
@@ -26,7 +26,7 @@ from ordinate.core.provenance.inputs import Depths, TestedInput, assay_fingerpri
 from ordinate.core.test_result import MEASURING, About, TestResult
 from ordinate.design.model import Conditions
 from ordinate.distances.record import METRICS
-from ordinate.inference._shared.results import SMALLEST
+from ordinate.inference._shared.results import SMALLEST, row_listing
 from ordinate.numerics.stats import associations
 from ordinate.numerics.stats.permutations import benjamini_hochberg
 from ordinate.numerics.tables.blocks import is_lazy, take
@@ -39,6 +39,7 @@ _Result = TypeVar("_Result", bound=TestResult)
 # The p at which a term goes with the totals. A needless second test costs less than a needless
 # warning does.
 _TO_RAREFY, _TO_WARN = 0.1, 0.01
+_LEVEL = 0.05
 
 
 def despite_depth(test: Callable[_P, _Result]) -> Callable[_P, _Result]:
@@ -182,8 +183,12 @@ def _with_larger_p(
         f"{finding}, and shallow samples are noisier. So the test was repeated on samples rarefied "
         f"to {totals.min():,.0f} reads, and p is the larger of the two."
     )
-    if (is_raised & (rows["p"] <= 0.05) & (again > 0.05)).any():
-        note += f" If {totals.idxmin()!r} is too shallow to keep, leave it out with od.filter."
+    if (lost := rows.index[(rows["p"] <= _LEVEL) & (again > _LEVEL)]).size:
+        size = next(it for it in ("F", "statistic", "r2") if it in rows)
+        sizes = joined(f"{it:.3g}" for it in other.table[size][lost])
+        note += f" Rarefied, the {size} of {row_listing(lost)} is {sizes}."
+        if totals.min() < totals.median() / 2:
+            note += f" To keep more reads, drop samples such as {totals.idxmin()!r} with od.filter."
     notes = [
         it for it in about.notes if SMALLEST not in it or it in other.notes or not is_raised.any()
     ]

@@ -50,7 +50,7 @@ def read(source: InputFile) -> Content:
     samples = pd.DataFrame(index=columns.row_ids(sheet, body, _GROUP))
     features = pd.DataFrame(index=[sheet.names[at] for at in otus])
     values = whole_if_possible(np.ascontiguousarray(counts[:, :n_otus]))
-    return Content({"counts": RawTable(values, samples, features)}, "samples")
+    return Content({"counts": RawTable(values, samples, features)}, "samples", kind="reads")
 
 
 def _choose_label(source: InputFile, labels: list[str]) -> str:
