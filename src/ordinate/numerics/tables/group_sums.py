@@ -56,9 +56,9 @@ def _of_block(block: Block, groups: Array, n_groups: int, scatters: bool) -> Gro
         lowest = stored_values(block).min(initial=0)
     present, places = np.unique(groups, return_inverse=True)
     if scatters:
-        from ordinate.numerics.tables.sparse_products import add_rows
+        from ordinate.numerics.tables.sparse_products import add_to_sums
 
-        add_rows(block, places, sums := np.zeros((len(present), block.shape[1]), _wide(block)))
+        add_to_sums(block, places, sums := np.zeros((len(present), block.shape[1]), _wide(block)))
     else:
         sums = _summed(block, places, len(present))
     return GroupSums(present, sums, missing, float(lowest))

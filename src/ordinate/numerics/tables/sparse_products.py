@@ -45,13 +45,13 @@ def row_sums(block: Block, weights: Array, squared: bool) -> Array:
     return sums
 
 
-def add_rows(block: Block, places: Array, sums: Array) -> None:
+def add_to_sums(block: Block, places: Array, sums: Array) -> None:
     """Add each row to the row of ``sums`` that ``places`` gives."""
-    _add_rows(*arrays_of(block), places, sums)
+    _add_to_sums(*arrays_of(block), places, sums)
 
 
 @kernel
-def _add_rows(starts: Array, indices: Array, data: Array, places: Array, sums: Array) -> None:
+def _add_to_sums(starts: Array, indices: Array, data: Array, places: Array, sums: Array) -> None:
     for row in range(len(places)):
         target = sums[places[row]]
         for at in range(starts[row], starts[row + 1]):
