@@ -29,6 +29,7 @@ nav:
   - Data:
       - experiments.md
       - reading.md
+      - trees.md
       - datasets.md
       - transforms.md
       - distances.md
