@@ -48,7 +48,7 @@ class Container(RuleBasedStateMachine):
         values = np.random.default_rng(0).gamma(1, size=(8, 6))
         self.first, self.assays = first, {first: pd.DataFrame(values, ids, list("abcdef"))}
         self.samples = pd.DataFrame({"group": list("xyxyxyzz"), "w": np.arange(1.0, 9)}, ids)
-        self.results = {}
+        self.results, self.depths = {}, None
         self.exp = od.OrdinationExperiment({first: storage(values)}, self.samples, self.table.T[[]])
 
     @property
@@ -165,6 +165,24 @@ class Container(RuleBasedStateMachine):
     @rule()
     def delete_a_result(self):
         del self.exp.ordinations[self.results.popitem()[0]]
+
+    @rule(data=st.data())
+    def assign_a_tree(self, data):
+        """A ladder above a spare tip, so that a tip's depth says where it is."""
+        ids = data.draw(st.permutations(list(self.table.columns)))
+        self.exp.tree = "(" * len(ids) + "spare:1" + "".join(f",'{it}':1):1" for it in ids) + ";"
+        self.depths = pd.Series(range(len(ids), 0, -1), ids)
+
+    @invariant()
+    def tips_are_the_features_and_keep_their_depths(self):
+        if (tree := self.exp.tree) is None:
+            assert self.depths is None
+            return
+        depths = np.zeros(len(tree.parents))
+        for node in reversed(range(len(depths) - 1)):
+            depths[node] = depths[tree.parents[node]] + tree.lengths[node]
+        found = dict(zip(tree.tips, depths[tree.tip_nodes], strict=True))
+        assert found == self.depths[self.table.columns].to_dict()
 
     @rule(suffix=st.sampled_from([".h5ad", ".zarr"]))
     def write_and_read(self, suffix):
