@@ -79,6 +79,26 @@ def scanpy_aggregate(exp):
     )
 
 
+def atlas():
+    """A million cells on disk, of 20 donors and 10 types."""
+    import dask.array
+
+    rng, part = np.random.default_rng(0), cells(20_000)().assays["X"]
+    table = dask.array.map_blocks(lambda: part, chunks=((20_000,) * 50, (2000,)), meta=part[:0, :0])
+    sizes = {"donor": 20, "type": 10}
+    labels = {
+        name: pd.Categorical(rng.integers(n, size=10**6).astype(str)) for name, n in sizes.items()
+    }
+    od.OrdinationExperiment(table, pd.DataFrame(labels)).write(path := FOLDER / "atlas.h5ad")
+    return path
+
+
+def scanpy_pseudobulk(path):
+    import scanpy
+
+    return scanpy.get.aggregate(anndata.read_h5ad(path), ["donor", "type"], "sum")
+
+
 def pandas_describe(exp):
     frame = pd.DataFrame(exp.assays["X"])
     return frame.sum(), frame.mean(), frame.std(), (frame == 0).sum(), frame.isna().sum()
@@ -159,6 +179,17 @@ WORKLOADS = [
         lambda exp: od.aggregate(exp, "pathway"),
         scanpy_aggregate,
         "scanpy",
+    ),
+    Workload(
+        "Pseudobulk from disk, sparse 1,000,000 x 2,000, 10%, 200 groups",
+        atlas,
+        lambda path: od.merge_samples(od.read(path, lazy=True), ["donor", "type"]),
+        scanpy_pseudobulk,
+        "scanpy",
+        lambda ours, theirs: relative_error(
+            ours.to_frame().to_numpy(), np.asarray(theirs[ours.samples.index].layers["sum"])
+        ),
+        tier="scale",
     ),
     sweep(
         "Describe, 2,000 x 5,000",

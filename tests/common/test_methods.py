@@ -179,6 +179,26 @@ def test_fitted_samples_project_onto_themselves(dune, method):
         whole.project(new[:, :-1])
 
 
+@every_method(lambda it: it.project)
+@pytest.mark.parametrize("fill", [0, "mean"])
+def test_features_that_new_samples_lack_are_filled_on_request(dune, method, fill):
+    ordination, table = dune.ordinations[method.name], dune.to_frame()
+    value = ordination.weights @ table["Agrostol"] if fill == "mean" else fill
+    whole = od.OrdinationExperiment(table[:3].assign(Agrostol=value), dune.samples[:3])
+    found = ordination.project(whole[:, table.columns.drop("Agrostol")], fill=fill)
+    np.testing.assert_allclose(found, ordination.project(whole), atol=1e-8)
+
+
+@every_method()
+def test_a_renamed_fit_is_tested_and_projects_as_before(dune, method):
+    renamed = dune.rename("plot {}".format, str.upper, {"X": "cover"})
+    pair = dune.ordinations[method.name], renamed.ordinations[method.name]
+    assert pair[1].scores().equals(pair[0].scores().rename("plot {}".format))
+    if method.project:
+        promises.close(*(it.project(it.experiment[:3]).to_numpy() for it in pair))
+    promises.close(*(od.permanova(it, "Management", permutations=0)["F"].to_numpy() for it in pair))
+
+
 def always(method):
     return True
 

@@ -82,11 +82,37 @@ class Container(RuleBasedStateMachine):
         self.exp.samples["w"] = self.samples["w"] = self.samples["w"] + 1
 
     @rule(data=st.data(), suffix=st.sampled_from(["", "-1"]))
-    def rename(self, data, suffix):
+    def rename_features(self, data, suffix):
+        ids = [it + suffix for it in data.draw(st.permutations(list(self.table.columns)))]
+        names = dict(zip(self.table.columns, ids, strict=True))
+        self.exp = self.exp.rename(features=names)
+        self.assays = {name: table.rename(columns=names) for name, table in self.assays.items()}
+        for fit in self.results.values():
+            every = {it: names.get(it, f"gone {it}") for it in fit.loadings.index}
+            fit.loadings, fit.table = fit.loadings.rename(every), fit.table.rename(columns=every)
+
+    @rule(value=st.lists(st.none() | st.integers() | st.text() | st.dates(), max_size=2))
+    def take_a_note(self, value):
+        self.exp.metadata["note"], self.notes["note"] = value, list(value)
+
+    @precondition(lambda self: self.samples["group"].nunique() > 1)
+    @rule()
+    def merge_a_copy(self):
+        merged = od.merge_samples(self.exp, "group", how="mean", assay=self.first)
+        np.testing.assert_allclose(
+            merged.to_frame(), self.table.groupby(self.samples["group"]).mean()
+        )
+        assert merged.metadata == self.notes
+
+    @rule(data=st.data(), suffix=st.sampled_from(["", "-1"]), by_hand=st.booleans())
+    def rename(self, data, suffix, by_hand):
         """With no suffix, the samples get each other's ids."""
         ids = [it + suffix for it in data.draw(st.permutations(list(self.table.index)))]
         names = dict(zip(self.table.index, ids, strict=True))
-        self.exp.adata.obs_names = ids
+        if by_hand:
+            self.exp.adata.obs_names = ids
+        else:
+            self.exp = self.exp.rename(samples=names)
         self.samples = self.samples.rename(names)
         self.assays = {name: table.rename(names) for name, table in self.assays.items()}
         for fit in self.results.values():
@@ -197,6 +223,7 @@ class Container(RuleBasedStateMachine):
         for name, table in self.assays.items():
             assert_equal(self.exp.to_frame(name), table)
         assert_equal(self.exp.samples, self.samples)
+        assert self.exp.metadata == self.notes
         assert set(self.exp.ordinations) == set(self.results)
         for name, fit in self.results.items():
             stored = self.exp.ordinations[name]

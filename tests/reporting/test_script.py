@@ -47,6 +47,23 @@ def run(script, original):
     return names
 
 
+@pytest.mark.slow
+def test_merging_and_renaming_are_told_and_repeated():
+    exp = od.merge_samples(od.datasets.dune(), ["Management", "Use"], how="mean")
+    od.pca(exp, 2, name="before")
+    weights = od.weighting.by_total(exp, assay="X")
+    od.pca(exp, 2, features=["Achimill", "Agrostol", "Poatriv"], weights=weights)
+    exp = exp.rename(str.lower, str.upper, {"X": "cover"})
+    script = script_of(exp, od.permanova(exp.ordinations["pca"], "Use", permutations=9))
+    assert "experiment.h5ad" not in script
+    pd.testing.assert_frame_equal(run(script, exp)["exp"].to_frame(), exp.to_frame())
+    od.report(exp, "report.html")
+    page = Path("report.html").read_text(encoding="utf-8")
+    assert "The 20 samples were averaged by Management and Use into 11 groups." in page
+    assert "New names were given to 11 samples, 30 features and 1 assay." in page
+    assert "BF_Hayfield" not in page
+
+
 def prose_of(script):
     return " ".join(line[2:] for line in script.splitlines() if line.startswith("# "))
 

@@ -48,6 +48,14 @@ def test_the_experiment_is_whole(saved):
     assert list(saved.ordinations) == list(HELD)
 
 
+def test_results_still_find_their_table_after_a_renaming(saved):
+    renamed = saved.rename(features=str.upper)
+    for name in HELD:
+        pair = saved.ordinations[name], renamed.ordinations[name]
+        before, after = (od.permanova(it, "Use", permutations=0)["F"] for it in pair)
+        np.testing.assert_allclose(after, before)
+
+
 @pytest.mark.parametrize("name", HELD)
 def test_each_result_is_whole_and_still_works(saved, name):
     ordination, held = saved.ordinations[name], pd.DataFrame(**HELD[name]["scores"])
