@@ -70,7 +70,11 @@ Renaming: TypeAlias = "Mapping[Any, Any] | Callable[[str], Any] | pd.Series | pd
 
 # Options
 NamedStep: TypeAlias = str | tuple[str, Mapping[str, Any]]  # a name, with or without its options
-TransformSpec: TypeAlias = NamedStep | Sequence[NamedStep] | None
+# A name or a function of an array of samples, alone or with its options, or a list of those.
+TransformStep: TypeAlias = (
+    NamedStep | Callable[..., Any] | tuple[Callable[..., Any], Mapping[str, Any]]
+)
+TransformSpec: TypeAlias = TransformStep | Sequence[TransformStep] | None
 DistanceSpec: TypeAlias = "NamedStep | DistancesLike | None"
 # The number of most variable features, a boolean feature column, or the features themselves.
 FeatureChoice: TypeAlias = "Selector | None"

@@ -39,6 +39,11 @@ def describe_experiment(experiment: OrdinationExperiment) -> Description:
         traits = ["sparse" if is_sparse(values) else "dense", str(values.dtype)]
         traits += ["lazy"] * is_lazy(values)
         traits += ["default"] * (name == default and len(experiment.assays) > 1)
+        if not is_lazy(values):  # checking a record would read from the disk
+            record = experiment.assays.record(name)
+            traits += [record.kind] if record.kind not in (None, "other") else []
+            traits += [f"from {record.made_from}"] if record.made_from else []
+            traits += [f"shaped by {' and '.join(record.shaped_by)}"] if record.shaped_by else []
         assays.append(f"{name} ({', '.join(traits)})")
     rows = {
         "assays": _some(assays),
@@ -68,6 +73,7 @@ def describe_ordination(ordination: Ordination) -> Description:
         "assay": attrs.get("assay", ""),
         "transform": transform_title(attrs["transform"]) if "transform" in attrs else "",
         "reads": attrs.get("reads", ""),
+        "table shaped by": _some(attrs.get("table_shaped_by", [])),
         "distance": attrs.get("distance", ""),
         "categories measured": _some(attrs.get("categories", [])),
         "options": _options(params, attrs),

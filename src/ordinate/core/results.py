@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, MutableMapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, MutableMapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
@@ -145,6 +145,13 @@ class Details:
         self.variables: dict[str, tuple[tuple[str, ...], Array]] = {}
         self.labels: dict[str, pd.Index | Sequence[str]] = {}  # of dimensions
         self.shaped_by: list[str] = []  # the sample columns that the fit used
+        self.also_read: list[str] = []  # those that it needs unchanged, but that may be tested
+
+    def made_with(self, columns: Collection[str]) -> None:
+        """Note the sample columns that shaped the table itself, so that none is tested on it."""
+        if columns:
+            self.attrs["table_shaped_by"] = list(columns)
+            self.shaped_by += columns
 
     def add(self, *dims: str, **arrays: Array | None) -> None:
         """Keep arrays that have these dimensions, leaving out any that is ``None``."""
@@ -229,8 +236,8 @@ def store(
         # Weights that were worked out before a subset are not what their call would give now.
         if isinstance(given := params.get(option), pd.Series) and len(given) != size:
             params[option] = given.to_numpy()
-    if shaped_by:
-        _note_columns(details, "sample", experiment.samples, shaped_by)
+    if read := [*shaped_by, *details.also_read]:
+        _note_columns(details, "sample", experiment.samples, read)
     if of_features := columns_behind(params.get("feature_weights")):
         _note_columns(details, "feature", experiment.features, of_features)
     dataset = _as_dataset(details)

@@ -117,6 +117,7 @@ def prepare_and_measure(
     params = source.params | ({"left_out": list(source.unused)} if source.unused else {})
     if "reads" in source.of_depth:
         params |= source.of_depth
+    params |= {"shaped_by": list(source.shaped_by)} if source.shaped_by else {}
     types = category_types(experiment.features, source.table.feature_ids)
     return source, measure(source.table, spec, source.samples, params, types, again=False)
 

@@ -23,12 +23,14 @@ def fitted_distances(ordination: Ordination, purpose: str) -> Distances:
 
     ordination.require_whole(purpose)
     dataset, samples = ordination.dataset, ordination.samples
+    shaping = dataset.attrs.get("table_shaped_by")
+    params = {"shaped_by": shaping} if shaping else {}
     if "distances" in dataset:
         condensed = squareform(dataset["distances"].to_numpy(), checks=False)
         metric, resolution = dataset.attrs["distance"], dataset.attrs["resolution"]
-        return Distances.from_condensed(condensed, samples, metric, {}, resolution)
+        return Distances.from_condensed(condensed, samples, metric, params, resolution)
     table = fitted_table(ordination, purpose)
-    params = {key: ordination.params.get(key) for key in ("assay", "transform", "features")}
+    params |= {key: ordination.params.get(key) for key in ("assay", "transform", "features")}
     if "reads" in dataset.attrs:
         params["reads"] = dataset.attrs["reads"]
     if ordination.traits.analyses == "distances":

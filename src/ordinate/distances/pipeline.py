@@ -136,6 +136,7 @@ class DistanceInput:
             self.table_input.describe(details)
             _add_feature_positions(details, self.table_input)
             return
+        details.made_with(self.distances.params.get("shaped_by", ()))
         remedy = "Give the table and a metric's name, or use fewer samples."
         require_memory(16 * len(self.distances.ids) ** 2, "Keeping the distances", remedy)
         details.labels["sample"] = self.distances.ids

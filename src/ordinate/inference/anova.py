@@ -27,6 +27,7 @@ from ordinate.inference._shared.results import (
     AnovaTable,
     describe,
     f_rows,
+    refuse_circular,
     smallest_of,
     with_schemes,
 )
@@ -155,6 +156,8 @@ def _testable_model(ordination: Ordination) -> Model:
         )
     ordination.require_whole("od.anova")
     model = Model.of(ordination)
+    tested = [part["column"] for parts in model.design.coding[model.first :] for part in parts]
+    refuse_circular(tested, ordination.dataset.attrs.get("table_shaped_by", ()))
     require_residual(len(model.weights), model.directions.shape[1])
     return model
 

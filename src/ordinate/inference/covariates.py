@@ -31,6 +31,7 @@ from ordinate.inference._shared.depth import despite_depth
 from ordinate.inference._shared.error_strata import column_test
 from ordinate.inference._shared.results import (
     UNADJUSTED_PHRASE,
+    UNSHAPED,
     describe,
     shown_columns,
     smallest_note,
@@ -304,6 +305,11 @@ def _shaping(
     test = "od.anova" if ordination.traits.is_constrained else "od.permanova"
     blocks = design.codes["blocks"] if isinstance(design, Neighbourhoods) else None
     for each in covariates:
+        if each.name in ordination.dataset.attrs.get("table_shaped_by", ()):
+            found[each.name] = (
+                f"It helped to make the table, so a test would be circular. {UNSHAPED}"
+            )
+            continue
         if each.name in shaped_by:
             cause = "It shaped this ordination"
         elif shapers is not None and _share_left(each, shapers, blocks) <= _LEAST_LEFT:

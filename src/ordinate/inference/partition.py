@@ -29,6 +29,7 @@ from ordinate.core.test_result import About, TestKind, TestResult, in_words
 from ordinate.design.matrix import design, formula_columns
 from ordinate.distances.pipeline import DistanceInput
 from ordinate.inference._shared.depth import despite_depth
+from ordinate.inference._shared.results import refuse_circular
 from ordinate.methods import ca
 from ordinate.methods._constrained import adjusted_r2, expected_r2
 from ordinate.methods._linear import checked_variances
@@ -160,6 +161,10 @@ def partition(
         facts = {**_origin(prepared), "options": "scaled" * scale, "left out": prepared.left_out}
         every = prepared.experiment.samples
         given = prepared.as_input()
+    shaped_by = (
+        source.distances.params.get("shaped_by", ()) if prepared is None else prepared.shaped_by
+    )
+    refuse_circular(formula_columns(every, **checked), shaped_by)
     if not inertia.total > 0:
         raise ValueError("There is no variation to partition: it takes samples that differ.")
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from numbers import Real
 
 import numpy as np
@@ -19,6 +20,7 @@ from ordinate.numerics.tables.statistics import (
 )
 from ordinate.preprocessing.checks import Table, labelled, require_finite
 from ordinate.preprocessing.transforms.apply import fit_transform, parse
+from ordinate.preprocessing.transforms.metadata import columns_read
 from ordinate.preprocessing.transforms.record import TRANSFORMS, Steps
 
 _LEVEL = 1e-4  # variances this close were equalised, perhaps in float32
@@ -42,10 +44,20 @@ def most_variable(
     assay = experiment.assays.resolve(assay)
     n_features = check_count("n_features", n_features)
     table = labelled(experiment, assay)
-    values, steps, _ = fit_transform(table, parse(transform))
+    values, steps, _ = fit_transform(table, parse(transform), samples=experiment.samples)
     kept = most_variable_columns(table._replace(values=values), n_features, steps)
     arguments = {"n_features": n_features, "assay": assay, "transform": transform}
-    return derive(experiment, "most_variable", arguments, features=kept)
+    chosen = derive(experiment, "most_variable", arguments, features=kept)
+    shaping = columns_read(steps, experiment.samples, shaping=True)
+    shaping += experiment.assays.record(assay).shaped_by
+    for name in chosen.assays if len(kept) < len(table.feature_ids) else ():
+        record = chosen.assays.record(name)
+        size, columns = record.chosen_from or len(table.feature_ids), [*record.shaped_by, *shaping]
+        # A column that helped to choose the features has shaped every assay that is left.
+        chosen.assays.note(
+            name, replace(record, chosen_from=size, shaped_by=list(dict.fromkeys(columns)))
+        )
+    return chosen
 
 
 def most_variable_columns(table: Table, count: int, steps: Steps) -> Array:
@@ -68,7 +80,9 @@ def most_variable_columns(table: Table, count: int, steps: Steps) -> Array:
 
 def _check_ties(falling: Array, ids: pd.Index, count: int, steps: Steps) -> None:
     """Refuse a choice that ties would make, and name the features if they make a part of it."""
-    equalising = [name for name, _ in steps if TRANSFORMS[name].equalises_variances]
+    equalising = [
+        name for name, _ in steps if name in TRANSFORMS and TRANSFORMS[name].equalises_variances
+    ]
     n_level = np.count_nonzero(falling >= falling[0] * (1 - _LEVEL))
     if equalising or n_level > max(count, np.count_nonzero(falling > 0) / 2):
         cause = f"After {equalising[0]!r} the" if equalising else f"{n_level:,} of the"

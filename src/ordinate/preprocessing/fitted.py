@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from functools import partial
 
 import numpy as np
@@ -17,13 +18,15 @@ from ordinate.core.ingest.tables import as_table
 from ordinate.core.labels.ids import locate
 from ordinate.core.ordination import Ordination
 from ordinate.core.provenance.fingerprint import fitted_keys
-from ordinate.core.storage.state import read_state
+from ordinate.design.model import new_metadata
 from ordinate.numerics.tables.blocks import map_values, rewrite_rows, take
 from ordinate.numerics.tables.statistics import product, row_totals
+from ordinate.preprocessing import new_samples
 from ordinate.preprocessing.checks import Table, labelled, require_finite
 from ordinate.preprocessing.fill import REMEDY, feature_means, filled, report_filling
 from ordinate.preprocessing.pipeline import screened_fingerprints
 from ordinate.preprocessing.transforms.apply import Fitted, repeat_transform
+from ordinate.preprocessing.transforms.metadata import columns_read
 
 
 def prepare_new(ordination: Ordination, new: NewSamples, *, check: bool = True) -> Table:
@@ -38,13 +41,25 @@ def prepare_new(ordination: Ordination, new: NewSamples, *, check: bool = True) 
     >>> od.extend.prepare_new(pca, dune[15:]).values.shape
     (5, 8)
     """
-    table, needed = _given(ordination, new, "Projection")
+    needed = _needed_features(ordination, "Projection")
+    if isinstance(new, OrdinationExperiment | AnnData):
+        table, done = new_samples.from_experiment(ordination, as_experiment(new))
+    else:
+        table = _bare_table(new, ordination, needed)
+        done = new_samples.stages_done(ordination, table)
+    has_stages = done < len(new_samples.record_of(ordination).stages)
+    has_steps = has_stages or ordination.dataset.attrs["transform"]
+    samples = new_metadata(ordination, new, table.sample_ids) if has_steps else None
+    if has_stages:
+        table = new_samples.through_stages(ordination, table, done, samples)
     lacking = needed[~needed.isin(table.feature_ids)]
     if "fill" in ordination.dataset.attrs and 0 < len(lacking) < len(needed):
-        table = _filled_and_transformed(ordination, table, needed, lacking)
+        table = _filled_and_transformed(ordination, table, needed, lacking, samples)
     else:
         remedy = REMEDY if len(lacking) < len(needed) else ""
-        table = _transformed(ordination, _with_features(table, needed, "the new samples", remedy))
+        table = _transformed(
+            ordination, _with_features(table, needed, "the new samples", remedy), samples
+        )
     if check:
         require_finite(table)
     _require_same_depth(ordination, table)
@@ -63,13 +78,16 @@ def fitted_table(ordination: Ordination, purpose: str, *, allow_subset: bool = F
     if "assay" in dataset.attrs and dataset.attrs["assay"] not in experiment.assays:
         raise ValueError(f"{refusal}: the assay {dataset.attrs['assay']!r} is gone. Refit it.")
     ids = dataset.indexes["sample"]
-    table = _own_table(ordination, purpose)
+    table, samples = _own_table(ordination, purpose), experiment.adata.obs
+    if columns_read(dataset.attrs["transform"], samples, shaping=False):
+        ordination.require_same_columns(purpose)
+    is_whole = len(ids) == dataset.attrs["fitted"]["sample"]
     then = dataset["checksums"].to_numpy()
     if dataset.attrs.get("exact_checksums"):
         changed = screened_fingerprints(table, fitted_keys(dataset, table.feature_ids)) != then
-        table = table if changed.any() else _transformed(ordination, table)
+        table = table if changed.any() else _transformed(ordination, table, samples, is_whole)
     else:
-        table = _transformed(ordination, table)
+        table = _transformed(ordination, table, samples)
         changed = _differs_from_rounded_checksums(
             table, fitted_keys(dataset, table.feature_ids), then
         )
@@ -81,13 +99,19 @@ def fitted_table(ordination: Ordination, purpose: str, *, allow_subset: bool = F
 def _own_table(ordination: Ordination, purpose: str) -> Table:
     """The fitted samples as they are now, before the transform."""
     ids = ordination.dataset.indexes["sample"]
-    table = _with_features(*_given(ordination, ordination.experiment, purpose), "the experiment")
+    needed = _needed_features(ordination, purpose)
+    table = labelled(as_experiment(ordination.experiment), ordination.dataset.attrs["assay"])
+    table = _with_features(table, needed, "the experiment")
     rows = locate(ids, table.sample_ids, "sample", "the experiment", "Refit it.")
     return Table(take(table.values, rows, None), ids, table.feature_ids)
 
 
 def _filled_and_transformed(
-    ordination: Ordination, table: Table, needed: pd.Index, lacking: pd.Index
+    ordination: Ordination,
+    table: Table,
+    needed: pd.Index,
+    lacking: pd.Index,
+    samples: pd.DataFrame | None,
 ) -> Table:
     """Means go in before a transform, which may need whole samples, and again after it.
 
@@ -96,17 +120,19 @@ def _filled_and_transformed(
     attrs = ordination.dataset.attrs
     report_filling(lacking, needed, attrs["fill"])
     if attrs["fill"] != "mean":
-        return _transformed(ordination, filled(table, pd.Series(attrs["fill"], lacking), needed))
+        return _transformed(
+            ordination, filled(table, pd.Series(attrs["fill"], lacking), needed), samples
+        )
     purpose, weights = "Filling with the fit's means", ordination.weights.to_numpy()
     fitted = fitted_table(ordination, purpose)
     if attrs["transform"]:
         means = feature_means(_own_table(ordination, purpose), lacking, weights)
-        table = _transformed(ordination, filled(table, means, needed))
+        table = _transformed(ordination, filled(table, means, needed), samples)
     return filled(table, feature_means(fitted, lacking, weights), fitted.feature_ids)
 
 
-def _given(ordination: Ordination, data: NewSamples, purpose: str) -> tuple[Table, pd.Index]:
-    """The fit's assay of some data, and the features that the fit or its transform saw."""
+def _needed_features(ordination: Ordination, purpose: str) -> pd.Index:
+    """Those that the fit or its transform saw."""
     dataset = ordination.dataset
     if "assay" not in dataset.attrs:
         origin = "by scanpy" if "fitted_by" in dataset.attrs else "to ready-made distances"
@@ -115,11 +141,7 @@ def _given(ordination: Ordination, data: NewSamples, purpose: str) -> tuple[Tabl
             "Refit it on the table."
         )
     ordination.require_whole(purpose, ("feature", "assay_feature"))
-    needed = dataset.indexes["assay_feature" if dataset.attrs["transform"] else "feature"]
-    if isinstance(data, OrdinationExperiment | AnnData):
-        experiment = as_experiment(data)
-        return labelled(experiment, _matching_assay(experiment, ordination)), needed
-    return _bare_table(data, ordination, needed), needed
+    return dataset.indexes["assay_feature" if dataset.attrs["transform"] else "feature"]
 
 
 def _with_features(table: Table, needed: pd.Index, source: str, remedy: str = "") -> Table:
@@ -127,29 +149,20 @@ def _with_features(table: Table, needed: pd.Index, source: str, remedy: str = ""
     return Table(take(table.values, None, columns), table.sample_ids, needed)
 
 
-def _transformed(ordination: Ordination, table: Table) -> Table:
+def _transformed(
+    ordination: Ordination, table: Table, samples: pd.DataFrame | None, is_same_table: bool = False
+) -> Table:
     """After the fit's transform, with the features that it kept."""
     dataset = ordination.dataset
     if not (steps := dataset.attrs["transform"]):
         return table
     values, kept = (
-        repeat_transform(table, steps, _fitted_parts(dataset)),
+        repeat_transform(
+            table, steps, _fitted_parts(dataset), samples, is_same_table=is_same_table
+        ),
         dataset.indexes["feature"],
     )
     return Table(take(values, None, table.feature_ids.get_indexer(kept)), table.sample_ids, kept)
-
-
-def _matching_assay(experiment: OrdinationExperiment, ordination: Ordination) -> str:
-    """The assay of the fit's name. First assays stand for each other, whatever their names."""
-    assay, names = ordination.dataset.attrs["assay"], list(experiment.assays)
-    if assay in names:
-        return assay
-    if names and assay == read_state(ordination.experiment.adata).first_assay:
-        return names[0]
-    raise ValueError(
-        f"{ordination.name!r} was fitted to the assay {assay!r}, but the new samples have "
-        f"only {listing(names)}. Give them that assay too."
-    )
 
 
 def _bare_table(data: NewSamples, ordination: Ordination, needed: pd.Index) -> Table:
@@ -176,10 +189,12 @@ def _bare_table(data: NewSamples, ordination: Ordination, needed: pd.Index) -> T
 
 def _fitted_parts(dataset: xr.Dataset) -> Fitted:
     fitted: Fitted = [{} for _ in dataset.attrs["transform"]]
-    for variable, values in dataset.data_vars.items():
-        step, _, key = str(variable).partition("_")
-        if step.startswith("transform"):
-            fitted[int(step.removeprefix("transform"))][key] = values.to_numpy()[()]
+    for name, values in (*dataset.data_vars.items(), *dataset.attrs.items()):
+        step, _, key = str(name).partition("_")
+        if step.startswith("transform") and key:
+            is_labels = isinstance(values, str)
+            part = pd.Index(json.loads(values)) if is_labels else values.to_numpy().T[()]
+            fitted[int(step.removeprefix("transform"))][key] = part
     return fitted
 
 

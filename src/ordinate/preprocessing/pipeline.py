@@ -5,6 +5,7 @@ Metadata is read from the AnnData: ``experiment.samples`` expects edits, and che
 
 from __future__ import annotations
 
+import json
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from numbers import Integral
@@ -27,6 +28,7 @@ from ordinate.core.arguments import (
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
 from ordinate.core.labels import metadata
 from ordinate.core.labels.ids import choose
+from ordinate.core.provenance.assay_record import AssayRecord
 from ordinate.core.provenance.fingerprint import id_keys, storable
 from ordinate.core.provenance.inputs import TestedInput
 from ordinate.core.results import Details
@@ -40,7 +42,14 @@ from ordinate.preprocessing.checks import Table, labelled, require_finite
 from ordinate.preprocessing.depth import Analysis, depths_at_stake, settle_depth
 from ordinate.preprocessing.filter import most_variable_columns
 from ordinate.preprocessing.mixed_types import category_types
-from ordinate.preprocessing.transforms.apply import Fitted, Steps, fit_transform, parse
+from ordinate.preprocessing.transforms.apply import (
+    Fitted,
+    Steps,
+    fit_transform,
+    parse,
+    record_after,
+)
+from ordinate.preprocessing.transforms.metadata import columns_read
 
 Formulas: TypeAlias = Mapping[str, Formula | None]  # by the names of their options
 
@@ -68,6 +77,8 @@ class TableInput:
     unused: Collection[str] = ()  # the columns of a DataFrame that play no part
     analysis: Analysis | None = None
     of_depth: dict[str, Any] = field(default_factory=dict)  # see ``settle_depth``
+    record: AssayRecord = field(default_factory=AssayRecord)  # of the assay
+    shaped_by: Collection[str] = ()  # the sample columns behind the assay and the transform
 
     @classmethod
     def of(
@@ -135,7 +146,9 @@ class TableInput:
         if parse(transform) or isinstance(features, Integral):
             _refuse_categories(experiment, table, "be transformed or ranked by variance")
         fingerprints = screened_fingerprints(table) if parse(transform) else None
-        values, steps, fitted = fit_transform(table, parse(transform))
+        samples = experiment.adata.obs
+        values, steps, fitted = fit_transform(table, parse(transform), samples=samples)
+        shaped_by = record_after(record, steps, samples).shaped_by
         table = table._replace(values=values)
         if features is not None:
             kept = _chosen_features(features, table, experiment.adata.var, steps)
@@ -155,6 +168,8 @@ class TableInput:
             unused,
             analysis,
             of_depth,
+            record,
+            shaped_by,
         )
 
     @property
@@ -207,6 +222,10 @@ class TableInput:
         details.attrs.update(assay=self.params["assay"], transform=self.steps, exact_checksums=True)
         details.attrs.update(self.of_depth)
         details.add("sample", checksums=self.fingerprints)
+        details.made_with(self.shaped_by)
+        details.also_read += columns_read(self.steps, self.experiment.adata.obs, shaping=False)
+        if self.record.kind or self.record.stages:
+            details.attrs["assay_record"] = self.record.to_json()
         if left_out := self.left_out:
             details.attrs["left_out"] = left_out
         if self.steps:
@@ -214,8 +233,12 @@ class TableInput:
             details.labels["assay_feature"] = self.experiment.adata.var_names
         for number, parts in enumerate(self.fitted):
             for key, part in parts.items():
-                dims = ("assay_feature",) * np.ndim(part)
-                details.add(*dims, **{f"transform{number}_{key}": part})
+                name = f"transform{number}_{key}"
+                if isinstance(part, pd.Index):
+                    details.attrs[name] = json.dumps(part.tolist())
+                else:
+                    dims = ("assay_feature", f"{name}_row")[: np.ndim(part)]
+                    details.add(*dims, **{name: np.transpose(part)})
 
 
 def named_columns(data: DataOrDistances, formulas: Formulas, *names: object) -> list[str]:

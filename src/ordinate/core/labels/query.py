@@ -19,9 +19,9 @@ _EQUALITIES = (ast.Eq, ast.NotEq, ast.In, ast.NotIn)
 
 
 def matches(
-    metadata: pd.DataFrame, query: str, kind: str, former_levels: dict[str, list[str]]
+    metadata: pd.DataFrame, query: str, kind: str, former_levels: dict[str, list[str]] | None
 ) -> pd.Series:
-    """The rows that meet a query. It may name groups that subsetting has removed."""
+    """The rows that meet a query. It may name groups that subsetting removed; with None, any."""
     refusal = (
         f"Cannot use {query!r} as a query. It may compare columns with values, as in "
         "\"group == 'A' and `body mass` > 20\". For anything else, pass a mask."
@@ -39,6 +39,8 @@ def matches(
     except KeyError as error:
         raise UnknownName(f"{error} If it is a value, put it in quotes.") from None
     for node in nodes:
+        if former_levels is None:
+            break
         if isinstance(node, ast.Compare) and isinstance(node.ops[0], _EQUALITIES):
             _check_values(node, columns, former_levels)
     try:

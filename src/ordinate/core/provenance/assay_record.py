@@ -86,8 +86,8 @@ class AssayRecord:
         )
 
 
-def keep_fit(adata: AnnData, steps: list[Any], fitted: Fitted, ids: pd.Index) -> str:
-    """Store what steps fitted to these features, and return its key.
+def keep_fit(adata: AnnData, steps: list[Any], fitted: Fitted, ids: pd.Index, key: str = "") -> str:
+    """Store what steps fitted to these features, and return its key, new unless it is given.
 
     A transform sees whole samples, so the fit outlasts features that are later left out. ``varm``
     says where those that remain lie in it, whatever they are then called.
@@ -101,7 +101,7 @@ def keep_fit(adata: AnnData, steps: list[Any], fitted: Fitted, ids: pd.Index) ->
                 arrays[f"{number}_{name}"] = np.asarray(part)[()]
     about = json.dumps({"steps": steps, "features": ids.tolist(), "labels": labels})
     content = b"".join([about.encode(), *(it.tobytes() for it in arrays.values())])
-    key = hashlib.sha256(content).hexdigest()[:16]
+    key = key or hashlib.sha256(content).hexdigest()[:16]
     adata.uns[_FITS] = {**adata.uns.get(_FITS, {}), key: {"about": about, **arrays}}
     adata.varm[f"{_FITS}__{key}"] = ids.get_indexer(adata.var_names)[:, None]
     return key

@@ -84,8 +84,15 @@ def recordable(value: object) -> Any:
         return [recordable(item) for item in value]
     if isinstance(value, pd.Series) and _is_as_made(value):
         return value.attrs["made_by"]
+    if callable(value):
+        return {_UNRECORDED: function_name(value)}
     size = getattr(value, "shape", None) or ((len(value),) if isinstance(value, list) else ())
     return {_UNRECORDED: f"{type(value).__name__} {' x '.join(map(str, size))}".strip()}
+
+
+def function_name(function: object) -> str:
+    """All that is ever stored of a user's function."""
+    return f"function {getattr(function, '__name__', type(function).__name__)}"
 
 
 def made_by(values: pd.Series, call: str, **arguments: object) -> pd.Series:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -15,6 +16,7 @@ from ordinate.core.arguments import DataLike
 from ordinate.core.experiment import OrdinationExperiment, as_experiment
 from ordinate.core.labels import notes
 from ordinate.core.labels.ids import as_ids, locate
+from ordinate.core.provenance.assay_record import AssayRecord, find_fit, keep_fit
 from ordinate.core.provenance.fingerprint import value_fingerprints
 from ordinate.core.provenance.recording import record_step
 from ordinate.core.storage.state import edit_state, read_state
@@ -74,6 +76,8 @@ def concat(
     joined = OrdinationExperiment(assays, samples, features, copy=False)
     if tree is not None:
         store_tree(joined.adata, tree)
+    for name in first.assays:
+        _join_records(joined, list(parts.values()), name)
     with edit_state(joined.adata) as state:
         defaults = {read_state(part.adata).default_assay for part in parts.values()}
         state.default_assay = defaults.pop() if len(defaults) == 1 else None
@@ -84,6 +88,22 @@ def concat(
     arguments = {"experiments": list(parts.values()), "join": join, "label": label}
     record_step(joined, "concat", arguments, parts=histories)
     return joined
+
+
+def _join_records(
+    joined: OrdinationExperiment, parts: list[OrdinationExperiment], name: str
+) -> None:
+    """Parts share their steps only if they share the fit, and no zeros were filled in."""
+    record, ids = (
+        AssayRecord.common_to([it.assays.record(name) for it in parts]),
+        joined.features.index,
+    )
+    fits = [fit for key in record.fits if (fit := find_fit(parts[0].adata, key))]
+    if len(fits) < len(record.fits) or not all(ids.isin(it.features.index).all() for it in parts):
+        record, fits = replace(record, stages=[]), []
+    for stage, fit in zip(record.stages, fits, strict=True):
+        keep_fit(joined.adata, *fit, key=stage.fit)
+    joined.assays.note(name, record)
 
 
 def _as_categories(values: pd.Series, first: OrdinationExperiment, name: str) -> pd.Categorical:

@@ -27,7 +27,7 @@ from ordinate.design.matrix import formula_columns
 from ordinate.design.permutations import PermutationDesign
 from ordinate.design.schemes import Scheme
 from ordinate.distances.pipeline import DistanceInput
-from ordinate.inference._shared.results import describe, shown_columns
+from ordinate.inference._shared.results import describe, refuse_circular, shown_columns
 from ordinate.numerics.stats.permutations import benjamini_hochberg
 from ordinate.preprocessing.transforms.apply import parse
 
@@ -65,6 +65,9 @@ def distances_to_test(
         data, formulas=formulas, metadata=strata, check_size=check_size, **measuring
     )
     require_testable(source.distances)
+    if shaped_by := source.distances.params.get("shaped_by"):
+        tested = {option: it for option, it in formulas.items() if option != "condition"}
+        refuse_circular(formula_columns(source.distances.samples, **tested), shaped_by)
     return source
 
 
@@ -80,7 +83,7 @@ def origin_of(data: DataOrDistances, source: DistanceInput) -> dict[str, Any]:
     else:
         # Distances that came as distance= are among the call's arguments.
         origin = {"data": "distances" if is_distances(data) else "table"}
-        if params := source.distances.params:
+        if "assay" in (params := source.distances.params):
             origin |= {"assay": params["assay"], "transform": parse(params["transform"])}
     return {**origin, "distance": source.distances.metric}
 

@@ -27,6 +27,11 @@ UNADJUSTED_PHRASE: dict[object, str] = {
     False: "without holding other variables constant in the permutations, as in vegan"
 }
 
+UNSHAPED = (
+    "Test it on the assay from before that transform, with a batch as an earlier term or as "
+    "blocks=. exp.assays.describe() shows what shaped each assay."
+)
+
 
 class AnovaTable(TestResult, pd.DataFrame):
     """The result of ``od.permanova``, ``od.pairwise_permanova`` and ``od.anova``.
@@ -150,3 +155,12 @@ def smallest_note(rows: Iterable[Any]) -> str:
 def smallest_of(tests: Mapping[Any, FTest]) -> str:
     """The same for F tests by row."""
     return smallest_note(row for row, test in tests.items() if test.is_smallest)
+
+
+def refuse_circular(tested: Iterable[str], shaped_by: Iterable[str]) -> None:
+    """Refuse to test a column on a table that it helped to make."""
+    if circular := [name for name in shaped_by if name in set(tested)]:
+        raise ValueError(
+            f"{listing(circular)} helped to make this table, so a test of that on it would be "
+            f"circular. {UNSHAPED}"
+        )

@@ -13,6 +13,7 @@ from ordinate._base.messages import check_choice, listing
 from ordinate._base.registry import Registry
 from ordinate._base.typing import Block
 from ordinate.core import registries
+from ordinate.core.provenance.assay_record import KINDS
 from ordinate.preprocessing.checks import Table
 
 Steps: TypeAlias = list[tuple[str, dict[str, Any]]]  # names, each with its options
@@ -35,13 +36,25 @@ class Transform:
         several threads. Without ``fit``, its other parameters are the transform's options.
     fit
         For whatever depends on all the samples: a function of the whole array and the options.
-        It returns the keyword arguments of ``apply``, each a number or one number a feature.
-        They are saved with a result.
+        It returns the keyword arguments of ``apply``: each a number, one number a feature, rows of
+        such numbers, or a pandas Index of labels. They are saved with the assay or the result.
+    columns, queries
+        The options that name sample metadata: a column or a list of them, or a query such as
+        ``"type == 'QC'"``. ``fit`` gets a Series, a DataFrame or a boolean Series in their place.
+        So does ``apply``, for its own rows, if it has a parameter of that name: only then do new
+        samples need the column.
+    not_shaping
+        Those of these options whose columns may still be tested afterwards, as when they only
+        pick out control samples. The others' columns have shaped the table, and may not.
+    makes
+        The kind that it makes: ``"logs"``, ``"proportions"``, ``"presence"`` or ``"other"``.
     takes_negative, takes_empty
         False refuses negative values, or samples that are all zero.
     missing
         Whether missing values are ``"refused"``, or reach the functions as NaN, to be ``"kept"``
         or ``"filled"``.
+    uses_whole_samples
+        Whether a value depends on the sample's other features, as a share of its total does.
     equalises_variances
         Whether every feature then has the same variance, so that none is the most variable.
 
@@ -66,6 +79,11 @@ class Transform:
     also_called: tuple[str, ...] = ()
     apply: Callable[..., Block] | None = None
     fit: Callable[..., Mapping[str, Any]] | None = None
+    columns: tuple[str, ...] = ()
+    queries: tuple[str, ...] = ()
+    not_shaping: tuple[str, ...] = ()
+    makes: str = "other"
+    uses_whole_samples: bool = False
     takes_negative: bool = True
     takes_empty: bool = True
     missing: Literal["refused", "kept", "filled"] = "refused"
@@ -82,6 +100,13 @@ class Transform:
         check_choice("missing", self.missing, ("refused", "kept", "filled"))
         if not callable(self.apply or self.choose):
             raise ValueError(f"The transform {self.name!r} needs a function as apply=.")
+        check_choice("makes", self.makes, KINDS)
+        if self.columns or self.queries or self.not_shaping:
+            check_options(
+                self.name,
+                dict.fromkeys((*self.columns, *self.queries, *self.not_shaping)),
+                self.options,
+            )
 
     @property
     def options(self) -> list[str]:

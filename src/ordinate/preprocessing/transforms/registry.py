@@ -13,8 +13,10 @@ from ordinate.preprocessing.transforms.record import Steps, Transform
 
 _of_numbers = partial(Transform, is_native=True, missing="kept")
 _of_amounts = partial(_of_numbers, takes_negative=False)
-_of_compositions = partial(_of_amounts, takes_empty=False)
-_logarithm = partial(_of_amounts, check=log.check_zeros, check_choice=log.check_pseudocount)
+_of_compositions = partial(_of_amounts, takes_empty=False, uses_whole_samples=True)
+_logarithm = partial(
+    _of_amounts, makes="logs", check=log.check_zeros, check_choice=log.check_pseudocount
+)
 
 
 def _as_metamds(table: Table) -> Steps:
@@ -29,6 +31,7 @@ BUILT_IN = (
     _of_amounts(
         name="log1p",
         title="log(1 + x)",
+        makes="logs",
         apply=partial(map_values, np.log1p),
         check_choice=log.check_plus_one,
     ),
@@ -39,23 +42,35 @@ BUILT_IN = (
     _of_amounts(
         name="presence",
         title="presence/absence",
+        makes="presence",
         also_called=("pa",),
         apply=partial(map_values, np.sign),
     ),
     # Within each sample
-    _of_compositions(name="total", title="relative-abundance", apply=normalise.total),
+    _of_compositions(
+        name="total", title="relative-abundance", makes="proportions", apply=normalise.total
+    ),
     _of_compositions(name="cpm", title="counts-per-million", apply=normalise.per_million),
     _of_compositions(name="hellinger", title="Hellinger", apply=normalise.hellinger),
-    _of_numbers(name="chord", title="chord", apply=normalise.chord, takes_empty=False),
-    _of_numbers(name="rank", title="rank", apply=normalise.rank),
+    _of_numbers(
+        name="chord",
+        title="chord",
+        apply=normalise.chord,
+        takes_empty=False,
+        uses_whole_samples=True,
+    ),
+    _of_numbers(name="rank", title="rank", apply=normalise.rank, uses_whole_samples=True),
     _of_compositions(
         name="clr",
         title="centred log-ratio",
+        makes="logs",
         apply=log.clr,
         check=log.check_clr,
         check_choice=log.check_clr_pseudocount,
     ),
-    _of_compositions(name="rclr", title="robust centred log-ratio", apply=log.robust_clr),
+    _of_compositions(
+        name="rclr", title="robust centred log-ratio", makes="logs", apply=log.robust_clr
+    ),
     # With parts that are fitted to all the samples
     _of_amounts(name="max", title="max", apply=scale_columns, fit=scale.fit_max),
     _of_numbers(name="range", title="range", apply=scale.shift_and_scale, fit=scale.fit_range),
@@ -88,6 +103,7 @@ BUILT_IN = (
     _of_compositions(
         name="log_normalize",
         title="library-size and log(1 + x)",
+        makes="logs",
         apply=log.log_normalize,
         fit=log.fit_target,
     ),
