@@ -44,12 +44,14 @@ TOY = od.extend.Format(
 SAMPLES = {
     ("biom", "read"): ("hdf5.biom", {}, (3, 2)),
     ("exported", "read"): (".xlsx", {}, (3, 2)),
+    ("newick", "read_tree"): ("tree.nwk", {}, (5, 3)),
     ("parquet", "read"): ("table.parquet", {}, (3, 2)),
     ("parquet", "read_metadata"): ("table.parquet", {}, (2, 3)),
     ("parquet", "read_distances"): (".parquet", {}, (3, 3)),
     ("qiime_artifact", "read"): ("table.qza", {}, (3, 2)),
     ("qiime_artifact", "read_metadata"): ("taxonomy.qza", {}, (2, 4)),
     ("qiime_artifact", "read_distances"): ("distances.qza", {}, (4, 4)),
+    ("qiime_artifact", "read_tree"): ("tree.qza", {}, (5, 3)),
     ("r", "read"): ("phyloseq.rds", {}, (3, 2)),
     ("r", "read_metadata"): ("frame.rds", {}, (2, 3)),
     ("r", "read_distances"): ("dist.rds", {}, (3, 3)),
@@ -70,7 +72,7 @@ SAMPLES = {
     ("toy", "read"): (".toy", {}, (3, 2)),
 }
 RECORDS = [*BUILT_IN, TOY]
-JOBS = ("read", "read_metadata", "read_distances")
+JOBS = ("read", "read_metadata", "read_distances", "read_tree")
 
 each_reader = pytest.mark.parametrize(
     ("name", "job"), [(it.name, job) for it in RECORDS for job in JOBS if getattr(it, job)]
@@ -107,6 +109,9 @@ def sample(name, job, experiment, tmp_path):
 
 
 def frame_of(path, name, job, **options):
+    if job == "read_tree":  # which has no options
+        tree = od.Tree.read(path)
+        return pd.DataFrame({"parent": tree.parents, "length": tree.lengths, "name": tree.names})
     found = getattr(od, job)(path, **SAMPLES[name, job][1], **options)
     return found if job == "read_metadata" else found.to_frame()
 
