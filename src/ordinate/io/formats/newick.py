@@ -8,7 +8,7 @@ from ordinate.core.ingest.newick import NewickError, parse
 from ordinate.core.tree import Tree
 from ordinate.io.format import Format
 from ordinate.io.input_file import InputFile
-from ordinate.io.tabular.text import _convert_to_utf8
+from ordinate.io.tabular.text import convert_to_utf8
 
 # After any byte order mark. NEXUS wraps Newick, and is recognised so that it gets a remedy.
 _START = re.compile(rb"[\xef\xbb\xbf\xfe\xff\0\s]*([(\[]|#NEXUS)", re.IGNORECASE)
@@ -19,7 +19,7 @@ def recognises(source: InputFile) -> bool:
 
 
 def read_tree(source: InputFile) -> Tree:
-    _convert_to_utf8(source)
+    convert_to_utf8(source)
     text = source.path.read_text("utf-8-sig")
     if text.lstrip().startswith("#"):
         raise source.error("It is NEXUS. Save the tree as Newick, as R's ape::write.tree does.")

@@ -29,7 +29,7 @@ _BINARY = re.compile(b"[\0-\x08\x0e-\x19\x1e]")
 
 def pieces(source: InputFile) -> list[Callable[[], CellBlock]] | None:
     """Functions that each give one block of the file, or None if it is not text."""
-    if not _convert_to_utf8(source):
+    if not convert_to_utf8(source):
         return None
     separator = source.option("sep") or _detect_separator(source)
     if not isinstance(separator, str) or len(separator.encode()) != 1 or separator in '\r\n"':
@@ -38,7 +38,8 @@ def pieces(source: InputFile) -> list[Callable[[], CellBlock]] | None:
     return [partial(_block, source, separator.encode(), *span) for span in _spans(source)]
 
 
-def _convert_to_utf8(source: InputFile) -> bool:
+def convert_to_utf8(source: InputFile) -> bool:
+    """Go on with the file in UTF-8. False if it is not text."""
     encoding = source.option("encoding") or _detect_encoding(source)
     if encoding is None:
         return False
