@@ -156,8 +156,8 @@ def airway() -> OrdinationExperiment:
 def global_patterns() -> OrdinationExperiment:
     """16S counts of 19,216 taxa in 26 samples from nine environments (``sample_type``).
 
-    Features have ``kingdom`` to ``species``. From Caporaso et al. 2011, PNAS 108:4516-4522, as
-    packaged in phyloseq.
+    Features have ``kingdom`` to ``species``, and a tree. From Caporaso et al. 2011, PNAS
+    108:4516-4522, as packaged in phyloseq.
 
     Examples
     --------
