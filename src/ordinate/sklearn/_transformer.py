@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -142,7 +143,7 @@ class OrdinationTransformer(TransformerMixin, BaseEstimator):
         _, *known = inspect.signature(record.fit).parameters.values()
         if not any(it.kind is it.VAR_KEYWORD for it in known):
             for option in self._options.keys() - {it.name for it in known}:
-                raise unknown("option", option, [it.name for it in known])
+                raise ValueError(str(unknown("option", option, [it.name for it in known])))
         return record.fit
 
     def _experiment(self, data: Any, is_training: bool) -> OrdinationExperiment:
@@ -168,7 +169,7 @@ class OrdinationTransformer(TransformerMixin, BaseEstimator):
             if name not in self._columns:
                 raise unknown("column", name, self._columns.astype(str))
         if not (is_frame or names):
-            table = as_table(data)._replace(columns=pd.DataFrame(index=self._columns))
+            table = replace(as_table(data), columns=pd.DataFrame(index=self._columns))
             return OrdinationExperiment(table, rows="samples", copy=is_training)
         frame = pd.DataFrame(data).set_axis(self._columns, axis=1)
         if not frame.index.is_unique or frame.index.nlevels > 1:  # as after resampling
