@@ -14,6 +14,7 @@ import pandas as pd
 from ordinate._base.typing import Matrix
 from ordinate.core.provenance.fingerprint import sequence_fingerprint
 from ordinate.core.provenance.history import Step, recordable
+from ordinate.core.storage import slots
 from ordinate.core.storage.state import HISTORY_KEY, TREE_KEY
 from ordinate.numerics.tables.blocks import is_lazy, stored_values
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 # Larger parts are sampled evenly, so that recording adds little to a read or a subset.
 _MOST_VALUES, _MOST_ROWS = 250_000, 10_000
+_SCORES = "the scores of "
 
 
 def record_step(
@@ -36,7 +38,7 @@ def record_origin(
     experiment: OrdinationExperiment, call: str, arguments: Mapping[str, object], **details: object
 ) -> None:
     """Add a call that gave the whole experiment, as a read does. A script can start there."""
-    found, names = _fingerprints(experiment), list(experiment.ordinations)
+    found, names = _fingerprints(experiment) | _of_scores(experiment), list(experiment.ordinations)
     _append(experiment, call, arguments, details, fingerprints=found, brought=names)
 
 
@@ -49,6 +51,9 @@ def record_derivation(
 ) -> None:
     """Add the call that made ``child``. If ``parent`` had been edited, it accounts for nothing."""
     found = {} if edited_parts(parent) else _fingerprints(child)
+    if found and (scores := _of_scores(child)):
+        rewritten = {_SCORES + name for name in rewritten_scores(parent)}
+        found |= {part: it for part, it in scores.items() if part not in rewritten}
     _append(child, call, arguments, details, fingerprints=found)
 
 
@@ -103,11 +108,18 @@ def edited_parts(experiment: OrdinationExperiment) -> list[str]:
     """What was added, changed or removed by hand, such as ``the sample column 'diet'``."""
     if not (then := _recorded(experiment)):
         return ["the data"]
+    then = {part: it for part, it in then.items() if not part.startswith(_SCORES)}
     now = _fingerprints(experiment)
     # A sample column that is merely gone does no harm: a replay has one more than it needs.
     needed = {part for part in then if not part.startswith("the sample column")}
     parts = sorted(part for part in needed | set(now) if then.get(part) != now.get(part))
     return ["the sample ids"] if "the sample ids" in parts else parts
+
+
+def rewritten_scores(experiment: OrdinationExperiment) -> set[str]:
+    """The ordinations of other programs that are not as they were read."""
+    then, now = _recorded(experiment), _of_scores(experiment)
+    return {part.removeprefix(_SCORES) for part, it in now.items() if then.get(part) != it}
 
 
 def column_part(kind: str, name: Hashable) -> str:
@@ -144,6 +156,11 @@ def _fingerprints(experiment: OrdinationExperiment) -> dict[str, str]:
         found[f"the {kind} ids"] = f"{sequence_fingerprint(np.asarray(rows.index))} of {len(frame)}"
         found |= {column_part(kind, name): _of_column(values) for name, values in rows.items()}
     return found | {_assay_part(name): _of_table(it) for name, it in experiment.assays.items()}
+
+
+def _of_scores(experiment: OrdinationExperiment) -> dict[str, str]:
+    found = slots.others_scores(experiment.adata) if experiment.adata.obsm else {}
+    return {_SCORES + name: _of_table(scores) for name, scores in found.items()}
 
 
 def _of_column(values: pd.Series) -> str:

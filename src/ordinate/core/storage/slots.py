@@ -48,6 +48,12 @@ def is_outside(adata: AnnData, name: str) -> bool:
     return _is_found(adata, name)
 
 
+def others_scores(adata: AnnData) -> dict[str, Array]:
+    """The scores that another program may write again, by name."""
+    names = [it for it in stored_names(adata) if not _is_ours(adata, it) or is_outside(adata, it)]
+    return {name: np.asarray(adata.obsm[_scores_key(adata, name)]) for name in names}
+
+
 def is_stacked(adata: AnnData, name: str) -> bool:
     """Whether the slots of this name hold rows that are not from one fit."""
     if not _holds_ordination(adata, name) or (name in adata.uns and not _is_ours(adata, name)):
