@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ordinate._base.messages import log
 from ordinate.core.provenance.history import Step
-from ordinate.core.provenance.recording import column_part, edited_parts
+from ordinate.core.provenance.recording import column_part, edited_parts, rewritten_scores
 from ordinate.numerics.tables.blocks import is_lazy
 from ordinate.reporting.context import ReportContext
 from ordinate.reporting.disclosure import WITHHELD
@@ -49,7 +49,7 @@ def _from_inputs(context: ReportContext, tested: Collection[str]) -> Replay:
     if origin.details.get("names_clash") or len(dict(files)) < len(files):
         raise Unwritable("two of the input files have the same name")
     touched = {step.arguments.get("name") for step in steps if _is_about_an_ordination(step)}
-    in_file = set(origin.brought or ()) - touched
+    in_file = set(origin.brought or ()) - touched - rewritten_scores(context.experiment)
     if edits:  # nobody knows which fits came after them, so all are made last
         steps = [step for step in steps if not _is_about_an_ordination(step)]
     steps, fitted = _without_superseded(steps, context)
