@@ -135,6 +135,7 @@ def _needed_features(ordination: Ordination, purpose: str) -> pd.Index:
     """Those that the fit or its transform saw."""
     dataset = ordination.dataset
     if "assay" not in dataset.attrs:
+        ordination.require_fit(purpose)
         origin = "by scanpy" if "fitted_by" in dataset.attrs else "to ready-made distances"
         raise ValueError(
             f"{purpose} needs the table behind {ordination.name!r}, which was fitted {origin}. "
