@@ -28,6 +28,7 @@ nav:
   - index.md
   - Data:
       - experiments.md
+      - assays.md
       - reading.md
       - trees.md
       - datasets.md
