@@ -49,6 +49,7 @@ nav:
       - plots.md
       - reports.md
       - command-line.md
+      - other-tools.md
   - Examples:
       - examples/index.md
       - examples/iris.md

@@ -63,7 +63,7 @@ def test_a_name_that_holds_something_else_is_refused(exp):
     for name in ("umap", "notes", "ordinate", "a/b", "pca__used", ""):
         with pytest.raises(ValueError, match="name"):
             od.pca(exp, name=name)
-    assert not exp.ordinations
+    assert list(exp.ordinations) == ["umap"]
 
 
 def test_names_that_share_a_prefix_do_not_disturb_each_other(exp):
