@@ -12,6 +12,9 @@ from calibration.designs import (
     BEFORE_AND_AFTER,
     BESIDE_A_TERM,
     BLOCKS,
+    DEEPER,
+    DEEPER_SPARSE,
+    DEEPER_VARIED,
     EQUAL,
     FEW,
     FOLLOWED_LONGER,
@@ -128,9 +131,10 @@ def with_missing_values(s):
 INDEPENDENT = (EQUAL, WIDE, SKEWED)
 GROUPED = (PAIRS, BLOCKS, VISITS, UNEQUAL_VISITS, SWITCHING)
 LONGITUDINAL = (FOLLOWED_LONGER, BEFORE_AND_AFTER)
+READS = (DEEPER, DEEPER_SPARSE, DEEPER_VARIED)
 
 TESTS = [
-    Calibrated("permanova", permanova, (*INDEPENDENT, *GROUPED, *LONGITUDINAL, BATCHES)),
+    Calibrated("permanova", permanova, (*INDEPENDENT, *GROUPED, *LONGITUDINAL, BATCHES, *READS)),
     Calibrated(
         "permanova, second term, beside vegan's",
         second_term(),
@@ -138,8 +142,10 @@ TESTS = [
         rival=second_term(as_vegan=True),
     ),
     Calibrated("pairwise_permanova", pairwise_permanova, (SKEWED, PAIRS, UNEQUAL_VISITS)),
-    Calibrated("anosim", anosim, (WIDE, SKEWED, *GROUPED, *LONGITUDINAL)),
-    Calibrated("dispersion", dispersion(), (WIDE, SKEWED, TINY, LOPSIDED, *GROUPED), "spread"),
+    Calibrated("anosim", anosim, (WIDE, SKEWED, *GROUPED, *LONGITUDINAL, *READS)),
+    Calibrated(
+        "dispersion", dispersion(), (WIDE, SKEWED, TINY, LOPSIDED, *GROUPED, *READS), "spread"
+    ),
     Calibrated(
         "dispersion, beside vegan's",
         dispersion(),
@@ -174,7 +180,7 @@ TESTS = [
     Calibrated("anova of CCA, margin", anova("cca", "margin"), (BLOCKS, UNEQUAL_VISITS)),
     Calibrated("anova of CCA, first axis", anova("cca", "axis"), (SKEWED,)),
     Calibrated("anova of CCA, second axis", second_axis("cca"), (BLOCKS,), None, "shift"),
-    Calibrated("anova of db-RDA", anova("dbrda"), (SKEWED,)),
+    Calibrated("anova of db-RDA", anova("dbrda"), (SKEWED, *READS)),
     Calibrated("anova of db-RDA, terms", anova("dbrda", "terms"), (SKEWED,)),
     Calibrated("anova of db-RDA, margin", anova("dbrda", "margin"), (UNEQUAL_VISITS,)),
     Calibrated("anova of db-RDA, first axis", anova("dbrda", "axis"), (SKEWED,)),

@@ -49,6 +49,27 @@ class Design:
         return rng.normal(size=(len(groups), self.n_features))[codes]
 
 
+@dataclass(frozen=True, eq=False)
+class Sequenced(Design):
+    """Reads of one lognormal community. The groups of ``g`` are sequenced to different depths."""
+
+    counts: bool = True
+    unevenness: float = 1.0  # the sd of the taxa's log abundances
+    noise: float = 0.0  # the sd of a taxon's log abundance among samples
+    depths: tuple = (8000, 12000)
+    depth_noise: float = 0.05  # the sd of a group's log depths
+
+    def draw(self, rng, shift=0.0, spread=1.0):
+        codes = pd.factorize(self.samples["g"])[0]
+        scatter = self.noise + (spread - 1) * (codes == 0)[:, None]
+        logs = self.unevenness * rng.normal(size=self.n_features)
+        logs = logs + scatter * rng.normal(size=(len(codes), self.n_features))
+        shares = np.exp(logs + shift * self._effects_of("g", rng))
+        depths = np.take(self.depths, codes) * rng.lognormal(0, self.depth_noise, len(codes))
+        reads = rng.multinomial(depths.astype(int), shares / shares.sum(axis=1, keepdims=True))
+        return od.OrdinationExperiment(reads, self.samples.copy(), kind="reads")
+
+
 class Simulation:
     """One simulated study. What several tests need is computed once."""
 
@@ -195,6 +216,26 @@ BESIDE_A_TERM = Design(
     200,
     effects={"x": 1},
     shift=0.25,
+)
+_TWO_DEPTHS = "2 groups of 15 at 8,000 and 12,000 reads"
+DEEPER = Sequenced(f"{_TWO_DEPTHS}, 60 taxa", groups(15, 15), 60, shift=0.05, spread=1.1)
+DEEPER_SPARSE = Sequenced(
+    f"{_TWO_DEPTHS}, 1,000 taxa, sparse",
+    groups(15, 15),
+    1000,
+    unevenness=2.5,
+    shift=0.05,
+    spread=1.1,
+)
+DEEPER_VARIED = Sequenced(
+    f"{_TWO_DEPTHS}, 1,000 taxa, sparse, samples and depths vary",
+    groups(15, 15),
+    1000,
+    unevenness=2.5,
+    noise=0.3,
+    depth_noise=0.5,
+    shift=0.2,
+    spread=1.2,
 )
 SWITCHING = Design(
     "12 subjects, of whom 6 change group, 50 features",

@@ -4,7 +4,17 @@ import numpy as np
 import pandas as pd
 import pytest
 from calibration.cases import CASES, simulate
-from calibration.designs import FEW, GRADIENT, LINKED, LOPSIDED, PAIRS, SKEWED, UNEQUAL_VISITS, WIDE
+from calibration.designs import (
+    DEEPER_SPARSE,
+    FEW,
+    GRADIENT,
+    LINKED,
+    LOPSIDED,
+    PAIRS,
+    SKEWED,
+    UNEQUAL_VISITS,
+    WIDE,
+)
 from scipy import stats
 from scipy.spatial.distance import pdist
 from support import ROOT
@@ -16,6 +26,7 @@ QUICK = [
     *((test, SKEWED) for test in ("permanova", "anosim", "mantel", "procrustes")),
     *(("dispersion", design) for design in (WIDE, LOPSIDED, PAIRS, UNEQUAL_VISITS)),
     *((test, UNEQUAL_VISITS) for test in ("permanova", "project_covariates")),
+    ("dispersion", DEEPER_SPARSE),
     ("mantel, partial", GRADIENT),
     ("project_covariates, on an RDA", LINKED),
     ("choose_axes, log-ratios", FEW),
