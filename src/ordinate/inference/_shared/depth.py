@@ -60,9 +60,8 @@ def despite_depth(test: Callable[_P, _Result]) -> Callable[_P, _Result]:
         depths = _of_fit(data) if isinstance(data, Ordination) else tested.depths
         if depths is None:
             return result
-        samples = (
-            data if isinstance(data, Ordination | Distances) else as_experiment(data)
-        ).samples
+        owner = data if isinstance(data, Ordination | Distances) else as_experiment(data)
+        samples = owner.samples
         totals, terms = _following(depths, samples, result.about, Conditions.of(data).sources)
         if not terms:
             return result
@@ -93,7 +92,11 @@ def despite_depth(test: Callable[_P, _Result]) -> Callable[_P, _Result]:
 
 
 def _of_fit(ordination: Ordination) -> Depths | None:
-    assay, params = ordination.dataset.attrs.get("assay"), ordination.params
+    dataset, params = ordination.dataset, ordination.params
+    for name in ("depths", "totals"):  # of the table behind ready-made distances
+        if name in dataset:
+            return Depths(dataset[name].to_series(), name == "depths")
+    assay = dataset.attrs.get("assay")
     if assay not in ordination.experiment.assays or ordination.traits.fit is None:
         return None
     metric = params.get("distance")
@@ -143,7 +146,10 @@ def _rarefied(
 ) -> tuple[OrdinationExperiment | Ordination, dict[str, Any]]:
     """The test's data and other arguments, after rarefying to the least of the totals."""
     if isinstance(data, Ordination):
-        experiment, options = data.experiment, dict(data.params)
+        experiment = data.experiment
+        options = {**data.params, **data.dataset.attrs.get("measured_as", {})}
+        if options.get("assay") not in experiment.assays:
+            raise ValueError(f"{data.name!r} has no table behind it. Fit it to the experiment.")
     else:
         given = data if isinstance(data, Distances) else arguments.get("distance")
         experiment, options = as_experiment(getattr(given, "measured_on", data)), tested.options
@@ -166,7 +172,7 @@ def _rarefied(
     options = {key: it for key, it in options.items() if not isinstance(it, dict)}
     if not isinstance(data, Ordination):
         return even, arguments | {key: options[key] for key in MEASURING if key in options}
-    if data.params.get("features") is not None:
+    if data.params.get("features") is not None:  # the same ones, however many
         options["features"] = data.dataset.indexes["feature"]
     assert data.traits.fit is not None
     return data.traits.fit(even, **options, name=data.name), arguments

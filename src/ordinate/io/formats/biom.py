@@ -36,7 +36,8 @@ def read(source: InputFile) -> Content:
         source.require_memory(8 * max(document["shape"]))
         table = biom.Table.from_json(document)
     features, samples = (_metadata(source, table, axis) for axis in ("observation", "sample"))
-    return Content({"counts": RawTable(table.matrix_data.tocsc(), features, samples)}, "features")
+    counts = RawTable(table.matrix_data.tocsc(), features, samples)
+    return Content({"counts": counts}, "features", kind="reads")
 
 
 def _check_indices(matrix: h5py.Group, n_samples: int) -> None:

@@ -132,7 +132,8 @@ def _content(
             f"{source.name} mixes {listing(features['feature_type'].unique())}. To analyse one "
             "kind, use exp.subset(features=\"feature_type == '...'\")."
         )
-    return Content({"counts": RawTable(counts, features, pd.DataFrame(index=barcodes))}, "features")
+    table = RawTable(counts, features, pd.DataFrame(index=barcodes))
+    return Content({"counts": table}, "features", kind="reads")
 
 
 FOLDER = Format(
