@@ -65,9 +65,9 @@ def distance(
         ``"jensen_shannon"``, ``"cosine"`` or ``"correlation"``. Only ``"gower"`` takes missing
         values, and a DataFrame's columns of text, categories, logicals and dates.
     assay, transform, features
-        The table to use, what to do to it, and which features to keep after that. Reads whose totals
-        differ become proportions, or are refused, if the metric depends on the totals and there is
-        no ``transform``. ``"none"`` takes them as they are.
+        The table to use, what to do to it, and which features to keep after that. If the metric
+        depends on the totals and there is no ``transform``, reads whose totals differ become
+        proportions or are refused. ``"none"`` takes them as they are.
     **options
         ``pseudocount=`` for ``"aitchison"``. ``step_across=True`` measures along the shortest path
         through other samples, never stepping between two that share no feature; with a number,

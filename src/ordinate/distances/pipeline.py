@@ -142,6 +142,14 @@ class DistanceInput:
         details.labels["sample"] = self.distances.ids
         details.add("sample", "other_sample", distances=self.distances.to_square())
         details.attrs["resolution"] = self.distances.resolution
+        if reads := self.distances.params.get("reads"):
+            details.attrs["reads"] = reads
+        given = self.asked
+        if isinstance(given, Distances) and (made := given.measured_from) and made.depths:
+            depths = made.depths.totals.reindex(self.distances.ids).to_numpy()
+            details.add("sample", **{"depths" if made.depths.are_reads else "totals": depths})
+            if given.measured_on is self.experiment:  # so a test can rarefy it and measure again
+                details.attrs["measured_as"] = made.options
         if left_out := self.left_out:
             details.attrs["left_out"] = left_out
 
