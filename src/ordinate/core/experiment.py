@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sized
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -44,6 +44,9 @@ from ordinate.core.tree import Tree
 from ordinate.numerics.tables.blocks import to_dense
 from ordinate.numerics.tables.statistics import summarise_columns, summarise_rows
 
+if TYPE_CHECKING:
+    from ordinate.core.multi.container import MultiExperiment
+
 _MOST_REMEMBERED_LEVELS = 200
 
 
@@ -80,6 +83,8 @@ class OrdinationExperiment:
     >>> exp.samples["group"].to_dict()
     {'s1': 'control', 's2': 'treated'}
     """
+
+    _whole: MultiExperiment | None = None  # that it is a part of
 
     def __init__(
         self,
@@ -123,9 +128,16 @@ class OrdinationExperiment:
     @property
     def adata(self) -> AnnData:
         """The AnnData underneath, live: what scanpy does to it shows here."""
+        if self._whole is not None and self._whole._may_differ:
+            self._catch_up()
         self._check_rows("sample", self._adata.obs)
         self._check_rows("feature", self._adata.var)
         return self._adata
+
+    def _catch_up(self) -> None:
+        """Take over edits of the shared metadata. It takes too long to do at every access."""
+        if self._whole is not None:
+            self._whole._update_parts()
 
     def _hold(self, adata: AnnData) -> None:
         self._adata, self._uns = adata, adata.uns
@@ -174,10 +186,12 @@ class OrdinationExperiment:
     @property
     def samples(self) -> pd.DataFrame:
         """The sample metadata. Edit it in place, or assign a frame, which is aligned by id."""
+        self._catch_up()
         return self._metadata("sample", self._adata.obs)
 
     @samples.setter
     def samples(self, frame: pd.DataFrame) -> None:
+        self._catch_up()
         self._replace_metadata("sample", "obs", frame)
 
     @property
@@ -284,6 +298,7 @@ class OrdinationExperiment:
 
     def copy(self) -> OrdinationExperiment:
         """An experiment that shares nothing with this one."""
+        self._catch_up()
         return OrdinationExperiment(self.adata.copy())
 
     def write(self, path: PathName) -> None:
@@ -291,6 +306,7 @@ class OrdinationExperiment:
 
         A write that fails or is killed leaves the old file whole.
         """
+        self._catch_up()
         registries.write(self, path)
 
     def subset(
@@ -333,6 +349,7 @@ class OrdinationExperiment:
         >>> dune.samples.index[0], dune.features.index[0]
         ('first', 'ACHIMILL')
         """
+        self._catch_up()
         return renamed(self, samples, features, assays)
 
     def __getitem__(self, key: Selector | tuple[Selector, ...]) -> OrdinationExperiment:
@@ -364,6 +381,7 @@ def as_experiment(data: DataOrDistances) -> OrdinationExperiment:
     Distances become an experiment of their samples with no features.
     """
     if isinstance(data, OrdinationExperiment):
+        data._catch_up()
         _check_ids(data.adata)  # the AnnData is live, and does not check its own labels
         return data
     if isinstance(data, Ordination):

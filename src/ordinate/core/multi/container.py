@@ -125,7 +125,9 @@ class MultiExperiment:
         self._passed_on = own.copy()  # the shared metadata as the parts last got it
         self._may_differ = False
         self._mdata: MuData | None = None
-        self._parts = {name: _Part(it.adata, self) for name, it in parts.items()}
+        self._parts = parts
+        for part in parts.values():
+            part._whole = self
 
     @property
     def samples(self) -> pd.DataFrame:
@@ -272,11 +274,11 @@ class MultiExperiment:
         if not (changed := columns.changed_columns(then, now)) and not is_renamed:
             return
         self._passed_on = now.copy()
-        frames = {name: super(_Part, it).samples for name, it in self._parts.items()}
+        frames = {name: it.samples for name, it in self._parts.items()}
         if is_renamed:
             for name, frame in frames.items():
                 if frame.index.equals(then.index):
-                    self._parts[name]._rename_samples(now.index)
+                    _rename_samples(self._parts[name], now.index)
             then, self._mdata = then.set_axis(now.index), None
         if kept := columns.pass_on(then, now, changed, frames):
             warn(
@@ -297,51 +299,13 @@ class MultiExperiment:
             return
         shared, parts = self._shared._adata, self._mdata.mod
         if (obs := self._mdata.obs) is not self._lent["obs"]:  # mudata's update() makes a new one
-            self._shared.samples = obs
+            self._shared.samples = layout.shared_columns(obs, parts)
             self._mdata.obs = self._lent["obs"] = shared.obs
         for slot in layout.ALIGNED:
             now = {key: it for key, it in getattr(self._mdata, slot).items() if key not in parts}
             both = (layout.arrays_from_mudata(it, parts) for it in (self._lent[slot], now))
             _repeat_changes(*both, getattr(shared, slot))
             self._lent[slot] = now
-
-
-class _Part(OrdinationExperiment):
-    """An experiment that catches up with the shared metadata before its own is looked at."""
-
-    def __init__(self, adata: AnnData, whole: MultiExperiment) -> None:
-        self._hold(adata)
-        self._whole = whole
-
-    @property
-    def adata(self) -> AnnData:
-        if self._whole._may_differ:  # comparing every time would slow each call down
-            self._whole._update_parts()
-        return super().adata
-
-    @property
-    def samples(self) -> pd.DataFrame:
-        self._whole._update_parts()
-        return super().samples
-
-    @samples.setter
-    def samples(self, frame: pd.DataFrame) -> None:
-        self._whole._update_parts()
-        self._replace_metadata("sample", "obs", frame)
-
-    def copy(self) -> OrdinationExperiment:
-        self._whole._update_parts()
-        return super().copy()
-
-    def write(self, path: PathName) -> None:
-        self._whole._update_parts()
-        super().write(path)
-
-    def _rename_samples(self, ids: pd.Index) -> None:
-        order = self._orders["sample"]
-        order.exchanges += bool(ids.isin(self._adata.obs_names).all())
-        self._adata.obs_names = ids
-        order.accept(self._adata.obs)
 
 
 class _SharedOrdinations(Ordinations):
@@ -431,6 +395,13 @@ def _with_features(
     shared = shared[:, np.concatenate(positions)].copy()
     shared.var_names = layout.stacked(layout.feature_ids(now))
     return shared
+
+
+def _rename_samples(part: OrdinationExperiment, ids: pd.Index) -> None:
+    order, adata = part._orders["sample"], part.adata
+    order.exchanges += bool(ids.isin(adata.obs_names).all())
+    adata.obs_names = ids
+    order.accept(adata.obs)
 
 
 def _bare(part: AnnData) -> AnnData:
