@@ -34,6 +34,7 @@ nav:
       - datasets.md
       - transforms.md
       - distances.md
+      - depth.md
   - Methods:
       - pca.md
       - sparse-and-missing.md

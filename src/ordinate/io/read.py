@@ -390,9 +390,8 @@ def _declared_kind(content: Content) -> str | Mapping[str, str | None] | None:
         return content.kind
     values = stored_values(next(iter(content.assays.values())).values)
     is_whole = values.dtype.kind in "iu" or np.array_equal(values, np.rint(values))
-    return (
-        "reads" if is_whole and values.min(initial=0) >= 0 and values.max(initial=0) > 1 else None
-    )
+    are_counts = is_whole and values.min(initial=0) >= 0 and values.max(initial=0) > 1
+    return "reads" if are_counts else None
 
 
 def _keep_own_tree(source: InputFile, experiment: OrdinationExperiment, tree: Tree) -> None:
