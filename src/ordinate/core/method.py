@@ -86,7 +86,9 @@ class Method:
         name = fit.attrs["method"]
         if name == OUTSIDE:
             unknown = "embedding", "an embedding", "variance"
-            title, full, unit = _KNOWN.get(fit.attrs["title"].lower().replace("-", ""), unknown)
+            key = fit.attrs["title"].lower().replace("-", "")
+            title, full, unit = _KNOWN.get(key, unknown)
+            name = key if key in _KNOWN else name
             method = cls(name=name, title=title, full_name=full, eigenvalues=unit, is_outside=True)
         else:
             method = METHODS.get(name) or cls(name=name, title=name.upper(), full_name=name)

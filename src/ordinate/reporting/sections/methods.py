@@ -278,4 +278,4 @@ def _losses(details: dict[str, Any]) -> str:
 
 def _label(ordination: Ordination) -> str:
     title = f"the {ordination.traits.title}"
-    return title if ordination.name == ordination.method else f"{title} “{ordination.name}”"
+    return title if ordination.name == ordination.traits.name else f"{title} “{ordination.name}”"

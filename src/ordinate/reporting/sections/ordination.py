@@ -67,7 +67,7 @@ def chapter(
     driven_by = "loadings" if traits.has_loadings else "correlations"
     return Chapter(
         name=ordination.name,
-        title=title if ordination.name == ordination.method else f"{title}: {ordination.name}",
+        title=title if ordination.name == traits.name else f"{title}: {ordination.name}",
         headline=_headline(ordination),
         summary=" ".join([fitted, *methods.left_out(view), *methods.how_it_went(ordination)]),
         color=look.color,
