@@ -54,7 +54,7 @@ def _section(source: InputFile, lines: Iterator[list[str]], title: str) -> pd.Da
     ids, rows = [], []
     for _ in range(n_rows):
         if len(cells := next(lines, [])) != n_labels + n_columns:
-            raise source.error(f"The section {title!r} lacks some of the numbers that it declares.")
+            raise source.error(f"The section {title!r} lacks numbers. The file may be cut short.")
         ids.append(cells[0])
         rows.append(np.array(cells[n_labels:], np.float64))
     return pd.DataFrame(np.array(rows), ids)
