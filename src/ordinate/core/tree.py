@@ -70,12 +70,12 @@ class Tree:
             return registries.read_tree(source)[0]
         if isinstance(source, str):
             return cls(*newick.parse(source))
-        if not hasattr(source, "postorder"):
+        if (postorder := getattr(source, "postorder", None)) is None:
             raise ValueError(
                 "A tree is a file's path, Newick text or a scikit-bio TreeNode, not a "
                 f"{type(source).__name__}."
             )
-        nodes = list(source.postorder(include_self=True))
+        nodes = list(postorder(include_self=True))
         places = {id(node): place for place, node in enumerate(nodes)}
         return cls(
             _listed([places.get(id(node.parent), -1) for node in nodes]),

@@ -97,7 +97,9 @@ def shared_tree(parts: Mapping[str, AnnData], features: pd.Index) -> Tree | None
         )
     for key, tree in trees.items():
         own = parts[key].var_names.intersection(features)
-        if not _is_copy(tree, trees[chosen]) and not are_alike(_over(tree, own), _over(trees[chosen], own)):
+        if not _is_copy(tree, trees[chosen]) and not are_alike(
+            _over(tree, own), _over(trees[chosen], own)
+        ):
             raise ValueError(f"Experiments {chosen} and {key} have different trees. {remedy}")
     return trees[chosen]
 
