@@ -70,7 +70,8 @@ def what_was_fitted(ordination: Ordination, label: str = "") -> str:
     assays, traits = ordination.experiment.assays, ordination.traits
     name = f"{traits.full_name} ({label})" if label else traits.full_name
     if "fitted_by" in attrs:
-        return f"{name if traits.is_outside else traits.full_name}, as computed by {attrs['fitted_by']}"
+        name = name if traits.is_outside else traits.full_name
+        return f"{name}, as computed by {attrs['fitted_by']}"
     is_named = "assay" in attrs and len(assays) > 1
     table = f"the assay “{attrs['assay']}”" if is_named else "the table"
     if params.get("features") is not None and "feature" in attrs["fitted"]:
