@@ -11,7 +11,7 @@ import pytest
 
 import ordinate as od
 
-MODULES = ("datasets", "extend", "plot", "weighting")
+MODULES = ("datasets", "extend", "plot", "sklearn", "weighting")
 PUBLIC = [
     *(name for name in od.__all__ if name not in MODULES),
     *(f"{module}.{name}" for module in MODULES for name in getattr(od, module).__all__),
