@@ -93,6 +93,8 @@ def merge_samples(
     )
     if how == "mean" and kind in ("logs", "proportions"):  # as their means are too
         merged.assays.note(assay, replace(merged.assays.record(assay), kind=kind))
+    if how == "sum":  # larger groups are now deeper
+        merged.assays.note(assay, replace(merged.assays.record(assay), rarefied_to=None))
     return merged
 
 
