@@ -69,6 +69,10 @@ SAMPLES = {
     ("table", "read"): ("plain.csv", {}, (6, 4)),
     ("table", "read_metadata"): ("samples.tsv", {}, (6, 4)),
     ("table", "read_distances"): ("square.tsv", {}, (4, 4)),
+    **{
+        (path.stem, "read"): (f"producers/{path.name}", {}, (2, 2))
+        for path in (FIXTURES / "producers").iterdir()
+    },
     ("toy", "read"): (".toy", {}, (3, 2)),
 }
 RECORDS = [*BUILT_IN, TOY]

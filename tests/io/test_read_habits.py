@@ -267,7 +267,7 @@ def test_a_matrix_market_file_under_a_path_that_is_not_ascii(tmp_path, monkeypat
     (folder / "matrix.mtx").write_text(f"{header}1 2 7\n")
     assert od.read(folder).to_frame()["g1"].tolist() == [0, 7]
     (folder / "matrix.mtx").write_text(f"{header}1 x 7\n")
-    with pytest.raises(ValueError, match="damaged"):
+    with pytest.raises(ValueError, match="cannot be read.*Invalid integer"):
         od.read(folder)
 
 

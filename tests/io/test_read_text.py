@@ -71,7 +71,7 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(save, content):
         ("sample,a,a\ns1,1,2\n", "line 1, column 3: The name 'a' repeats"),
         ("sample,,b\ns1,1,2\ns2,7,3\n", "line 1, column 2: .* no name"),
         ("sample,a,b\ns1,1,2\n,3,4\ns3,1,1\n", "line 3, column 1: This row has no id"),
-        ("sample,a,b\ns1,1,2\ns2,3\ns3,5,6\n", "line 3, column 3: This row has 2 cells"),
+        ("sample a b\ns1 1 2\ns2 3\ns3 5 6\n", "line 3, column 3: This row has 2 cells"),
         ("sample,a,b\ns1,1,2\ns2,3,4,5\ns3,5,6\n", "line 3, column 4: This row has 4 cells"),
         ("sample,a,b\ns1,1,2\ns2,3,4\ns", "line 4, .*cut short"),
         ('sample,a,b\ns1,1,2\n"s2,3,4\ns3,5,6\n', "line 3, column 1: A quote opens"),

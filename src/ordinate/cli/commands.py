@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import ast
 import io
 import json
 import logging
 import os
 import re
+import shlex
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -38,6 +40,7 @@ _NEEDS = {
     **dict.fromkeys(("permutations", "blocks", "units", "series"), _TESTS),
 }
 _KEYWORD = re.compile(r"\b([a-z_]+)=(?:'([^']*)'|(True|False)\b)?")
+_CALL = re.compile(r"(?m)(?<=^  )od\.read\(.*\)$")
 _PAIR = re.compile(r"\('(\w+)', \{'(\w+)': ([^}]+)\}\)")
 
 
@@ -147,6 +150,18 @@ def _reporting(params: Sequence[click.Parameter]) -> Iterator[list[str]]:
         log.setLevel(level)
 
 
+def _as_arguments(call: str, flags: dict[str, str]) -> str:
+    """``od.read('x.csv', rows='features')`` as ``x.csv --rows features``."""
+    parsed = ast.parse(call, mode="eval").body
+    assert isinstance(parsed, ast.Call)
+    words = [ast.literal_eval(parsed.args[0])]
+    for keyword in parsed.keywords:
+        value = ast.literal_eval(keyword.value)
+        text = ",".join(value) if isinstance(value, list) else str(value or "none")
+        words += [flags[str(keyword.arg)], *([] if value is True else [text])]
+    return shlex.join(words)
+
+
 def _in_flags(message: str, flags: dict[str, str]) -> str:
     def as_flag(keyword: re.Match[str]) -> str:
         name, text, switch = keyword.groups()
@@ -156,4 +171,7 @@ def _in_flags(message: str, flags: dict[str, str]) -> str:
 
     for advice, flag in _SPELLED.items():
         message = message.replace(advice, flag) if flag in flags.values() else message
+    if "data_columns" in flags and re.search(r"od\.read\(|columns='\*'|of data\.", message):
+        flags = flags | {"columns": flags["data_columns"]}
+        message = _CALL.sub(lambda call: _as_arguments(call[0], flags), message)
     return _KEYWORD.sub(as_flag, _PAIR.sub(r"\1:\2=\3", message))

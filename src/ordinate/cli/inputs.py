@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import ordinate as od
 from ordinate.cli.commands import say
-from ordinate.cli.options import READING, take
+from ordinate.cli.options import READING, for_reading, take
 
 if TYPE_CHECKING:
     from ordinate.core.distances import Distances
@@ -19,7 +19,7 @@ def read_input(path: Path, options: dict[str, Any], seed: int = 0) -> Ordination
 
     The options for that are used up. ``options`` is left with keywords of the library's methods.
     """
-    reading = take(options, READING)
+    reading = for_reading(take(options, READING))
     if options.pop("distances", False):
         if "distance" in options:
             raise ValueError(

@@ -92,6 +92,7 @@ READING = [
     option("--encoding", "NAME", "The text's encoding."),
     option("--header", "LINE", "The header's line, or none.", type=_or_none(int)),
     option("--id-column", "NAME", "The column of ids, or none.", type=_or_none(str)),
+    option("--data-columns", "A,B", "The data's columns, or a pattern: 'LFQ *'.", type=names),
     option("--annotations", "A,B", "Columns and rows of numbers that are metadata.", type=names),
     option("--totals", "A,B", "Columns and rows to leave out, or none.", type=_or_none(names)),
     option("--long", "S,F,V", "A long table's sample, feature and value columns.", type=names),
@@ -100,6 +101,7 @@ READING = [
     option("--object", "NAME", "The object in an .RData file."),
     option("--label", "NAME", "The label in a mothur file."),
     option("--rank", "NAME", "The rank in a MetaPhlAn file."),
+    switch("--strata", "Read each taxon's part of a HUMAnN or PICRUSt2 table."),
     option("--genome", "NAME", "The genome in an old 10x file."),
     switch("--lazy", "Leave the assays of an .h5ad or .zarr on disk."),
 ]
@@ -164,6 +166,11 @@ SHOWING = [
     ),
     option("--test", "FORMULA", "Add a PERMANOVA of these terms, such as 'diet + sex'."),
 ]
+
+
+def for_reading(options: dict[str, Any]) -> dict[str, Any]:
+    """The options as ``od.read`` names them. ``--columns`` is the report's."""
+    return {"columns" if name == "data_columns" else name: it for name, it in options.items()}
 
 
 def take(options: dict[str, Any], group: list[click.Option]) -> dict[str, Any]:

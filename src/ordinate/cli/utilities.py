@@ -11,7 +11,7 @@ import ordinate as od
 from ordinate.cli import outputs
 from ordinate.cli.commands import Summary, command
 from ordinate.cli.inputs import input_files, read_input
-from ordinate.cli.options import READING, TABLE, option, switch
+from ordinate.cli.options import READING, TABLE, for_reading, option, switch
 
 if TYPE_CHECKING:
     from ordinate.core.experiment import OrdinationExperiment
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 def _inspect(path: Path, **options: Any) -> Summary:
     from ordinate.io.inspect import inspect
 
-    inspection = inspect(path, **options)
+    inspection = inspect(path, **for_reading(options))
     return Summary(str(inspection), dict(inspection.facts))
 
 

@@ -55,6 +55,9 @@ def describe_experiment(experiment: OrdinationExperiment) -> Description:
         "ordinations": _some(slots.stored_names(experiment.adata)),
         "distances": _some(experiment.distances),
         "metadata": _some(experiment.adata.uns.get(notes.KEY, ())),
+        "set aside": "; ".join(
+            what for step in experiment.history for what in step.details.get("set_aside", ())
+        ),
         "history": " > ".join(step.call for step in experiment.history[-8:]),
     }
     size = f"{counted(n_samples, 'sample')} x {counted(n_features, 'feature')}"

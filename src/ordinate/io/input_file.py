@@ -6,6 +6,7 @@ import bz2
 import gzip
 import hashlib
 import lzma
+import re
 import tempfile
 import zipfile
 from collections.abc import Callable, Collection, Iterator
@@ -27,11 +28,20 @@ _COMPRESSED: dict[bytes, Callable[..., Any]] = {
     b"BZh91AY": bz2.open,
     b"\xfd7zXZ\x00": lzma.open,
 }
+# How libraries say that a file which starts rightly lacks its end.
+_ENDS_EARLY = re.compile("EOF|(?i:truncated)|not a zip file|magic bytes not found|Unterminated")
 _CHUNK = 2**24
 
 
 class Unreadable(ValueError):
     """An error whose message already names the file."""
+
+    remedies: tuple[dict[str, Any], ...] = ()
+
+    def mended_by(self, *remedies: dict[str, Any]) -> Unreadable:
+        """Declare the options that get past it: one dict for each reading, the likeliest first."""
+        self.remedies = remedies
+        return self
 
 
 @dataclass
@@ -133,9 +143,9 @@ class InputFile:
             raise
         except Exception as error:
             cause = str(error).strip()[:300] or type(error).__name__
-            raise self.error(
-                f"It cannot be read ({kind}), and may be damaged or cut short: {cause}"
-            ) from error
+            is_cut = _ENDS_EARLY.search(f"{type(error).__name__}: {cause}")
+            verdict = "It is cut short" if is_cut else "It cannot be read"
+            raise self.error(f"{verdict} ({kind}): {cause}") from error
 
 
 @contextmanager

@@ -15,8 +15,8 @@ from ordinate.core.labels.ids import as_text
 from ordinate.io.format import Content
 from ordinate.io.input_file import InputFile, Unreadable
 from ordinate.io.tabular.frames import numbered, sides
-from ordinate.io.tabular.guess.annotations import without_annotations
-from ordinate.io.tabular.guess.totals import without_totals
+from ordinate.io.tabular.guess.vocabulary import VARIANTS
+from ordinate.io.tabular.measurements import only_measurements
 from ordinate.io.taxonomy import are_lineages, lineage_column, with_ranks
 
 
@@ -89,11 +89,13 @@ def _by_labels(
         problem = "Nothing says whether its rows are samples or features."
     for frame in (frame for frame in metadata if frame is not None):
         problem += f" The metadata's ids ({listing(frame.index, 3)}) do not settle it."
+    # The shape only says which reading to show first.
+    readings = ("features", "samples")[:: 1 if len(in_rows) >= len(in_columns) else -1]
     raise UnknownOrientation(
         f"{source.name}: {problem} Pass one of:\n"
         f"  rows='samples':  {_reading(in_rows.index, in_columns.index)}\n"
         f"  rows='features': {_reading(in_columns.index, in_rows.index)}",
-    )
+    ).mended_by(*({"rows": it} for it in readings))
 
 
 def samples_in_rows(
@@ -112,15 +114,20 @@ def samples_in_rows(
         )
     table = RawTable(table.values, *map(numbered, sides(table)))
     if content.free_form:
-        table = without_annotations(source, table, samples)
-        table = without_totals(source, table)
+        table = only_measurements(source, table, rows, samples)
     return tables | {name: replace(table, columns=with_ranks(sides(table)[1]))}
 
 
 def _by_lineages(in_rows: pd.DataFrame, in_columns: pd.DataFrame) -> tuple[Rows, str] | None:
     if are_lineages(in_rows.index) or lineage_column(in_rows):
         return "features", "the rows have lineages"
-    return ("samples", "the columns are lineages") if are_lineages(in_columns.index) else None
+    if are_lineages(in_columns.index):
+        return "samples", "the columns are lineages"
+    if all(map(VARIANTS.fullmatch, in_rows.index[:20])):
+        return "features", "the rows are sequence variants"
+    if all(map(VARIANTS.fullmatch, in_columns.index[:20])):
+        return "samples", "the columns are sequence variants"
+    return None
 
 
 def _contrary_id(rows: Rows, row_ids: pd.Index, column_ids: pd.Index) -> str | None:

@@ -7,15 +7,12 @@ from ordinate.io.formats import (
     anndata,
     biom,
     exported,
-    featurecounts,
     long,
-    metaboanalyst,
-    metaphlan,
     mothur,
-    mzmine,
     newick,
     ordination_text,
     parquet,
+    producers,
     qiime,
     r,
     table,
@@ -39,14 +36,12 @@ _CONTAINERS = (
 )
 # Rows and columns in text or a workbook: first by a fixed header, then by ever looser patterns.
 _SHEETS = (
-    featurecounts.FORMAT,
-    metaphlan.FORMAT,
+    *producers.FORMATS,
     mothur.FORMAT,
     mothur.PHYLIP,
-    mzmine.FORMAT,
     qiime.METADATA,
     long.FORMAT,
-    metaboanalyst.FORMAT,
+    producers.METABOANALYST,
     table.FORMAT,
 )
 BUILT_IN = _CONTAINERS + _SHEETS

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 import pandas as pd
 
 from ordinate.io.format import Content, Format
@@ -10,7 +12,20 @@ from ordinate.io.tabular import distance_matrix
 from ordinate.io.tabular.metadata import records_of_sheet
 from ordinate.io.tabular.records import Records
 from ordinate.io.tabular.sheet import require_sheet, sheet_of
-from ordinate.io.tabular.wide import table_of_sheet
+from ordinate.io.tabular.wide import plain_table
+
+# Text that has rows and columns, but is no table of samples and features.
+_UNSUPPORTED = {
+    rb"(COM\t.*\s+)*MTD\t": "mzTab, which is not supported. Export the program's own table",
+    rb"##fileformat=VCF": "VCF, which is not supported",
+    rb"\^(DATABASE|SERIES|PLATFORM|SAMPLE) = ": "GEO's SOFT, but no data set. Use a series matrix",
+    rb"%%MatrixMarket": "a Matrix Market file, which is read only within a 10x folder",
+    rb" *[\d.]+(\t\d+){2,4}\t[UR]\t[01]\t": "Kraken's report of one sample. Use Bracken's table",
+    rb"sample\tfunction\ttaxon\t": "PICRUSt2's list of contributions. Use its unstratified table",
+    rb"Sequence\t.*\tRaw file\t": "MaxQuant's list of spectra. Use proteinGroups.txt",
+    rb"(File\.Name\t)?Run\t.*Precursor\.Id": "DIA-NN's report. Use its pg_matrix.tsv, or pass "
+    "long=('Run', 'Precursor.Id', 'Precursor.Normalised')",
+}
 
 
 def recognises(source: InputFile) -> bool:
@@ -18,9 +33,10 @@ def recognises(source: InputFile) -> bool:
 
 
 def read(source: InputFile) -> Content:
-    sheet = require_sheet(source)
-    table = table_of_sheet(sheet, sheet.id_column(is_table=True))
-    return Content({"X": table}, free_form=True)
+    for start, what in _UNSUPPORTED.items():
+        if re.match(start, source.start) and "format" not in source.options:
+            raise source.error(f"It is {what}.")
+    return Content({"X": plain_table(require_sheet(source))}, free_form=True)
 
 
 def read_metadata(source: InputFile) -> Records:

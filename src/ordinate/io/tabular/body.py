@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ordinate._base.messages import counted
+from ordinate._base.messages import counted, warn
 from ordinate._base.threads import parallel_map
 from ordinate._base.typing import Array
 from ordinate.io.tabular import cells
@@ -44,7 +44,8 @@ class _Part:
     numbers: Array
     is_whole: bool
     n_comments: int
-    short_rows: list[Row]  # ragged, or with only a first cell
+    odd_rows: list[Row]  # too long, sentences, or with only a first cell
+    lengths: Array
     strays: dict[int, tuple[int, str]]  # column -> the line and text of its first cell of text
     unsettled: list[Strings] = field(default_factory=list)  # cells whose decimal mark is unknown
 
@@ -54,13 +55,12 @@ class _Loader:
     sheet: Sheet
     as_text: Array
     after: int
-    comments: bool
-    padded: bool
+    comment: str | None
     notation: Notation | None = None
 
     def convert(self, piece: Callable[[], CellBlock]) -> _Part:
         block, columns = piece(), np.flatnonzero(~self.as_text)
-        rows, short_rows, n_comments = self._sort_rows(block)
+        rows, odd_rows, n_comments = self._sort_rows(block)
         numeric = block.take(rows, columns)
         notation = self.notation or Notation(missing=cells.missing_markers(self.sheet.source))
         values, strays = notation.parse(numeric)
@@ -75,7 +75,8 @@ class _Loader:
             values.reshape(len(rows), len(columns)),
             cells.is_whole(values),
             n_comments,
-            short_rows,
+            odd_rows,
+            block.lengths[rows],
             first_strays,
             [numeric.unique()] if self.notation is None and cells.has_marks(numeric) else [],
         )
@@ -85,12 +86,17 @@ class _Loader:
         width, left = len(self.as_text), self.sheet.left
         rows = np.flatnonzero(block.is_filled(0) & (block.lines > self.after))
         is_lone = ~block.is_filled(left + 1)[rows] & (width > left + 1)
-        is_ragged = (((block.lengths < width) & (not self.padded)) | block.is_filled(width))[rows]
-        is_marked = pc.starts_with(block.take(rows, np.array([0])), "#").to_numpy(False)
-        is_comment = is_marked & (is_lone | is_ragged | self.comments)
-        short = rows[(is_lone | is_ragged) & ~is_comment]
-        short_rows = [Row(int(block.lines[at]), block.row(at)) for at in short]
-        return rows[~is_ragged & ~is_comment], short_rows, int(is_comment.sum())
+        is_short, is_long = block.lengths[rows] < width, block.is_filled(width)[rows]
+        first = block.take(rows, np.array([0]))
+        is_comment = pc.starts_with(first, self.comment or "#").to_numpy(False)
+        is_comment = is_comment & (is_lone | is_short | is_long | bool(self.comment))
+        is_out = is_long.copy()
+        if (is_short & ~is_lone).any():
+            for at in np.flatnonzero(is_short & ~is_lone & cells.matches(first, " ")):
+                is_out[at] = _is_sentence(Row(0, block.row(rows[at])))
+        odd = rows[(is_lone | is_out) & ~is_comment]
+        odd_rows = [Row(int(block.lines[at]), block.row(at)) for at in odd]
+        return rows[~is_out & ~is_comment], odd_rows, int(is_comment.sum())
 
 
 def load(
@@ -100,14 +106,18 @@ def load(
     after: int = 0,
     comments: bool = False,
     padded: bool = False,
+    mixed: bool = False,
 ) -> Body:
     """Every row past the header and line ``after``. A column of nothing but text stays text.
 
     With ``comments``, a row that starts with ``#`` is one even if it is as wide as the table.
-    With ``padded``, rows may stop early.
+    With ``padded``, rows are meant to stop early. With ``mixed``, a column of both numbers and
+    text stays text, for the caller to judge.
     """
     as_text = np.isin(np.arange(len(sheet.names)), list(text_columns))
-    loader = _Loader(sheet, as_text, max(after, sheet.header.line), comments, padded)
+    loader = _Loader(
+        sheet, as_text, max(after, sheet.header.line), "#" if comments else sheet.comment
+    )
     sampled = np.flatnonzero(~as_text)[:_SAMPLED_COLUMNS].tolist()
     sample = cells.strings(
         [row.cells[at] for row in sheet.top if row.line > after for at in sampled]
@@ -118,62 +128,87 @@ def load(
         n_notes = _count_notes(sheet, parts)
         if unsettled := [each for part in parts for each in part.unsettled]:
             loader.notation = sheet.notation(pa.chunked_array(unsettled).unique())
-        elif late_text := _columns_of_text(sheet, parts, np.flatnonzero(~as_text)):
+        elif late_text := _columns_of_text(sheet, parts, np.flatnonzero(~as_text), mixed):
             as_text[late_text] = True
         else:
+            if not padded:
+                _check_short_rows(loader, parts, n_notes)
             return _assemble(loader, parts, n_notes)
         parts.clear()
 
 
-def _columns_of_text(sheet: Sheet, parts: list[_Part], columns: Array) -> list[int]:
+def _columns_of_text(sheet: Sheet, parts: list[_Part], columns: Array, mixed: bool) -> list[int]:
     """Columns that start empty and then hold text. Text among numbers is an error."""
     strays = {column: it for part in reversed(parts) for column, it in part.strays.items()}
     for column, (line, text) in sorted(strays.items(), key=lambda item: (item[1][0], item[0])):
         position = np.searchsorted(columns, column)
-        if not all(np.isnan(part.numbers[:, position]).all() for part in parts):
+        if not mixed and not all(np.isnan(part.numbers[:, position]).all() for part in parts):
             raise sheet.stray(text, line, column)
     return list(strays)
 
 
 def _count_notes(sheet: Sheet, parts: list[_Part]) -> int:
     """How many of the last rows of full width are notes. A ragged row that is none is an error."""
-    short_rows = [row for part in parts for row in part.short_rows]
+    odd_rows = [row for part in parts for row in part.odd_rows]
     lines = np.concatenate([part.lines for part in parts])
-    is_short = np.isin(lines, [row.line for row in short_rows])
-    last = lines[~is_short].max(initial=sheet.header.line)
-    full_width = set(lines[is_short].tolist())
-    for row in short_rows:
-        if row.line > last and _is_note(sheet, row, last, is_padded=row.line in full_width):
+    is_odd = np.isin(lines, [row.line for row in odd_rows])
+    last = lines[~is_odd].max(initial=sheet.header.line)
+    lone = set(lines[is_odd].tolist())
+    for row in odd_rows:
+        if row.line > last and _is_note(sheet, row, last):
             sheet.source.note(f"the note in line {row.line}")
-        elif row.line not in full_width:
-            raise _ragged(sheet, row)
+        elif row.line not in lone:
+            raise _ragged(sheet, row.line, row.extent)
         else:
             last = max(last, row.line)
     return int(np.count_nonzero(lines > last))
 
 
-def _is_note(sheet: Sheet, row: Row, last: int, *, is_padded: bool) -> bool:
+def _is_note(sheet: Sheet, row: Row, last: int) -> bool:
     """Whether a row under the table is a remark, and not a sample in which nothing was found."""
     text = next(filter(None, row.cells))
     if row.has_numbers or any(text in ids for ids in sheet.source.metadata_ids):
         return False
-    n_words = len(text.split())
-    is_apart = row.line > last + 1 and last > sheet.header.line
-    if is_apart and row.n_filled == 1 and (n_words > 1 or not is_padded):
-        return True
+    is_apart = row.line > last + 1 and last > sheet.header.line and row.n_filled == 1
+    return _is_sentence(row) or (is_apart and (" " in text or len(row.cells) < len(sheet.names)))
+
+
+def _is_sentence(row: Row) -> bool:
+    text = next(filter(None, row.cells))
+    n_words = 0 if row.has_numbers else len(text.split())
     return n_words > 3 or (n_words > 1 and (": " in text or text.endswith(".")))
 
 
-def _ragged(sheet: Sheet, row: Row) -> ValueError:
+def _check_short_rows(loader: _Loader, parts: list[_Part], n_notes: int) -> None:
+    """Excel and some editors leave out the empty cells at a row's end."""
+    sheet, source, width = loader.sheet, loader.sheet.source, len(loader.as_text)
+    lengths = np.concatenate([part.lengths for part in parts])
+    lengths = lengths[: len(lengths) - n_notes]
+    if not (lengths < width).any():
+        return
+    lines = np.concatenate([part.lines for part in parts])
+    with source.path.open("rb") as file:
+        file.seek(-1, 2)
+        if lengths[-1] < width and not n_notes and file.read() not in b"\r\n":
+            raise _ragged(sheet, lines[-1], lengths[-1], "It has no end, so the file is cut short.")
+    needed = np.flatnonzero(~loader.as_text).max(initial=-1) + 1 or width
+    if not (short := np.flatnonzero(lengths < needed)).size:
+        return
+    # Between spaces, or if no row is whole, the cell that is lacking may be any.
+    if source.dialect.get("sep") == " " or len(short) == len(lengths):
+        raise _ragged(sheet, lines[short[0]], lengths[short[0]])
+    problem = f"The header has {width:,} cells, and {counted(len(short), 'row')} fewer."
+    warn(str(source.error(f"{problem} The last cells are taken as missing.", lines[short[0]])))
+
+
+def _ragged(sheet: Sheet, line: int, n_cells: int, cause: str = "") -> ValueError:
     width = len(sheet.names)
-    is_short = len(row.cells) < width
-    cause = "The file may be cut short." if is_short else "A cell may hold the separator."
-    found = len(row.cells) if is_short else row.extent
+    usual = "A cell may hold the separator." if n_cells > width else "Fill in what it lacks."
     return sheet.source.error(
-        f"This row has {counted(found, 'cell')}, but the header in line {sheet.header.line} has "
-        f"{width:,}. {cause} If the header or the separator is wrong, pass header= or sep=.",
-        row.line,
-        min(found, width),
+        f"This row has {counted(n_cells, 'cell')}, but the header in line {sheet.header.line} has "
+        f"{width:,}. {cause or usual} If the header or separator is wrong, pass header= or sep=.",
+        line,
+        min(n_cells, width),
     )
 
 

@@ -9,24 +9,19 @@ from functools import partial
 
 import pandas as pd
 
+from ordinate._base.messages import listing
 from ordinate.core.ingest.orientation import is_numbered
 from ordinate.core.ingest.tables import RawTable, as_table
 from ordinate.core.labels.ids import as_text
 from ordinate.io.format import Content
 from ordinate.io.input_file import InputFile
-from ordinate.io.tabular import long
+from ordinate.io.tabular import long, measurements
 from ordinate.io.tabular.guess.id_column import find_id_column, ids_beside_row_numbers
+from ordinate.io.tabular.measurements import sides as sides
 from ordinate.io.tabular.records import Records
 
 _TOP = 60
 _INDEX = -1  # as a column's position
-
-
-def sides(table: RawTable) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The labels of a table from a file, which has both."""
-    assert table.rows is not None
-    assert table.columns is not None
-    return table.rows, table.columns
 
 
 def numbered(frame: pd.DataFrame) -> pd.DataFrame:
@@ -48,13 +43,20 @@ def content_of_frame(source: InputFile, frame: pd.DataFrame) -> Content:
     texts = [at for at, dtype in enumerate(frame.dtypes) if dtype.kind == "O"]
     codes = [frame.columns[at] for at in texts if _are_codes(frame.iloc[:, at])]
     named = frame.columns.intersection([*codes, *(source.names("annotations") or ())]).tolist()
+    names = frame.columns.tolist()
+    picked = {names[at]: it for at, it in measurements.picked(source, names).items()}
+    if others := [name for name in names if picked and name not in picked]:
+        source.note(f"{listing(others, 10)}, as metadata")
+        named = list(dict.fromkeys(named + others))
     try:
         table = as_table(frame.drop(columns=named) if named else frame)
     except ValueError as error:
         raise source.error(f"{error} Or pass missing_values= or annotations=.") from None
     rows, columns = sides(table)
     rows = pd.concat([rows, frame[named]], axis=1) if named else rows
-    return Content({"X": RawTable(table.values, rows, columns)}, free_form=True)
+    return Content(
+        {"X": RawTable(table.values, rows, columns.rename(index=picked))}, free_form=True
+    )
 
 
 def records_of_frame(source: InputFile, frame: pd.DataFrame) -> Records:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
@@ -9,7 +10,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from ordinate._base.messages import check_choice
-from ordinate.io.input_file import InputFile
+from ordinate.io.input_file import InputFile, Unreadable
 from ordinate.io.tabular import cells, excel
 from ordinate.io.tabular import text as delimited
 from ordinate.io.tabular.cells import CellBlock, Notation, Strings
@@ -17,6 +18,8 @@ from ordinate.io.tabular.guess.header import Header, Row, find_header
 from ordinate.io.tabular.guess.id_column import find_id_column
 
 _HEAD_ROWS, _FEWEST_HEAD_ROWS, _HEAD_CELLS = 60, 5, 20_000
+_MOST_OPENINGS, _OPENING_CELLS = 10, 200
+_GEO = re.compile(rb"\^DATA(BASE|SET) = |!S(eries|ample)_\w+\t")
 
 
 class Sheet:
@@ -25,13 +28,49 @@ class Sheet:
     def __init__(self, source: InputFile, pieces: list[Callable[[], CellBlock]]) -> None:
         self.source, self.pieces = source, pieces
         self._text_cells = source.cache.get("text cells", cells.strings([]))  # of a workbook
+        self.comment: str | None = None  # starts a comment, even if the row is of full width
+        self._line = source.options.get("header")
         self.head = list(self._first_rows())
         if not self.head:
             raise source.error("The file is empty.")
 
     @cached_property
     def header(self) -> Header:
-        return find_header(self.source, self.head)
+        if (header := find_header(self.head, self._line)) is None:
+            line = self.source.option("header")
+            raise self.source.error(
+                f"header= must be a line that holds names, counted from 1, or False; not {line!r}."
+            )
+        self.source.option("header")
+        return header
+
+    @property
+    def is_header_known(self) -> bool:
+        return self._line is not None
+
+    def start_at(self, line: int, comment: str | None = None) -> None:
+        """Take the header from this line, unless the user named one."""
+        self.comment = comment
+        if self._line is None:
+            self._line = line
+            if len(self.head) < 2 or self.head[-2].line <= line:
+                self.head = list(self._first_rows())
+            for name in ("header", "top", "left"):
+                vars(self).pop(name, None)
+
+    @cached_property
+    def openings(self) -> list[tuple[int, str]]:
+        """For each row that may be the header, its line and its first cells, one to a line."""
+        rows = [row for row in self.head if row.n_filled > 1][:_MOST_OPENINGS]
+        rows = [row for row in rows if self._line in (None, row.line)]
+        return [(row.line, "\n".join(row.cells[:_OPENING_CELLS])) for row in rows]
+
+    def rows(self, first_piece: int = 0) -> Iterator[Row]:
+        """Every row that holds anything."""
+        for piece in self.pieces[first_piece:]:
+            block = piece()
+            for position in np.flatnonzero(block.is_filled(0)).tolist():
+                yield Row(int(block.lines[position]), block.row(position))
 
     @property
     def names(self) -> list[str]:
@@ -82,19 +121,16 @@ class Sheet:
                 f"{doubtful!r} may have decimals or thousands, and no other cell tells. Pass "
                 "decimal=',' or decimal='.', whichever mark comes before decimals.",
                 *self._locate(doubtful),
-            )
+            ).mended_by({"decimal": "."}, {"decimal": ","})
         return self._notation(decimal)
 
-    def stray(self, text: str, line: int, column: int) -> ValueError:
+    def stray(self, text: str, line: int, column: int) -> Unreadable:
         """The error for text among numbers."""
-        name, side = self.names[column], "column"
+        name = self.names[column]
         problem = f"{text!r} is not a number, but stands among numbers under {name!r}."
         remedy = f"Correct it, or pass missing_values={text!r} if it marks a missing value"
-        if text.endswith("%"):
-            remedy = "Save percentages as plain numbers"
-        elif len(self.top) > 1 and self.top[0].line == line and not self.top[0].has_numbers:
-            name, side = self.top[0].cells[self.left], "row"
-        remedy += f", or pass annotations={name!r} if this {side} is metadata."
+        remedy = "Save percentages as plain numbers" if text.endswith("%") else remedy
+        remedy += f", or pass annotations={name!r} if this column is metadata."
         return self.source.error(f"{problem} {remedy}", line, column)
 
     def _notation(self, decimal: str) -> Notation:
@@ -107,17 +143,14 @@ class Sheet:
 
     def _first_rows(self) -> Iterator[Row]:
         n_rows = n_cells = 0
-        header = self.source.options.get("header")
-        for piece in self.pieces:
-            block = piece()
-            for position in np.flatnonzero(block.is_filled(0)).tolist():
-                yield (row := Row(int(block.lines[position]), block.row(position)))
-                if row.is_comment or (isinstance(header, int) and row.line < header):
-                    continue
-                n_cells += len(row.cells)
-                n_rows += row.n_filled > 1 or n_cells > _HEAD_CELLS  # titles do not count
-                if n_rows >= (_FEWEST_HEAD_ROWS if n_cells > _HEAD_CELLS else _HEAD_ROWS):
-                    return
+        for row in self.rows():
+            yield row
+            if row.is_comment or (isinstance(self._line, int) and row.line < self._line):
+                continue
+            n_cells += len(row.cells)
+            n_rows += row.n_filled > 1 or n_cells > _HEAD_CELLS  # titles do not count
+            if n_rows >= (_FEWEST_HEAD_ROWS if n_cells > _HEAD_CELLS else _HEAD_ROWS):
+                return
 
     def _locate(self, text: str) -> tuple[int | None, int | None]:
         for piece in self.pieces:
@@ -131,6 +164,8 @@ class Sheet:
 def sheet_of(source: InputFile) -> Sheet | None:
     """The source as a sheet, or None if it is neither text nor a workbook."""
     if "sheet" not in source.cache:
+        if _GEO.match(source.start):  # pages of prose come before its first row
+            source.options.setdefault("sep", "\t")
         split = excel.pieces if excel.is_workbook(source) else delimited.pieces
         pieces = split(source) if source.start else None
         source.cache["sheet"] = None if pieces is None else Sheet(source, pieces)

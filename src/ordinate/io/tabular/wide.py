@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -13,27 +15,16 @@ from ordinate._base.messages import listing
 from ordinate._base.typing import Array
 from ordinate.core.ingest.orientation import letters, named_by
 from ordinate.core.ingest.tables import RawTable
-from ordinate.io.tabular import cells, columns
+from ordinate.io.input_file import Unreadable
+from ordinate.io.tabular import cells, columns, measurements
 from ordinate.io.tabular.body import Body, load
 from ordinate.io.tabular.guess.header import Row, is_number, names_ids
 from ordinate.io.tabular.guess.id_column import is_unnamed
+from ordinate.io.tabular.guess.strays import find_strays
 from ordinate.io.tabular.guess.totals import last_row_adds_up
-from ordinate.io.tabular.guess.vocabulary import (
-    FEATURE_ANNOTATIONS,
-    MIXED_ANNOTATIONS,
-    SAMPLE_ANNOTATIONS,
-)
+from ordinate.io.tabular.guess.vocabulary import MIXED_ANNOTATIONS, SAMPLE_ANNOTATIONS
 from ordinate.io.tabular.sheet import Sheet
 
-# What stands in for a measurement, or spells one in a way that has no single reading.
-_ALMOST_NUMBER = (
-    r"^([<>≤≥~]=? ?([\d.,]|(?i:l?lo[dq]|m?dl)).*"
-    r"|[-+(]?[$€£]? ?[\d.,' ]*\d[\s\x{a0}]?[%$€£)*-]?|#[A-Z/0]+[!?]|=.*\d.*"
-    r"|(?i:n\.?d\.?|b\.?d\.?l\.?|lo[dq]|blo[dq]))$"
-)
-# A species that is absent, or that Braun-Blanquet's scale gives no number, is still a species.
-_BLANKS, _TRACES = {"-", "\u2013", "."}, {"+", "r"}
-_DATE = r"^\d{1,4}\.\d{1,2}\.\d{2,4}$"
 _SEARCHED = 200
 
 
@@ -43,24 +34,27 @@ def table_of_sheet(
     annotations: Collection[int] = (),
     label_rows: Sequence[Row] = (),
     *,
-    comments: bool = False,
+    dropped: Collection[int] = (),
+    missing: tuple[str, ...] = (),
+    may_repeat: bool = False,
 ) -> RawTable:
     """The table as it lies. Columns of text, and those in ``annotations``, describe its rows.
 
-    ``label_rows`` lie just under the header, and describe its columns.
+    ``label_rows`` describe its columns. ``missing`` are further markers in the metadata.
     """
     named = set(sheet.source.names("annotations") or ())
+    after = max((row.line for row in label_rows), default=0)
     if ids is not None:
-        label_rows = [*label_rows, *_label_rows(sheet.top[len(label_rows) : -1], ids, named)]
-    after = label_rows[-1].line if label_rows else 0
+        further = _label_rows([row for row in sheet.top[:-1] if row.line > after], ids, named)
+        label_rows, after = [*label_rows, *further], further[-1].line if further else after
     if ids is not None and (corner := _lone_corner(sheet, ids, after)):
         after, sheet.names[ids] = corner.line, corner.cells[ids]
     known = {*annotations, *_named_annotations(sheet, named), *([] if ids is None else [ids])}
-    body = load(sheet, known | _text_at_top(sheet, after), after=after, comments=comments)
-    described = columns.worth_keeping(sheet, body, ids)
+    body = load(sheet, known | _text_at_top(sheet, after), after=after, mixed=True)
+    described = [at for at in columns.worth_keeping(sheet, body, ids) if at not in dropped]
     notation = body.notation or columns.notation_of(sheet, [body.text[at] for at in described])
-    for column in sorted(body.text.keys() - known):
-        _check_is_text(sheet, body, column, notation)
+    _check_text(sheet, body, sorted(body.text.keys() - known), notation, ids)
+    notation = replace(notation, missing=notation.missing + missing)
     numbers, positions = _without_spare_columns(sheet, body, ids)
     if not positions:  # presence and absence; beside numbers, such flags are metadata
         flags = {at: columns.typed(body.text[at], notation) for at in described}
@@ -76,26 +70,49 @@ def table_of_sheet(
     if ids is not None:
         _check_is_one_table(sheet, body, ids, described)
     names = pd.Index([sheet.names[at] for at in positions])
-    if described or not names.is_unique or "" in names:
-        columns.check_names(sheet, sorted([*positions, *described]))
-    rows = {sheet.names[at]: columns.typed(body.text[at], notation) for at in described}
-    labels = {
-        row.cells[ids or 0] or "unit": columns.typed(
-            cells.strings([row.cells[at] for at in positions]), notation
-        )
-        for row in label_rows
-    }
-    return RawTable(
-        numbers, pd.DataFrame(rows, _index(sheet, body, ids)), pd.DataFrame(labels, names)
-    )
+    if not names.is_unique or "" in names:
+        columns.check_names(sheet, positions)
+    if unsure := [at for at in described if at not in annotations]:
+        columns.check_names(sheet, sorted([*positions, *unsure]))
+    rows: dict[str, object] = {}
+    for at in described:
+        name = sheet.names[at]
+        name = f"{name}.{at + 1}" if name in rows or not name else name
+        rows[name] = columns.typed(body.text[at], notation)
+    labels = {}
+    for row in label_rows:
+        padded = row.cells + [""] * len(sheet.names)
+        name = next(filter(None, [padded[ids or 0], *padded[: positions[0]]]), "unit")
+        labels[name] = columns.typed(cells.strings([padded[at] for at in positions]), notation)
+    index = _index(sheet, body, ids, may_repeat)
+    return RawTable(numbers, pd.DataFrame(rows, index), pd.DataFrame(labels, names))
 
 
-def _index(sheet: Sheet, body: Body, ids: int | None) -> pd.Index:
+def plain_table(sheet: Sheet) -> RawTable:
+    """The table of a program that is not known. Columns that are not picked may hold anything."""
+    source, names, ids = sheet.source, sheet.names, sheet.id_column(is_table=True)
+    if not (picked := measurements.picked(source, names, {ids})):
+        return table_of_sheet(sheet, ids)
+    others = [at for at in range(len(names)) if at not in picked and at != ids]
+    if named := [names[at] for at in others if names[at]]:
+        source.note(f"{listing(named, 10)}, as metadata")
+    table = table_of_sheet(sheet, ids, others)
+    return measurements.with_columns(source, table, {names[at]: it for at, it in picked.items()})
+
+
+def _index(sheet: Sheet, body: Body, ids: int | None, may_repeat: bool) -> pd.Index:
     if ids is None:
         return pd.RangeIndex(len(body.lines))
     if not body.text[ids][-1].as_py() and last_row_adds_up(body.numbers):
         body.text[ids] = pa.concat_arrays([body.text[ids][:-1], cells.strings(["Total"])])
-    return columns.row_ids(sheet, body, ids)
+    if may_repeat and pc.index(body.text[ids], "").as_py() < 0:
+        return columns.as_ids(body.text[ids], sheet.names[ids])
+    try:
+        return columns.row_ids(sheet, body, ids)
+    except Unreadable as error:
+        side = named_by(sheet.names[ids])
+        numbered = {"id_column": False} | ({"rows": side} if side else {})
+        raise error if side == "samples" else error.mended_by(numbered) from None
 
 
 def _label_rows(top: list[Row], ids: int, named: set[str]) -> list[Row]:
@@ -120,9 +137,11 @@ def _lone_corner(sheet: Sheet, ids: int, after: int) -> Row | None:
 def _named_annotations(sheet: Sheet, named: set[str]) -> list[int]:
     given = [at for at, name in enumerate(sheet.names) if name in named] if named else []
     mixed = [
-        at for at, name in enumerate(sheet.names[:_SEARCHED]) if letters(name) in MIXED_ANNOTATIONS
+        at
+        for at, name in enumerate(sheet.names[:_SEARCHED])
+        if MIXED_ANNOTATIONS.fullmatch(letters(name))
     ]
-    return given if "annotations" in sheet.source.options else mixed
+    return [] if sheet.source.options.get("annotations") is False else given + mixed
 
 
 def _text_at_top(sheet: Sheet, after: int) -> set[int]:
@@ -137,23 +156,30 @@ def _text_at_top(sheet: Sheet, after: int) -> set[int]:
     return set(np.flatnonzero(votes.reshape(-1, len(sheet.names)).sum(axis=0) > 0).tolist())
 
 
-def _check_is_text(sheet: Sheet, body: Body, column: int, notation: cells.Notation) -> None:
+def _check_text(
+    sheet: Sheet, body: Body, text: list[int], notation: cells.Notation, ids: int | None
+) -> None:
     """Refuse to take measurements for metadata because of how they are written."""
-    if SAMPLE_ANNOTATIONS.fullmatch(letters(sheet.names[column])):
+    found = (it for at in text if (it := find_strays(sheet.names[at], body.text[at], notation, at)))
+    if not (strays := list(islice(found, _SEARCHED))):
         return
-    text = body.text[column]
-    values, strays = notation.parse(text)
-    if strays.size and not FEATURE_ANNOTATIONS.fullmatch(letters(sheet.names[column])):
-        marks = set(text.take(strays).unique()[:5].to_pylist())
-        if marks <= _BLANKS or marks - _BLANKS == _TRACES:
-            raise sheet.stray(text[strays[0]].as_py(), body.lines[strays[0]], column)
-    words = text.take(strays)
-    almost = cells.matches(words, _ALMOST_NUMBER) & ~cells.matches(words, _DATE)
-    n_measured = np.count_nonzero(~np.isnan(values)) + np.count_nonzero(almost)
-    is_prose = len(words.filter(~almost).unique()) > 3 and 4 * n_measured < strays.size
-    if n_measured and strays.size and not is_prose:
-        first = strays[np.argmax(almost)]
-        raise sheet.stray(text[first].as_py(), body.lines[first], column)
+    first, source = min(strays, key=lambda it: it.row), sheet.source
+    line, names = body.lines[first.row], [sheet.names[it.column] for it in strays]
+    is_row = first.row == 0 and ids is not None and not body.numbers.size and len(body.lines) > 1
+    are_labels = (it.n_cells == len(it.words) and not it.are_almost_numbers for it in strays)
+    if is_row and len(strays) > 1 and all(it.row == 0 for it in strays) and all(are_labels):
+        name = body.text[ids or 0][0].as_py()
+        problem = f"The row {name!r} holds text. Pass annotations={name!r} if this row is metadata."
+        raise source.error(problem, line).mended_by({"annotations": [name]})
+    error = sheet.stray(body.text[first.column][first.row].as_py(), line, first.column)
+    if len(strays) > 1:
+        error = Unreadable(f"{error} In all, text and numbers mix under {listing(names, 10)}.")
+    remedy = {
+        "missing_values": sorted({word for it in strays if it.are_markers for word in it.words}),
+        "annotations": [name for name, it in zip(names, strays, strict=True) if it.is_metadata],
+    }
+    remedy = {option: value for option, value in remedy.items() if value}
+    raise error.mended_by(remedy) if remedy else error
 
 
 def _without_spare_columns(sheet: Sheet, body: Body, ids: int | None) -> tuple[Array, list[int]]:
@@ -192,7 +218,7 @@ def _check_is_one_table(sheet: Sheet, body: Body, ids: int, described: list[int]
 def _check_header(sheet: Sheet, ids: int | None, positions: list[int]) -> None:
     """Refuse a header that may be the first row of data, or that may lie one cell off."""
     source, names, line = sheet.source, sheet.names, sheet.header.line
-    if "header" in source.options:
+    if sheet.is_header_known:
         return
     if sheet.header.is_short and ids == 0 and 1 in positions:
         is_one_column = len(names) == 2 and source.dialect.get("sep") == ","
@@ -201,13 +227,13 @@ def _check_header(sheet: Sheet, ids: int | None, positions: list[int]) -> None:
                 "The header is one cell shorter than the rows. If they start with row names, as R "
                 f"writes them, pass header={line}. If decimal commas split the cells, pass sep=.",
                 line,
-            )
+            ).mended_by(*[{"header": line}] * (not all(map(is_number, sheet.top_of(0)))))
     if ids is not None and sheet.top and _is_second_header(sheet.top[0], ids, names[ids]):
         raise source.error(
             f"This row starts with {sheet.top[0].cells[ids]!r}, and may be the header. Pass "
             f"header={sheet.top[0].line} if it is, or else header={line}.",
             sheet.top[0].line,
-        )
+        ).mended_by({"header": sheet.top[0].line}, {"header": line})
     header = [names[at] for at in positions]
     if not all(is_number(name) or name in cells.MISSING for name in header):
         return
@@ -217,7 +243,7 @@ def _check_header(sheet: Sheet, ids: int | None, positions: list[int]) -> None:
             f"This may be the header or a row of data: {listing(names)}. Pass header={line} if it "
             "is the header, or else header=False.",
             line,
-        )
+        ).mended_by({"header": line}, {"header": False})
 
 
 def _is_second_header(row: Row, ids: int, corner: str) -> bool:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ordinate.core.ingest.orientation import letters, named_by
-from ordinate.io.input_file import InputFile
 from ordinate.io.tabular.cells import MISSING
 from ordinate.io.tabular.guess.vocabulary import GENERAL_IDS, ID_ENDING
 
@@ -55,9 +54,8 @@ def names_ids(name: str) -> bool:
     return bool(named_by(name) or ID_ENDING.search(name) or GENERAL_IDS.fullmatch(letters(name)))
 
 
-def find_header(source: InputFile, head: list[Row]) -> Header:
+def find_header(head: list[Row], line: int | None) -> Header | None:
     """The header among the first rows that hold anything, past titles and comments."""
-    line = source.option("header")
     if line is False:
         width = max(row.extent for row in head if not row.is_comment)
         return Header(0, [f"V{number}" for number in range(1, width + 1)])
@@ -65,9 +63,7 @@ def find_header(source: InputFile, head: list[Row]) -> Header:
         _guess_header(head) if line is None else next((r for r in head if r.line == line), None)
     )
     if header is None:
-        raise source.error(
-            f"header= must be a line that holds names, counted from 1, or False; not {line!r}."
-        )
+        return None
     below = [row for row in head if row.line > header.line and not row.is_comment]
     names = header.cells[: header.extent]
     longer = [row for row in below if len(row.cells) > len(header.cells)]

@@ -100,7 +100,7 @@ def _guess(
         raise source.error(
             f"Its first column, {name!r}, may hold ids or measurements: {', '.join(first[:3])} and "
             f"so on. Pass id_column={name!r} if they are ids, or else id_column=False."
-        )
+        ).mended_by({"id_column": name}, {"id_column": False})
     return None
 
 

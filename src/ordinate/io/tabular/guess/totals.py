@@ -7,39 +7,13 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from ordinate._base.messages import unknown
-from ordinate._base.typing import Array
-from ordinate.core.ingest.tables import RawTable
-from ordinate.io.input_file import InputFile
+from ordinate._base.typing import Array, Matrix
 from ordinate.io.tabular.cells import ids_matching
-from ordinate.io.tabular.frames import sides
 from ordinate.io.tabular.guess.vocabulary import MEANS, PARTIAL_SUMS, STATISTICS, SUMS, UNCOUNTED
-from ordinate.numerics.tables.blocks import take
 
 _ANY = "|".join(each.pattern for each in (SUMS, MEANS, PARTIAL_SUMS, STATISTICS, UNCOUNTED))
 _ROUNDING = 0.01  # totals are often taken before the values are rounded
 _ENOUGH_COINCIDENCES, _SAMPLED = 4, 200
-
-
-def without_totals(source: InputFile, table: RawTable) -> RawTable:
-    """Leave out what is named as a total and adds up. If it does only one of the two, ask."""
-    named = source.names("totals")
-    ids = [label for side in sides(table) for label in side.index] if named else []
-    if absent := [name for name in named or () if name not in ids]:
-        raise unknown("column or row", absent[0], ids)
-    for _ in ("samples", "features"):
-        rows, columns = sides(table)
-        if named is not None:
-            left_out = rows.index.isin(named)
-        else:
-            left_out = _find(source, table.values, rows.index)
-        if left_out.any():
-            for name in rows.index[left_out]:
-                source.note(f"the totals in {name!r}")
-            kept = np.flatnonzero(~left_out)
-            table = RawTable(take(table.values, kept, None), rows.iloc[kept], columns)
-        table = table.transposed
-    return table
 
 
 def last_row_adds_up(values: Array) -> bool:
@@ -47,13 +21,16 @@ def last_row_adds_up(values: Array) -> bool:
     return len(values) > 2 and _agree(values[-1], _column_sums(values[:-1]), _ROUNDING)
 
 
-def _find(source: InputFile, values: Array, ids: pd.Index) -> Array:
+def find(values: Matrix, ids: pd.Index) -> tuple[Array, tuple[str, str] | None]:
+    """The rows that summarise others, and the name of one in doubt with what was found of it."""
     left_out = np.zeros(len(ids), bool)
     if not isinstance(values, np.ndarray):
-        return left_out
+        return left_out, None
     names = {at: ids[at].lower().removesuffix(":") for at in ids_matching(ids, f"({_ANY}):?")}
-    if not any(SUMS.fullmatch(name) for name in names.values()):
-        _check_ends(source, values[:, :_SAMPLED], ids, names)
+    has_sum = any(SUMS.fullmatch(name) for name in names.values())
+    if not has_sum and (end := _end_that_adds_up(values[:, :_SAMPLED], names)) is not None:
+        left_out[end] = True
+        return left_out, (ids[end], "is the sum of all the others")
     left_out[_subtotals(values, names)] = True
     left_out[[at for at, name in names.items() if UNCOUNTED.fullmatch(name)]] = True
     # Statistics stand at the table's edge, past the last row that is surely data.
@@ -65,15 +42,15 @@ def _find(source: InputFile, values: Array, ids: pd.Index) -> Array:
         and (at > last or at == 0 or SUMS.fullmatch(name) or MEANS.fullmatch(name))
     ]
     if not suspects:
-        return left_out
-    others = np.delete(values, [*suspects, *np.flatnonzero(left_out)], axis=0)
+        return left_out, None
+    others, doubt = np.delete(values, [*suspects, *np.flatnonzero(left_out)], axis=0), None
     for at in suspects:
-        left_out[at] = _summarises(names[at], values[at], others)
-        if SUMS.fullmatch(names[at]) and not left_out[at]:
-            raise _doubt(source, ids[at], "is named as a total, but is not the sum of the others")
-        if MEANS.fullmatch(names[at]) and at > last and not left_out[at]:
-            raise _doubt(source, ids[at], "is named as a mean, but is not that of the others")
-    return left_out
+        if _summarises(names[at], values[at], others):
+            left_out[at] = True
+        elif SUMS.fullmatch(names[at]) or (MEANS.fullmatch(names[at]) and at > last):
+            kind = "total" if SUMS.fullmatch(names[at]) else "mean"
+            left_out[at], doubt = True, (ids[at], f"is named as a {kind}, but is not the others'")
+    return left_out, doubt
 
 
 def _subtotals(values: Array, names: dict[int, str]) -> list[int]:
@@ -107,13 +84,14 @@ def _summarises(name: str, stated: Array, others: Array) -> bool:
     )
 
 
-def _check_ends(source: InputFile, values: Array, ids: pd.Index, named: Collection[int]) -> None:
-    """Refuse a first or last row that adds up, whatever its name or language."""
+def _end_that_adds_up(values: Array, named: Collection[int]) -> int | None:
+    """A first or last row that is the sum of the others, whatever its name or language."""
     sums = _column_sums(values)
-    for at in sorted({0, len(ids) - 1}.difference(named)) if len(ids) > 3 else ():
+    for at in sorted({0, len(values) - 1}.difference(named)) if len(values) > 3 else ():
         is_telling = np.count_nonzero(np.nan_to_num(values[at])) >= _ENOUGH_COINCIDENCES
         if is_telling and _agree(values[at], sums / 2, 1e-9) and (sums != sums[0]).any():
-            raise _doubt(source, ids[at], "is the sum of all the others")
+            return at
+    return None
 
 
 def _column_sums(values: Array) -> Array:
@@ -125,9 +103,3 @@ def _column_sums(values: Array) -> Array:
 def _agree(stated: Array, computed: Array, tolerance: float, slack: float = 0) -> bool:
     given = np.isfinite(stated)
     return bool(given.any() and np.allclose(stated[given], computed[given], tolerance, slack))
-
-
-def _doubt(source: InputFile, name: str, finding: str) -> ValueError:
-    return source.error(
-        f"{name!r} {finding}. Pass totals={name!r} to leave it out, or totals=False if it is data."
-    )

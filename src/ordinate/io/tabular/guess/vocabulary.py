@@ -17,6 +17,20 @@ ID_ENDING = re.compile(r"(?i:[ _.-]id)$|[a-z]I[Dd]$")
 # These also head measurements: the protein in a food, the species in a plot, nitric oxide.
 MEASURABLE = re.compile("protein|species|cells?|peak|genes|taxa|otus|asvs|no|index")
 WEAK_IDS = ("", "unnamed0", "no", "nr", "index")  # these may only number the rows
+VARIANTS = re.compile(r"(?i:ASV)[ _.]?\d+|[ACGTN]{20,}")  # amplicons, by number or sequence
+
+# Blocks of columns
+
+QUANTITIES = re.compile(
+    "intensity|intensities|lfq|maxlfq|ibaq|quantity|abundances?|areas?|heights?|counts?|reads|num"
+    "|frac|fraction|percent|pct|tpm|fpkm|rpkm|cpm|norm|normali[sz]ed|scaled|ratio|peptides|psms"
+    "|coverage|pval|pvalue|padj|qvalue|log2|signal|detection|beta"
+)
+# Samples and taxa that are seldom named as the others are.
+CONTROLS = re.compile(
+    "(?i)blan[kc]|qc|control|ctrl|mock|pool|neg|pos(?!it)|ntc|water|input|zymo|^(wt|ref|std)$"
+    "|other|unassigned|unclassified|unknown"
+)
 
 # Annotations
 
@@ -49,18 +63,18 @@ ROW_COUNTERS = re.compile(
     r"X(\.1)?|\.\.\.1|#|(?i:index|level_0|row|(s\.? ?)?no\.?|nr\.?|num|number)"
 )
 # Annotations in which numbers and text mix, as in chromosomes 1 and X.
-MIXED_ANNOTATIONS = {
-    "chr",
-    "chrom",
-    "chromosome",
-    "seqnames",
-    "ncbitaxid",
-    "symbol",
-    "genename",
-    "genesymbol",
-}
+MIXED_ANNOTATIONS = re.compile("chr|chrom|chromosome|seqnames|ncbitaxid|(gene)?symbol|genename")
 LINEAGES = re.compile("(consensus)?(lineage|taxonomy|taxon)|cladename|classification")
 UNNAMED_TAXA = re.compile("unassigned|unknown|unclassified|other|total|sum", re.IGNORECASE)
+
+# What stands in for a measurement, as <LOD does, and what spells one in no single way, as 12% does.
+MARKERS = (
+    r"[<>≤≥~]=? ?([\d.,]|(?i:l?lo[dq]|m?dl)).*|#[A-Z/0]+[!?]|(?i:n\.?d\.?|b\.?d\.?l\.?|b?lo[dq])"
+)
+ALMOST_NUMBERS = rf"^({MARKERS}|[-+(]?[$€£]? ?[\d.,' ]*\d[\s\x{{a0}}]?[%$€£)*-]?|=.*\d.*)$"
+# A species that is absent, or that Braun-Blanquet's scale gives no number, is still a species.
+BLANKS, TRACES = {"-", "\u2013", "."}, {"+", "r"}
+DATES = r"^\d{1,4}\.\d{1,2}\.\d{2,4}$"
 
 # Totals and other summaries
 
