@@ -13,6 +13,7 @@ from ordinate._base.messages import counted, listing
 from ordinate.core.arguments import PathName
 from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.labels.metadata import is_quantity
+from ordinate.core.storage.tree import tree_summary
 from ordinate.io.orient import UnknownOrientation
 from ordinate.io.read import Reading, read_explained
 
@@ -40,6 +41,7 @@ class Inspection:
                 "features": listing(experiment.features.index),
                 "sample columns": _columns(experiment.samples),
                 "feature columns": _columns(experiment.features),
+                "tree": tree_summary(experiment.adata),
             }
         else:
             facts["orientation"] = self.question
