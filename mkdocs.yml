@@ -29,6 +29,7 @@ nav:
   - Data:
       - experiments.md
       - assays.md
+      - several-omics.md
       - reading.md
       - trees.md
       - datasets.md

@@ -55,6 +55,7 @@ SAMPLES = {
     ("r", "read"): ("phyloseq.rds", {}, (3, 2)),
     ("r", "read_metadata"): ("frame.rds", {}, (2, 3)),
     ("r", "read_distances"): ("dist.rds", {}, (3, 3)),
+    ("h5mu", "read"): (".h5mu", {"part": "only"}, (3, 2)),
     ("stores", "read"): (".h5ad", {}, (3, 2)),
     ("tenx_folder", "read"): ("tenx", {}, (3, 2)),
     ("tenx_hdf5", "read"): ("tenx.h5", {}, (3, 2)),
@@ -98,6 +99,15 @@ def experiment():
     return od.OrdinationExperiment(TABLE, rows="samples")
 
 
+def write(experiment, path):
+    """As the only part, where the format is one of parts."""
+    has_parts = any(
+        it.has_parts for each in RECORDS for it in each.writers if it.suffix == path.suffix
+    )
+    (od.MultiExperiment({"only": experiment}) if has_parts else experiment).write(path)
+    return {"part": "only"} if has_parts else {}
+
+
 @pytest.fixture
 def sample(name, job, experiment, tmp_path):
     """A copy of the format's file, under a name that gives nothing away."""
@@ -105,7 +115,7 @@ def sample(name, job, experiment, tmp_path):
     if file == ".parquet":
         od.distance(experiment, "euclidean").to_frame().to_parquet(path)
     elif file.startswith("."):
-        experiment.write(path.with_suffix(file))
+        write(experiment, path.with_suffix(file))
         path.with_suffix(file).rename(path)
     else:
         (shutil.copytree if (FIXTURES / file).is_dir() else shutil.copy)(FIXTURES / file, path)
@@ -149,8 +159,8 @@ def test_a_truncated_copy_is_refused(name, job, sample):
 def test_what_it_writes_reads_back(name, suffix, experiment, tmp_path):
     if suffix == ".zarr":
         pytest.importorskip("zarr")
-    experiment.write(path := tmp_path / f"written{suffix}")
-    back = od.read(path)
+    options = write(experiment, path := tmp_path / f"written{suffix}")
+    back = od.read(path, **options)
     assert back.history[-1].details["format"] == FORMATS[name].title
     pd.testing.assert_frame_equal(back.to_frame(), TABLE, check_names=False)
 
@@ -159,7 +169,7 @@ def test_what_it_writes_reads_back(name, suffix, experiment, tmp_path):
 def test_it_does_not_replace_a_stranger_s_file(name, suffix, experiment, tmp_path):
     (path := tmp_path / f"notes{suffix}").write_text("mine")
     with pytest.raises(ValueError, match="notes"):
-        experiment.write(path)
+        write(experiment, path)
     assert path.read_text() == "mine"
 
 
