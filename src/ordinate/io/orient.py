@@ -93,8 +93,8 @@ def _by_labels(
     readings = ("features", "samples")[:: 1 if len(in_rows) >= len(in_columns) else -1]
     raise UnknownOrientation(
         f"{source.name}: {problem} Pass one of:\n"
-        f"  rows='samples':  {_reading(in_rows.index, in_columns.index)}\n"
-        f"  rows='features': {_reading(in_columns.index, in_rows.index)}",
+        f"  rows='samples':  {reading_of(in_rows.index, in_columns.index)}\n"
+        f"  rows='features': {reading_of(in_columns.index, in_rows.index)}",
     ).mended_by(*({"rows": it} for it in readings))
 
 
@@ -145,7 +145,7 @@ def _named_in(label: str) -> Rows | None:
     return named_by(numbered_word[1]) if numbered_word else None
 
 
-def _reading(samples: pd.Index, features: pd.Index) -> str:
+def reading_of(samples: pd.Index, features: pd.Index) -> str:
     return (
         f"{counted(len(samples), 'sample')} ({listing(samples, 3)}) x "
         f"{counted(len(features), 'feature')} ({listing(features, 3)})"

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from os import PathLike, fspath
+from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, get_args
 
 import numpy as np
@@ -26,6 +27,7 @@ from ordinate.core.results import store_coordinates
 from ordinate.core.storage.tree import store_tree
 from ordinate.core.tree import Tree
 from ordinate.io import formats, input_file, orient
+from ordinate.io.advice import with_advice
 from ordinate.io.format import Content, Format, Parts
 from ordinate.io.input_file import InputFile, Unreadable, open_input, sha256
 from ordinate.io.tabular.frames import sides
@@ -56,6 +58,7 @@ def read(
     features: Metadata = None,
     tree: TreeLike | None = None,
     kind: str | dict[str, str | None] | None = None,
+    columns: str | Iterable[str] | None = None,
     rows: Rows | None = None,
     join: Join = "strict",
     lazy: bool = False,
@@ -63,14 +66,14 @@ def read(
 ) -> Any:
     """Read a table with its metadata. The format is recognised by content, compressed or not.
 
-    A file is read rightly, or refused with the place, the cause and the option that settles it.
+    A file is read rightly, or refused with its problems and a call that reads it.
     It gives an ``OrdinationExperiment``, or a ``MultiExperiment`` if it holds several omics.
 
     Parameters
     ----------
     path
-        Delimited text, Excel, Parquet, QIIME 2, BIOM, mothur, MetaPhlAn, featureCounts, 10x,
-        MZmine, MetaboAnalyst, ``.rds``, ``.RData``, ``.h5ad``, ``.h5mu`` or ``.zarr``.
+        Delimited text, Excel, Parquet, QIIME 2, BIOM, mothur, 10x, the tables of programs such as
+        HUMAnN, MaxQuant and XCMS, ``.rds``, ``.RData``, ``.h5ad``, ``.h5mu`` or ``.zarr``.
     samples, features
         Metadata, as files or frames, aligned by id. See ``read_metadata``.
     tree
@@ -79,6 +82,9 @@ def read(
     kind
         What the first assay holds, whatever the format says, or a dict by assay: ``"reads"``,
         ``"proportions"``, ``"presence"``, ``"logs"`` or ``"other"``.
+    columns
+        The file's columns of data: a list, or a pattern such as ``"LFQ intensity *"``, whose ``*``
+        becomes the id. The others become metadata. ``"*"`` says that all numbers are of one kind.
     rows
         What the file's rows are. By default the format says, else the side whose ids match the
         metadata, else a header such as ``sample`` or ``gene``. The shape never decides.
@@ -101,9 +107,11 @@ def read(
     id_column : str or False
         The column of ids, or ``False`` to number the rows.
     annotations : list
-        The columns and rows that are metadata, though they hold numbers, or ``False`` for none.
+        Further columns and rows that are metadata, though they hold numbers, or ``False`` for none.
     totals : list or False
         The columns and rows to leave out, or ``False`` to keep them all.
+    strata : bool
+        Read each taxon's part of a HUMAnN or PICRUSt2 table, in place of the community's.
     long : tuple
         The columns of a long table that hold the sample, the feature and the value.
     part : str
@@ -126,6 +134,8 @@ def read(
     """
     if lazy:
         options["lazy"] = True
+    if columns is not None:
+        options["columns"] = columns if isinstance(columns, str) else list(columns)
     return read_explained(
         path,
         samples=samples,
@@ -150,6 +160,32 @@ def read_explained(
     **options: Any,
 ) -> Reading:
     """What ``read`` does, with the decisions that it took."""
+    given = {"samples": samples, "features": features, "tree": tree, "kind": kind, "rows": rows}
+    given |= ({} if join == "strict" else {"join": join}) | options
+
+    def attempt(arguments: dict[str, Any]) -> str:
+        found = _read_once(path, **arguments).experiment
+        return orient.reading_of(found.samples.index, found.features.index)
+
+    try:
+        return _read_once(path, **given)
+    except Unreadable as error:
+        if not error.remedies or not Path(path).expanduser().is_file():  # a pipe is used up
+            raise
+        raise with_advice(error, path, given, attempt) from None
+
+
+def _read_once(
+    path: PathName,
+    *,
+    samples: Metadata,
+    features: Metadata,
+    tree: TreeLike | None,
+    kind: str | dict[str, str | None] | None,
+    rows: Rows | None,
+    join: Join = "strict",
+    **options: Any,
+) -> Reading:
     check_choice("rows", rows, ("samples", "features", None))
     check_choice("join", join, get_args(Join))
     files = [fspath(each) for each in (path, samples, features) if isinstance(each, str | PathLike)]
@@ -433,6 +469,8 @@ def _pointing_to_sep(source: InputFile) -> Iterator[None]:
         yield
     except Unreadable as error:
         if "sep" not in source.dialect.keys() - source.options or "sep=" in str(error):
+            raise
+        if error.remedies:
             raise
         hint = f"If its separator is not {source.dialect['sep']!r}, pass sep=."
         raise Unreadable(f"{error} {hint}") from None
