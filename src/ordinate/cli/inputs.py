@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import ordinate as od
+from ordinate._base.messages import listing
 from ordinate.cli.commands import say
 from ordinate.cli.options import READING, for_reading, take
 
 if TYPE_CHECKING:
     from ordinate.core.distances import Distances
     from ordinate.core.experiment import OrdinationExperiment
+    from ordinate.core.multi.container import MultiExperiment
 
 
 def read_input(path: Path, options: dict[str, Any], seed: int = 0) -> OrdinationExperiment:
@@ -27,7 +29,9 @@ def read_input(path: Path, options: dict[str, Any], seed: int = 0) -> Ordination
             )
         experiment, options["distance"] = _read_distances(path, reading)
     else:
-        experiment = _read_table(path, reading)
+        experiment = read_table(path, reading)
+    if isinstance(experiment, od.MultiExperiment):
+        raise ValueError(f"{path} holds {listing(experiment, 20)}. Choose one with --part.")
     as_read, experiment = experiment.shape, _reduced(experiment, options, seed)
     if experiment.shape != as_read:
         say("That leaves {:,} samples x {:,} features.".format(*experiment.shape))
@@ -62,10 +66,13 @@ def _reduced(
     return experiment
 
 
-def _read_table(path: Path, options: dict[str, Any]) -> OrdinationExperiment:
+def read_table(path: Path, options: dict[str, Any]) -> OrdinationExperiment | MultiExperiment:
     from ordinate.io.read import read_explained
 
     reading = read_explained(path, **options)
+    if isinstance(multi := reading.experiment, od.MultiExperiment):
+        say(f"Read {path} ({reading.format}): {len(multi.samples):,} samples in {listing(multi)}.")
+        return multi
     n_samples, n_features = reading.experiment.shape
     say(
         f"Read {path} ({reading.format}): {n_samples:,} samples x {n_features:,} features, with "

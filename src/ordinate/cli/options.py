@@ -99,6 +99,7 @@ READING = [
     option("--absent", "0|nan", "The value of pairs that a long table lacks.", type=float),
     option("--sheet", "NAME", "The workbook's sheet."),
     option("--object", "NAME", "The object in an .RData file."),
+    option("--part", "NAME", "The omics to use, in an .h5mu or a MultiAssayExperiment."),
     option("--label", "NAME", "The label in a mothur file."),
     option("--rank", "NAME", "The rank in a MetaPhlAn file."),
     switch("--strata", "Read each taxon's part of a HUMAnN or PICRUSt2 table."),

@@ -10,11 +10,12 @@ import click
 import ordinate as od
 from ordinate.cli import outputs
 from ordinate.cli.commands import Summary, command
-from ordinate.cli.inputs import input_files, read_input
+from ordinate.cli.inputs import input_files, read_table
 from ordinate.cli.options import READING, TABLE, for_reading, option, switch
 
 if TYPE_CHECKING:
     from ordinate.core.experiment import OrdinationExperiment
+    from ordinate.core.multi.container import MultiExperiment
 
 
 def _inspect(path: Path, **options: Any) -> Summary:
@@ -26,7 +27,7 @@ def _inspect(path: Path, **options: Any) -> Summary:
 
 def _convert(path: Path, out: Path, overwrite: bool = False, **options: Any) -> Summary:
     outputs.check_file(out, input_files(path, options), overwrite)
-    return _written(read_input(path, options), out, overwrite)
+    return _written(read_table(path, options), out, overwrite)
 
 
 def _datasets(name: str | None = None, out: Path | None = None, overwrite: bool = False) -> Summary:
@@ -54,19 +55,24 @@ def _datasets(name: str | None = None, out: Path | None = None, overwrite: bool 
     return _written(loaders[name](), out, overwrite)
 
 
-def _written(experiment: OrdinationExperiment, out: Path, overwrite: bool) -> Summary:
+def _written(
+    experiment: OrdinationExperiment | MultiExperiment, out: Path, overwrite: bool
+) -> Summary:
     from ordinate.core.registries import write
 
     write(experiment, out, overwrite=overwrite)
     return Summary(f"Wrote {out}.", {**_size(experiment), "out": str(out)})
 
 
-def _size(experiment: OrdinationExperiment) -> dict[str, Any]:
+def _size(experiment: OrdinationExperiment | MultiExperiment) -> dict[str, Any]:
+    if isinstance(experiment, od.MultiExperiment):
+        features = {name: part.shape[1] for name, part in experiment.items()}
+        return {"samples": len(experiment.samples), "features": features}
     return dict(zip(("samples", "features"), experiment.shape, strict=True))
 
 
 _OVERWRITE = switch("--overwrite", "Replace the file if it exists.")
-_KINDS = ".h5ad, .zarr, .xlsx, or a folder of CSV files"
+_KINDS = ".h5ad, .zarr, .xlsx, a folder of CSV files, or .h5mu for several omics"
 
 COMMANDS = [
     command(

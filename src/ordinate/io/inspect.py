@@ -14,6 +14,7 @@ from ordinate.core.arguments import PathName
 from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.labels.metadata import is_quantity
 from ordinate.core.storage.tree import tree_summary
+from ordinate.core.multi.container import MultiExperiment, UnequalSamples
 from ordinate.io.orient import UnknownOrientation
 from ordinate.io.read import Reading, read_explained
 
@@ -24,15 +25,17 @@ class Inspection:
 
     path: str
     reading: Reading
-    question: str | None = None  # if nothing settles the orientation: both readings
+    question: str | None = None  # what od.read would ask: the orientation, or how to join parts
 
     @property
     def facts(self) -> dict[str, str]:
         """A line of text for each topic."""
         reading, experiment = self.reading, self.reading.experiment
-        n_samples, n_features = experiment.shape
         dialect = ", ".join(f"{key}={value!r}" for key, value in reading.dialect.items())
         facts = {"file": self.path, "format": reading.format, "dialect": dialect}
+        if isinstance(experiment, MultiExperiment):
+            return {topic: it for topic, it in (facts | self._of_parts(experiment)).items() if it}
+        n_samples, n_features = experiment.shape
         if self.question is None:
             facts |= {
                 "orientation": f"{reading.rows} in rows, because {reading.rows_reason}",
@@ -48,6 +51,19 @@ class Inspection:
         facts |= _content(experiment, is_oriented=self.question is None)
         facts |= {"set aside": "\n".join(reading.set_aside)}
         return {topic: text for topic, text in facts.items() if text}
+
+    def _of_parts(self, multi: MultiExperiment) -> dict[str, str]:
+        facts = {
+            "shape": f"{counted(len(multi.samples), 'sample')} in {counted(len(multi), 'part')}",
+            "not in all": self.question or "",
+            "samples": listing(multi.samples.index),
+            "sample columns": _columns(multi.samples),
+        }
+        for name, part in multi.items():
+            lines = [f"{counted(part.shape[1], 'feature')}: {listing(part.features.index)}"]
+            lines += [f"{topic}: {it}" for topic, it in _content(part, is_oriented=True).items()]
+            facts[f"part {name!r}"] = "\n".join(lines)
+        return facts | {"set aside": "\n".join(self.reading.set_aside)}
 
     def __str__(self) -> str:
         facts = self.facts
@@ -70,6 +86,11 @@ def inspect(path: PathName, **arguments: Any) -> Inspection:
         alone |= {key: False for key in ("annotations", "totals") if alone.get(key) is None}
         question = str(error).removeprefix(f"{path}: ")
         return Inspection(str(path), read_explained(path, **alone), question)
+    except ValueError as error:
+        if not isinstance(error.__context__, UnequalSamples):
+            raise
+        common = read_explained(path, **arguments | {"join": "inner"})
+        return Inspection(str(path), common, str(error).removeprefix(f"{path}: "))
 
 
 def _content(experiment: OrdinationExperiment, *, is_oriented: bool) -> dict[str, str]:

@@ -30,6 +30,10 @@ if TYPE_CHECKING:
     from mudata import MuData
 
 
+class UnequalSamples(ValueError):
+    """The parts have samples in common, and others that ``join="inner"`` would leave out."""
+
+
 class MultiExperiment:
     """Named experiments over the same samples, with shared metadata and results of its own.
 
@@ -363,7 +367,7 @@ def _common_samples(ids: Mapping[str, pd.Index], join: str) -> pd.Index:
         raise ValueError(f"No sample is in every part: {held}. Give a sample one id in all.")
     lacks = "; ".join(f"{name!r} lacks {listing(it)}" for name, it in absent.items())
     if join != "inner":
-        raise ValueError(
+        raise UnequalSamples(
             f"The parts do not have the same samples: {lacks}. Correct the ids, or pass "
             f"join='inner' to keep the {len(common):,} that all have."
         )

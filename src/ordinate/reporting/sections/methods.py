@@ -204,6 +204,8 @@ def _done(step: Step) -> str:
         case "read" | "read_distances":
             files = provenance.files_of(step)
             table = files.pop("path", "a file")
+            if part := details.get("part", given.get("part")):
+                table = f"the part “{part}” of {table}"
             metadata = f", with metadata from {joined(files.values())}" if files else ""
             aside = joined(details.get("set_aside", []))
             read = f"{'Data' if step.call == 'read' else 'Distances'} were read from {table}"
@@ -248,7 +250,8 @@ def _done(step: Step) -> str:
         case "concat":
             return f"The samples of {len(details['parts'])} experiments were joined."
         case call if call in calls.DATASETS:
-            return f"The {call.removeprefix('datasets.')} data are from {details['source']}."
+            part = f" ({details['part']})" if "part" in details else ""
+            return f"The {call.removeprefix('datasets.')} data{part} are from {details['source']}."
     raise LookupError(step.call)
 
 
