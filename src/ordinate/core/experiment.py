@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sized
 from contextlib import suppress
+from types import EllipsisType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -357,7 +358,9 @@ class OrdinationExperiment:
         selectors = key if isinstance(key, tuple) else (key,)
         if len(selectors) > 2:
             raise ValueError("Select with exp[samples] or exp[samples, features].")
-        whole = [isinstance(it, slice) and it == slice(None) for it in selectors]
+        whole = [
+            isinstance(it, slice | EllipsisType) and it in (slice(None), ...) for it in selectors
+        ]
         selectors = tuple([it] if isinstance(it, str) else it for it in selectors)
         return self.subset(
             *(None if all_ else it for it, all_ in zip(selectors, whole, strict=True))
