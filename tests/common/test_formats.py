@@ -12,6 +12,7 @@ from ordinate.core.ingest.tables import RawTable
 from ordinate.io.format import FORMATS, Content
 from ordinate.io.formats import BUILT_IN, in_order
 from ordinate.io.input_file import open_input
+from ordinate.io.read import read_coordinates
 from ordinate.io.write import Writer
 
 FIXTURES = Path(__file__).parents[1] / "io" / "fixtures"
@@ -45,12 +46,15 @@ SAMPLES = {
     ("biom", "read"): ("hdf5.biom", {}, (3, 2)),
     ("exported", "read"): (".xlsx", {}, (3, 2)),
     ("newick", "read_tree"): ("tree.nwk", {}, (5, 3)),
+    ("ordination_text", "read"): ("ordination.txt", {}, (3, 2)),
+    ("ordination_text", "read_coordinates"): ("ordination.txt", {}, (3, 2)),
     ("parquet", "read"): ("table.parquet", {}, (3, 2)),
     ("parquet", "read_metadata"): ("table.parquet", {}, (2, 3)),
     ("parquet", "read_distances"): (".parquet", {}, (3, 3)),
     ("qiime_artifact", "read"): ("table.qza", {}, (3, 2)),
     ("qiime_artifact", "read_metadata"): ("taxonomy.qza", {}, (2, 4)),
     ("qiime_artifact", "read_distances"): ("distances.qza", {}, (4, 4)),
+    ("qiime_artifact", "read_coordinates"): ("pcoa.qza", {}, (3, 2)),
     ("qiime_artifact", "read_tree"): ("tree.qza", {}, (5, 3)),
     ("r", "read"): ("phyloseq.rds", {}, (3, 2)),
     ("r", "read_metadata"): ("frame.rds", {}, (2, 3)),
@@ -77,7 +81,7 @@ SAMPLES = {
     ("toy", "read"): (".toy", {}, (3, 2)),
 }
 RECORDS = [*BUILT_IN, TOY]
-JOBS = ("read", "read_metadata", "read_distances", "read_tree")
+JOBS = ("read", "read_metadata", "read_distances", "read_tree", "read_coordinates")
 
 each_reader = pytest.mark.parametrize(
     ("name", "job"), [(it.name, job) for it in RECORDS for job in JOBS if getattr(it, job)]
@@ -126,7 +130,11 @@ def frame_of(path, name, job, **options):
     if job == "read_tree":  # which has no options
         tree = od.Tree.read(path)
         return pd.DataFrame({"parent": tree.parents, "length": tree.lengths, "name": tree.names})
+    if job == "read_coordinates":  # nor has this
+        return read_coordinates(path).scores
     found = getattr(od, job)(path, **SAMPLES[name, job][1], **options)
+    if name == "ordination_text":
+        return found.ordinations["ordination"].scores()
     return found if job == "read_metadata" else found.to_frame()
 
 
