@@ -186,7 +186,7 @@ def test_a_multi_assay_experiment_from_r(tmp_path):
     multi = od.read(real_file("ORDINATE_FORMATS", "HintikkaXOData.rda"))
     shapes = {"microbiota": (40, 12706), "metabolites": (40, 38), "biomarkers": (40, 39)}
     assert {name: part.shape for name, part in multi.items()} == shapes
-    assert multi["metabolites"].samples["Diet"].value_counts().tolist() == [20, 20]
+    assert multi["metabolites"].samples["Diet"].value_counts().tolist() == [10] * 4
     multi.write(tmp_path / "rats.h5mu")
     assert_same(
         od.read(tmp_path / "rats.h5mu")["microbiota"].features, multi["microbiota"].features
