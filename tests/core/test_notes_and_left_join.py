@@ -7,9 +7,11 @@ import anndata
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from pandas.testing import assert_frame_equal, assert_series_equal
 
 import ordinate as od
+from ordinate.cli import main
 
 PLAIN = {
     "title": "Dune meadows, 1982",
@@ -176,3 +178,16 @@ def test_left_join_of_files(tmp_path):
         assert found["small"].tolist() == [2, pd.NA, 1]
         with pytest.raises(ValueError, match="join='left' has no effect"):
             read(path, join="left")
+
+
+@pytest.mark.slow
+def test_the_command_reports_on_samples_without_metadata(dune, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    dune.to_frame().rename_axis("sample").to_csv("table.csv")
+    samples = dune.samples[["Use"]].assign(mown=[True, False] * 10, year=np.arange(20) % 7)
+    samples[2:].rename_axis("sample").to_csv("samples.csv")
+    arguments = "pca table.csv --samples samples.csv --join left --out out"
+    result = CliRunner().invoke(main, arguments.split())
+    assert result.exit_code == 0, result.output
+    found = od.read(next(Path("out").glob("*.h5ad"))).samples
+    assert found.isna().sum().to_dict() == {"Use": 2, "mown": 2, "year": 2}

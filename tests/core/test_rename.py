@@ -131,3 +131,18 @@ def test_numbers_series_and_lists(dune):
 def test_refusals(dune, given, error, message):
     with pytest.raises(error, match=message):
         dune.rename(**given)
+
+
+def test_raw_samples_still_go_through_the_assays_transform(dune):
+    pca = od.pca(od.transform(dune, "standardize"), assay="standardize")
+    renamed = dune.rename(features=str.upper, assays={"X": "raw", "standardize": "z"})
+    new = od.OrdinationExperiment({"raw": renamed.to_frame("raw").iloc[:3, ::-1]})
+    np.testing.assert_allclose(
+        renamed.ordinations["pca"].project(new), pca.scores()[:3], atol=1e-12
+    )
+
+
+def test_outside_coordinates_follow(dune):
+    dune.ordinations["umap"] = dune.to_frame().iloc[:, :2].astype(float)
+    renamed = dune.rename("p{}".format, str.upper).ordinations["umap"]
+    assert_frame_equal(renamed.scores(), dune.ordinations["umap"].scores().rename("p{}".format))

@@ -55,3 +55,11 @@ def test_refusals(dune):
             pca.project(new, fill=fill)
     with pytest.raises(ValueError, match="fill= has no effect"):
         od.pcoa(od.distance(dune)).project(od.distance(dune), fill=0)
+
+
+@pytest.mark.parametrize("fill", [0, "mean"])
+def test_an_assay_that_was_transformed_is_filled_alike(dune, fill):
+    fitted, new = dune[:15], dune[15:, dune.features.index.drop(LACKING)]
+    expected = od.pca(fitted, transform="hellinger").project(new, fill=fill)
+    pca = od.pca(od.transform(fitted, "hellinger"), assay="hellinger")
+    np.testing.assert_allclose(pca.project(new, fill=fill), expected, atol=1e-12)
