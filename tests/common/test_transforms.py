@@ -125,6 +125,22 @@ def test_new_samples_reuse_what_was_fitted(values, spec):
     np.testing.assert_allclose(pca.project(exp[:2, ::-1]), pca.scores()[:2], atol=1e-7)
 
 
+def test_an_assay_repeats_it_as_the_option_does(values, spec, tmp_path):
+    exp, new = od.OrdinationExperiment(values), od.OrdinationExperiment(values[:3] + 1)
+    expected = od.pca(exp, 2, transform=spec).project(new)
+    od.pca(od.transform(exp, spec, name="result"), 2, assay="result")
+    exp[:, ::-1].write(tmp_path / "saved.h5ad")
+    placed = od.read(tmp_path / "saved.h5ad").ordinations["pca"].project(new)
+    np.testing.assert_allclose(placed, expected, atol=1e-7)
+
+
+def test_it_uses_whole_samples_if_it_declares_so(record, values, spec):
+    if record.choose:
+        pytest.skip("it uses what the transforms that it chooses use")
+    whole, part = transformed(values + 1, spec), transformed(values[:, :4] + 1, spec)
+    assert np.allclose(whole[:, :7], part) != record.uses_whole_samples
+
+
 def test_a_saved_fit_projects_and_reads_as_before(record, values, spec, tmp_path):
     exp = od.OrdinationExperiment(values)
     pca = od.pca(exp, 2, transform=spec)
@@ -133,6 +149,6 @@ def test_a_saved_fit_projects_and_reads_as_before(record, values, spec, tmp_path
     again = opened.ordinations["pca"]
     pd.testing.assert_frame_equal(again.project(values[:3] + 1), pca.project(values[:3] + 1))
     applied = [TRANSFORMS[name] for name, _ in again.dataset.attrs["transform"]]
-    assert applied if record.choose else applied == [record]
+    assert bool(applied) == (record.name != "none") if record.choose else applied == [record]
     paragraph = methods_paragraph(ReportContext(opened, [again]), [])
     assert all(it.title in paragraph for it in applied)

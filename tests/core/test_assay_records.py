@@ -170,6 +170,9 @@ def test_a_renamed_assay_is_still_rarefied():
     od.pca(even)
     with pytest.raises(ValueError, match="rarefied to 50"):
         even.rename(assays={"counts": "even"}).ordinations["pca"].project(counts())
+    with pytest.raises(ValueError, match="rarefied to 50"):
+        od.pca(od.transform(even, "sqrt"), assay="sqrt").project(counts())
+    od.pca(od.transform(even, "total", assay="counts"), assay="total").project(counts())
 
 
 def test_a_transform_of_whole_samples_warns_after_most_variable():

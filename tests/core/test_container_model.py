@@ -48,8 +48,10 @@ class Container(RuleBasedStateMachine):
         values = np.random.default_rng(0).gamma(1, size=(8, 6))
         self.first, self.assays = first, {first: pd.DataFrame(values, ids, list("abcdef"))}
         self.samples = pd.DataFrame({"group": list("xyxyxyzz"), "w": np.arange(1.0, 9)}, ids)
-        self.results, self.depths = {}, None
+        self.kinds, self.sources = {first: "other"}, {}
+        self.results, self.depths, self.notes = {}, None, {}
         self.exp = od.OrdinationExperiment({first: storage(values)}, self.samples, self.table.T[[]])
+        self.exp.assays.declare("other")
 
     @property
     def table(self):
@@ -143,6 +145,7 @@ class Container(RuleBasedStateMachine):
         found = self.exp.to_frame(self.first)
         np.testing.assert_allclose(found, np.log1p(self.table))
         self.assays[self.first] = found
+        self.forget(self.first)
 
     @precondition(lambda self: len(self.table) > 2)
     @rule()
@@ -159,7 +162,42 @@ class Container(RuleBasedStateMachine):
         table = self.table
         if name == self.first:
             self.first, self.assays["X"] = "X", table
+            self.kinds["X"] = self.kinds.get(name)
+        elif name in self.assays and not self.assays[name].equals(table):
+            self.forget(name)
         self.assays[name] = table
+
+    def forget(self, name):
+        self.kinds.pop(name, None)
+        self.sources.pop(name, None)
+
+    @rule()
+    def transform(self):
+        od.transform(self.exp, "log1p", assay=self.first, name="logs").use(self.first)
+        self.assays["logs"] = self.exp.to_frame("logs")
+        self.kinds["logs"], self.sources["logs"] = "logs", self.first
+        np.testing.assert_allclose(self.assays["logs"], np.log1p(self.table))
+
+    @precondition(lambda self: "logs" in self.assays)
+    @rule()
+    def delete_an_assay(self):
+        del self.exp.assays["logs"], self.assays["logs"]
+        self.forget("logs")
+
+    @precondition(lambda self: "first" not in self.assays)
+    @rule()
+    def rename_the_first_assay(self):
+        old, self.first = self.first, "first"
+        self.exp = self.exp.rename(assays={old: "first"})
+        self.assays["first"], self.kinds["first"] = self.assays.pop(old), self.kinds.pop(old, None)
+        self.sources = {key: "first" if it == old else it for key, it in self.sources.items()}
+        for fit in self.results.values():
+            fit.assay = "first" if fit.assay == old else fit.assay
+
+    @invariant()
+    def records_say_what_is_true(self):
+        for name, row in self.exp.assays.describe().iterrows():
+            assert (row["kind"], row["made_from"]) == (self.kinds.get(name), self.sources.get(name))
 
     @precondition(lambda self: len(self.table) > 3)
     @rule(how=st.sampled_from(["ours", "anndata's", "anndata's, of two fits"]))

@@ -13,8 +13,6 @@ def test_samples_deeper_than_a_rarefied_fit_are_refused():
 
 
 def test_samples_in_other_units_are_noticed(table):
-    exp = od.transform(table * 100, "log1p")
-    pca = od.pca(exp, assay="log1p")
-    assert pca.project(exp.to_frame("log1p")).shape == (6, 4)
-    with pytest.warns(od.OrdinateWarning, match="units of the assay 'log1p'"):
-        pca.project(table * 100)
+    pca = od.pca(table)
+    with pytest.warns(od.OrdinateWarning, match="units of the assay 'X'"):
+        pca.project(table * 1000)

@@ -20,7 +20,7 @@ from ordinate.core.ordination import Ordination
 from ordinate.core.provenance.fingerprint import fitted_keys
 from ordinate.design.model import new_metadata
 from ordinate.numerics.tables.blocks import map_values, rewrite_rows, take
-from ordinate.numerics.tables.statistics import product, row_totals
+from ordinate.numerics.tables.statistics import product
 from ordinate.preprocessing import new_samples
 from ordinate.preprocessing.checks import Table, labelled, require_finite
 from ordinate.preprocessing.fill import REMEDY, feature_means, filled, report_filling
@@ -221,8 +221,4 @@ def _require_same_depth(ordination: Ordination, table: Table) -> None:
             assay = None
     if attrs["assay"] != assay or attrs["transform"]:
         return
-    if (deeper := table.sample_ids[row_totals(table.values) > depth + 0.5]).size:
-        raise ValueError(
-            f"{ordination.name!r} was fitted to samples rarefied to {depth:,} counts, and these "
-            f"are deeper: {listing(deeper)}. Rarefy them alike, with od.rarefy."
-        )
+    new_samples.refuse_deeper(ordination, table, depth)

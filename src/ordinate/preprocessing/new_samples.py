@@ -13,9 +13,11 @@ from ordinate.core.provenance.assay_record import AssayRecord, find_fit
 from ordinate.core.provenance.spot_check import Look
 from ordinate.core.storage.state import read_state
 from ordinate.numerics.tables.blocks import take
+from ordinate.numerics.tables.statistics import row_totals
 from ordinate.preprocessing.checks import Table, labelled
 from ordinate.preprocessing.fill import REMEDY, feature_means, filled, report_filling
 from ordinate.preprocessing.transforms.apply import repeat_transform
+from ordinate.preprocessing.transforms.record import TRANSFORMS
 
 _HIGHEST_LOG = 40  # log2 of a million million
 _FAR = 3  # the ratio of sizes at which two tables are in other units
@@ -64,7 +66,8 @@ def through_stages(
 ) -> Table:
     """The table after the stages that it still lacks, with what was fitted for them."""
     fill, unknown = ordination.dataset.attrs.get("fill"), table.feature_ids[:0]
-    for stage in record_of(ordination).stages[done:]:
+    record = record_of(ordination)
+    for stage in record.stages[done:]:
         if (fit := find_fit(ordination.experiment.adata, stage.fit)) is None:
             raise ValueError(
                 f"The assay {ordination.dataset.attrs['assay']!r} of {ordination.name!r} has been "
@@ -78,10 +81,29 @@ def through_stages(
         remedy = f"The transform of the fit's assay saw them too. {REMEDY}"
         columns = locate(ids, table.feature_ids, "feature", "the new samples", remedy)
         table = Table(take(table.values, None, columns), table.sample_ids, ids)
+        if stage is record.stages[0]:
+            _require_rarefied(ordination, record, table)
         table = table._replace(values=repeat_transform(table, steps, fitted, samples))
     # Means only stood in so that the samples were whole: the fit's own means take their place.
     known = np.flatnonzero(~table.feature_ids.isin(unknown))
     return Table(take(table.values, None, known), table.sample_ids, table.feature_ids[known])
+
+
+def _require_rarefied(ordination: Ordination, record: AssayRecord, raw: Table) -> None:
+    """Rarefying is not repeated, and only a transform of whole samples evens depths out."""
+    names = [name for stage in record.stages for name, _ in stage.steps]
+    if record.rarefied_to and not any(
+        it in TRANSFORMS and TRANSFORMS[it].uses_whole_samples for it in names
+    ):
+        refuse_deeper(ordination, raw, record.rarefied_to)
+
+
+def refuse_deeper(ordination: Ordination, table: Table, depth: int) -> None:
+    if (deeper := table.sample_ids[row_totals(table.values) > depth + 0.5]).size:
+        raise ValueError(
+            f"{ordination.name!r} was fitted to samples rarefied to {depth:,} counts, and these "
+            f"are deeper: {listing(deeper)}. Rarefy them alike, with od.rarefy."
+        )
 
 
 def _fillers(
