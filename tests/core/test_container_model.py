@@ -88,6 +88,8 @@ class Container(RuleBasedStateMachine):
         ids = [it + suffix for it in data.draw(st.permutations(list(self.table.columns)))]
         names = dict(zip(self.table.columns, ids, strict=True))
         self.exp = self.exp.rename(features=names)
+        if self.depths is not None:
+            self.depths = self.depths[self.table.columns].rename(names)
         self.assays = {name: table.rename(columns=names) for name, table in self.assays.items()}
         for fit in self.results.values():
             every = {it: names.get(it, f"gone {it}") for it in fit.loadings.index}
