@@ -68,7 +68,7 @@ def is_test(call: str) -> bool:
     public = getattr(ordinate, call) if call in vars(ordinate)["__all__"] else None
     if not inspect.isfunction(public):
         return False
-    returned = public.__globals__.get(public.__annotations__["return"])
+    returned = inspect.unwrap(public).__globals__.get(public.__annotations__["return"])
     return isinstance(returned, type) and issubclass(returned, TestResult)
 
 
