@@ -22,6 +22,7 @@ def read_input(path: Path, options: dict[str, Any], seed: int = 0) -> Ordination
     The options for that are used up. ``options`` is left with keywords of the library's methods.
     """
     reading = for_reading(take(options, READING))
+    experiment: OrdinationExperiment | MultiExperiment
     if options.pop("distances", False):
         if "distance" in options:
             raise ValueError(

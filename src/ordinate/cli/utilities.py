@@ -27,7 +27,7 @@ def _inspect(path: Path, **options: Any) -> Summary:
 
 def _convert(path: Path, out: Path, overwrite: bool = False, **options: Any) -> Summary:
     outputs.check_file(out, input_files(path, options), overwrite)
-    return _written(read_table(path, options), out, overwrite)
+    return _written(read_table(path, for_reading(options)), out, overwrite)
 
 
 def _datasets(name: str | None = None, out: Path | None = None, overwrite: bool = False) -> Summary:

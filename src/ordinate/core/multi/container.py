@@ -129,6 +129,7 @@ class MultiExperiment:
         self._passed_on = own.copy()  # the shared metadata as the parts last got it
         self._may_differ = False
         self._mdata: MuData | None = None
+        self._lent: dict[str, Any] = {}  # what the MuData held when it was last looked at
         self._parts = parts
         for part in parts.values():
             part._whole = self
@@ -167,7 +168,7 @@ class MultiExperiment:
                 self._mdata = mudata.MuData({name: _bare(it) for name, it in parts.items()})
             self._mdata.mod.update(parts)
             self._mdata.var = slots["var"]
-            self._lent: dict[str, Any] = {}
+            self._lent = {}
         self._mdata.obs, self._mdata.uns = shared.obs, shared.uns
         self._lent["obs"] = shared.obs
         for slot in layout.ALIGNED:
@@ -232,6 +233,11 @@ class MultiExperiment:
             f"This needs one table, and a MultiExperiment has {listing(self, 20)}. Choose a part, "
             f"as in multi[{self.keys()[0]!r}]."
         )
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Not every version of mudata can be pickled, and the MuData holds nothing of its own."""
+        self._follow_mudata()
+        return vars(self) | {"_mdata": None, "_lent": {}}
 
     def __repr__(self) -> str:
         return display.as_text(*self._description())
