@@ -5,6 +5,7 @@ import pickle
 import sys
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -49,6 +50,16 @@ def ran(request):
 def reported(exp, result):
     context = ReportContext(exp, list(exp.ordinations.values()))
     return context, flattened(arrange([result], context))
+
+
+@pytest.mark.parametrize(
+    "name", sorted({*TESTS} - {"choose_axes", "stability", "mantel", "procrustes"})
+)
+def test_every_test_of_a_term_warns_of_a_table_that_looks_like_reads(name):
+    dune = od.datasets.dune()
+    depths = np.where(dune.samples["Management"] == "NM", 1000, 100)[:, None]
+    with pytest.warns(od.OrdinateWarning, match="totals .* go with 'Management'"):
+        run(name, od.OrdinationExperiment(dune.to_frame() * depths, dune.samples))
 
 
 def test_every_function_of_inference_is_a_test_with_a_public_result_class():

@@ -219,6 +219,8 @@ def _require_same_depth(ordination: Ordination, table: Table) -> None:
             assay = given.get("assays", {}).get(assay, assay)
         elif step.call == "merge_samples" and given["how"] == "sum":
             assay = None
+    if "common_depth" in attrs:  # the reads may have come rarefied
+        assay, depth = attrs["assay"], attrs["common_depth"]
     if attrs["assay"] != assay or attrs["transform"]:
         return
     new_samples.refuse_deeper(ordination, table, depth)
