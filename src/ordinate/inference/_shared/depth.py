@@ -19,7 +19,7 @@ import pandas as pd
 
 from ordinate._base.messages import OrdinateWarning, joined, listing, warn
 from ordinate.core.distances import Distances
-from ordinate.core.experiment import OrdinationExperiment, as_experiment
+from ordinate.core.experiment import OrdinationExperiment, as_experiment, as_ordination
 from ordinate.core.labels.metadata import is_quantity
 from ordinate.core.ordination import Ordination
 from ordinate.core.provenance.inputs import Depths, TestedInput, assay_fingerprint
@@ -56,7 +56,7 @@ def despite_depth(test: Callable[_P, _Result]) -> Callable[_P, _Result]:
         arguments = signature.bind(*args, **kwargs).arguments
         data, tested = arguments.pop(first), result.inputs[0]
         if tested.fit is not None and not isinstance(data, Ordination):
-            data = as_experiment(data).ordinations[tested.name]
+            data = as_ordination(data, tested.name)
         depths = _of_fit(data) if isinstance(data, Ordination) else tested.depths
         if depths is None:
             return result
