@@ -74,6 +74,11 @@ def fitted_table(ordination: Ordination, purpose: str, *, allow_subset: bool = F
     if not allow_subset:
         ordination.require_whole(purpose)
     experiment, dataset = ordination.experiment, ordination.dataset
+    if "assay" in dataset.attrs and not experiment.assays:
+        raise ValueError(
+            f"{purpose} goes back to the data of {ordination.name!r}, which is stored here without "
+            "its table. Use the result in the part or experiment that it was fitted on."
+        )
     refusal = f"{purpose} goes back to the data of {ordination.name!r}, which has changed since"
     if "assay" in dataset.attrs and dataset.attrs["assay"] not in experiment.assays:
         raise ValueError(f"{refusal}: the assay {dataset.attrs['assay']!r} is gone. Refit it.")
