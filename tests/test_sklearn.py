@@ -61,7 +61,7 @@ def test_the_checks_of_names(check):
 
 @pytest.mark.parametrize(("value", "message"), [(np.nan, "missing"), (np.inf, "infinite")])
 def test_values_that_are_not_finite_are_refused(dune, value, message):
-    table = dune.to_frame().to_numpy(float)
+    table = dune.to_frame().to_numpy(float, copy=True)
     axes = OrdinationTransformer().fit(table)
     table[0, 0] = value
     for step in (axes.transform, axes.fit):
@@ -71,7 +71,7 @@ def test_values_that_are_not_finite_are_refused(dune, value, message):
 
 @pytest.mark.parametrize("kind", [np.array, pd.DataFrame, sparse.csr_array, sparse.coo_matrix])
 def test_a_pca_agrees_with_that_of_scikit_learn(dune, kind):
-    table = dune.to_frame().to_numpy(float)
+    table = dune.to_frame().to_numpy(float, copy=True)
     ours = OrdinationTransformer(n_axes=3).fit(kind(table[:15])).transform(kind(table[15:]))
     assert_same_axes(ours, PCA(3).fit(table[:15]).transform(table[15:]))
 
@@ -150,7 +150,7 @@ def test_rows_may_repeat_and_y_goes_by_position(dune):
 
 
 def test_the_data_and_the_fit_are_kept_apart(dune):
-    before, table = dune.copy(), dune.to_frame().to_numpy(float)
+    before, table = dune.copy(), dune.to_frame().to_numpy(float, copy=True)
     for data in (dune, dune.adata):
         OrdinationTransformer("rda").fit_transform(data, np.arange(20))
     assert dict(dune.adata.uns) == dict(before.adata.uns)

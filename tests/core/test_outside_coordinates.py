@@ -30,7 +30,7 @@ def frame(dune):
 def adata(dune, frame):
     """As scanpy leaves it."""
     adata = anndata.AnnData(dune.to_frame().astype(float), dune.samples.copy())
-    adata.obsm["X_umap"] = frame.to_numpy(np.float32)
+    adata.obsm["X_umap"] = frame.to_numpy(np.float32).copy()
     adata.uns["umap"] = {"params": {"a": 0.58, "b": 1.33}}
     return adata
 
@@ -282,7 +282,7 @@ def test_a_file_that_is_cut_short_or_constrained_is_refused(dune, theirs, tmp_pa
     as_artifact(theirs, tmp_path)
     path = tmp_path / "ordination.txt"
     text = path.read_text()
-    path.write_text(text[: len(text) // 2])
+    path.write_text(text[: text.index("\n", len(text) // 2)])
     with pytest.raises(ValueError, match="'Site' lacks"):
         od.read(path)
     theirs.sample_constraints = theirs.samples

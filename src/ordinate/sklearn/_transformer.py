@@ -26,7 +26,7 @@ try:
     from sklearn.utils.validation import check_is_fitted, validate_data
 except ImportError as error:
     raise ImportError(
-        "od.sklearn needs scikit-learn 1.6.1 or later. Install it with: "
+        "od.sklearn needs scikit-learn 1.7 or later. Install it with: "
         "pip install 'ordinate[sklearn]'"
     ) from error
 
