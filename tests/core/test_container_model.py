@@ -50,6 +50,7 @@ class Container(RuleBasedStateMachine):
         self.samples = pd.DataFrame({"group": list("xyxyxyzz"), "w": np.arange(1.0, 9)}, ids)
         self.kinds, self.sources = {first: "other"}, {}
         self.results, self.depths, self.notes = {}, None, {}
+        self.outside = {}
         self.exp = od.OrdinationExperiment({first: storage(values)}, self.samples, self.table.T[[]])
         self.exp.assays.declare("other")
 
@@ -118,6 +119,7 @@ class Container(RuleBasedStateMachine):
         else:
             self.exp = self.exp.rename(samples=names)
         self.samples = self.samples.rename(names)
+        self.outside = {key: it.loc[list(names)].rename(names) for key, it in self.outside.items()}
         self.assays = {name: table.rename(names) for name, table in self.assays.items()}
         for fit in self.results.values():
             # Samples that were sliced away must not keep an id that another now has.
@@ -206,7 +208,7 @@ class Container(RuleBasedStateMachine):
     def split_and_concat(self, how):
         parts = [self.exp[:2], self.exp[2:]]
         if how == "ours":
-            self.exp, self.results = od.concat(parts), {}
+            self.exp, self.results, self.outside = od.concat(parts), {}, {}
             return
         if "two fits" in how:
             self.results.pop("pca", None)
@@ -226,6 +228,21 @@ class Container(RuleBasedStateMachine):
         assert_same_axes(pca.loadings(), axis)
         weights = self.samples["w"].copy() if weighted else None
         self.results[name] = Fit(pca.scores(), pca.loadings(), self.table, self.first, weights)
+
+    @rule(name=st.sampled_from(["umap", "tsne"]), is_assigned=st.booleans(), seed=st.integers(0, 9))
+    def bring_coordinates(self, name, is_assigned, seed):
+        values = np.random.default_rng(seed).normal(size=(len(self.table), 2))
+        self.outside[name] = frame = pd.DataFrame(values, self.table.index)
+        if is_assigned:
+            self.exp.ordinations[name] = frame[::-1]
+        else:
+            self.exp.adata.obsm[f"X_{name}"] = values.copy()
+
+    @invariant()
+    def outside_coordinates_stay_with_their_samples(self):
+        for name, frame in self.outside.items():
+            scores = self.exp.ordinations[name].scores()
+            assert_equal(scores.set_axis([0, 1], axis=1), frame.loc[self.table.index])
 
     @precondition(lambda self: self.results)
     @rule()
@@ -264,7 +281,7 @@ class Container(RuleBasedStateMachine):
             assert_equal(self.exp.to_frame(name), table)
         assert_equal(self.exp.samples, self.samples)
         assert self.exp.metadata == self.notes
-        assert set(self.exp.ordinations) == set(self.results)
+        assert set(self.exp.ordinations) == {*self.results, *self.outside}
         for name, fit in self.results.items():
             stored = self.exp.ordinations[name]
             assert_equal(stored.scores(), fit.scores.loc[self.table.index])
