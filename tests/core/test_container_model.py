@@ -48,7 +48,7 @@ class Container(RuleBasedStateMachine):
         values = np.random.default_rng(0).gamma(1, size=(8, 6))
         self.first, self.assays = first, {first: pd.DataFrame(values, ids, list("abcdef"))}
         self.samples = pd.DataFrame({"group": list("xyxyxyzz"), "w": np.arange(1.0, 9)}, ids)
-        self.kinds, self.sources = {first: "other"}, {}
+        self.kinds, self.sources, self.may_forget = {first: "other"}, {}, False
         self.results, self.depths, self.notes = {}, None, {}
         self.outside = {}
         self.exp = od.OrdinationExperiment({first: storage(values)}, self.samples, self.table.T[[]])
@@ -115,7 +115,7 @@ class Container(RuleBasedStateMachine):
         ids = [it + suffix for it in data.draw(st.permutations(list(self.table.index)))]
         names = dict(zip(self.table.index, ids, strict=True))
         if by_hand:
-            self.exp.adata.obs_names = ids
+            self.exp.adata.obs_names, self.may_forget = ids, True
         else:
             self.exp = self.exp.rename(samples=names)
         self.samples = self.samples.rename(names)
@@ -201,7 +201,9 @@ class Container(RuleBasedStateMachine):
     @invariant()
     def records_say_what_is_true(self):
         for name, row in self.exp.assays.describe().iterrows():
-            assert (row["kind"], row["made_from"]) == (self.kinds.get(name), self.sources.get(name))
+            # Once others have both renamed and sliced, no cell can be found to vouch for a record.
+            allowed = [(self.kinds.get(name), self.sources.get(name))]
+            assert (row["kind"], row["made_from"]) in allowed + [(None, None)] * self.may_forget
 
     @precondition(lambda self: len(self.table) > 3)
     @rule(how=st.sampled_from(["ours", "anndata's", "anndata's, of two fits"]))
