@@ -29,7 +29,7 @@ def feature_means(table: Table, ids: pd.Index, weights: Array) -> pd.Series:
     values = load(take(table.values, None, table.feature_ids.get_indexer(ids)))
     if np.isnan(means := weights @ values / weights.sum()).any():
         values = np.ma.masked_invalid(to_dense(values))
-        means = np.ma.average(values, 0, weights).filled(np.nan)
+        means = np.ma.filled(np.ma.average(values, 0, weights), np.nan)
     return pd.Series(means, ids)
 
 
