@@ -178,7 +178,7 @@ def test_sequences_as_ids(save, separator):
     ("encoding", "names"),
     [("cp1250", ["Łódź"]), ("cp1251", ["Москва", "Казань"]), ("cp932", ["東京", "サンプル"])],
 )
-def test_other_code_pages_must_be_named(save, caplog, encoding, names):
+def test_other_code_pages_can_be_named(save, caplog, encoding, names):
     path = save(f"sample,{','.join(names)}\ns1{',1' * len(names)}\n".encode(encoding))
     assert od.read(path, encoding=encoding).features.index.tolist() == names
     try:
@@ -195,13 +195,10 @@ def test_western_names_among_many_numbers(save):
     assert od.read(path).features.index.tolist() == ["Forêt", "Müller"]
 
 
-def test_a_first_accent_far_down_needs_the_encoding_unless_it_is_utf8(save):
+def test_a_first_accent_far_down(save):
     content = "sample,a\n" + "".join(f"s{at},1\n" for at in range(30_000)) + "Forêt,2\n"
     assert od.read(save(content)).samples.index[-1] == "Forêt"
-    path = save(content.encode("cp1252"))
-    with pytest.raises(ValueError, match="encoding="):
-        od.read(path)
-    assert od.read(path, encoding="cp1252").samples.index[-1] == "Forêt"
+    assert od.read(save(content.encode("cp1252"))).samples.index[-1] == "Forêt"
 
 
 def test_long_lists_in_cells_do_not_pass_for_columns(save):

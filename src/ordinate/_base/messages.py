@@ -6,6 +6,7 @@ import difflib
 import logging
 import sys
 import warnings
+import zlib
 from collections.abc import Collection, Iterable
 from numbers import Integral, Real
 from pathlib import Path
@@ -17,6 +18,7 @@ log = logging.getLogger("ordinate")
 
 _PACKAGE = str(Path(__file__).parents[1])
 _SHOWN = 5
+_LONGEST_ID = 72
 _MOST_COMPARED = 20_000
 
 
@@ -59,10 +61,22 @@ def joined(names: Iterable[object], most: int = 6) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
+def brief(name: object) -> str:
+    """A long id, such as a DNA sequence, by its ends and a checksum that tells it from its like."""
+    if len(text := str(name)) <= _LONGEST_ID:
+        return text
+    return f"{text[:16]}...{text[-24:]}#{zlib.crc32(text.encode(errors='replace')) >> 8:06x}"
+
+
+def quoted(name: object) -> str:
+    """An id in a sentence."""
+    return repr(brief(name))
+
+
 def listing(names: Iterable[Any], most: int = _SHOWN) -> str:
     """``'a', 'b' and 7 more``."""
     names = list(names)
-    shown = ", ".join(repr(str(name)) for name in names[:most]) or "none"
+    shown = ", ".join(quoted(name) for name in names[:most]) or "none"
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
 
 
@@ -77,8 +91,9 @@ def unknown(kind: str, name: Any, known: Iterable[Any]) -> KeyError:
     known = list(known)
     folded = {str(each).casefold(): each for each in known[:_MOST_COMPARED]}
     nearest = [folded[match] for match in difflib.get_close_matches(str(name).casefold(), folded)]
-    hint = f" Did you mean {' or '.join(map(repr, nearest))}?" if nearest else ""
-    return UnknownName(f"There is no {kind} {name!r}.{hint} Available: {listing(known, 25)}.")
+    given, *near = (quoted(it) if isinstance(it, str) else repr(it) for it in (name, *nearest))
+    hint = f" Did you mean {' or '.join(near)}?" if near else ""
+    return UnknownName(f"There is no {kind} {given}.{hint} Available: {listing(known, 25)}.")
 
 
 def check_choice(option: str, value: Any, choices: Collection[Any]) -> None:

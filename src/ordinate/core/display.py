@@ -7,7 +7,7 @@ from contextlib import suppress
 from html import escape
 from typing import TYPE_CHECKING, Any
 
-from ordinate._base.messages import counted
+from ordinate._base.messages import brief, counted
 from ordinate.core.labels import notes
 from ordinate.core.registries import TRANSFORMS
 from ordinate.core.storage import slots
@@ -139,5 +139,5 @@ def _some(names: Iterable[Any], most: int = 8) -> str:
     for name in names:
         if len(shown) == most:
             return ", ".join([*shown, "..."])
-        shown.append(str(name))
+        shown.append(brief(name))
     return ", ".join(shown)

@@ -13,7 +13,7 @@ from anndata import AnnData
 from numpy.typing import DTypeLike
 
 from ordinate._base.memory import require_memory
-from ordinate._base.messages import counted, listing, unknown
+from ordinate._base.messages import counted, listing, quoted, unknown
 from ordinate._base.typing import Array
 from ordinate.core.arguments import DistanceMatrix, DistancesLike, Join
 from ordinate.core.ingest.align import check_metadata, joined
@@ -206,8 +206,8 @@ def _condense(square: Array, ids: pd.Index, resolution: float) -> Array:
         row, column = np.unravel_index(wrong.argmax(), wrong.shape)
         mirror = f" one way and {square[column, row]} the other" if "symm" in problem else ""
         raise ValueError(
-            f"Distances must be {problem}, but that of {ids[row]!r} and {ids[column]!r} is "
-            f"{square[row, column]}{mirror}."
+            f"Distances must be {problem}, but that of {quoted(ids[row])} and "
+            f"{quoted(ids[column])} is {square[row, column]}{mirror}."
         )
 
     square = square.astype(np.float64, copy=False)

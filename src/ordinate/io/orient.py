@@ -8,7 +8,7 @@ from dataclasses import replace
 import pandas as pd
 from anndata import AnnData
 
-from ordinate._base.messages import counted, listing
+from ordinate._base.messages import counted, listing, quoted
 from ordinate.core.ingest.orientation import Rows, explain_rows, is_numbered, letters, named_by
 from ordinate.core.ingest.tables import RawTable, looks_like_distances
 from ordinate.core.labels.ids import as_text
@@ -134,8 +134,8 @@ def _contrary_id(rows: Rows, row_ids: pd.Index, column_ids: pd.Index) -> str | N
     """An id such as ``OTU_1`` or ``Sample 1`` that lies on the wrong side."""
     in_rows, in_columns = (_named_in(ids[-1]) for ids in (row_ids, column_ids))
     if in_rows not in (None, rows) and in_columns != in_rows:
-        return f"one is {row_ids[-1]!r}"
-    return f"a column is {column_ids[-1]!r}" if in_columns == rows != in_rows else None
+        return f"one is {quoted(row_ids[-1])}"
+    return f"a column is {quoted(column_ids[-1])}" if in_columns == rows != in_rows else None
 
 
 def _named_in(label: str) -> Rows | None:

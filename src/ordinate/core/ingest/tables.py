@@ -11,6 +11,7 @@ import pandas as pd
 import xarray as xr
 from scipy import sparse
 
+from ordinate._base.messages import quoted
 from ordinate._base.typing import Matrix
 from ordinate.core.ingest.orientation import heads_ids, is_numbered
 from ordinate.core.labels.ids import as_text
@@ -137,7 +138,7 @@ def _as_numbers(cells: pd.Series) -> pd.Series | None:
     if stray.size:
         raise ValueError(
             f"Column {cells.name!r} holds numbers, but {stray.iloc[0]!r} in row "
-            f"{stray.index[0]!r}. Replace that with a number or NaN. If the column is metadata, "
-            "make it categorical."
+            f"{quoted(stray.index[0])}. Replace that with a number or NaN. If the column is "
+            "metadata, make it categorical."
         )
     return numbers

@@ -7,14 +7,17 @@ import re
 from typing import Any
 
 import h5py
+import numpy as np
 import pandas as pd
 
 from ordinate.core.ingest.tables import RawTable
 from ordinate.io import hdf5
 from ordinate.io.format import Content, Format
+from ordinate.io.formats.producers.microbiome import one_rank
 from ordinate.io.input_file import InputFile
 from ordinate.io.tabular import cells
 from ordinate.io.tabular.columns import typed
+from ordinate.io.taxonomy import are_lineages
 
 _JSON = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"')
 
@@ -37,7 +40,20 @@ def read(source: InputFile) -> Content:
         table = biom.Table.from_json(document)
     features, samples = (_metadata(source, table, axis) for axis in ("observation", "sample"))
     counts = RawTable(table.matrix_data.tocsc(), features, samples)
+    lineages = features.get("taxonomy", features.index)
+    if _are_stacked(clades := pd.Index(lineages).astype(str), counts):
+        counts = one_rank(source, counts, clades)
     return Content({"counts": counts}, "features", kind="reads")
+
+
+def _are_stacked(clades: pd.Index, table: RawTable) -> bool:
+    """Whether each clade stands beside a parent that includes it, as MetaPhlAn writes them."""
+    if not are_lineages(clades) or not clades.is_unique:
+        return False
+    parents = clades.str.replace(r"(^|[;|] ?)[^;|]*$", "", regex=True)
+    totals = pd.Series(np.ravel(table.values.sum(axis=1)), clades)
+    below = totals.groupby(parents).sum().drop("", errors="ignore")
+    return bool((totals.reindex(below.index) >= 0.99 * below - 0.001).all())  # they are rounded
 
 
 def _check_indices(matrix: h5py.Group, n_samples: int) -> None:

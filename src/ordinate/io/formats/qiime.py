@@ -14,7 +14,6 @@ from ordinate.io import input_file
 from ordinate.io.format import Content, Format
 from ordinate.io.formats import biom, newick, ordination_text, table
 from ordinate.io.input_file import InputFile
-from ordinate.io.tabular.guess.header import Row
 from ordinate.io.tabular.metadata import records_of_sheet
 from ordinate.io.tabular.records import Records
 from ordinate.io.tabular.sheet import Sheet, require_sheet, sheet_of
@@ -28,6 +27,7 @@ _USES = {
     "ordination.txt": "Read it with od.read, or assign its path to exp.ordinations[name].",
     "tree.nwk": "Pass it as tree=, beside the feature table.",
 }
+_INSDC = ("not applicable", "missing", "not collected", "not provided", "restricted access")
 # QIIME also allows 'id' and 'sampleid', but so does everyone else, who mean NA to be missing.
 _ID_HEADERS = {
     "sample-id",
@@ -87,14 +87,14 @@ def _entered(source: InputFile, wanted: str) -> InputFile:
 def _is_metadata(source: InputFile) -> bool:
     if (sheet := sheet_of(source)) is None:
         return False
-    return sheet.names[0].lower() in _ID_HEADERS or _types_row(sheet) is not None
+    is_directed = _directive(sheet, "types") or _directive(sheet, "missing")
+    return sheet.names[0].lower() in _ID_HEADERS or bool(is_directed)
 
 
 def _read_metadata(source: InputFile) -> Records:
-    """Only an empty cell is missing, and every row that starts with ``#`` is a comment."""
+    """Only empty cells are missing, unless declared. Rows that start with ``#`` are comments."""
     sheet = require_sheet(source)
-    row = _types_row(sheet)
-    types = dict(zip(sheet.names[1:], map(str.lower, row.cells[1:]), strict=False)) if row else {}
+    types, schemes = _directive(sheet, "types"), _directive(sheet, "missing")
     declared = {
         kind: [name for name, its in types.items() if its == kind]
         for kind in ("categorical", "numeric")
@@ -104,13 +104,16 @@ def _read_metadata(source: InputFile) -> Records:
         usual_missing=("",),
         text=declared["categorical"],
         numeric=declared["numeric"],
+        missing_in={name: _INSDC for name, it in schemes.items() if it == "insdc:missing"},
         comments=True,
     )
 
 
-def _types_row(sheet: Sheet) -> Row | None:
-    directives = ("#q2:types", "#sk:types")
-    return next((row for row in sheet.head if row.cells[0].lower() in directives), None)
+def _directive(sheet: Sheet, name: str) -> dict[str, str]:
+    """What a row such as ``#q2:types`` says of each column."""
+    rows = [row for row in sheet.head if row.cells[0].lower() in (f"#q2:{name}", f"#sk:{name}")]
+    cells = rows[0].cells if rows else []
+    return dict(zip(sheet.names[1:], map(str.lower, cells[1:]), strict=False))
 
 
 ARTIFACT = Format(

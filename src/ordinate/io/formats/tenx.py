@@ -9,6 +9,7 @@ from pathlib import Path
 
 import h5py
 import pandas as pd
+from anndata.utils import make_index_unique
 from scipy import sparse
 
 from ordinate._base.messages import listing, warn
@@ -17,6 +18,7 @@ from ordinate.core.ingest.tables import RawTable
 from ordinate.io import hdf5
 from ordinate.io.format import Content, Format
 from ordinate.io.input_file import InputFile
+from ordinate.io.tabular.measurements import with_rows
 
 _MAGIC = b"%%MatrixMarket"
 # GEO puts the sample's name before each file's.
@@ -59,12 +61,11 @@ def _read_matrix(source: InputFile) -> Matrix:
 
     with source.path.open("rb") as file:
         file.seek(-1, 2)
-        if file.read() != b"\n":
-            raise source.error("Its last line is unfinished, so the file seems to be cut short.")
+        is_ended = file.read() == b"\n"  # if not, SciPy may read past the end
     # On Windows, SciPy cannot open a path that is not ASCII. An open file would crash it, if an
     # error outlived that file.
-    content = None if str(source.path).isascii() else source.path.read_bytes()
-    with source.reading_as("a Matrix Market file"):
+    content = None if is_ended and str(source.path).isascii() else source.path.read_bytes() + b"\n"
+    with source.reading_as("a Matrix Market file" + ", which may be cut short" * (not is_ended)):
         _, n_columns, n_entries, layout, *_ = mminfo(
             io.BytesIO(content) if content else source.path
         )
@@ -93,7 +94,9 @@ def _is_hdf5(source: InputFile) -> bool:
 
 def _read_hdf5(source: InputFile) -> Content:
     hdf5.check_size(source)
-    name = source.choose("genome", _matrices(source))
+    # Version 2 has a matrix for each genome, and version 3 a column that names it.
+    matrices = _matrices(source)
+    name = "matrix" if matrices == ["matrix"] else source.choose("genome", matrices)
     with h5py.File(source.path) as file:
         group = file[name]
         parts = tuple(group[key][:] for key in ("data", "indices", "indptr"))
@@ -104,7 +107,14 @@ def _read_hdf5(source: InputFile) -> Content:
         ids = group["genes" if "genes" in group else "features/id"].asstr("utf-8")[:]
         barcodes = pd.Index(group["barcodes"].asstr("utf-8")[:])
     counts.check_format()
-    return _content(source, counts, pd.DataFrame(columns, ids), barcodes)
+    features = pd.DataFrame(columns, ids)
+    if "genome" in features and source.option("genome") is not None:
+        genome = source.choose("genome", [it for it in features["genome"].unique() if it])
+        is_kept = features["genome"].eq(genome).to_numpy()
+        table = RawTable(counts, features, pd.DataFrame(index=barcodes))
+        counts = with_rows(source, table, is_kept, f"not of the genome {genome}").values
+        features = features[is_kept]
+    return _content(source, counts, features, barcodes)
 
 
 def _matrices(source: InputFile) -> list[str]:
@@ -127,6 +137,8 @@ def _content(
             f"The matrix is {counts.shape[0]:,} x {counts.shape[1]:,}, but there are "
             f"{len(features):,} features and {len(barcodes):,} barcodes. A part may be cut short."
         )
+    if "symbol" in features and len(features) > 1 == features.index.nunique():  # all "none"
+        features = features.set_axis(make_index_unique(pd.Index(features["symbol"].tolist()), "."))
     if "feature_type" in features and features["feature_type"].nunique() > 1:
         warn(
             f"{source.name} mixes {listing(features['feature_type'].unique())}. To analyse one "

@@ -226,7 +226,10 @@ def _assemble(loader: _Loader, parts: list[_Part], n_notes: int) -> Body:
     source.dialect["header"] = sheet.header.line or False
     source.require_memory(sum(part.numbers.nbytes for part in parts))
     dtype = np.int64 if all(part.is_whole for part in parts) else np.float64
-    numbers = np.concatenate([part.numbers for part in parts], dtype=dtype, casting="unsafe")
+    numbers = np.empty((len(lines), parts[0].numbers.shape[1]), dtype)
+    places = np.split(numbers, np.cumsum([len(part.lines) for part in parts[:-1]], dtype=int))
+    pairs = zip(places, (part.numbers for part in parts), strict=True)
+    list(parallel_map(lambda pair: np.copyto(*pair, casting="unsafe"), pairs))
     positions = np.flatnonzero(loader.as_text).tolist()
     flat = pa.concat_arrays([part.text for part in parts])
     starts = np.arange(n_rows) * len(positions)

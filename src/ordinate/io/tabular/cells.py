@@ -23,6 +23,7 @@ _GROUP_MARKS = "[,' ]"
 _GROUPED = rf"^[+-]?[1-9]\d{{0,2}}({_GROUP_MARKS}\d{{3}})+(\.\d+)?$"
 _DOUBTFUL = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
 _TYPESET = str.maketrans("０１２３４５６７８９．－\u2212’\u00a0\u202f\u2009", "0123456789.--'   ")
+_LONG_RUN = 100  # cells, from which copying them in one piece pays
 _MARKS_SWAPPED = bytes.maketrans(b".,", b",.")
 
 
@@ -50,8 +51,12 @@ class CellBlock:
 
     def take(self, rows: Array, columns: Array) -> Strings:
         """A rectangle of cells, row by row. Those past a row's end are empty."""
+        are_present = not (len(rows) and len(columns)) or self.lengths[rows].min() > columns[-1]
+        if are_present and len(columns) >= _LONG_RUN and (np.diff(columns) == 1).all():
+            runs = self.starts[rows] + columns[0], np.full(len(rows), len(columns))
+            return pa.LargeListViewArray.from_arrays(*runs, self.cells).flatten()
         positions = (self.starts[rows, None] + columns).ravel()
-        if not positions.size or self.lengths[rows].min() > columns[-1]:
+        if are_present:
             return self.cells.take(positions)
         is_past = (self.lengths[rows, None] <= columns).ravel()
         return self.cells.take(pa.array(positions, mask=is_past)).fill_null("")

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ordinate._base.messages import listing
+from ordinate._base.messages import listing, quoted
 from ordinate.io.tabular import cells
 from ordinate.io.tabular.body import Body
 from ordinate.io.tabular.cells import Notation, Strings
@@ -46,7 +46,9 @@ def row_ids(sheet: Sheet, body: Body, column: int) -> pd.Index:
     if not ids.is_unique:
         repeats = np.flatnonzero(ids.duplicated())
         first, *others = ids[repeats].unique()
-        problem = f"The id {first!r} repeats that in line {body.lines[np.argmax(ids == first)]}."
+        problem = (
+            f"The id {quoted(first)} repeats that in line {body.lines[np.argmax(ids == first)]}."
+        )
         problem += f" Others repeat too: {listing(others)}." if others else ""
         raise source.error(f"{problem} {remedy}", body.lines[repeats[0]], column)
     return ids
@@ -60,7 +62,7 @@ def check_names(sheet: Sheet, columns: Collection[int]) -> None:
         if not name:
             problem = "This column holds values, but has no name."
         elif seen.setdefault(name, column) != column:
-            problem = f"The name {name!r} repeats that of column {seen[name] + 1}."
+            problem = f"The name {quoted(name)} repeats that of column {seen[name] + 1}."
         else:
             continue
         remedy = "Correct it, or pass header= if the names are in another line."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -10,13 +11,15 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ordinate._base.messages import counted, listing
+from ordinate._base.messages import counted, listing, quoted
 from ordinate._base.threads import parallel_map
 from ordinate._base.typing import Array
 from ordinate.io.tabular import cells
 from ordinate.io.tabular.cells import CellBlock, Notation
 from ordinate.io.tabular.guess.header import Row, is_number
 from ordinate.io.tabular.sheet import Sheet
+
+_ZERO = re.compile(r"-?0([.,]0*)?([eE][+-]?0+)?")
 
 
 class _Line(NamedTuple):
@@ -26,11 +29,15 @@ class _Line(NamedTuple):
 
 
 def square_of_sheet(sheet: Sheet) -> pd.DataFrame:
-    """The full matrix. The ids are in the first column, in a header, or in both."""
+    """The full matrix. The ids are in the first column, in a header, in both or in neither."""
+    if _starts_with_diagonal(sheet, after=0):
+        lines = _read_lines(sheet, 0, has_ids=False)
+        return _square(sheet, lines, [str(at + 1) for at in range(len(lines))], [])
     header = _header(sheet)
     names = [] if header is None else header.cells[sheet.left : header.extent]
     top = sheet.top_of(sheet.left) if header else []
     has_ids = not names or not all(map(is_number, top)) or bool(set(top) & set(names))
+    has_ids = has_ids and not (header and _starts_with_diagonal(sheet, after=header.line))
     lines = _read_lines(sheet, header.line if header else 0, has_ids=has_ids)
     if header is None:
         lines = _without_count(sheet, lines)
@@ -40,6 +47,16 @@ def square_of_sheet(sheet: Sheet) -> pd.DataFrame:
     if has_ids and len(names) > 1 and names[1:] == ids[:-1] and names[0] not in ids:
         # R prints a triangle without its first row and its last column.
         lines, ids, names = [_Line(0, names[0], np.empty(0)), *lines], [names[0], *ids], []
+    return _square(sheet, lines, ids, names)
+
+
+def _starts_with_diagonal(sheet: Sheet, *, after: int) -> bool:
+    """Zeros from the very corner down leave no room for ids."""
+    rows = [row.cells for row in sheet.head if not row.is_comment and row.line > after]
+    return all(at < len(row) and _ZERO.fullmatch(row[at]) for at, row in enumerate(rows))
+
+
+def _square(sheet: Sheet, lines: list[_Line], ids: list[str], names: list[str]) -> pd.DataFrame:
     _check_ids(sheet, lines, ids, names)
     sheet.source.require_memory(24 * len(ids) ** 2)
     return pd.DataFrame(_completed(sheet, lines, names or ids), ids, names or ids, copy=False)
@@ -49,7 +66,7 @@ def _without_corner(sheet: Sheet, names: list[str], ids: list[str]) -> list[str]
     if names[0] in ids or (names[0] and len(names) <= len(ids)):
         return names
     if is_number(names[0]):  # the first row and column of distances mirror each other, as ids do
-        raise sheet.source.error("This matrix has no ids. Add a header or a first column of them.")
+        raise sheet.source.error("This matrix has no ids, and its diagonal is not zero.")
     return names[1:]
 
 
@@ -131,7 +148,7 @@ def _check_ids(sheet: Sheet, lines: list[_Line], ids: list[str], names: list[str
         )
     if (repeated := pd.Index(ids).duplicated()).any():
         at = int(repeated.argmax())
-        raise source.error(f"The id {ids[at]!r} repeats.", lines[at].number, 0)
+        raise source.error(f"The id {quoted(ids[at])} repeats.", lines[at].number, 0)
 
 
 def _completed(sheet: Sheet, lines: list[_Line], ids: list[str]) -> Array:
@@ -155,6 +172,6 @@ def _completed(sheet: Sheet, lines: list[_Line], ids: list[str]) -> Array:
     square[diagonal, diagonal] = 0
     if (is_missing := np.isnan(square)).any():
         at, column = np.argwhere(is_missing)[-1]
-        problem = f"The distance to {ids[column]!r} is missing. The file may be cut short."
+        problem = f"The distance to {quoted(ids[column])} is missing. The file may be cut short."
         raise sheet.source.error(problem, lines[at].number, column + 1)
     return square

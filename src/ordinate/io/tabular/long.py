@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ordinate._base.messages import counted, listing, unknown, warn
+from ordinate._base.messages import counted, listing, quoted, unknown, warn
 from ordinate._base.typing import Array, Matrix
 from ordinate.core.ingest.orientation import letters, named_by
 from ordinate.core.ingest.tables import RawTable
@@ -20,6 +21,7 @@ from ordinate.io.tabular.guess.vocabulary import ABUNDANCES, VALUES
 from ordinate.io.tabular.spellings import several_spellings
 
 _MOST_COLUMNS = 100
+_SIGNALS = re.compile("(?i)intensity|area|height")  # not counts, even if whole
 
 
 class Roles(NamedTuple):
@@ -73,10 +75,11 @@ def pivot(source: InputFile, frame: pd.DataFrame, roles: Roles, lines: Array | N
     columns, feature_ids = _codes(source, feature, "features", lines)
     shape = len(sample_ids), len(feature_ids)
     repeated = pd.Index(rows * shape[1] + columns).duplicated()
-    if repeated.any():
+    if repeated.any() and not _are_copies(frame, roles, repeated):
         at = int(repeated.argmax())
         raise source.error(
-            f"{sample_ids[rows[at]]!r} has a second value for {feature_ids[columns[at]]!r}. "
+            f"{quoted(sample_ids[rows[at]])} has a second value for "
+            f"{quoted(feature_ids[columns[at]])}. "
             "Combine or rename the repeats. If this is not a long table, pass long=False.",
             None if lines is None else lines[at],
         )
@@ -86,8 +89,22 @@ def pivot(source: InputFile, frame: pd.DataFrame, roles: Roles, lines: Array | N
     if varying := [name for name in others if name not in samples and name not in features]:
         source.note(f"{listing(varying)}, which describe neither samples nor features")
     source.dialect["long"] = [str(frame.columns[at]) for at in roles]
+    if repeated.any():
+        source.note(f"{counted(int(repeated.sum()), 'row')} with a value that was already given")
+        value, rows, columns = value[~repeated], rows[~repeated], columns[~repeated]
     values = _matrix(source, value, rows, columns, shape)
     return Content({"X": RawTable(values, samples, features)}, "samples")
+
+
+def _are_copies(frame: pd.DataFrame, roles: Roles, repeated: Array) -> bool:
+    """Whether one measurement is listed for each of its parts, as a protein's for its peptides.
+
+    Equal counts may as well be two finds, which would have to be added.
+    """
+    value = frame.iloc[:, roles.value]
+    is_measured = _SIGNALS.search(str(value.name)) or (value.dropna() % 1 != 0).any()
+    are_equal = np.array_equal(frame.iloc[:, list(roles)].duplicated(), repeated)
+    return bool(is_measured) and are_equal and not frame.duplicated().any()
 
 
 def _codes(

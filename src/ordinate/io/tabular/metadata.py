@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
+from anndata.utils import make_index_unique
 
 from ordinate._base.messages import unknown, warn
 from ordinate.io.tabular import cells, columns
@@ -25,22 +26,26 @@ def records_of_sheet(
     usual_missing: tuple[str, ...] = cells.MISSING,
     text: Collection[str] = (),
     numeric: Collection[str] = (),
+    missing_in: Mapping[str, tuple[str, ...]] | None = None,
     comments: bool = False,
 ) -> Records:
     """Each column with the type of its cells, unless it is declared ``text`` or ``numeric``."""
-    source, names = sheet.source, sheet.names
+    source, names = sheet.source, _numbered_repeats(sheet.names)
     as_typed = source.names("text") or []
     if absent := [name for name in as_typed if name not in names]:
         raise unknown("column", absent[0], names)
     usual = sheet.id_column(is_table=False)
     body = load(sheet, range(len(names)), after=_line_of_units(sheet, usual), comments=comments)
     missing = cells.missing_markers(source, usual_missing)
+    for at, name in enumerate(sheet.names):
+        if markers := (missing_in or {}).get(name):
+            body.text[at] = pc.if_else(cells.are_among(body.text[at], markers), "", body.text[at])
 
     def indexed_by(ids: int | None) -> pd.DataFrame:
         kept = columns.worth_keeping(sheet, body, ids)
         if ids is not None and ids > sheet.left and not names[sheet.left]:
             kept.remove(sheet.left)  # R's and pandas's row numbers
-        columns.check_names(sheet, kept)
+        columns.check_names(sheet, [at for at in kept if not names[at]])
         guessed = {at for at in kept if names[at] not in text and names[at] not in as_typed}
         notation = columns.notation_of(sheet, [body.text[at] for at in sorted(guessed)])
         notation = replace(notation, missing=missing)
@@ -59,6 +64,12 @@ def records_of_sheet(
         if at == usual or len(column.unique()) == len(column)
     }
     return Records(source, keys, usual, indexed_by)
+
+
+def _numbered_repeats(names: list[str]) -> list[str]:
+    """``pH``, ``pH.1``, as R and pandas do."""
+    unique = make_index_unique(pd.Index(names, dtype=object), ".")
+    return [name and numbered for name, numbered in zip(names, unique, strict=True)]
 
 
 def _line_of_units(sheet: Sheet, ids: int | None) -> int:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -17,10 +18,13 @@ from ordinate._base.typing import Array
 from ordinate.io.input_file import InputFile
 from ordinate.io.tabular.cells import CellBlock, Strings, buffers, translated
 
-# A table has too few letters to tell code pages apart: with more of them, Western names go wrong.
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+# A table has too few letters to tell more code pages apart.
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_ENCODINGS = (*_UNICODE, "cp1252", "cp1251", "cp932", "gb18030", "cp949")
+_CLEAR_LEAD = 4  # times the confidence; digits drown the letters, so a small lead is noise
+_ENCODING_BYTES = 2**23  # chardet takes about a millisecond for each megabyte
 _SEPARATORS = "\t,;| "
-_LOOKED_AT = 2**14  # characters; clevercsv takes a second or more for each megabyte
+_LOOKED_AT = 2**13  # characters; clevercsv takes a second or more for each megabyte
 _PIECE = 2**20
 _ROW_END = "\x1e"
 _LINE_BREAK = f"\n{_ROW_END}\n"
@@ -65,16 +69,32 @@ def _detect_encoding(source: InputFile) -> str | None:
     import chardet
 
     with source.path.open("rb") as file:
-        start = file.read(chardet.DEFAULT_MAX_BYTES)
-    return chardet.detect(start, include_encodings=_ENCODINGS, no_match_encoding=None)["encoding"]
+        ranked = chardet.detect_all(
+            file.read(_ENCODING_BYTES + 1),  # so that it knows whether the text goes on
+            max_bytes=_ENCODING_BYTES,
+            ignore_threshold=True,
+            compat_names=False,
+            include_encodings=_ENCODINGS,
+            no_match_encoding=None,
+        )
+    least = ranked[0]["confidence"] / _CLEAR_LEAD
+    likely = [it["encoding"] for it in ranked if it["confidence"] >= least]
+    if len(likely) > 1 and "cp1252" not in likely:
+        raise source.error(
+            "Its encoding cannot be told. Name it with encoding=: 'cp1252' for Western Europe, "
+            "'cp1251' for Cyrillic, 'cp932' for Japanese, 'gb18030' for Chinese or "
+            "'cp949' for Korean."
+        )
+    return "cp1252" if "cp1252" in likely else likely[0]
 
 
 def _detect_separator(source: InputFile) -> str:
     import clevercsv
 
-    # Whole lines, since half a row counts against the true separator.
+    # The text ends with whole rows, since half a row counts against the true separator. Two reads
+    # get past a long header, whose lineages hold semicolons.
     with source.path.open(encoding="utf-8-sig", errors="replace") as file:
-        start = "".join(file.readlines(_LOOKED_AT))[: 2 * _LOOKED_AT]
+        start = "".join(file.readlines(_LOOKED_AT) + file.readlines(_LOOKED_AT))[-4 * _LOOKED_AT :]
     if (dialect := clevercsv.Detector().detect(start, delimiters=_SEPARATORS)) is None:
         raise source.error("Its separator cannot be told. Name it with sep=.")
     return dialect.delimiter or ","  # a single column has none
@@ -103,10 +123,7 @@ def _count(data: bytes, byte: bytes) -> int:
 def _block(
     source: InputFile, separator: bytes, offset: int, size: int, first_line: int
 ) -> CellBlock:
-    """Arrow splits the text as one long column, so that a file's width costs nothing.
-
-    For that, each separator becomes a line feed, and each row ends in a cell that marks its end.
-    """
+    """The cells are one long column, so that a file's width costs nothing."""
     with source.path.open("rb") as file:
         file.seek(offset)
         data = file.read(size)
@@ -117,25 +134,47 @@ def _block(
         damage = _BINARY.search(data)
         line = first_line + data.count(b"\n", 0, damage.start() if damage else 0)
         raise source.error("There are bytes here that are not text. The file is damaged.", line)
-    if b'"' in data and separator != b" " and b' "' in data:  # Arrow would take the quote for text
+    try:
+        data.isascii() or data.decode()
+    except UnicodeError as error:
+        raise _undecodable(source, error) from None
+    data = data if data.endswith(b"\n") else data + b"\n"
+    if b'"' in data or separator == b" ":
+        block = _in_rows(source, _split(data, separator), separator, first_line)
+    else:
+        block = _split_plain(data, separator, first_line)
+    text = buffers(block.cells)[1].tobytes()
+    if b" " in text or b"\t" in text or not text.isascii():
+        return replace(block, cells=pc.utf8_trim(block.cells, " \t\n\u00a0\u200b\ufeff"))
+    return block
+
+
+def _split_plain(data: bytes, separator: bytes, first_line: int) -> CellBlock:
+    """Without quotes, every separator and line feed ends a cell."""
+    text = np.frombuffer(data, np.uint8)
+    is_end = (text == ord(separator)) | (text == ord("\n"))
+    ends = np.flatnonzero(is_end)
+    offsets = np.zeros(len(ends) + 1, np.int32)
+    offsets[1:] = ends - np.arange(len(ends))
+    parts = pa.py_buffer(offsets), pa.py_buffer(np.compress(~is_end, text))
+    lengths = np.diff(np.flatnonzero(text[ends] == ord("\n")), prepend=-1)
+    starts, lines = lengths.cumsum() - lengths, first_line + np.arange(len(lengths))
+    return CellBlock(pa.StringArray.from_buffers(len(ends), *parts), starts, lengths, lines)
+
+
+def _split(data: bytes, separator: bytes) -> Strings:
+    """For Arrow, each separator becomes a line feed, and a cell marks each row's end."""
+    if separator != b" " and b' "' in data:  # Arrow would take the quote for text
         data = re.sub(b'(?m)(^|%s) +"' % re.escape(separator), rb'\1"', data)
     if b'\\"' in data:  # how R's write.table spells a quote; at a cell's end it closes a path
         data = re.sub(rb'\\"(?!%s|\n|\Z)' % re.escape(separator), b'""', data)
-    data = (data.removesuffix(b"\n") + b"\n").replace(b"\n", _LINE_BREAK.encode())
-    data = data.translate(bytes.maketrans(separator, b"\n"))
-    try:
-        cells = _split(data, in_runs=separator == b" ")
-    except pa.ArrowInvalid as error:
-        raise _undecodable(source, error) from None
-    return _in_rows(source, cells, separator, first_line)
-
-
-def _split(data: bytes, *, in_runs: bool) -> Strings:
+    data = data.replace(b"\n", _LINE_BREAK.encode()).translate(bytes.maketrans(separator, b"\n"))
+    in_runs = separator == b" "
     table = csv.read_csv(
         pa.BufferReader(data),
         csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=["cell"]),
         csv.ParseOptions(delimiter="\x01", newlines_in_values=True, ignore_empty_lines=in_runs),
-        csv.ConvertOptions(column_types={"cell": pa.string()}, check_utf8=not data.isascii()),
+        csv.ConvertOptions(column_types={"cell": pa.string()}, check_utf8=False),
     )
     return table["cell"].combine_chunks()
 
@@ -147,8 +186,7 @@ def _in_rows(source: InputFile, cells: Strings, separator: bytes, first_line: in
     ends = marked[offsets[marked + 1] == offsets[marked] + 1]  # the others are within quotes
     starts = np.concatenate([[0], ends + 1])
     lines = first_line + np.arange(len(starts))
-    text = data[: offsets[-1]].tobytes()
-    if b"\n" in text:  # within quotes
+    if b"\n" in data[: offsets[-1]].tobytes():  # within quotes
         cells = translated(cells, bytes.maketrans(b"\n", separator))
     if len(marks) > len(ends):
         cells = pc.replace_substring(cells, _LINE_BREAK.replace("\n", separator.decode()), "\n")
@@ -157,8 +195,6 @@ def _in_rows(source: InputFile, cells: Strings, separator: bytes, first_line: in
         if place := _runaway_quote(cells, starts, breaks, separator.decode()):
             problem = "A quote opens here and is not closed. The file may be cut short."
             raise source.error(problem, lines[place[0]], place[1])
-    if b" " in text or b"\t" in text or not text.isascii():
-        cells = pc.utf8_trim(cells, " \t\n\u00a0\u200b\ufeff")
     return CellBlock(cells, starts[:-1], ends - starts[:-1], lines[:-1])
 
 

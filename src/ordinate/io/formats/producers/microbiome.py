@@ -63,9 +63,9 @@ def _metaphlan_layout(sheet: Sheet) -> Layout:
     return Layout(labels=[it for it in sheet.top[:1] if letters(it.cells[0]) == "sampleid"])
 
 
-def one_rank(source: InputFile, table: RawTable) -> RawTable:
-    """The rows of one rank, of a table that stacks them all."""
-    clades = sides(table)[0].index
+def one_rank(source: InputFile, table: RawTable, clades: pd.Index | None = None) -> RawTable:
+    """The rows of one rank, of a table that stacks them all. The clades are usually its ids."""
+    clades = sides(table)[0].index if clades is None else clades
     ranks = np.array(
         [next(reversed(taxonomy.split(it)), "") if "__" in it else "" for it in clades]
     )
