@@ -54,8 +54,8 @@ def _are_quantities(alike: dict[str, Block], values: Array) -> bool:
     stems = next(iter(alike.values()))
     if all(map(str.isdecimal, stems)) or re.search(r"\d", "".join(alike)):
         return False  # replicates
-    if "*" in alike:
-        return any(len(word) > 1 for each in words for word in each)
+    if (common := set.intersection(*words)) in words:  # one block adds a word to the other
+        return any(len(word) > 1 for each in words for word in each - common)
     if any(QUANTITIES.fullmatch(word) for stem in stems for word in _words(stem)):
         return False  # the quantities under one sample
     parts = [np.nan_to_num(values[:_SAMPLED, [*block.values()]]) for block in alike.values()]
