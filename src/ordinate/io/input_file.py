@@ -57,6 +57,7 @@ class InputFile:
     dialect: dict[str, Any] = field(default_factory=dict)
     set_aside: list[str] = field(default_factory=list)
     is_unpacked: bool = False
+    is_known: bool = False  # by its own names, which proves the separator
     cache: dict[str, Any] = field(default_factory=dict)
 
     @cached_property

@@ -13,8 +13,8 @@ from ordinate._base.messages import counted, listing
 from ordinate.core.arguments import PathName
 from ordinate.core.experiment import OrdinationExperiment
 from ordinate.core.labels.metadata import is_quantity
-from ordinate.core.storage.tree import tree_summary
 from ordinate.core.multi.container import MultiExperiment, UnequalSamples
+from ordinate.core.storage.tree import tree_summary
 from ordinate.io.orient import UnknownOrientation
 from ordinate.io.read import Reading, read_explained
 

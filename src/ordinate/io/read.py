@@ -470,7 +470,7 @@ def _pointing_to_sep(source: InputFile) -> Iterator[None]:
     except Unreadable as error:
         if "sep" not in source.dialect.keys() - source.options or "sep=" in str(error):
             raise
-        if error.remedies:
+        if error.remedies or source.is_known:
             raise
         hint = f"If its separator is not {source.dialect['sep']!r}, pass sep=."
         raise Unreadable(f"{error} {hint}") from None

@@ -35,8 +35,11 @@ def recognises(source: InputFile) -> bool:
 def read(source: InputFile) -> Content:
     for start, what in _UNSUPPORTED.items():
         if re.match(start, source.start) and "format" not in source.options:
+            source.is_known = True
             raise source.error(f"It is {what}.")
-    return Content({"X": plain_table(require_sheet(source))}, free_form=True)
+    sheet = require_sheet(source)
+    kind = "reads" if sheet.names[0].lower() in ("#otu id", "#otuid") else None
+    return Content({"X": plain_table(sheet)}, free_form=True, kind=kind)
 
 
 def read_metadata(source: InputFile) -> Records:

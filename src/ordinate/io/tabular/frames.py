@@ -16,7 +16,7 @@ from ordinate.core.labels.ids import as_text
 from ordinate.io.format import Content
 from ordinate.io.input_file import InputFile
 from ordinate.io.tabular import long, measurements
-from ordinate.io.tabular.guess.id_column import find_id_column, ids_beside_row_numbers
+from ordinate.io.tabular.guess.id_column import ids_beside_row_numbers
 from ordinate.io.tabular.measurements import sides as sides
 from ordinate.io.tabular.records import Records
 
@@ -105,10 +105,10 @@ def _id_column(source: InputFile, frame: pd.DataFrame, *, is_table: bool) -> int
     """The position of the ids, or ``_INDEX`` if they are the frame's own."""
     names, top = as_text(frame.columns).tolist(), partial(_top, frame)
     if is_numbered(frame.index) or "id_column" in source.options:
-        return find_id_column(source, names, top, is_table=is_table)
+        return measurements.find_id_column(source, names, top, is_table=is_table)
     row_names = as_text(frame.index[:_TOP]).tolist()
     if frame.index.name is None:
-        position = ids_beside_row_numbers(source, row_names, names, top)
+        position = ids_beside_row_numbers(source.metadata_ids, row_names, names, top)
         return _INDEX if position is None else position
     return _INDEX
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +16,7 @@ from ordinate.core.ingest.tables import RawTable
 from ordinate.core.labels.ids import as_text
 from ordinate.io.input_file import InputFile
 from ordinate.io.tabular.cells import whole_if_possible
-from ordinate.io.tabular.guess import annotations, blocks, totals
+from ordinate.io.tabular.guess import annotations, blocks, id_column, totals
 from ordinate.numerics.tables.blocks import take, to_dense
 
 
@@ -25,6 +25,36 @@ def sides(table: RawTable) -> tuple[pd.DataFrame, pd.DataFrame]:
     assert table.rows is not None
     assert table.columns is not None
     return table.rows, table.columns
+
+
+def find_id_column(
+    source: InputFile,
+    names: Sequence[str],
+    top: Callable[[int], list[str]],
+    left: int = 0,
+    *,
+    is_table: bool,
+) -> int | None:
+    """The position of the ids. ``top`` gives a column's first cells."""
+    if (chosen := source.option("id_column")) is None:
+        position = id_column.guess_id_column(source.metadata_ids, names, top, left, is_table)
+        others = range(left + 1, min(len(names), left + 6))
+        if position is None and is_table and id_column.may_be_ids(top(left), [*map(top, others)]):
+            raise source.error(
+                f"Its first column, {names[left]!r}, may hold ids or measurements: "
+                f"{', '.join(top(left)[:3])} and so on. Pass id_column={names[left]!r} if they are "
+                "ids, or else id_column=False."
+            ).mended_by({"id_column": names[left]}, {"id_column": False})
+    elif isinstance(chosen, int):
+        if chosen is not False and not 1 <= chosen <= len(names):
+            raise unknown("column (counted from 1)", chosen, names)
+        position = chosen - 1 if chosen else None
+    elif chosen in names:
+        position = names.index(chosen)
+    else:
+        raise unknown("column", chosen, names)
+    source.dialect["id_column"] = False if position is None else names[position] or position + 1
+    return position
 
 
 def picked(

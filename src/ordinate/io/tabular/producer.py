@@ -50,7 +50,7 @@ class Producer:
     missing: tuple[str, ...] = ()  # further markers, in the metadata
     layout: Callable[[Sheet], Layout] = lambda sheet: Layout()
     data: Callable[[InputFile, RawTable], RawTable] | None = None  # leaves out rows that are none
-    reads: str | None = None  # the assay whose whole numbers are reads
+    kind: str | None = None  # of the first assay
     is_edited: bool = False  # users add columns to it, which are then guessed at
 
     @property
@@ -99,6 +99,7 @@ def _read(producer: Producer, source: InputFile) -> Content:
     sheet = require_sheet(source)
     if (line := _signed_line(producer, sheet)) is not None:
         sheet.start_at(line)
+    source.is_known = bool(producer.signature)
     layout = producer.layout(sheet)
     names, ids = sheet.names, _id_column(producer, sheet)
     named = source.names("annotations") or ()
@@ -128,9 +129,7 @@ def _read(producer: Producer, source: InputFile) -> Content:
     if not sides(table)[0].index.is_unique:
         read()  # which says where
     tables = _split(source, table, names, assays, producer.is_edited)
-    is_reads = producer.reads in tables and tables[producer.reads].values.dtype.kind == "i"
-    kind = {producer.reads: "reads"} if producer.reads and is_reads else None
-    return Content(tables, layout.rows, free_form=producer.is_edited, kind=kind)
+    return Content(tables, layout.rows, free_form=producer.is_edited, kind=producer.kind)
 
 
 def _id_column(producer: Producer, sheet: Sheet) -> int | None:

@@ -15,7 +15,7 @@ from ordinate.io.tabular import cells, excel
 from ordinate.io.tabular import text as delimited
 from ordinate.io.tabular.cells import CellBlock, Notation, Strings
 from ordinate.io.tabular.guess.header import Header, Row, find_header
-from ordinate.io.tabular.guess.id_column import find_id_column
+from ordinate.io.tabular.measurements import find_id_column
 
 _HEAD_ROWS, _FEWEST_HEAD_ROWS, _HEAD_CELLS = 60, 5, 20_000
 _MOST_OPENINGS, _OPENING_CELLS = 10, 200

@@ -18,7 +18,7 @@ FEATURECOUNTS = Producer(
     ids=("(?i:Geneid)",),
     assays={"counts": "(.+)"},
     described="(?i:Chr|Start|End|Strand|Length)",
-    reads="counts",
+    kind="reads",
     is_edited=True,
 )
 
@@ -64,7 +64,8 @@ def _geo_preamble(sheet: Sheet, table: str) -> list[Row]:
         preamble.append(row)
     header, first = next(rows, None), next(rows, None)
     if header is None or not any(row.cells[0] == f"!{table}_table_end" for row in sheet.rows(-1)):
-        raise sheet.source.error(f"It lacks the line !{table}_table_end, so it is cut short.")
+        problem = f"It has no table that ends with the line !{table}_table_end."
+        raise sheet.source.error(f"{problem} It was edited, or is cut short.")
     if first is None or first.cells[0].startswith("!"):
         raise sheet.source.error(
             "It describes the samples, but holds no values. For sequencing studies, GEO keeps "

@@ -37,18 +37,18 @@ DADA2 = Producer(
     or_else=_is_dada2,
     assays={"counts": "(.+)"},
     layout=lambda sheet: Layout(rows="features" if _are_variants(sheet.top_of(0)) else "samples"),
-    reads="counts",
+    kind="reads",
     is_edited=True,
 )
 
 BRACKEN = Producer(
     name="bracken",
     title="Bracken",
-    signature=("name\ntaxonomy_id\ntaxonomy_lvl",),
+    signature=("taxonomy id", "taxonomy lvl"),
     unless="(?i:sample( (id|name))?)",
     ids=("name",),
     assays={"counts": "(.+)_num|new_est_reads", "fraction": "(.+)_frac|fraction_total_reads"},
-    reads="counts",
+    kind="reads",
 )
 
 

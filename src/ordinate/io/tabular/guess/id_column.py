@@ -6,9 +6,9 @@ import re
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
-from ordinate._base.messages import unknown
+import pandas as pd
+
 from ordinate.core.ingest.orientation import letters, named_by
-from ordinate.io.input_file import InputFile
 from ordinate.io.tabular.cells import MISSING
 from ordinate.io.tabular.guess.header import is_number, names_ids
 from ordinate.io.tabular.guess.vocabulary import MEASURABLE
@@ -17,25 +17,11 @@ _SEARCHED = 200
 _ENOUGH_ROWS = 8  # for a pattern not to be chance
 
 
-def find_id_column(
-    source: InputFile,
+def ids_beside_row_numbers(
+    known: Sequence[pd.Index],
+    row_names: list[str],
     names: Sequence[str],
     top: Callable[[int], list[str]],
-    left: int = 0,
-    *,
-    is_table: bool,
-) -> int | None:
-    """The position of the ids, judged by the names and by each column's first cells, ``top``."""
-    chosen = source.option("id_column")
-    position = (
-        _guess(source, names, top, left, is_table) if chosen is None else _look_up(chosen, names)
-    )
-    source.dialect["id_column"] = False if position is None else names[position] or position + 1
-    return position
-
-
-def ids_beside_row_numbers(
-    source: InputFile, row_names: list[str], names: Sequence[str], top: Callable[[int], list[str]]
 ) -> int | None:
     """A column of ids, if the row names are only numbers that sorting or filtering left."""
     if not _are_distinct_integers(row_names):
@@ -43,10 +29,10 @@ def ids_beside_row_numbers(
     for position, name in enumerate(names[:_SEARCHED]):
         cells = top(position)
         is_named = named_by(name) == "samples" and _holds_ids_further_in(name, cells)
-        if is_named and not _are_known(source, "", row_names):
+        if is_named and not _are_known(known, "", row_names):
             return position
-        may_be_ids = is_named or not any(map(is_number, cells))
-        if may_be_ids and len(set(cells)) == len(cells) and _are_known(source, name, cells):
+        is_fit = is_named or not any(map(is_number, cells))
+        if is_fit and len(set(cells)) == len(cells) and _are_known(known, name, cells):
             return position
     return None
 
@@ -56,31 +42,20 @@ def is_unnamed(name: str) -> bool:
     return name in ("", "Unnamed: 0", "...1")
 
 
-def _look_up(chosen: str | int, names: Sequence[str]) -> int | None:
-    if chosen is False:
-        return None
-    if isinstance(chosen, int):
-        if not 1 <= chosen <= len(names):
-            raise unknown("column (counted from 1)", chosen, names)
-        return chosen - 1
-    if chosen not in names:
-        raise unknown("column", chosen, names)
-    return names.index(chosen)
-
-
-def _guess(
-    source: InputFile,
+def guess_id_column(
+    known: Sequence[pd.Index],
     names: Sequence[str],
     top: Callable[[int], list[str]],
     left: int,
     is_table: bool,
 ) -> int | None:
+    """The position of the ids, by the names, each column's first cells and the ``known`` ids."""
     name, first = names[left], top(left)
     is_distinct = len(set(first)) == len(first)
-    beside = None if named_by(name) else ids_beside_row_numbers(source, first, names, top)
-    if beside and (is_unnamed(name) or _are_known(source, names[beside], top(beside))):
+    beside = None if named_by(name) else ids_beside_row_numbers(known, first, names, top)
+    if beside and (is_unnamed(name) or _are_known(known, names[beside], top(beside))):
         return beside
-    if _are_known(source, name, first):
+    if _are_known(known, name, first):
         return left
     numbers_rows = is_table and is_unnamed(name) and _are_row_numbers(first)
     if not numbers_rows and _holds_ids(name, first):
@@ -95,12 +70,6 @@ def _guess(
             return position
     if numbers_rows or (is_distinct and not is_table):
         return left
-    others = [top(at) for at in range(left + 1, min(len(names), left + 6))]
-    if is_table and _may_be_ids(first, others):
-        raise source.error(
-            f"Its first column, {name!r}, may hold ids or measurements: {', '.join(first[:3])} and "
-            f"so on. Pass id_column={name!r} if they are ids, or else id_column=False."
-        ).mended_by({"id_column": name}, {"id_column": False})
     return None
 
 
@@ -128,7 +97,7 @@ def _are_row_numbers(cells: list[str]) -> bool:
     return any(cells == [str(at + start) for at in range(len(cells))] for start in (0, 1))
 
 
-def _may_be_ids(cells: list[str], others: list[list[str]]) -> bool:
+def may_be_ids(cells: list[str], others: list[list[str]]) -> bool:
     """Whether whole numbers rise steadily, or never repeat where those in other columns do."""
     if not _are_distinct_integers(cells):
         return False
@@ -142,10 +111,10 @@ def _are_distinct_integers(cells: list[str]) -> bool:
     return len(set(cells)) == len(cells) and all(re.fullmatch(r"\d{1,18}", it) for it in cells)
 
 
-def _are_known(source: InputFile, name: str, cells: list[str]) -> bool:
+def _are_known(known: Sequence[pd.Index], name: str, cells: list[str]) -> bool:
     """Whether the metadata has these ids. A few small numbers could match by chance."""
     is_telling = len(cells) >= _ENOUGH_ROWS or not all(map(is_number, cells))
-    for ids in source.metadata_ids:
+    for ids in known:
         n_known = ids.isin(cells).sum()
         if name == ids.name and 2 * n_known > len(cells):
             return True
