@@ -215,6 +215,13 @@ def test_the_samples_metadata(name, expected):
     assert od.read(OWN[name]).samples.to_dict("list") == expected
 
 
+def test_repeated_ids_can_give_way_to_numbers(save):
+    path = save(tabs("#1.2 / 2,1 / Name,Description,a / g1,x,1 / g1,y,2"))
+    with pytest.raises(ValueError, match=r"(?s)line 5.*repeats.*od.read\(.*id_column=False"):
+        od.read(path)
+    assert od.read(path, id_column=False).features["Name"].to_dict() == {"1": "g1", "2": "g1"}
+
+
 def test_annotations_add_to_what_is_known():
     exp = od.read(OWN["xcms"], annotations="b")
     assert exp.samples.index.tolist() == ["a"]

@@ -140,6 +140,11 @@ def test_advice_followed_to_the_letter(save, content, expected):
     np.testing.assert_array_equal(advice(save(content))[1][0].to_frame(), expected)
 
 
+def test_a_reading_that_fails_is_not_hidden_behind_the_other(save):
+    text, _ = advice(save("key,age,bmi\nk1,30,21\nk2,40,25\nk3,50,22\n"))
+    assert "With rows='samples', it is refused" in text
+
+
 def test_no_call_is_offered_that_would_hide_a_typing_error(save):
     with pytest.raises(ValueError, match="'1o2' is not a number") as caught:
         od.read(save("gene,s1,s2\ng1,1,2\ng2,1o2,4\ng3,5,6\n"))

@@ -24,13 +24,21 @@ def with_advice(
 ) -> Unreadable:
     """Follow each problem's remedy to find the next. ``attempt`` reads, and says what it got."""
     problems: list[str] = []
-    calls, n_reads = [], 0
+    calls: list[str] = []
+    dead_ends: list[str] = []
+    forks: set[str] = set()
+    n_reads = 0
 
     def follow(error: Exception, options: Options, is_first_choice: bool) -> None:
         nonlocal n_reads
         if is_first_choice:
             problems.append(str(error))
-        for at, remedy in enumerate(getattr(error, "remedies", ())):
+        remedies = getattr(error, "remedies", ())
+        forks.update(*(remedies if len(remedies) > 1 else ()))
+        if forks and not remedies:  # this may be the true reading, so the others must not hide it
+            chosen = ", ".join(f"{key}={it!r}" for key, it in options.items() if key in forks)
+            dead_ends.append(f"With {chosen}, it is refused: {_without_name(error, path)}")
+        for at, remedy in enumerate(remedies):
             changed = _merged(options, remedy)
             if n_reads == _MOST_READS or all(changed[it] == options.get(it) for it in remedy):
                 return
@@ -50,11 +58,15 @@ def with_advice(
     finally:
         log.removeFilter(muted)
     if len(problems) > 1:
-        short = [it.removeprefix(str(path)).lstrip(",: ") for it in problems]
+        short = [_without_name(it, path) for it in problems]
         problems = [f"{path} has {len(short)} problems."]
         problems += [f"{number}. {it}" for number, it in enumerate(short, 1)]
     lead = "This call reads it:" if len(calls) == 1 else "Each of these calls reads it. Choose one:"
-    return type(first)("\n".join([*problems, *([lead, *calls] if calls else [])]))
+    return type(first)("\n".join([*problems, *([lead, *calls, *dead_ends] if calls else [])]))
+
+
+def _without_name(error: object, path: Any) -> str:
+    return str(error).removeprefix(str(path)).lstrip(",: ")
 
 
 def _merged(options: Options, remedy: Options) -> Options:

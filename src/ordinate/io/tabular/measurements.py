@@ -129,7 +129,7 @@ def without_empty_columns(source: InputFile, table: RawTable) -> RawTable:
 
 def without_totals(source: InputFile, table: RawTable) -> RawTable:
     """Leave out what is named as a total and adds up. If it does only one of the two, ask."""
-    named = _named(source, table, "totals")
+    named = named_in(source, table, "totals")
     for _ in ("rows", "columns"):
         rows, columns = sides(table)
         if named is None:
@@ -176,7 +176,8 @@ def only_measurements(
     return table
 
 
-def _named(source: InputFile, table: RawTable, option: str) -> list[str] | None:
+def named_in(source: InputFile, table: RawTable, option: str) -> list[str] | None:
+    """The rows and columns that an option names, which must be there."""
     if named := source.names(option):
         labels = [label for side in sides(table) for label in (*side.index, *side.columns)]
         if absent := set(named).difference(labels):
@@ -187,7 +188,7 @@ def _named(source: InputFile, table: RawTable, option: str) -> list[str] | None:
 def _without_annotations(
     source: InputFile, table: RawTable, rows: Rows, listed: pd.Index
 ) -> RawTable:
-    named, columns = _named(source, table, "annotations"), source.names("columns")
+    named, columns = named_in(source, table, "annotations"), source.names("columns")
     if named == []:
         return table
     named, (samples, features) = named or [], sides(table)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -12,13 +12,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ordinate._base.messages import listing
+from ordinate._base.typing import Array
 from ordinate.core.ingest.orientation import Rows
 from ordinate.core.ingest.tables import RawTable
 from ordinate.io.format import Content, Format
 from ordinate.io.input_file import InputFile
 from ordinate.io.tabular import measurements
 from ordinate.io.tabular.cells import whole_if_possible
-from ordinate.io.tabular.frames import sides
+from ordinate.io.tabular.frames import numbered, sides
 from ordinate.io.tabular.guess.header import Row
 from ordinate.io.tabular.sheet import Sheet, require_sheet, sheet_of
 from ordinate.io.tabular.wide import table_of_sheet
@@ -125,6 +126,8 @@ def _read(producer: Producer, source: InputFile) -> Content:
         missing=producer.missing,
     )
     table = read(may_repeat=True)
+    table = replace(table, rows=numbered(sides(table)[0]))
+    measurements.named_in(source, table, "annotations")
     table = table if producer.data is None else producer.data(source, table)
     if not sides(table)[0].index.is_unique:
         read()  # which says where
@@ -155,6 +158,10 @@ def _assays(
     return assays
 
 
+def _columns(values: Array, chosen: list[int]) -> Array:
+    return values if chosen == [*range(values.shape[1])] else np.take(values, chosen, axis=1)
+
+
 def _split(
     source: InputFile,
     table: RawTable,
@@ -170,19 +177,22 @@ def _split(
         assay: {sample: place[names[at]] for at, sample in each.items() if names[at] in place}
         for assay, each in assays.items()
     }
-    filled = [it for it, each in found.items() if (table.values[:, [*each.values()]] > 0).any()]
-    samples = found[(filled or [*found])[0]]
-    labels = columns.iloc[[*samples.values()]]
-    is_known_in_full = any(labels.index.isin(ids).any() for ids in source.metadata_ids)
-    if len(samples) == sum(names[at] in place for at in assays[(filled or [*found])[0]]):
-        labels = labels if is_known_in_full else labels.set_axis([*samples])
-    else:
+    values = {assay: _columns(table.values, [*each.values()]) for assay, each in found.items()}
+    filled = [it for it in found if len(found) > 1 and (values[it] > 0).any()] or [*found]
+    samples = found[filled[0]]
+    if len(samples) < sum(names[at] in place for at in assays[filled[0]]):
         raise source.error("Several of its columns are of one sample. Pick the data with columns=.")
+    labels = columns.iloc[[*samples.values()]]
+    if not any(labels.index.isin(ids).any() for ids in source.metadata_ids):  # by their full names
+        labels = labels.set_axis([*samples])
     tables = {}
     for assay, each in found.items():
-        if (assay in filled or not filled) and samples.keys() <= each.keys():
-            values = table.values[:, [each[sample] for sample in samples]]
-            tables[assay] = RawTable(whole_if_possible(np.ascontiguousarray(values)), rows, labels)
+        if assay in filled and samples.keys() <= each.keys():
+            own = values[assay]
+            if [*each] != [*samples]:
+                own = _columns(table.values, [each[sample] for sample in samples])
+            own = whole_if_possible(own) if own.dtype.kind == "f" else own
+            tables[assay] = RawTable(own, rows, labels)
         if assay not in tables or len(each) > len(samples):
             source.note(f"the {assay} columns that are blank or of other samples")
     if is_edited:

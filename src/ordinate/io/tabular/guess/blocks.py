@@ -14,7 +14,7 @@ from ordinate.io.tabular.guess.vocabulary import CONTROLS, QUANTITIES
 
 Block = dict[str, int]  # what a pattern's * stands for, and the column's position
 
-_MOST_COLUMNS, _SAMPLED = 5000, 200
+_MOST_COLUMNS, _MOST_TRIED, _SAMPLED = 5000, 30, 200
 _FEWEST_SAMPLES, _FEWEST_FEATURES = 4, 20
 _OTHER_SCALE = 30
 
@@ -36,7 +36,8 @@ def parallel(names: Sequence[str], values: Array) -> dict[str, Block]:
     for pattern, block in blocks.items():
         for stem in block:
             holders[stem].append(pattern)
-    for stems in sorted(blocks.values(), key=len, reverse=True):
+    distinct = {frozenset(block): block for block in blocks.values()}
+    for stems in sorted(distinct.values(), key=len, reverse=True)[:_MOST_TRIED]:
         alike = {
             pattern: {stem: blocks[pattern][stem] for stem in stems}
             for pattern in holders[next(iter(stems))]

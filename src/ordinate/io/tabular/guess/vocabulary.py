@@ -69,7 +69,8 @@ UNNAMED_TAXA = re.compile("unassigned|unknown|unclassified|other|total|sum", re.
 
 # What stands in for a measurement, as <LOD does, and what spells one in no single way, as 12% does.
 MARKERS = (
-    r"[<>≤≥~]=? ?([\d.,]|(?i:l?lo[dq]|m?dl)).*|#[A-Z/0]+[!?]|(?i:n\.?d\.?|b\.?d\.?l\.?|b?lo[dq])"
+    r"[<>≤≥~]=? ?([\d.,]|(?i:l?lo[dq]|m?dl)).*|#[A-Z/0]+[!?]|"
+    r"(?i:n\.?d\.?|n\. ?def\.|b\.?d\.?l\.?|b?lo[dq])"
 )
 ALMOST_NUMBERS = rf"^({MARKERS}|[-+(]?[$€£]? ?[\d.,' ]*\d[\s\x{{a0}}]?[%$€£)*-]?|=.*\d.*)$"
 # A species that is absent, or that Braun-Blanquet's scale gives no number, is still a species.
