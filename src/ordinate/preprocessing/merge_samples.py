@@ -49,7 +49,7 @@ def merge_samples(
 
     Examples
     --------
-    >>> merged = od.merge_samples(od.datasets.iris(), "Species", how="mean")
+    >>> merged = od.merge_samples(od.datasets.iris(), "species", how="mean")
     >>> merged.samples["n_samples"].to_dict()
     {'setosa': 50, 'versicolor': 50, 'virginica': 50}
     """
