@@ -267,7 +267,7 @@ def test_distances_in_other_formats():
         (",a,b,c\na,0,2,5\nb,2,0,3\nc,5", "line 4, .*missing"),
         (",a,b,c\na,0,2,5\nb,2,0,3\nc,5,4,0\n", "symmetric.*'c' and 'b'"),
         (",a,b\na,0,far\nb,2,0\n", "line 2, column 3: 'far'"),
-        ("0,0.2,0.5\n0.2,0,0.3\n0.5,0.3,0\n", "no ids"),
+        ("1,0.2,0.5\n0.2,1,0.3\n0.5,0.3,1\n", "no ids"),
         ("4\na\nb\t2\nc\t5\t3\n", "announces 4"),
         (",a,b\na,1,0.2\nb,0.2,1\n", "similarities"),
     ],

@@ -53,7 +53,8 @@ def square_of_sheet(sheet: Sheet) -> pd.DataFrame:
 def _starts_with_diagonal(sheet: Sheet, *, after: int) -> bool:
     """Zeros from the very corner down leave no room for ids."""
     rows = [row.cells for row in sheet.head if not row.is_comment and row.line > after]
-    return all(at < len(row) and _ZERO.fullmatch(row[at]) for at, row in enumerate(rows))
+    diagonal = ["".join(row[at : at + 1]) for at, row in enumerate(rows)]
+    return len(rows) > 1 and all(map(_ZERO.fullmatch, diagonal))
 
 
 def _square(sheet: Sheet, lines: list[_Line], ids: list[str], names: list[str]) -> pd.DataFrame:
@@ -80,8 +81,10 @@ def _header(sheet: Sheet) -> Row | None:
         others = [cell for cell in row.cells[sheet.left + 1 :] if cell]
         if others and row.line >= sheet.header.line:
             recur = len(first_column.intersection(others)) >= min(len(others), len(rows) - 2, 3)
-            is_text = not any(map(is_number, others))
-            return row if is_text or (recur and not _follows_lone_number(rows, row)) else None
+            are_ids = not any(map(is_number, others)) or _starts_with_diagonal(
+                sheet, after=row.line
+            )
+            return row if are_ids or (recur and not _follows_lone_number(rows, row)) else None
     return None
 
 
