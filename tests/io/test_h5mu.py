@@ -1,14 +1,15 @@
 """Saving several omics, and reading them from our files and from others'."""
 
 import json
+from importlib.metadata import version
+from pathlib import Path
 
 import h5py
-import mudata
 import numpy as np
 import pandas as pd
 import pytest
-from anndata import AnnData
 from click.testing import CliRunner
+from packaging.version import Version
 from scipy import sparse
 from support import real_file
 
@@ -49,17 +50,8 @@ def saved(multi, tmp_path):
 
 
 @pytest.fixture
-def foreign(tmp_path):
-    """As muon users have them: the parts overlap, and have a column of one name."""
-    values = sparse.csr_matrix(COUNTS.to_numpy(float))
-    rna = AnnData(values, pd.DataFrame({"depth": [1, 2, 3, 4]}, IDS), COUNTS.T[[]])
-    obs = pd.DataFrame({"depth": [9, 8, 7, 6]}, ["s5", "s4", "s2", "s1"])
-    protein = AnnData(np.arange(8.0).reshape(4, 2), obs, pd.DataFrame(index=["both", "z"]))
-    mdata = mudata.MuData({"rna": rna, "protein": protein})
-    mdata.obs["donor"] = mdata.obs_names.str.upper()
-    mdata.obsm["X_umap"] = np.array([[int(it[1]), 0.5] for it in mdata.obs_names])
-    mdata.write(path := tmp_path / "foreign.h5mu")
-    return path
+def foreign():
+    return Path(__file__).with_name("fixtures") / "foreign.h5mu"
 
 
 @pytest.mark.parametrize("lazy", [False, True])
@@ -80,13 +72,23 @@ def test_everything_comes_back(multi, saved, lazy):
     assert_same(back.ordinations["taxa"].loadings(), multi.ordinations["taxa"].loadings())
 
 
-def test_mudata_opens_it_and_what_it_saves_again_is_whole(multi, saved, tmp_path, recwarn):
+def test_mudata_opens_it(saved, recwarn):
+    import mudata
+
     mdata = mudata.read_h5mu(saved)
     assert not [it for it in recwarn if "not created by" in str(it.message)]
     assert list(mdata.mod) == ["taxa", "acids"]
     assert mdata.obs_names.tolist() == IDS
     assert np.array_equal(mdata["taxa"].X, COUNTS)
     assert np.array_equal(mdata.obsm["X_umap"], COUNTS[["x", "y"]] / 2)
+
+
+def test_what_mudata_saves_again_is_whole(multi, saved, tmp_path):
+    import mudata
+
+    mdata = mudata.read_h5mu(saved)
+    if None in mdata["taxa"].layers and Version(version("mudata")) < Version("0.3.10"):
+        pytest.skip("This mudata cannot write the AnnDatas of this anndata.")
     mdata.write(tmp_path / "again.h5mu")
     back = od.read(tmp_path / "again.h5mu")
     assert_same(back.ordinations["taxa"].loadings(), multi.ordinations["taxa"].loadings())

@@ -28,7 +28,7 @@ def feature_ids(ids: Mapping[str, pd.Index]) -> dict[str, pd.Index]:
 
 
 def stacked(ids: Mapping[str, pd.Index]) -> pd.Index:
-    return pd.Index(np.concatenate([it.to_numpy(object) for it in ids.values()]), dtype=object)
+    return pd.Index(np.concatenate([it.to_numpy(object) for it in ids.values()]))
 
 
 def mudata_slots(shared: AnnData, parts: Mapping[str, AnnData]) -> dict[str, Any]:
