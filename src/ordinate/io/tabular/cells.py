@@ -74,7 +74,7 @@ class Notation:
         """The numbers, NaN where missing, and the positions of the cells that are neither."""
         offsets, data = buffers(cells)
         is_filled = offsets[1:] > offsets[:-1]
-        ends_in_digit = (data[offsets[1:] - 1] - np.uint8(ord("0")) < 10) & is_filled
+        ends_in_digit = (data.take(offsets[1:] - 1) - np.uint8(ord("0")) < 10) & is_filled
         if any(marker[-1:].isdigit() for marker in self.missing):
             ends_in_digit &= ~are_among(cells, self.missing)
         try:

@@ -157,7 +157,7 @@ def _split_plain(data: bytes, separator: bytes, first_line: int) -> CellBlock:
     offsets = np.zeros(len(ends) + 1, np.int32)
     offsets[1:] = ends - np.arange(len(ends))
     parts = pa.py_buffer(offsets), pa.py_buffer(np.compress(~is_end, text))
-    lengths = np.diff(np.flatnonzero(text[ends] == ord("\n")), prepend=-1)
+    lengths = np.diff(np.flatnonzero(text.take(ends) == ord("\n")), prepend=-1)
     starts, lines = lengths.cumsum() - lengths, first_line + np.arange(len(lengths))
     return CellBlock(pa.StringArray.from_buffers(len(ends), *parts), starts, lengths, lines)
 
