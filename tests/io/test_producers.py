@@ -25,6 +25,7 @@ TOTALS = {
     "dada2": 307,
     "maxquant": 143,
     "fragpipe": 12400,
+    "fragpipe_tmt": 12,
     "diann": 12,
     "xcms": 100,
     "msdial": 100,
@@ -63,6 +64,7 @@ def test_no_signature_claims_another_producers_file(name):
     [
         "Protein,a Intensity,b Intensity / Q1,1,2",
         "function,sample,value / EC1,a,1 / EC1,b,2",
+        ",AAACCTGAGAAACCATAAACCTGA,AAACCTGAGAAACCGCAAACCTGA / Actb,1,2",
         "pathway,a,b / glycolysis,1,2",
         "mz,rt,a,b / 101.1,35.2,1,2",
         "name,taxonomy_id,a,b / Aus bus,11,1,2",

@@ -49,6 +49,8 @@ def test_two_blocks_are_shown_with_a_call_for_each(save):
     text, (first, second) = advice(save(TWO_BLOCKS), rows="features")
     assert "'a_LFQ', 'b_LFQ'\n    'a', 'b'" in text
     assert first.to_frame().to_dict() == LFQ
+    assert advice(save(TWO_BLOCKS))[1][0].to_frame().to_dict() == LFQ
+    assert od.read(save(TWO_BLOCKS), columns="*_LFQ").to_frame().to_dict() == LFQ
     assert second.to_frame().loc["a"].tolist() == [10, 30]
     assert od.read(save(TWO_BLOCKS), rows="features", columns="*").shape == (4, 2)
 

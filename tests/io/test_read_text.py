@@ -50,6 +50,7 @@ EXPECTED = [[1.5, 2], [3, 4000], [0, -6]]
         "sample,a,b,Notes\ns1,1.5,2,\ns2,3,4000,\ns3,0,-6,\n",
         "OTU,s1,s2,s3,Kingdom,Phylum,Class\na,1.5,3,0,Bacteria,X,NA\nb,2,4000,-6,Bacteria,,\n",
         f"{CLEAN},4.5,3996\n",
+        f"```\n{CLEAN}```\n",
         f"{CLEAN}Mean,1.5,1332\n",
     ],
 )

@@ -15,7 +15,7 @@ from ordinate.core.labels.ids import as_text
 from ordinate.io.format import Content
 from ordinate.io.input_file import InputFile, Unreadable
 from ordinate.io.tabular.frames import numbered, sides
-from ordinate.io.tabular.guess.vocabulary import VARIANTS
+from ordinate.io.tabular.guess.vocabulary import PER_SAMPLE, QUANTITIES, VARIANTS
 from ordinate.io.tabular.measurements import only_measurements
 from ordinate.io.taxonomy import are_lineages, lineage_column, with_ranks
 
@@ -79,6 +79,8 @@ def _by_labels(
 ) -> tuple[Rows, str]:
     in_rows, in_columns = (numbered(side) for side in sides(table))
     settled = explain_rows(table, None, None) or _by_lineages(in_rows, in_columns)
+    if not settled and PER_SAMPLE.search(str(source.options.get("columns"))):
+        settled = "features", "columns= names a quantity of each sample"
     # The corner may head the row of names beside it, and not the column of ids below it.
     contrary = settled and _contrary_id(settled[0], in_rows.index, in_columns.index)
     if settled and not contrary:
@@ -89,8 +91,10 @@ def _by_labels(
         problem = "Nothing says whether its rows are samples or features."
     for frame in (frame for frame in metadata if frame is not None):
         problem += f" The metadata's ids ({listing(frame.index, 3)}) do not settle it."
-    # The shape only says which reading to show first.
-    readings = ("features", "samples")[:: 1 if len(in_rows) >= len(in_columns) else -1]
+    names = in_columns.index.tolist()  # these and the shape only say which reading to show first
+    is_tall = len(in_rows) >= len(names) or "columns" in source.options
+    is_tall = is_tall or any(QUANTITIES.search(name.lower()) for name in names[:50])
+    readings = ("features", "samples")[:: 1 if is_tall else -1]
     raise UnknownOrientation(
         f"{source.name}: {problem} Pass one of:\n"
         f"  rows='samples':  {reading_of(in_rows.index, in_columns.index)}\n"

@@ -160,7 +160,8 @@ def read_explained(
     **options: Any,
 ) -> Reading:
     """What ``read`` does, with the decisions that it took."""
-    given = {"samples": samples, "features": features, "tree": tree, "kind": kind, "rows": rows}
+    given: dict[str, Any] = {"samples": samples, "features": features, "tree": tree}
+    given |= {"kind": kind, "rows": rows}
     given |= ({} if join == "strict" else {"join": join}) | options
 
     def attempt(arguments: dict[str, Any]) -> str:

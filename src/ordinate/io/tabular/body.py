@@ -170,7 +170,10 @@ def _is_note(sheet: Sheet, row: Row, last: int) -> bool:
     if row.has_numbers or any(text in ids for ids in sheet.source.metadata_ids):
         return False
     is_apart = row.line > last + 1 and last > sheet.header.line and row.n_filled == 1
-    return _is_sentence(row) or (is_apart and (" " in text or len(row.cells) < len(sheet.names)))
+    is_rule = not any(map(str.isalnum, text)) and len(row.cells) == 1
+    if is_rule or _is_sentence(row):
+        return True
+    return is_apart and (" " in text or len(row.cells) < len(sheet.names))
 
 
 def _is_sentence(row: Row) -> bool:
@@ -190,7 +193,8 @@ def _check_short_rows(loader: _Loader, parts: list[_Part], n_notes: int) -> None
     with source.path.open("rb") as file:
         file.seek(-1, 2)
         if lengths[-1] < width and not n_notes and file.read() not in b"\r\n":
-            raise _ragged(sheet, lines[-1], lengths[-1], "It has no end, so the file is cut short.")
+            cause = "It lacks its newline too, so the file may be cut short. If it is not, add one."
+            raise _ragged(sheet, lines[-1], lengths[-1], cause)
     needed = np.flatnonzero(~loader.as_text).max(initial=-1) + 1 or width
     if not (short := np.flatnonzero(lengths < needed)).size:
         return

@@ -16,7 +16,8 @@ from ordinate.core.ingest.tables import RawTable
 from ordinate.core.labels.ids import as_text
 from ordinate.io.input_file import InputFile
 from ordinate.io.tabular.cells import whole_if_possible
-from ordinate.io.tabular.guess import annotations, blocks, id_column, totals
+from ordinate.io.tabular.guess import blocks, id_column, totals
+from ordinate.io.tabular.guess.annotations import among_features, among_samples, counters
 from ordinate.numerics.tables.blocks import take, to_dense
 
 
@@ -94,7 +95,7 @@ def with_columns(source: InputFile, table: RawTable, ids: dict[str, str]) -> Raw
 def with_rows(source: InputFile, table: RawTable, is_kept: Array, others: str) -> RawTable:
     if is_kept.all():
         return table
-    source.note(f"{counted(np.count_nonzero(~is_kept), 'row')} {others}")
+    source.note(f"{counted(int((~is_kept).sum()), 'row')} {others}")
     kept, (rows, columns) = np.flatnonzero(is_kept), sides(table)
     return RawTable(take(table.values, kept, None), rows.iloc[kept], columns)
 
@@ -193,8 +194,8 @@ def _without_annotations(
         return table
     named, (samples, features) = named or [], sides(table)
     found = {
-        "samples": annotations.among_samples(samples.index.difference(listed, False), features),
-        "features": annotations.among_features(features.index, samples),
+        "samples": among_samples(samples.index.difference(listed, False), features),
+        "features": among_features(features.index, samples),
     }
     if columns not in (None, ["*"]):
         found["samples" if rows == "features" else "features"] = [], []
@@ -207,8 +208,7 @@ def _without_annotations(
             f"annotations={named + sure + doubtful} if metadata, or {as_data} if data."
         ).mended_by({"annotations": sure + doubtful})
     for side, kind in (("features", "sample"), ("samples", "feature")):
-        counters = annotations.counters(sides(table)[1].index, table.values)
-        moved = named + found[side][0] + counters
+        moved = named + found[side][0] + counters(sides(table)[1].index, table.values)
         table = as_metadata(source, table, moved, f"{kind} metadata").transposed
     return table
 

@@ -14,6 +14,7 @@ PRODUCERS = (
     microbiome.DADA2,
     spectrometry.MAXQUANT,
     spectrometry.FRAGPIPE,
+    spectrometry.TMT_INTEGRATOR,
     spectrometry.DIANN,
     spectrometry.MSDIAL,
     spectrometry.MZMINE,

@@ -101,7 +101,7 @@ def _wants_strata(source: InputFile, has_strata: bool) -> bool:
 def _humann_data(source: InputFile, table: RawTable) -> RawTable:
     """A row with a bar is one taxon's part of the row above."""
     is_stratum = np.asarray(sides(table)[0].index.str.contains("|", regex=False))
-    if _wants_strata(source, is_stratum.any()) or is_stratum.all():
+    if _wants_strata(source, bool(is_stratum.any())) or is_stratum.all():
         return with_rows(source, table, is_stratum, "of the whole community")
     return with_rows(source, table, ~is_stratum, "of single taxa (strata=True reads them)")
 

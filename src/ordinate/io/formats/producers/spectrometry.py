@@ -90,6 +90,16 @@ FRAGPIPE = Producer(
     data=_fragpipe_data,
 )
 
+TMT_INTEGRATOR = Producer(
+    name="fragpipe_tmt",
+    title="FragPipe TMT",
+    signature=("Index", "ReferenceIntensity"),
+    ids=("Index",),
+    layout=lambda sheet: Layout(
+        range(max(positions("ReferenceIntensity", sheet.names) or [0]) + 1)
+    ),
+)
+
 DIANN = Producer(
     name="diann",
     title="DIA-NN",

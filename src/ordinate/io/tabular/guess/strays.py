@@ -50,7 +50,7 @@ def find_strays(
         strays[np.argmax(almost)],
         words,
         strays.size,
-        almost.any(),
+        bool(almost.any()),
         are_markers,
         is_metadata,
     )

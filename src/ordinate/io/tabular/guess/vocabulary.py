@@ -17,7 +17,9 @@ ID_ENDING = re.compile(r"(?i:[ _.-]id)$|[a-z]I[Dd]$")
 # These also head measurements: the protein in a food, the species in a plot, nitric oxide.
 MEASURABLE = re.compile("protein|species|cells?|peak|genes|taxa|otus|asvs|no|index")
 WEAK_IDS = ("", "unnamed0", "no", "nr", "index")  # these may only number the rows
-VARIANTS = re.compile(r"(?i:ASV)[ _.]?\d+|[ACGTN]{20,}")  # amplicons, by number or sequence
+# Amplicons, by number or by sequence. Shorter sequences are the barcodes of cells.
+VARIANTS = re.compile(r"(?i:ASV)[ _.]?\d+|[ACGTN]{28,}")
+PER_SAMPLE = re.compile("(?i)lfq|ibaq")  # quantities that head a sample's column, never a feature's
 
 # Blocks of columns
 
