@@ -138,7 +138,7 @@ def test_it_uses_whole_samples_if_it_declares_so(record, values, spec):
     if record.choose:
         pytest.skip("it uses what the transforms that it chooses use")
     whole, part = transformed(values + 1, spec), transformed(values[:, :4] + 1, spec)
-    assert np.allclose(whole[:, :7], part) != record.uses_whole_samples
+    assert np.allclose(whole[:, :4], part) != record.uses_whole_samples
 
 
 def test_a_saved_fit_projects_and_reads_as_before(record, values, spec, tmp_path):

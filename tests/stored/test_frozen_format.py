@@ -38,6 +38,7 @@ def test_the_experiment_is_whole(saved):
         saved.to_frame(), dune.to_frame(), check_index_type=False, check_column_type=False
     )
     assert sparse.issparse(saved.assays["sparse"])
+    assert saved.assays.describe()["kind"].tolist() == [None, None]
     assert saved.samples["Use"].tolist() == dune.samples["Use"].tolist()
     assert saved.samples["Use"].cat.ordered
     assert saved.samples["NO3 mg/L"].dtype == "Float64"

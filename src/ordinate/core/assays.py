@@ -29,8 +29,7 @@ class Assays(MutableMapping[str, Matrix]):
 
     def __iter__(self) -> Iterator[str]:
         state = read_state(self._adata)
-        has_x = self._adata.isbacked or self._adata.X is not None
-        first = [state.first_assay] if has_x else []
+        first = [state.first_assay] if self._has_x else []
         # From anndata 0.13, X is also the layer None.
         layers = [name for name in self._adata.layers if name is not None]
         return iter(first + in_order(layers, state.assay_order))
@@ -39,14 +38,17 @@ class Assays(MutableMapping[str, Matrix]):
         return sum(1 for _ in self)
 
     def __contains__(self, name: object) -> bool:
-        return name in list(iter(self))
+        if not isinstance(name, str):
+            return False
+        return name in self._adata.layers or (self._has_x and self._is_first(name))
 
     def __getitem__(self, name: str) -> Matrix:
         if name not in self:
             raise unknown("assay", name, self)
         if self._adata.isbacked:
             raise ValueError("A backed AnnData cannot be analysed. Use od.read(path, lazy=True).")
-        return self._adata.X if self._is_first(name) else self._adata.layers[name]
+        layer = self._adata.layers.get(name)
+        return self._adata.X if layer is None else layer
 
     def __setitem__(self, name: str, data: TableLike | RawTable) -> None:
         values = self._aligned(name, data)
@@ -89,7 +91,7 @@ class Assays(MutableMapping[str, Matrix]):
         return f"Assays({listing(self, 20)})"
 
     def describe(self) -> pd.DataFrame:
-        """A row for each assay: what it holds, and from what, how and with which columns it was made.
+        """A row for each assay: its ``kind``, ``made_from``, ``steps`` and ``shaped_by``.
 
         Examples
         --------
@@ -107,15 +109,12 @@ class Assays(MutableMapping[str, Matrix]):
 
     def record(self, name: str) -> AssayRecord:
         """What is known of an assay, and still true of its values."""
-        if name not in self:
-            raise unknown("assay", name, self)
         if (stored := read_state(self._adata).assays.get(name)) is None:
             return AssayRecord()
         record = AssayRecord.from_json(stored)
         if not self._adata.isbacked and is_intact(self[name], self._adata, stored["seal"]):
-            return record.with_sources(
-                {it.source: None for it in record.stages if it.source and it.source not in self}
-            )
+            gone = [it.source for it in record.stages if it.source and it.source not in self]
+            return record.with_sources(dict.fromkeys(gone, None)) if gone else record
         # Normalising in place does not undo what a column did to the values.
         return AssayRecord(shaped_by=record.shaped_by)
 
@@ -130,7 +129,7 @@ class Assays(MutableMapping[str, Matrix]):
         ['reads']
         """
         kinds = kind if isinstance(kind, Mapping) else dict.fromkeys(list(self)[:1], kind)
-        records = {name: self.record(name) for name in kinds}
+        records = {name: self.record(self.resolve(name)) for name in kinds}
         for each in kinds.values():
             check_choice("kind", each, (*KINDS, None))
         for name, record in records.items():
@@ -172,6 +171,10 @@ class Assays(MutableMapping[str, Matrix]):
                 f"assay=, or choose a default with exp.use({names[-1]!r})."
             )
         return default if default in names else names[0]
+
+    @property
+    def _has_x(self) -> bool:
+        return self._adata.isbacked or self._adata.X is not None
 
     def _set_x(self, values: Matrix | None) -> None:
         self._adata.X = None  # or anndata may write into the old matrix, in its type

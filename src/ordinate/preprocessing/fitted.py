@@ -17,6 +17,7 @@ from ordinate.core.experiment import OrdinationExperiment, as_experiment
 from ordinate.core.ingest.tables import as_table
 from ordinate.core.labels.ids import locate
 from ordinate.core.ordination import Ordination
+from ordinate.core.provenance.assay_record import AssayRecord
 from ordinate.core.provenance.fingerprint import fitted_keys
 from ordinate.design.model import new_metadata
 from ordinate.numerics.tables.blocks import map_values, rewrite_rows, take
@@ -42,18 +43,20 @@ def prepare_new(ordination: Ordination, new: NewSamples, *, check: bool = True) 
     (5, 8)
     """
     needed = _needed_features(ordination, "Projection")
+    attrs = ordination.dataset.attrs
+    record = AssayRecord.from_json(attrs.get("assay_record", {}))
     if isinstance(new, OrdinationExperiment | AnnData):
-        table, done = new_samples.from_experiment(ordination, as_experiment(new))
+        table, done = new_samples.from_experiment(ordination, record, as_experiment(new))
     else:
         table = _bare_table(new, ordination, needed)
-        done = new_samples.stages_done(ordination, table)
-    has_stages = done < len(new_samples.record_of(ordination).stages)
-    has_steps = has_stages or ordination.dataset.attrs["transform"]
+        done = new_samples.stages_done(ordination, record, table)
+    has_stages = done < len(record.stages)
+    has_steps = has_stages or attrs["transform"]
     samples = new_metadata(ordination, new, table.sample_ids) if has_steps else None
     if has_stages:
-        table = new_samples.through_stages(ordination, table, done, samples)
+        table = new_samples.through_stages(ordination, record, table, done, samples)
     lacking = needed[~needed.isin(table.feature_ids)]
-    if "fill" in ordination.dataset.attrs and 0 < len(lacking) < len(needed):
+    if "fill" in attrs and 0 < len(lacking) < len(needed):
         table = _filled_and_transformed(ordination, table, needed, lacking, samples)
     else:
         remedy = REMEDY if len(lacking) < len(needed) else ""

@@ -1,4 +1,7 @@
-"""Bringing new samples into the units of a fit's assay, by repeating what made that assay."""
+"""Bringing new samples into the units of a fit's assay, by repeating what made that assay.
+
+``record`` is that of the assay when it was fitted.
+"""
 
 from __future__ import annotations
 
@@ -23,23 +26,18 @@ _HIGHEST_LOG = 40  # log2 of a million million
 _FAR = 3  # the ratio of sizes at which two tables are in other units
 
 
-def record_of(ordination: Ordination) -> AssayRecord:
-    """That of its assay when it was fitted."""
-    return AssayRecord.from_json(ordination.dataset.attrs.get("assay_record", {}))
-
-
-def from_experiment(ordination: Ordination, new: OrdinationExperiment) -> tuple[Table, int]:
+def from_experiment(
+    ordination: Ordination, record: AssayRecord, new: OrdinationExperiment
+) -> tuple[Table, int]:
     """The assay to start from, and how many of the fit's stages it has been through."""
-    record = record_of(ordination)
     name, done = _starting_assay(ordination, record, new)
     table = labelled(new, name)
     _require_same_units(ordination, record, done, table, new.assays.record(name).kind)
     return table, done
 
 
-def stages_done(ordination: Ordination, table: Table) -> int:
+def stages_done(ordination: Ordination, record: AssayRecord, table: Table) -> int:
     """How many of the fit's stages a bare table has been through, as its values tell."""
-    record = record_of(ordination)
     if not record.stages:
         _require_same_units(ordination, record, 0, table, None)
         return 0
@@ -62,11 +60,14 @@ def stages_done(ordination: Ordination, table: Table) -> int:
 
 
 def through_stages(
-    ordination: Ordination, table: Table, done: int, samples: pd.DataFrame | None
+    ordination: Ordination,
+    record: AssayRecord,
+    table: Table,
+    done: int,
+    samples: pd.DataFrame | None,
 ) -> Table:
     """The table after the stages that it still lacks, with what was fitted for them."""
     fill, unknown = ordination.dataset.attrs.get("fill"), table.feature_ids[:0]
-    record = record_of(ordination)
     for stage in record.stages[done:]:
         if (fit := find_fit(ordination.experiment.adata, stage.fit)) is None:
             raise ValueError(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -46,7 +46,11 @@ class AssayRecord:
         return cls(**known | {"stages": [Stage(**it) for it in stored.get("stages", [])]})
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self) | {"made_from": self.made_from, "steps": self.steps}
+        return vars(self) | {
+            "stages": [vars(it) for it in self.stages],
+            "made_from": self.made_from,
+            "steps": self.steps,
+        }
 
     @property
     def made_from(self) -> str | None:

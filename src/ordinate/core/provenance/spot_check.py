@@ -6,6 +6,8 @@ as an analysis. Small tables are looked at whole.
 
 from __future__ import annotations
 
+import json
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,7 +44,7 @@ class Look(NamedTuple):
         return self.whole and not self.negative and self.highest > 1
 
 
-def seal(table: Matrix, adata: AnnData) -> dict[str, Any]:
+def seal(table: Matrix, adata: AnnData) -> str:
     """What ``is_intact`` needs. Single cells bear witness once others have sliced the table."""
     rows, block = _some_rows(table)
     chosen = _spread(len(rows), _WITNESSES)
@@ -50,17 +52,19 @@ def seal(table: Matrix, adata: AnnData) -> dict[str, Any]:
     # The largest values are those that filters keep and that any normalisation changes.
     columns = np.nan_to_num(np.abs(dense), posinf=0).argmax(axis=1) if dense.size else chosen[:0]
     chosen = chosen[: len(columns)]
-    return {
+    found = {
         "shape": list(table.shape),
         "fingerprint": None if is_lazy(table) else _fingerprint(block),
         "samples": _keys(adata.obs_names[rows[chosen]]).tolist(),
         "features": _keys(adata.var_names[columns]).tolist(),
         "values": dense[np.arange(len(columns)), columns].tolist(),
     }
+    return json.dumps(found)  # as text, it costs those who read the rest of the state nothing
 
 
-def is_intact(table: Matrix, adata: AnnData, then: dict[str, Any]) -> bool:
+def is_intact(table: Matrix, adata: AnnData, sealed: str) -> bool:
     """Whether the table still has the values that were sealed, as far as a spot check tells."""
+    then = json.loads(sealed)
     if then["fingerprint"] and not is_lazy(table) and list(table.shape) == then["shape"]:
         if _fingerprint(_some_rows(table)[1]) == then["fingerprint"]:
             return True
@@ -104,8 +108,12 @@ def _spread(size: int, most: int) -> Array:
 
 
 def _fingerprint(block: Block) -> str:
-    keys = pd.util.hash_array(np.arange(block.shape[1]))
-    return sequence_fingerprint(RowHasher(keys, 1)(block) >> np.uint64(11))
+    return sequence_fingerprint(_hasher(block.shape[1])(block) >> np.uint64(11))
+
+
+@lru_cache(4)
+def _hasher(n_features: int) -> RowHasher:
+    return RowHasher(pd.util.hash_array(np.arange(n_features)), 1)
 
 
 def _keys(ids: pd.Index) -> Array:
