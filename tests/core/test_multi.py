@@ -195,12 +195,28 @@ def test_outside_coordinates_get_the_shared_metadata(multi):
 
 @pytest.mark.parametrize(
     "call",
-    [od.pca, od.nmds, od.distance, od.OrdinationExperiment, od.plot.samples, od.anova]
-    + [lambda it: od.permanova(it, "diet"), lambda it: od.transform(it, "sqrt")],
+    [
+        od.pca,
+        od.nmds,
+        od.distance,
+        od.OrdinationExperiment,
+        od.plot.samples,
+        od.anova,
+        lambda it: od.permanova(it, "diet"),
+        lambda it: od.transform(it, "sqrt"),
+    ],
 )
 def test_a_method_of_one_table_says_to_choose_a_part(multi, call):
     with pytest.raises(ValueError, match=r"Choose a part, as in multi\['genes'\]"):
         call(multi)
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning", "ignore:.*var_names")
+def test_a_mudata_that_is_held_does_not_bring_back_old_metadata(multi):
+    mdata = multi.mdata
+    multi.samples = DIETS.assign(age=1.5)
+    mdata.update()
+    assert multi["genes"].samples["age"].eq(1.5).all()
 
 
 def test_a_part_that_lost_samples_in_place_is_refused_by_the_whole(multi):

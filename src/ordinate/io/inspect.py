@@ -89,8 +89,8 @@ def inspect(path: PathName, **arguments: Any) -> Inspection:
     except ValueError as error:
         if not isinstance(error.__context__, UnequalSamples):
             raise
-        common = read_explained(path, **arguments | {"join": "inner"})
-        return Inspection(str(path), common, str(error).removeprefix(f"{path}: "))
+        arguments["join"], question = "inner", str(error).removeprefix(f"{path}: ")
+        return Inspection(str(path), read_explained(path, **arguments), question)
 
 
 def _content(experiment: OrdinationExperiment, *, is_oriented: bool) -> dict[str, str]:

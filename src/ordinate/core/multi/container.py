@@ -145,6 +145,8 @@ class MultiExperiment:
     def samples(self, frame: pd.DataFrame) -> None:
         self._follow_mudata()
         self._shared.samples = frame
+        if self._mdata is not None:
+            self._mdata.obs = self._lent["obs"] = self._shared.samples
         self._update_parts()
 
     @property
@@ -300,7 +302,9 @@ class MultiExperiment:
         """scanpy filters a part's features in place, and users rename them."""
         now = {name: it.features.index for name, it in self._parts.items()}
         if not all(now[name].equals(then) for name, then in self._feature_ids.items()):
-            self._shared._hold(_with_features(self._shared.adata, self._feature_ids, now))
+            shared = _with_features(self._shared.adata, self._feature_ids, now)
+            shared.obs = self._shared.samples  # which the user may be holding
+            self._shared._hold(shared)
             self._feature_ids, self._mdata = now, None
 
     def _follow_mudata(self) -> None:
@@ -313,8 +317,8 @@ class MultiExperiment:
             self._mdata.obs = self._lent["obs"] = shared.obs
         for slot in layout.ALIGNED:
             now = {key: it for key, it in getattr(self._mdata, slot).items() if key not in parts}
-            both = (layout.arrays_from_mudata(it, parts) for it in (self._lent[slot], now))
-            _repeat_changes(*both, getattr(shared, slot))
+            old, new = (layout.arrays_from_mudata(it, parts) for it in (self._lent[slot], now))
+            _repeat_changes(old, new, getattr(shared, slot))
             self._lent[slot] = now
 
 
