@@ -55,13 +55,12 @@ class Sequenced(Design):
 
     counts: bool = True
     unevenness: float = 1.0  # the sd of the taxa's log abundances
-    noise: float = 0.0  # the sd of a taxon's log abundance among samples
     depths: tuple = (8000, 12000)
     depth_noise: float = 0.05  # the sd of a group's log depths
 
     def draw(self, rng, shift=0.0, spread=1.0):
         codes = pd.factorize(self.samples["g"])[0]
-        scatter = self.noise + (spread - 1) * (codes == 0)[:, None]
+        scatter = (spread - 1) * (codes == 0)[:, None]
         logs = self.unevenness * rng.normal(size=self.n_features)
         logs = logs + scatter * rng.normal(size=(len(codes), self.n_features))
         shares = np.exp(logs + shift * self._effects_of("g", rng))
@@ -226,16 +225,6 @@ DEEPER_SPARSE = Sequenced(
     unevenness=2.5,
     shift=0.05,
     spread=1.1,
-)
-DEEPER_VARIED = Sequenced(
-    f"{_TWO_DEPTHS}, 1,000 taxa, sparse, samples and depths vary",
-    groups(15, 15),
-    1000,
-    unevenness=2.5,
-    noise=0.3,
-    depth_noise=0.5,
-    shift=0.2,
-    spread=1.2,
 )
 SWITCHING = Design(
     "12 subjects, of whom 6 change group, 50 features",
