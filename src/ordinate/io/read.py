@@ -118,7 +118,7 @@ def read(
         Read only this experiment of several, with all its samples and the shared metadata.
     sheet, object, label, rank, assay : str
         Which part to read: Excel's sheet, R's object, mothur's label, MetaPhlAn's rank, or an
-        assay of the folder or workbook that ``write`` made.
+        assay of a Seurat object or of the folder or workbook that ``write`` made.
 
     Examples
     --------

@@ -131,7 +131,8 @@ class _Reader:
         elif code == _POINTER:
             value.data = [("protected", self.item()), ("tag", self.item())]
         elif code in _PACKAGES:
-            self.stream.integer(), self.plain(_STRINGS)
+            self.stream.integer()  # always 0
+            self.plain(_STRINGS)
 
     def plain(self, code: int) -> RValue:
         if code in _VECTORS:
@@ -144,7 +145,8 @@ class _Reader:
         if code in _PRIMITIVES:
             self.stream.characters(self.stream.integer())
         elif code == _BYTE_CODE:
-            self.stream.integer(), self.pass_byte_code()
+            self.stream.integer()  # how many of its calls repeat
+            self.pass_byte_code()
         elif code != _S4:
             raise ValueError(f"R has no type {code}")
         return RValue("S4" if code == _S4 else "function")
@@ -196,8 +198,10 @@ class _Reader:
     def pass_byte_code(self) -> None:
         self.item()
         for _ in range(self.stream.integer()):
-            code = self.stream.integer()
-            self.pass_byte_code() if code == _BYTE_CODE else self.pass_call(code)
+            if (code := self.stream.integer()) == _BYTE_CODE:
+                self.pass_byte_code()
+            else:
+                self.pass_call(code)
 
     def pass_call(self, code: int) -> None:
         while code in _CODE:
@@ -205,9 +209,13 @@ class _Reader:
                 _, code = self.stream.integer(), self.stream.integer()
             if code in _CODE_WITH_ATTRIBUTES:
                 self.item()
-            self.item(), self.pass_call(self.stream.integer())
+            self.item()  # the tag
+            self.pass_call(self.stream.integer())
             code = self.stream.integer()
-        self.stream.integer() if code == _REPEAT else self.item()
+        if code == _REPEAT:
+            self.stream.integer()
+        else:
+            self.item()
 
 
 def _slots(attributes: RValue) -> dict[str, RValue]:
