@@ -28,6 +28,7 @@ _KNOWN: dict[str, tuple[str, str, Unit]] = {
     "pcoa": ("PCoA", "principal coordinates analysis", "sum of squares"),
     "ca": ("CA", "correspondence analysis", "inertia"),
 }
+_UNKNOWN: tuple[str, str, Unit] = ("embedding", "an embedding", "variance")
 
 # What becomes of reads whose totals differ, if the call names no transform: they are taken as they
 # are, or as proportions, or refused until they are transformed, or until they are rarefied.
@@ -85,9 +86,8 @@ class Method:
         """
         name = fit.attrs["method"]
         if name == OUTSIDE:
-            unknown = "embedding", "an embedding", "variance"
             key = fit.attrs["title"].lower().replace("-", "")
-            title, full, unit = _KNOWN.get(key, unknown)
+            title, full, unit = _KNOWN.get(key, _UNKNOWN)
             name = key if key in _KNOWN else name
             method = cls(name=name, title=title, full_name=full, eigenvalues=unit, is_outside=True)
         else:

@@ -118,7 +118,7 @@ class OrdinationView:
 
     @cached_property
     def left_out(self) -> pd.Index:
-        """The experiment's samples that ``missing="drop"`` kept out, or that came without scores."""
+        """The samples that ``missing="drop"`` kept out, or that came without scores."""
         every = self.context.experiment.samples.index
         is_dropping = self.ordination.params.get("missing") == "drop"
         return (
