@@ -7,6 +7,7 @@ import pytest
 from scipy import sparse
 
 import ordinate as od
+from ordinate.core.provenance.recording import edited_parts
 
 
 def counts(n_samples=24, n_features=12, seed=0, storage=np.asarray):
@@ -163,6 +164,13 @@ def test_results_and_records_follow_a_renaming_even_a_swap():
         np.testing.assert_allclose(followed.project(samples), pca.scores(), atol=1e-9)
     assert od.permanova(followed, "group")["F"].equals(od.permanova(pca, "group")["F"])
     assert rows(exp) == CHAIN
+
+
+def test_declaring_reads_is_an_edit_that_no_script_could_repeat():
+    exp = od.transform(od.datasets.mite(), "sqrt")[:9]
+    assert not edited_parts(exp)
+    exp.assays.declare("reads")
+    assert edited_parts(exp) == ["the assay 'X'"]
 
 
 def test_a_renamed_assay_is_still_rarefied():

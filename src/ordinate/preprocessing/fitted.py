@@ -202,7 +202,7 @@ def _fitted_parts(dataset: xr.Dataset) -> Fitted:
         step, _, key = str(name).partition("_")
         if step.startswith("transform") and key:
             is_labels = isinstance(values, str)
-            part = pd.Index(json.loads(values)) if is_labels else values.to_numpy().T[()]
+            part = pd.Index(json.loads(str(values))) if is_labels else values.to_numpy().T[()]
             fitted[int(step.removeprefix("transform"))][key] = part
     return fitted
 

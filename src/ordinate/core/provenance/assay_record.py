@@ -43,7 +43,8 @@ class AssayRecord:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> AssayRecord:
         known = {it.name: stored[it.name] for it in fields(cls) if it.name in stored}
-        return cls(**known | {"stages": [Stage(**it) for it in stored.get("stages", [])]})
+        known["stages"] = [Stage(**it) for it in stored.get("stages", [])]
+        return cls(**known)
 
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {

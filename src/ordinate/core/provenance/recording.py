@@ -15,7 +15,7 @@ from ordinate._base.typing import Matrix
 from ordinate.core.provenance.fingerprint import sequence_fingerprint
 from ordinate.core.provenance.history import Step, recordable
 from ordinate.core.storage import slots
-from ordinate.core.storage.state import HISTORY_KEY, TREE_KEY
+from ordinate.core.storage.state import HISTORY_KEY, TREE_KEY, read_state
 from ordinate.numerics.tables.blocks import is_lazy, stored_values
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ def record_assay(
 ) -> None:
     """Add a call that made the assay of this name, and left the rest."""
     if found := _recorded(experiment):
-        found[_assay_part(name)] = _of_table(experiment.assays[name])
+        found[_assay_part(name)] = _of_assay(experiment, name)
     _append(experiment, call, arguments, details, fingerprints=found)
 
 
@@ -155,7 +155,7 @@ def _fingerprints(experiment: OrdinationExperiment) -> dict[str, str]:
         rows = frame.iloc[:: len(frame) // _MOST_ROWS + 1]
         found[f"the {kind} ids"] = f"{sequence_fingerprint(np.asarray(rows.index))} of {len(frame)}"
         found |= {column_part(kind, name): _of_column(values) for name, values in rows.items()}
-    return found | {_assay_part(name): _of_table(it) for name, it in experiment.assays.items()}
+    return found | {_assay_part(name): _of_assay(experiment, name) for name in experiment.assays}
 
 
 def _of_scores(experiment: OrdinationExperiment) -> dict[str, str]:
@@ -182,6 +182,12 @@ def _of_tree(experiment: OrdinationExperiment) -> str:
         arrays["names"][nodes].astype(object),
     )
     return " ".join(map(sequence_fingerprint, parts))
+
+
+def _of_assay(experiment: OrdinationExperiment, name: str) -> str:
+    """Whether it holds reads counts too, since that decides what methods do with the values."""
+    kind = read_state(experiment.adata).assays.get(name, {}).get("kind")
+    return _of_table(experiment.assays[name]) + " reads" * (kind == "reads")
 
 
 def _of_table(table: Matrix) -> str:

@@ -120,8 +120,8 @@ def record_after(source: AssayRecord, steps: Steps, samples: pd.DataFrame) -> As
     return replace(source, kind=kind, shaped_by=list(shaped_by))
 
 
-def parse(spec: TransformSpec) -> Steps:
-    """A ``transform=`` argument as checked ``(name, options)`` pairs."""
+def parse(spec: Any) -> Steps:
+    """A ``transform=`` argument as checked ``(name, options)`` pairs, also once recorded."""
     if spec is None:
         return []
     if isinstance(spec, str) or callable(spec) or _is_noted_function(spec):
@@ -132,11 +132,12 @@ def parse(spec: TransformSpec) -> Steps:
         )
     if len(spec) != 2 or not isinstance(spec[1], Mapping) or _is_noted_function(spec[1]):
         return [step for each in spec for step in parse(each)]
-    if callable(spec[0]):
-        return [(OwnFunction.of(spec[0]), dict(spec[1]))]
-    if _is_noted_function(spec[0]):
-        return [(spec[0]["unrecorded"], dict(spec[1]))]
-    record = TRANSFORMS[spec[0]]
+    step: Any = spec[0]
+    if callable(step):
+        return [(OwnFunction.of(step), dict(spec[1]))]
+    if _is_noted_function(step):
+        return [(step["unrecorded"], dict(spec[1]))]
+    record = TRANSFORMS[step]
     check_options(record.name, spec[1], record.options)
     return [(record.name, dict(spec[1]))]
 
