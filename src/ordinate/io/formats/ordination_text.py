@@ -12,10 +12,13 @@ from ordinate.core.ingest.coordinates import CONSTRAINED, Coordinates
 from ordinate.core.labels.ids import as_ids
 from ordinate.io.format import Content, Format
 from ordinate.io.input_file import InputFile
+from ordinate.io.tabular.text import convert_to_utf8
 
 
 def read_coordinates(source: InputFile) -> Coordinates:
     """The samples' scores, with the eigenvalues and shares. The file does not name its method."""
+    if not convert_to_utf8(source):
+        raise source.error("There are bytes here that are not text. The file is damaged.")
     with source.path.open(encoding="utf-8") as file:
         lines = (line.rstrip("\r\n").split("\t") for line in file if line.strip())
         eigenvalues, shares, _, scores, _, constraints = (
