@@ -17,7 +17,6 @@ FIXTURES = Path(__file__).parent / "fixtures"
 ID_STYLES = ("s{}", "0{}", "{}.10", "no {}", "a,{}", 'the "{}"', "x;{}", "{}E5", "Größe{}", "试{}")
 GROUPS = ("wet", "dry heath", "wet, grazed", "k__A; p__B", "two\nlines", "5' end")
 SPACES_AND_COMMAS = 36  # the seed of a table split at spaces, with a comma in its title and ids
-WESTERN_OR_CHINESE = 84  # of one whose only accents, in Größe, also spell a Chinese character
 
 
 def random_table(rng):
@@ -72,15 +71,9 @@ def check_dialect(seed, path, **options):
     np.testing.assert_array_equal(frame, values)
 
 
-@pytest.mark.parametrize("seed", sorted(set(range(150)) - {SPACES_AND_COMMAS, WESTERN_OR_CHINESE}))
+@pytest.mark.parametrize("seed", sorted(set(range(150)) - {SPACES_AND_COMMAS}))
 def test_a_table_in_a_random_dialect_reads_back(seed, tmp_path):
     check_dialect(seed, tmp_path / "table.txt")
-
-
-def test_an_encoding_in_doubt_can_be_named(tmp_path):
-    with pytest.raises(ValueError, match="encoding=: 'cp1252'"):
-        check_dialect(WESTERN_OR_CHINESE, tmp_path / "table.txt")
-    check_dialect(WESTERN_OR_CHINESE, tmp_path / "table.txt", encoding="cp1252")
 
 
 def test_a_separator_that_is_mistaken_can_be_named(tmp_path):

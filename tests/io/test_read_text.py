@@ -177,7 +177,13 @@ def test_sequences_as_ids(save, separator):
 
 @pytest.mark.parametrize(
     ("encoding", "names"),
-    [("cp1250", ["Łódź"]), ("cp1251", ["Москва", "Казань"]), ("cp932", ["東京", "サンプル"])],
+    [
+        ("cp1250", ["Łódź"]),
+        ("cp1251", ["Москва", "Казань"]),
+        ("cp932", ["東京", "サンプル"]),
+        ("gb18030", ["北京", "样品"]),
+        ("cp949", ["서울", "소나무"]),
+    ],
 )
 def test_other_code_pages_can_be_named(save, caplog, encoding, names):
     path = save(f"sample,{','.join(names)}\ns1{',1' * len(names)}\n".encode(encoding))

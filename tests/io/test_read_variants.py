@@ -119,28 +119,6 @@ def test_long_ids_are_short_but_distinct_in_messages():
     assert max(map(len, f"{exp!r} {unknown.value}".split())) < 60
 
 
-@pytest.mark.parametrize(
-    ("encoding", "names"),
-    [
-        ("cp1252", ["Größe", "Höhe"]),
-        ("cp1251", ["Москва", "Казань"]),
-        ("cp932", ["東京", "サンプル"]),
-        ("gb18030", ["北京", "样品"]),
-        ("cp949", ["서울", "소나무"]),
-    ],
-)
-@pytest.mark.parametrize("n_rows", [2, 100])
-def test_names_in_a_code_page_are_right_or_refused(save, encoding, names, n_rows):
-    rows = "".join(f"s{at},{at * 37 % 1000},{at * 91 % 1000}\n" for at in range(n_rows))
-    path = save(f"sample,{','.join(names)}\n{rows}".encode(encoding))
-    try:
-        found, advice = od.read(path), encoding
-    except ValueError as error:
-        found, advice = od.read(path, encoding=encoding), str(error)
-    assert found.features.index.tolist() == names
-    assert encoding in advice
-
-
 @pytest.mark.parametrize("separator", ",\t")
 def test_a_header_of_many_lineages(save, separator):
     names = [

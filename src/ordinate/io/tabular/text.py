@@ -18,10 +18,8 @@ from ordinate._base.typing import Array
 from ordinate.io.input_file import InputFile
 from ordinate.io.tabular.cells import CellBlock, Strings, buffers, translated
 
-# A table has too few letters to tell more code pages apart.
-_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-_ENCODINGS = (*_UNICODE, "cp1252", "cp1251", "cp932", "gb18030", "cp949")
-_CLEAR_LEAD = 4  # times the confidence; digits drown the letters, so a small lead is noise
+# A table has too few letters to tell code pages apart: with more of them, Western names go wrong.
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _ENCODING_BYTES = 2**23  # chardet takes about a millisecond for each megabyte
 _SEPARATORS = "\t,;| "
 _LOOKED_AT = 2**13  # characters; clevercsv takes a second or more for each megabyte
@@ -69,23 +67,10 @@ def _detect_encoding(source: InputFile) -> str | None:
     import chardet
 
     with source.path.open("rb") as file:
-        ranked = chardet.detect_all(
-            file.read(_ENCODING_BYTES + 1),  # so that it knows whether the text goes on
-            max_bytes=_ENCODING_BYTES,
-            ignore_threshold=True,
-            compat_names=False,
-            include_encodings=_ENCODINGS,
-            no_match_encoding=None,
-        )
-    least = ranked[0]["confidence"] / _CLEAR_LEAD
-    likely = [it["encoding"] for it in ranked if it["confidence"] >= least]
-    if len(likely) > 1 and "cp1252" not in likely:
-        raise source.error(
-            "Its encoding cannot be told. Name it with encoding=: 'cp1252' for Western Europe, "
-            "'cp1251' for Cyrillic, 'cp932' for Japanese, 'gb18030' for Chinese or "
-            "'cp949' for Korean."
-        )
-    return "cp1252" if "cp1252" in likely else likely[0]
+        start = file.read(_ENCODING_BYTES + 1)  # so that chardet knows whether the text goes on
+    return chardet.detect(
+        start, max_bytes=_ENCODING_BYTES, include_encodings=_ENCODINGS, no_match_encoding=None
+    )["encoding"]
 
 
 def _detect_separator(source: InputFile) -> str:
