@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import ordinate as od
-from ordinate._base.messages import listing
 from ordinate.cli.commands import say
 from ordinate.cli.options import READING, for_reading, take
 
@@ -32,7 +31,9 @@ def read_input(path: Path, options: dict[str, Any], seed: int = 0) -> Ordination
     else:
         experiment = read_table(path, reading)
     if isinstance(experiment, od.MultiExperiment):
-        raise ValueError(f"{path} holds {listing(experiment, 20)}. Choose one with --part.")
+        raise ValueError(
+            f"{path} holds {', '.join(map(repr, experiment))}. Choose one with --part."
+        )
     as_read, experiment = experiment.shape, _reduced(experiment, options, seed)
     if experiment.shape != as_read:
         say("That leaves {:,} samples x {:,} features.".format(*experiment.shape))
@@ -72,7 +73,9 @@ def read_table(path: Path, options: dict[str, Any]) -> OrdinationExperiment | Mu
 
     reading = read_explained(path, **options)
     if isinstance(multi := reading.experiment, od.MultiExperiment):
-        say(f"Read {path} ({reading.format}): {len(multi.samples):,} samples in {listing(multi)}.")
+        say(
+            f"Read {path} ({reading.format}): {len(multi.samples):,} samples in {', '.join(map(repr, multi))}."
+        )
         return multi
     n_samples, n_features = reading.experiment.shape
     say(

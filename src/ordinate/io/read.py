@@ -63,7 +63,7 @@ def read(
     join: Join = "strict",
     lazy: bool = False,
     **options: Any,
-) -> Any:
+) -> OrdinationExperiment | Any:  # or a MultiExperiment, which no argument foretells
     """Read a table with its metadata. The format is recognised by content, compressed or not.
 
     A file is read rightly, or refused with its problems and a call that reads it.
