@@ -73,9 +73,8 @@ def read_table(path: Path, options: dict[str, Any]) -> OrdinationExperiment | Mu
 
     reading = read_explained(path, **options)
     if isinstance(multi := reading.experiment, od.MultiExperiment):
-        say(
-            f"Read {path} ({reading.format}): {len(multi.samples):,} samples in {', '.join(map(repr, multi))}."
-        )
+        parts = ", ".join(map(repr, multi))
+        say(f"Read {path} ({reading.format}): {len(multi.samples):,} samples in {parts}.")
         return multi
     n_samples, n_features = reading.experiment.shape
     say(
