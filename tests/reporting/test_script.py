@@ -83,6 +83,7 @@ def test_the_script_on_the_page_runs_from_the_input_files(write, tmp_path):
     assert (done.stdout, done.returncode) == ("The results agree with the report.\n", 0)
 
 
+@pytest.mark.filterwarnings("ignore:.* needs whole samples")
 def test_every_kind_of_step_and_test_is_told_and_replayed():
     exp = od.rarefy(od.datasets.mite(), 60, drop=True, seed=4)
     exp = od.most_variable(od.filter(exp, min_samples=4), 25, transform="sqrt")[2:]
