@@ -55,6 +55,7 @@ def prepare_new(ordination: Ordination, new: NewSamples, *, check: bool = True) 
     samples = new_metadata(ordination, new, table.sample_ids) if has_steps else None
     if has_stages:
         table = new_samples.through_stages(ordination, record, table, done, samples)
+    _require_same_depth(ordination, table, needed)
     lacking = needed[~needed.isin(table.feature_ids)]
     if "fill" in attrs and 0 < len(lacking) < len(needed):
         table = _filled_and_transformed(ordination, table, needed, lacking, samples)
@@ -65,7 +66,6 @@ def prepare_new(ordination: Ordination, new: NewSamples, *, check: bool = True) 
         )
     if check:
         require_finite(table)
-    _require_same_depth(ordination, table)
     return table
 
 
@@ -216,7 +216,7 @@ def _differs_from_rounded_checksums(table: Table, keys: Array, then: Array) -> A
     return np.abs(now - then) > 1e-11 * np.abs(then).max()
 
 
-def _require_same_depth(ordination: Ordination, table: Table) -> None:
+def _require_same_depth(ordination: Ordination, table: Table, needed: pd.Index) -> None:
     """Rarefying is no part of a fit, so nothing repeats it. A transform may even depths out."""
     attrs, assay, depth = ordination.dataset.attrs, None, 0
     for step in ordination.experiment.history:
@@ -229,6 +229,7 @@ def _require_same_depth(ordination: Ordination, table: Table) -> None:
             assay = None
     if "common_depth" in attrs:  # the reads may have come rarefied
         assay, depth = attrs["assay"], attrs["common_depth"]
-    if attrs["assay"] != assay or attrs["transform"]:
-        return
-    new_samples.refuse_deeper(ordination, table, depth)
+    if attrs["assay"] == assay and not new_samples.evens_depths(attrs["transform"]):
+        known = np.flatnonzero(table.feature_ids.isin(needed))
+        table = Table(take(table.values, None, known), table.sample_ids, table.feature_ids[known])
+        new_samples.refuse_deeper(ordination, table, depth)

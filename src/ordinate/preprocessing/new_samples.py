@@ -20,7 +20,7 @@ from ordinate.numerics.tables.statistics import row_totals
 from ordinate.preprocessing.checks import Table, labelled
 from ordinate.preprocessing.fill import REMEDY, feature_means, filled, report_filling
 from ordinate.preprocessing.transforms.apply import repeat_transform
-from ordinate.preprocessing.transforms.record import TRANSFORMS
+from ordinate.preprocessing.transforms.record import TRANSFORMS, Steps
 
 _HIGHEST_LOG = 40  # log2 of a million million
 _FAR = 3  # the ratio of sizes at which two tables are in other units
@@ -91,12 +91,13 @@ def through_stages(
 
 
 def _require_rarefied(ordination: Ordination, record: AssayRecord, raw: Table) -> None:
-    """Rarefying is not repeated, and only a transform of whole samples evens depths out."""
-    names = [name for stage in record.stages for name, _ in stage.steps]
-    if record.rarefied_to and not any(
-        it in TRANSFORMS and TRANSFORMS[it].uses_whole_samples for it in names
-    ):
+    if record.rarefied_to and not any(evens_depths(stage.steps) for stage in record.stages):
         refuse_deeper(ordination, raw, record.rarefied_to)
+
+
+def evens_depths(steps: Steps) -> bool:
+    """Rarefying is not repeated, and only a transform of whole samples makes up for that."""
+    return any(name in TRANSFORMS and TRANSFORMS[name].uses_whole_samples for name, _ in steps)
 
 
 def refuse_deeper(ordination: Ordination, table: Table, depth: int) -> None:
