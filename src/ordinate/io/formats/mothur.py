@@ -56,7 +56,8 @@ def read(source: InputFile) -> Content:
 def _choose_label(source: InputFile, labels: list[str]) -> str:
     label = source.option("label", labels[0] if len(labels) == 1 else None)
     if label is None:
-        raise source.error(f"It stacks the labels {listing(labels, 25)}. Choose one with label=.")
+        problem = f"It stacks the labels {listing(labels, 25)}. Choose one with label=."
+        raise source.error(problem).mended_by({"label": labels[0]})
     if not isinstance(label, str):  # 0.1 for '0.10'
         label = next(
             (it for it in labels if it.rstrip("0") == f"{label:f}".rstrip("0")), str(label)
