@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 import ordinate as od
 from ordinate.cli import main
-from ordinate.reporting.disclosure import why_withheld
+from ordinate.reporting.disclosure import parts_of_dates, why_withheld
 
 FIRST = ["Adelheid", "Bartholomew", "Cressida", "Dashiell", "Eulalia"]
 SECRETS = [*FIRST, "Quillfeather", "73519", "73,519", "1961-0", "penicillin"]
@@ -170,3 +170,9 @@ def test_what_is_ordinary(name, values):
 @pytest.mark.parametrize("name", ["dune", "mite", "iris", "wine"])
 def test_the_example_data_are_ordinary(name):
     assert not any(why_withheld(it) for _, it in getattr(od.datasets, name)().samples.items())
+
+
+def test_a_date_that_is_split_over_columns_is_withheld():
+    names = ["year", "Month", "day", "visit_year", "visit_month", "study_day", "days"]
+    assert parts_of_dates(names) == ["Month", "day", "visit_month"]
+    assert parts_of_dates(["month", "day"]) == []

@@ -24,7 +24,7 @@ from ordinate.numerics.tables.hashing import RowHasher
 from ordinate.numerics.tables.statistics import TableStats, table_stats
 from ordinate.plot._data.axes import count_spots
 from ordinate.preprocessing.fitted import fitted_table
-from ordinate.reporting.disclosure import why_withheld, without_values
+from ordinate.reporting.disclosure import parts_of_dates, why_withheld, without_values
 
 MOST_COLUMNS = 50  # that are examined without being asked for
 
@@ -44,11 +44,12 @@ class ReportContext:
         """The sample columns that the page must not hold, each with the reason."""
         wanted = {*self.asked, *(self.allowed or ())}
         wanted |= {name for each in self.ordinations for name in _constraints(each)}
-        reasons = {
-            name: why_withheld(values) if self.allowed is None else "not among columns="
-            for name, values in self.experiment.samples.items()
-            if name not in wanted
-        }
+        samples = self.experiment.samples
+        unasked = [name for name in samples if name not in wanted]
+        if self.allowed is not None:
+            return dict.fromkeys(unasked, "not among columns=")
+        split = parts_of_dates(samples.columns)
+        reasons = {it: "dates" if it in split else why_withheld(samples[it]) for it in unasked}
         return {name: why for name, why in reasons.items() if why}
 
     @cached_property

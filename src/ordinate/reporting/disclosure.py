@@ -51,6 +51,15 @@ def why_withheld(values: pd.Series) -> str:
     return _why_not_groups(sizes[sizes > 0])
 
 
+def parts_of_dates(columns: Collection[Any]) -> list[Any]:
+    """The months and days of dates that are split over columns, as ``year``, ``month``, ``day``."""
+    words = {name: _words(str(name)) for name in columns}
+    known = set(words.values())
+    dated = [it for it in known if "year" in it.split() and it.replace("year", "month") in known]
+    parts = {it.replace("year", part) for it in dated for part in ("month", "day")}
+    return [name for name, it in words.items() if it in parts]
+
+
 def without_values(step: Step, held: Collection[Any], samples: pd.DataFrame) -> Step:
     """A step without the arguments that spell out what the page does not hold."""
     given = step.arguments
