@@ -3,6 +3,7 @@
 To add a test, add a line to ``TESTS``. Its function takes a ``Simulation`` and returns one p.
 """
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -199,5 +200,8 @@ def simulate(keys, runs, present=False):
             if (kind := (design, *effect)) not in shared:
                 shared[kind] = Simulation(design, run, **effect)
             calls = [test.p, test.rival] if present and test.rival else [test.p]
-            found[key].append([call(shared[kind]) for call in calls])
+            with warnings.catch_warnings():
+                # Skewed counts have uneven totals, which the tests rightly point out.
+                warnings.filterwarnings("ignore", "The samples' totals", od.OrdinateWarning)
+                found[key].append([call(shared[kind]) for call in calls])
     return found

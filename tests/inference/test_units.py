@@ -116,7 +116,8 @@ def test_time_does_not_pass_for_a_group_with_fewer_visits():
 
 def test_mice_with_unequal_numbers_of_samples():
     mice = od.read(real_file("ORDINATE_FORMATS", "ps1.rds"))
-    result = od.permanova(mice, "sex + ageBin", units="host_subject_id")
+    assert od.permanova(mice, "sex + ageBin", units="host_subject_id")["p"].notna().all()
+    result = od.permanova(mice, "sex + ageBin", units="host_subject_id", transform="none")
     assert result.loc["sex", "p"] > 0.05
     assert result.loc["ageBin", "p"] < 0.01
     assert "between units, F(1, 10)" in repr(result)

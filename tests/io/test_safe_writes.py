@@ -106,7 +106,10 @@ def test_a_report_replaces_only_a_report(exp, tmp_path):
 def test_a_store_that_lacks_a_chunk_is_refused(exp, tmp_path, array, lazy, zarr_format):
     exp.samples["zeros"] = 0  # for which zarr writes no chunk
     path = tmp_path / "ours.zarr"
-    with anndata.settings.override(zarr_write_format=zarr_format):
+    can_choose = hasattr(anndata.settings, "zarr_write_format")
+    if zarr_format == 2 and not can_choose:
+        pytest.skip("this version of anndata writes only zarr's format 3")
+    with anndata.settings.override(**{"zarr_write_format": zarr_format} if can_choose else {}):
         exp.write(path)
         exp.write(path)
     assert od.read(path, lazy=lazy).samples["zeros"].eq(0).all()

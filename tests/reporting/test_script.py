@@ -87,7 +87,8 @@ def test_the_script_on_the_page_runs_from_the_input_files(write, tmp_path):
 def test_every_kind_of_step_and_test_is_told_and_replayed():
     exp = od.rarefy(od.datasets.mite(), 60, drop=True, seed=4)
     exp = od.most_variable(od.filter(exp, min_samples=4), 25, transform="sqrt")[2:]
-    od.transform(exp, "clr", pseudocount=1).use("X")
+    with pytest.warns(od.OrdinateWarning, match="needs whole samples"):
+        od.transform(exp, "clr", pseudocount=1).use("X")
     od.pca(exp, weights=np.arange(1, len(exp) + 1))  # replaced below, so it need not be replayed
     pca = od.pca(exp, assay="clr", weights=od.weighting.balanced(exp, "Topo"))
     od.ca(exp, name="gone")
