@@ -143,9 +143,9 @@ def test_a_folder_of_other_things_is_not_replaced(exp, tmp_path):
 
 
 def test_a_newer_format_is_refused(exp, tmp_path):
-    exp.adata.uns["ordinate"] = '{"format": 2, "novelty": true}'
+    exp.adata.uns["ordinate"] = '{"format": 99, "novelty": true}'
     exp.adata.write_h5ad(tmp_path / "future.h5ad")
-    with pytest.raises(ValueError, match="format 2.*Upgrade"):
+    with pytest.raises(ValueError, match="format 99.*Upgrade"):
         od.read(tmp_path / "future.h5ad")
 
 

@@ -168,6 +168,12 @@ def test_published_files(name, title, shape, total, n_missing):
             ["M1T2"],
             ["X"],
         ),
+        (  # DIA-NN 2, with R's row names
+            ",Protein.Group,Protein.Names,Genes,N.Sequences,a,b / 1,Q1,A_HUMAN,A,3,1,2",
+            ["Q1"],
+            ["X"],
+        ),
+        ("rn,mzmed,rtmed,npeaks,KO,a,b / FT1,50.1,308.9,1,1,1.5,2", ["FT1"], ["X"]),
         ("#1.2 / 1,2 / Name,Description,a,b / g1,na,1,2", ["g1"], ["X"]),
     ],
 )
@@ -250,9 +256,76 @@ def test_a_lost_row_is_noticed_where_the_format_allows(save, name):
             "!Series_title,x / !series_matrix_table_begin / ID_REF,GSM1 / !series_matrix_table_end",
             "supplementary files",
         ),
+        ("name,mz,rt,npeaks,KO,WT,pcgroup / M1T2,200.1,47.9,3,1,2,131", "as features="),
+        (
+            "Protein IDs,Number of proteins,Score,Reverse,Potential contaminant / Q1,1,18.7,,+",
+            "without intensities",
+        ),
     ],
 )
 def test_a_whole_file_is_not_called_damaged(save, content, message):
     with pytest.raises(ValueError, match=message) as caught:
         od.read(save(tabs(content)))
     assert not any(word in str(caught.value) for word in ("cut short", "is damaged"))
+
+
+@pytest.mark.parametrize("saved", ["as read", "indexed", "filtered"])
+@pytest.mark.parametrize(
+    "name", ["humann", "picrust2", "bracken", "dada2", "maxquant", "fragpipe", "diann", "xcms"]
+)
+def test_a_table_reads_alike_from_text_and_from_parquet(name, saved, tmp_path):
+    frame = pd.read_table(OWN[name], index_col=0 if saved == "indexed" or name == "dada2" else None)
+    if saved == "filtered" and name != "dada2":
+        frame.index = frame.index.to_numpy() * 2
+    frame.rename_axis(None if name == "dada2" else frame.index.name).to_parquet(
+        path := tmp_path / "table.parquet"
+    )
+    exp, expected = od.read(path), od.read(OWN[name])
+    pd.testing.assert_frame_equal(exp.assays.describe(), expected.assays.describe())
+    for assay in expected.assays:
+        pd.testing.assert_frame_equal(exp.to_frame(assay), expected.to_frame(assay))
+    assert list(exp.features) == list(expected.features)
+
+
+def test_a_producers_frame_is_known_in_r_too():
+    exp = od.read(FIXTURES / "maxquant.rds")
+    assert list(exp.assays) == ["lfq", "intensity"]
+    assert exp.to_frame().to_dict("index") == {"a": {"Q1": 1, "Q3": 3}, "b": {"Q1": 4, "Q3": 6}}
+
+
+def test_a_frame_is_plain_if_its_format_is_named(tmp_path):
+    pd.read_table(OWN["humann"]).to_parquet(path := tmp_path / "table.parquet")
+    exp = od.read(path, format="parquet", rows="features")
+    pd.testing.assert_frame_equal(
+        exp.to_frame(), od.read(OWN["humann"], format="table", rows="features").to_frame()
+    )
+
+
+def test_a_frames_repeated_ids_can_give_way_to_numbers(tmp_path):
+    frame = pd.DataFrame({"Protein": "Q1", "Protein Probability": 1.0, "a Intensity": [1, 2]})
+    frame.to_parquet(path := tmp_path / "table.parquet")
+    with pytest.raises(ValueError, match=r"(?s)'Q1' repeat.*od.read\(.*id_column=False"):
+        od.read(path)
+    assert od.read(path, id_column=False).to_frame().loc["a"].to_dict() == {"1": 1, "2": 2}
+
+
+def test_the_report_of_dia_nn_is_named_in_parquet_too(tmp_path):
+    report = {"Run.Index": [0, 1], "Run": ["a", "b"], "Precursor.Id": "PEPK2", "RT": 30.5}
+    report["Precursor.Normalised"] = [1.5, 2.5]
+    pd.DataFrame(report).to_parquet(path := tmp_path / "report.parquet")
+    with pytest.raises(ValueError, match="DIA-NN's report"):
+        od.read(path)
+    exp = od.read(path, long=("Run", "Precursor.Id", "Precursor.Normalised"))
+    assert exp.to_frame().to_dict() == {"PEPK2": {"a": 1.5, "b": 2.5}}
+
+
+def test_geo_always_writes_decimal_points(save):
+    table = "!series_matrix_table_begin / ID_REF,GSM1,GSM2 / p1,5.125,12 / !series_matrix_table_end"
+    frame = od.read(save(tabs(f"!Series_title,x / {table}"))).to_frame()
+    assert frame["p1"].tolist() == [5.125, 12]
+
+
+def test_the_first_version_of_bracken(save):
+    header = "name,taxonomy_id,taxonomy_lvl,kraken_assigned_seqs,bracken_assigned_seqs,total_seqs"
+    exp = od.read(save(tabs(f"{header} / Aus bus,11,S,5,2,7"), "s1.bracken"))
+    assert exp.to_frame().to_dict() == {"Aus bus": {"s1": 7}}

@@ -159,3 +159,18 @@ def test_the_command_gives_its_advice_in_its_own_options(save):
     refused = CliRunner().invoke(main, ["inspect", str(save(TWO_BLOCKS)), "--rows", "features"])
     line = next(it for it in refused.output.splitlines() if "--data-columns '*_LFQ'" in it)
     assert "2 samples x 2" in CliRunner().invoke(main, ["inspect", *shlex.split(line)]).output
+
+
+@pytest.mark.parametrize("index", ["sample", "row"])
+def test_a_long_frame_may_have_an_index(index, tmp_path):
+    frame = pd.DataFrame({"sample": ["s1", "s1", "s2"], "gene": ["x", "y", "x"], "z": [1, 2, 3]})
+    frame = frame.assign(row=[4, 8, 9]) if index == "row" else frame
+    frame.set_index(index).to_parquet(path := tmp_path / "long.parquet")
+    assert od.read(path).to_frame().to_dict("list") == {"x": [1, 3], "y": [2, 0]}
+
+
+def test_an_index_that_is_not_the_ids_is_no_data(tmp_path):
+    frame = pd.DataFrame({"sample": ["s1", "s2"], "a": [1, 2]}, pd.Index([7, 3], name="k"))
+    frame.to_parquet(path := tmp_path / "wide.parquet")
+    exp = od.read(path, id_column="sample")
+    assert (exp.features.index.tolist(), exp.samples["k"].tolist()) == (["a"], [7, 3])

@@ -14,9 +14,9 @@ from ordinate.core.ingest.tables import RawTable, looks_like_distances
 from ordinate.core.labels.ids import as_text
 from ordinate.io.format import Content
 from ordinate.io.input_file import InputFile, Unreadable
-from ordinate.io.tabular.frames import numbered, sides
+from ordinate.io.tabular.frames import numbered
 from ordinate.io.tabular.guess.vocabulary import PER_SAMPLE, QUANTITIES, VARIANTS
-from ordinate.io.tabular.measurements import only_measurements
+from ordinate.io.tabular.measurements import only_measurements, sides
 from ordinate.io.taxonomy import are_lineages, lineage_column, with_ranks
 
 

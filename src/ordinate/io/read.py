@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, get_args
@@ -30,7 +31,7 @@ from ordinate.io import formats, input_file, orient
 from ordinate.io.advice import with_advice
 from ordinate.io.format import Content, Format, Parts
 from ordinate.io.input_file import InputFile, Unreadable, open_input, sha256
-from ordinate.io.tabular.frames import sides
+from ordinate.io.tabular.measurements import sides
 from ordinate.io.tabular.records import Records
 from ordinate.io.taxonomy import with_ranks
 from ordinate.numerics.tables.blocks import stored_values
@@ -306,7 +307,7 @@ def _in_its_format(
     if len(members := input_file.members(source)) == 1:
         input_file.enter(source, members[0])
     if (name := source.option("format")) is None:
-        with _pointing_to_sep(source), source.reading_as(wanted):
+        with _hinting(partial(_to_sep, source)), source.reading_as(wanted):
             name = next((it.name for it, _ in able.values() if it.recognises(source)), None)
     if name is None:
         titles = ", ".join(it.title for it, _ in able.values())
@@ -315,7 +316,7 @@ def _in_its_format(
         raise source.error(f"It is in none of the formats of {wanted}: {titles}.{remedy}")
     check_choice("format", name, able)
     record, reader = able[name]
-    with _pointing_to_sep(source), source.reading_as(record.title):
+    with _hinting(partial(_to_sep, source)), source.reading_as(record.title):
         return record.title, reader(source)
 
 
@@ -342,7 +343,7 @@ def _read(
             source.metadata_ids += each.keys.values()
         elif isinstance(each, pd.DataFrame):
             source.metadata_ids.append(each.index)
-    with _pointing_to_tree(source):
+    with _hinting(partial(_to_tree, source)):
         name, content = _in_its_format(source, "a table", lambda it: it.read)
     if isinstance(content, Parts):
         return _read_parts(source, name, content, metadata, rows, join)
@@ -451,7 +452,7 @@ def _opened(given: Metadata, kind: str, table: InputFile) -> Records | pd.DataFr
     if not isinstance(given, str | PathLike):
         return check_metadata(given, kind)
     options = {"missing_values": table.option("missing_values")}
-    with _pointing_to_read_metadata():
+    with _hinting(_to_read_metadata):
         return _records(table.cleanup.enter_context(open_input(given, options)))
 
 
@@ -459,40 +460,33 @@ def _matched(metadata: Records | pd.DataFrame | None, ids: list[pd.Index]) -> pd
     """A file's metadata, indexed by whichever column holds the table's ids."""
     if not isinstance(metadata, Records):
         return metadata
-    with _pointing_to_read_metadata():
+    with _hinting(_to_read_metadata):
         return with_ranks(metadata.indexed_by(metadata.column_of(ids)))
 
 
 @contextmanager
-def _pointing_to_sep(source: InputFile) -> Iterator[None]:
+def _hinting(hint: Callable[[Unreadable], str | None]) -> Iterator[None]:
+    try:
+        yield
+    except Unreadable as error:
+        if (sentence := hint(error)) is None:
+            raise
+        raise Unreadable(f"{error} {sentence}") from None
+
+
+def _to_sep(source: InputFile, error: Unreadable) -> str | None:
     """Text that is split at the wrong separator can fail in any way."""
-    try:
-        yield
-    except Unreadable as error:
-        if "sep" not in source.dialect.keys() - source.options or "sep=" in str(error):
-            raise
-        if error.remedies or source.is_known:
-            raise
-        hint = f"If its separator is not {source.dialect['sep']!r}, pass sep=."
-        raise Unreadable(f"{error} {hint}") from None
+    is_guessed = "sep" in source.dialect.keys() - source.options and not source.is_known
+    if not is_guessed or error.remedies or "sep=" in str(error):
+        return None
+    return f"If its separator is not {source.dialect['sep']!r}, pass sep=."
 
 
-@contextmanager
-def _pointing_to_tree(source: InputFile) -> Iterator[None]:
-    try:
-        yield
-    except Unreadable as error:
-        if not formats.newick.recognises(source):
-            raise
-        raise Unreadable(f"{error} If it is a tree, pass it as tree=, beside the table.") from None
+def _to_tree(source: InputFile, error: Unreadable) -> str | None:
+    is_tree = formats.newick.recognises(source)
+    return "If it is a tree, pass it as tree=, beside the table." if is_tree else None
 
 
-@contextmanager
-def _pointing_to_read_metadata() -> Iterator[None]:
-    try:
-        yield
-    except Unreadable as error:
-        if "=" not in str(error):
-            raise
-        hint = "A metadata file takes its options through od.read_metadata(path, ...)."
-        raise Unreadable(f"{error} {hint}") from None
+def _to_read_metadata(error: Unreadable) -> str | None:
+    hint = "A metadata file takes its options through od.read_metadata(path, ...)."
+    return hint if "=" in str(error) else None

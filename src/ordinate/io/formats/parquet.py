@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import pandas as pd
 
-from ordinate.io.format import Content, Format
+from ordinate.io.format import Content, Format, Parts
+from ordinate.io.formats.table import content_of_frame
 from ordinate.io.input_file import InputFile
 from ordinate.io.tabular import frames
 from ordinate.io.tabular.records import Records
@@ -14,8 +15,8 @@ def recognises(source: InputFile) -> bool:
     return source.start.startswith(b"PAR1\x15")
 
 
-def read(source: InputFile) -> Content:
-    return frames.content_of_frame(source, _frame(source))
+def read(source: InputFile) -> Content | Parts:
+    return content_of_frame(source, _frame(source))
 
 
 def read_metadata(source: InputFile) -> Records:

@@ -1,4 +1,4 @@
-"""Plain rows and columns, in delimited text or a workbook."""
+"""Plain rows and columns, in delimited text, a workbook or a frame."""
 
 from __future__ import annotations
 
@@ -6,13 +6,15 @@ import re
 
 import pandas as pd
 
-from ordinate.io.format import Content, Format
+from ordinate.io.format import Content, Format, Parts
+from ordinate.io.formats import long, producers
 from ordinate.io.input_file import InputFile
 from ordinate.io.tabular import distance_matrix
+from ordinate.io.tabular.frames import Frame
+from ordinate.io.tabular.grid import plain_table
 from ordinate.io.tabular.metadata import records_of_sheet
 from ordinate.io.tabular.records import Records
-from ordinate.io.tabular.sheet import require_sheet, sheet_of
-from ordinate.io.tabular.wide import plain_table
+from ordinate.io.tabular.sheet import require_grid, require_sheet, sheet_of
 
 # Text that has rows and columns, but is no table of samples and features.
 _UNSUPPORTED = {
@@ -22,9 +24,11 @@ _UNSUPPORTED = {
     rb"%%MatrixMarket": "a Matrix Market file, which is read only within a 10x folder",
     rb" *[\d.]+(\t\d+){2,4}\t[UR]\t[01]\t": "Kraken's report of one sample. Use Bracken's table",
     rb"sample\tfunction\ttaxon\t": "PICRUSt2's list of contributions. Use its unstratified table",
+    rb"Protein IDs\t.*\tScore\tReverse\tPotential contaminant\s*\n": "a list of protein groups "
+    "without intensities. Pass it as features=, beside the table that has them",
     rb"Sequence\t.*\tRaw file\t": "MaxQuant's list of spectra. Use proteinGroups.txt",
-    rb"(File\.Name\t)?Run\t.*Precursor\.Id": "DIA-NN's report. Use its pg_matrix.tsv, or pass "
-    "long=('Run', 'Precursor.Id', 'Precursor.Normalised')",
+    rb"(File\.Name\t|Run\.Index\t)?Run\t.*Precursor\.Id": "DIA-NN's report. Use its "
+    "pg_matrix.tsv, or pass long=('Run', 'Precursor.Id', 'Precursor.Normalised')",
 }
 
 
@@ -33,13 +37,24 @@ def recognises(source: InputFile) -> bool:
 
 
 def read(source: InputFile) -> Content:
+    grid = require_grid(source)
+    opening = "\t".join(grid.names[:200]).encode() if isinstance(grid, Frame) else source.start
     for start, what in _UNSUPPORTED.items():
-        if re.match(start, source.start) and "format" not in source.options:
+        if re.match(start, opening) and "format" not in source.options:
             source.is_known = True
             raise source.error(f"It is {what}.")
-    sheet = require_sheet(source)
-    kind = "reads" if sheet.names[0].lower() in ("#otu id", "#otuid") else None
-    return Content({"X": plain_table(sheet)}, free_form=True, kind=kind)
+    kind = "reads" if grid.names[0].lower() in ("#otu id", "#otuid") else None
+    return Content({"X": plain_table(grid)}, free_form=True, kind=kind)
+
+
+def content_of_frame(source: InputFile, frame: pd.DataFrame) -> Content | Parts:
+    """A frame, read as it would be in text. With ``format=``, it is of no known program."""
+    source.cache["frame"] = Frame(source, frame)
+    for each in (*(() if "format" in source.options else producers.FORMATS), long.FORMAT):
+        if each.read and each.recognises(source):
+            source.dialect["layout"] = each.title
+            return each.read(source)
+    return read(source)
 
 
 def read_metadata(source: InputFile) -> Records:

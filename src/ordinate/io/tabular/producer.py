@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,10 +19,13 @@ from ordinate.io.format import Content, Format
 from ordinate.io.input_file import InputFile
 from ordinate.io.tabular import measurements
 from ordinate.io.tabular.cells import whole_if_possible
-from ordinate.io.tabular.frames import numbered, sides
+from ordinate.io.tabular.frames import numbered
+from ordinate.io.tabular.grid import Grid
 from ordinate.io.tabular.guess.header import Row
-from ordinate.io.tabular.sheet import Sheet, require_sheet, sheet_of
-from ordinate.io.tabular.wide import table_of_sheet
+from ordinate.io.tabular.measurements import sides
+from ordinate.io.tabular.sheet import Sheet, grid_of, require_grid
+
+_OPENING_CELLS = 200
 
 
 class Layout(NamedTuple):
@@ -42,14 +45,14 @@ class Producer:
     title: str
     signature: tuple[str, ...] = ()  # names that its header has. \A is its start, \n the next cell
     unless: str | None = None  # a name that only its other tables have, or other programs'
-    or_else: Callable[[Sheet], bool] | None = None  # tells its tables without the signature
+    or_else: Callable[[Grid], bool] | None = None  # tells its tables without the signature
     ids: tuple[str, ...] = (".*",)  # the first of these that the header has
     # The first that the table has is the default. The group is the sample's id.
     assays: Mapping[str, str] = field(default_factory=lambda: {"X": "(.+)"})
     described: str | None = None  # metadata, though an assay's pattern fits
     dropped: str | None = None  # each sample's other columns
     missing: tuple[str, ...] = ()  # further markers, in the metadata
-    layout: Callable[[Sheet], Layout] = lambda sheet: Layout()
+    layout: Callable[[Grid], Layout] = lambda grid: Layout()
     data: Callable[[InputFile, RawTable], RawTable] | None = None  # leaves out rows that are none
     kind: str | None = None  # of the first assay
     is_edited: bool = False  # users add columns to it, which are then guessed at
@@ -72,37 +75,40 @@ def positions(pattern: str | None, names: Sequence[str]) -> list[int]:
     return [at for at, name in enumerate(names) if fits(name)]
 
 
+@cache
 def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(f"(?m)^(?:{pattern.replace(' ', '[ ._]')})$")
 
 
-def _signed_line(producer: Producer, sheet: Sheet) -> int | None:
-    signature = [_compiled(it) for it in producer.signature]
-    lines = (line for line, names in sheet.openings if all(it.search(names) for it in signature))
-    return next(lines, None) if signature else None
+def _signed_row(producer: Producer, grid: Grid) -> Row | None:
+    for row in grid.openings if producer.signature else ():
+        names = "\n".join(row.cells[:_OPENING_CELLS])
+        if all(_compiled(it).search(names) for it in producer.signature):
+            return row
+    return None
 
 
 def _recognises(producer: Producer, source: InputFile) -> bool:
-    if (sheet := sheet_of(source)) is None or source.options.get("long"):
+    if (grid := grid_of(source)) is None or source.options.get("long"):
         return False
-    if (line := _signed_line(producer, sheet)) is not None:
-        names = next(row.cells for row in sheet.head if row.line == line)
-    elif producer.or_else is not None and producer.or_else(sheet):
+    if row := _signed_row(producer, grid):
+        names = row.cells
+    elif producer.or_else is not None and producer.or_else(grid):
         if not producer.signature:
             return True
-        names = sheet.names
+        names = grid.names
     else:
         return False
     return not positions(producer.unless, names) and bool(_assays(producer, names, (), ""))
 
 
 def _read(producer: Producer, source: InputFile) -> Content:
-    sheet = require_sheet(source)
-    if (line := _signed_line(producer, sheet)) is not None:
-        sheet.start_at(line)
+    grid = require_grid(source)
+    if isinstance(grid, Sheet) and (row := _signed_row(producer, grid)):
+        grid.start_at(row.line)
     source.is_known = bool(producer.signature)
-    layout = producer.layout(sheet)
-    names, ids = sheet.names, _id_column(producer, sheet)
+    layout = producer.layout(grid)
+    names, ids = grid.names, _id_column(producer, grid)
     named = source.names("annotations") or ()
     others = {ids, *layout.described, *layout.dropped, *positions(producer.described, names)}
     others |= {at for at, name in enumerate(names) if name in named}
@@ -117,8 +123,7 @@ def _read(producer: Producer, source: InputFile) -> Content:
     if dropped:
         source.note(f"the columns {listing((names[at] for at in sorted(dropped)), 2)}")
     read = partial(
-        table_of_sheet,
-        sheet,
+        grid.table,
         ids,
         set(range(len(names))) - data,
         layout.labels,
@@ -135,10 +140,10 @@ def _read(producer: Producer, source: InputFile) -> Content:
     return Content(tables, layout.rows, free_form=producer.is_edited, kind=producer.kind)
 
 
-def _id_column(producer: Producer, sheet: Sheet) -> int | None:
-    if "id_column" in sheet.source.options:
-        return sheet.id_column(is_table=True)
-    found = (at for it in producer.ids for at in positions(it, sheet.names) if at >= sheet.left)
+def _id_column(producer: Producer, grid: Grid) -> int | None:
+    if "id_column" in grid.source.options:
+        return grid.id_column(is_table=True)
+    found = (at for it in producer.ids for at in positions(it, grid.names) if at >= grid.left)
     return next(found, None)
 
 

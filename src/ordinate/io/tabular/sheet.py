@@ -5,24 +5,27 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
 
 from ordinate._base.messages import check_choice
+from ordinate.core.ingest.tables import RawTable
 from ordinate.io.input_file import InputFile, Unreadable
 from ordinate.io.tabular import cells, excel
 from ordinate.io.tabular import text as delimited
 from ordinate.io.tabular.cells import CellBlock, Notation, Strings
+from ordinate.io.tabular.grid import Grid
 from ordinate.io.tabular.guess.header import Header, Row, find_header
 from ordinate.io.tabular.measurements import find_id_column
 
 _HEAD_ROWS, _FEWEST_HEAD_ROWS, _HEAD_CELLS = 60, 5, 20_000
-_MOST_OPENINGS, _OPENING_CELLS = 10, 200
+_MOST_OPENINGS = 10
 _GEO = re.compile(rb"\^DATA(BASE|SET) = |!S(eries|ample)_\w+\t")
 
 
-class Sheet:
+class Sheet(Grid):
     """``head`` has the first rows that hold anything. Each of ``pieces`` gives a block of rows."""
 
     def __init__(self, source: InputFile, pieces: list[Callable[[], CellBlock]]) -> None:
@@ -59,11 +62,9 @@ class Sheet:
                 vars(self).pop(name, None)
 
     @cached_property
-    def openings(self) -> list[tuple[int, str]]:
-        """For each row that may be the header, its line and its first cells, one to a line."""
+    def openings(self) -> list[Row]:
         rows = [row for row in self.head if row.n_filled > 1][:_MOST_OPENINGS]
-        rows = [row for row in rows if self._line in (None, row.line)]
-        return [(row.line, "\n".join(row.cells[:_OPENING_CELLS])) for row in rows]
+        return [row for row in rows if self._line in (None, row.line)]
 
     def rows(self, first_piece: int = 0) -> Iterator[Row]:
         """Every row that holds anything."""
@@ -93,8 +94,12 @@ class Sheet:
         return next((at for at, name in enumerate(self.names) if name or any(self.top_of(at))), 0)
 
     def id_column(self, *, is_table: bool) -> int | None:
-        """The position of the ids, if there are any."""
         return find_id_column(self.source, self.names, self.top_of, self.left, is_table=is_table)
+
+    def table(self, *columns: Any, **options: Any) -> RawTable:
+        from ordinate.io.tabular.wide import table_of_sheet  # which builds on this class
+
+        return table_of_sheet(self, *columns, **options)
 
     def proven_notation(self, sample: Strings) -> Notation | None:
         """How numbers are spelt, if an option or one of these cells settles it."""
@@ -166,6 +171,7 @@ def sheet_of(source: InputFile) -> Sheet | None:
     if "sheet" not in source.cache:
         if _GEO.match(source.start):  # pages of prose come before its first row
             source.options.setdefault("sep", "\t")
+            source.options.setdefault("decimal", ".")
         split = excel.pieces if excel.is_workbook(source) else delimited.pieces
         pieces = split(source) if source.start else None
         source.cache["sheet"] = None if pieces is None else Sheet(source, pieces)
@@ -176,6 +182,15 @@ def require_sheet(source: InputFile) -> Sheet:
     if (sheet := sheet_of(source)) is None:
         raise source.error("It is neither delimited text nor a workbook.")
     return sheet
+
+
+def grid_of(source: InputFile) -> Grid | None:
+    """The frame that was taken out of the source, or else its sheet."""
+    return source.cache.get("frame") or sheet_of(source)
+
+
+def require_grid(source: InputFile) -> Grid:
+    return grid_of(source) or require_sheet(source)
 
 
 def column_names(source: InputFile) -> list[str]:

@@ -16,8 +16,9 @@ from ordinate._base.typing import Array
 from ordinate.core.ingest.orientation import letters, named_by
 from ordinate.core.ingest.tables import RawTable
 from ordinate.io.input_file import Unreadable
-from ordinate.io.tabular import cells, columns, measurements
+from ordinate.io.tabular import cells, columns
 from ordinate.io.tabular.body import Body, load
+from ordinate.io.tabular.grid import mended_by_numbers
 from ordinate.io.tabular.guess.header import Row, is_number, names_ids
 from ordinate.io.tabular.guess.id_column import is_unnamed
 from ordinate.io.tabular.guess.strays import find_strays
@@ -38,10 +39,6 @@ def table_of_sheet(
     missing: tuple[str, ...] = (),
     may_repeat: bool = False,
 ) -> RawTable:
-    """The table as it lies. Columns of text, and those in ``annotations``, describe its rows.
-
-    ``label_rows`` describe its columns. ``missing`` are further markers in the metadata.
-    """
     named = set(sheet.source.names("annotations") or ())
     after = max((row.line for row in label_rows), default=0)
     if ids is not None:
@@ -88,18 +85,6 @@ def table_of_sheet(
     return RawTable(numbers, pd.DataFrame(rows, index), pd.DataFrame(labels, names))
 
 
-def plain_table(sheet: Sheet) -> RawTable:
-    """The table of a program that is not known. Columns that are not picked may hold anything."""
-    source, names, ids = sheet.source, sheet.names, sheet.id_column(is_table=True)
-    if not (picked := measurements.picked(source, names, {ids})):
-        return table_of_sheet(sheet, ids)
-    others = [at for at in range(len(names)) if at not in picked and at != ids]
-    if named := [names[at] for at in others if names[at]]:
-        source.note(f"{listing(named, 10)}, as metadata")
-    table = table_of_sheet(sheet, ids, others)
-    return measurements.with_columns(source, table, {names[at]: it for at, it in picked.items()})
-
-
 def _index(sheet: Sheet, body: Body, ids: int | None, may_repeat: bool) -> pd.Index:
     if ids is None:
         return pd.RangeIndex(len(body.lines))
@@ -110,9 +95,7 @@ def _index(sheet: Sheet, body: Body, ids: int | None, may_repeat: bool) -> pd.In
     try:
         return columns.row_ids(sheet, body, ids)
     except Unreadable as error:
-        side = named_by(sheet.names[ids])
-        numbered = {"id_column": False} | ({"rows": side} if side else {})
-        raise error if side == "samples" else error.mended_by(numbered) from None
+        raise mended_by_numbers(error, sheet.names[ids]) from None
 
 
 def _label_rows(top: list[Row], ids: int, named: set[str]) -> list[Row]:

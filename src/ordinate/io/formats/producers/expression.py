@@ -7,6 +7,7 @@ from itertools import islice
 
 from ordinate.core.ingest.tables import RawTable
 from ordinate.io.input_file import InputFile
+from ordinate.io.tabular.grid import Grid
 from ordinate.io.tabular.guess.header import Row
 from ordinate.io.tabular.producer import Layout, Producer
 from ordinate.io.tabular.sheet import Sheet, require_sheet
@@ -21,6 +22,10 @@ FEATURECOUNTS = Producer(
     kind="reads",
     is_edited=True,
 )
+
+
+def _first_cells(grid: Grid) -> list[str]:
+    return [row.cells[0] for row in grid.head[:20]] if isinstance(grid, Sheet) else [""]
 
 
 def _gct_sizes(sheet: Sheet) -> list[int]:
@@ -48,9 +53,9 @@ def _gct_data(source: InputFile, table: RawTable) -> RawTable:
 GCT = Producer(
     name="gct",
     title="GCT",
-    or_else=lambda sheet: sheet.head[0].cells[0] in ("#1.2", "#1.3"),
+    or_else=lambda grid: _first_cells(grid)[0] in ("#1.2", "#1.3"),
     missing=("na", "-666"),
-    layout=_gct_layout,
+    layout=lambda grid: _gct_layout(require_sheet(grid.source)),
     data=_gct_data,
 )
 
@@ -113,13 +118,13 @@ def _dataset_layout(sheet: Sheet) -> Layout:
 GEO_SERIES = Producer(
     name="geo_series",
     title="GEO series matrix",
-    or_else=lambda sheet: sheet.head[0].cells[0].startswith(("!Series_", "!Sample_", "!series_m")),
-    layout=_series_layout,
+    or_else=lambda grid: _first_cells(grid)[0].startswith(("!Series_", "!Sample_", "!series_m")),
+    layout=lambda grid: _series_layout(require_sheet(grid.source)),
 )
 GEO_DATASET = Producer(
     name="geo_dataset",
     title="GEO data set",
-    or_else=lambda sheet: any(row.cells[0].startswith("^DATASET") for row in sheet.head[:20]),
+    or_else=lambda grid: any(it.startswith("^DATASET") for it in _first_cells(grid)),
     assays={"X": r"(GSM\d+)"},
-    layout=_dataset_layout,
+    layout=lambda grid: _dataset_layout(require_sheet(grid.source)),
 )

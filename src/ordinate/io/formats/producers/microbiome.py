@@ -13,9 +13,9 @@ from ordinate.core.ingest.tables import RawTable
 from ordinate.core.labels.metadata import RANKS
 from ordinate.io import taxonomy
 from ordinate.io.input_file import InputFile
-from ordinate.io.tabular.frames import sides
+from ordinate.io.tabular.grid import Grid
 from ordinate.io.tabular.guess.vocabulary import VARIANTS
-from ordinate.io.tabular.measurements import with_rows
+from ordinate.io.tabular.measurements import sides, with_rows
 from ordinate.io.tabular.producer import Layout, Producer
 from ordinate.io.tabular.sheet import Sheet
 
@@ -24,11 +24,11 @@ def _are_variants(names: list[str]) -> bool:
     return bool(names) and all(map(VARIANTS.fullmatch, names))
 
 
-def _is_dada2(sheet: Sheet) -> bool:
+def _is_dada2(grid: Grid) -> bool:
     """A matrix as R writes it, either way round."""
-    if sheet.names[0]:
+    if grid.names[0]:
         return False
-    return _are_variants(sheet.names[1:200]) or _are_variants(sheet.top_of(0))
+    return _are_variants(grid.names[1:200]) or _are_variants(grid.top_of(0))
 
 
 DADA2 = Producer(
@@ -36,7 +36,7 @@ DADA2 = Producer(
     title="DADA2",
     or_else=_is_dada2,
     assays={"counts": "(.+)"},
-    layout=lambda sheet: Layout(rows="features" if _are_variants(sheet.top_of(0)) else "samples"),
+    layout=lambda grid: Layout(rows="features" if _are_variants(grid.top_of(0)) else "samples"),
     kind="reads",
     is_edited=True,
 )
@@ -47,20 +47,25 @@ BRACKEN = Producer(
     signature=("taxonomy id", "taxonomy lvl"),
     unless="(?i:sample( (id|name))?)",
     ids=("name",),
-    assays={"counts": "(.+)_num|new_est_reads", "fraction": "(.+)_frac|fraction_total_reads"},
+    assays={
+        "counts": "(.+)_num|new_est_reads|total_seqs",
+        "fraction": "(.+)_frac|fraction_total_reads|bracken_fraction_total_seqs",
+    },
     kind="reads",
 )
 
 
-def _has_stacked_clades(sheet: Sheet) -> bool:
-    clades = set(sheet.top_of(sheet.left))
+def _has_stacked_clades(grid: Grid) -> bool:
+    clades = set(grid.top_of(grid.left))
     return any(it.rpartition("|")[0] in clades for it in clades if re.match(r"[a-z]__.*\|", it))
 
 
-def _metaphlan_layout(sheet: Sheet) -> Layout:
+def _metaphlan_layout(grid: Grid) -> Layout:
     """Version 2 has a second header, which names the program once for each sample."""
-    sheet.comment = "#"
-    return Layout(labels=[it for it in sheet.top[:1] if letters(it.cells[0]) == "sampleid"])
+    if not isinstance(grid, Sheet):
+        return Layout()
+    grid.comment = "#"
+    return Layout(labels=[it for it in grid.top[:1] if letters(it.cells[0]) == "sampleid"])
 
 
 def one_rank(source: InputFile, table: RawTable, clades: pd.Index | None = None) -> RawTable:
@@ -110,15 +115,16 @@ HUMANN = Producer(
     name="humann",
     title="HUMAnN",
     signature=(r"\A# ?(Gene ?Family|Pathway|Reaction).*\n.+",),
-    or_else=lambda sheet: any(
+    or_else=lambda grid: any(
         re.fullmatch(r"(?![a-z]__)[^|]+\|(g__[^|]+\.s__[^|]+|unclassified)", it)
-        for it in sheet.top_of(sheet.left)
+        for it in grid.top_of(grid.left)
     ),
     assays={"X": "(.+?)(?:_Abundance|_Coverage)?(?:-RPKs|-CPM|-RELAB)*"},
     data=_humann_data,
 )
 
 _STRATUM = ("sequence", "seq", "taxon")
+_FUNCTIONS = re.compile(r"EC.?\d|(ko:)?K\d|COG|PF\d|TIGR|.*PWY")
 
 
 def _picrust_data(source: InputFile, table: RawTable) -> RawTable:
@@ -140,9 +146,9 @@ PICRUST2 = Producer(
     title="PICRUSt2",
     signature=(rf"\A(function|pathway)(\ndescription)?\n({'|'.join(_STRATUM)})",),
     unless="(?i:sample( (id|name))?)",
-    or_else=lambda sheet: (
-        sheet.names[0] in ("function", "pathway")
-        and any(re.match(r"EC.?\d|(ko:)?K\d|COG|PF\d|TIGR|.*PWY", it) for it in sheet.top_of(0))
+    or_else=lambda grid: (
+        grid.names[grid.left] in ("function", "pathway")
+        and any(map(_FUNCTIONS.match, grid.top_of(grid.left)))
     ),
     described="|".join(("description", *_STRATUM)),
     data=_picrust_data,

@@ -10,21 +10,21 @@ from ordinate.core.ingest.orientation import letters, named_by
 from ordinate.core.ingest.tables import RawTable
 from ordinate.io.input_file import InputFile
 from ordinate.io.tabular.cells import is_whole
-from ordinate.io.tabular.frames import sides
+from ordinate.io.tabular.grid import Grid
 from ordinate.io.tabular.guess.vocabulary import SAMPLE_ANNOTATIONS
-from ordinate.io.tabular.measurements import as_metadata, with_rows
+from ordinate.io.tabular.measurements import as_metadata, sides, with_rows
 from ordinate.io.tabular.producer import Layout, Producer, positions
-from ordinate.io.tabular.sheet import Sheet, require_sheet
+from ordinate.io.tabular.sheet import Sheet, require_grid
 
 
-def _maxquant_layout(sheet: Sheet) -> Layout:
+def _maxquant_layout(grid: Grid) -> Layout:
     """Labelled studies add a column for each channel, and sums over the experiments."""
     parts = [r".*___\d"]  # a site's intensity by the number of modifications
-    if positions("Ratio H.L", sheet.names):
+    if positions("Ratio H.L", grid.names):
         parts.append("(Intensity|iBAQ) [LMH]( .*)?")
-    if positions(r"Reporter intensity( corrected)? \d+ [^_].*", sheet.names):
+    if positions(r"Reporter intensity( corrected)? \d+ [^_].*", grid.names):
         parts.append(r"Reporter intensity( corrected)? \d+")
-    return Layout(dropped=positions("|".join(parts), sheet.names))
+    return Layout(dropped=positions("|".join(parts), grid.names))
 
 
 def _maxquant_data(source: InputFile, table: RawTable) -> RawTable:
@@ -95,19 +95,17 @@ TMT_INTEGRATOR = Producer(
     title="FragPipe TMT",
     signature=("Index", "ReferenceIntensity"),
     ids=("Index",),
-    layout=lambda sheet: Layout(
-        range(max(positions("ReferenceIntensity", sheet.names) or [0]) + 1)
-    ),
+    layout=lambda grid: Layout(range(max(positions("ReferenceIntensity", grid.names) or [0]) + 1)),
 )
 
 DIANN = Producer(
     name="diann",
     title="DIA-NN",
-    signature=(r"\AProtein\.Group\n(Protein\.(Ids|Names)|Genes)|\AGenes\nN\.Sequences",),
+    signature=(r"\A\n?(Protein\.Group\n(Protein\.(Ids|Names)|Genes)|Genes\nN\.Sequences)",),
     unless=r"Run|File\.Name",
-    or_else=lambda sheet: (
-        sheet.names[0] == "Genes"
-        and len(positions(r".+\.(raw|d|mzML|wiff|dia)", sheet.names)) == len(sheet.names) - 1
+    or_else=lambda grid: (
+        grid.names[0] == "Genes"
+        and len(positions(r".+\.(raw|d|mzML|wiff|dia)", grid.names)) == len(grid.names) - 1
     ),
     ids=(r"Precursor\.Id", r"Protein\.Group", "Genes"),
     described=r"Protein\.\w+|Genes|First\.Protein\.Description|N\.[\w.]*Sequences|Proteotypic"
@@ -115,10 +113,12 @@ DIANN = Producer(
 )
 
 
-def _msdial_layout(sheet: Sheet) -> Layout:
+def _msdial_layout(grid: Grid) -> Layout:
     """The samples follow the spectra, under their classes. The classes' means come last."""
-    above = [row for row in sheet.head if row.line < sheet.header.line and not row.cells[0]]
-    spectra = positions("(MS.MS|EI|MS1 isotopic) spectrum", sheet.names)
+    above = []
+    if isinstance(grid, Sheet):
+        above = [row for row in grid.head if row.line < grid.header.line and not row.cells[0]]
+    spectra = positions("(MS.MS|EI|MS1 isotopic) spectrum", grid.names)
     corners = [next(at for at, cell in enumerate(row.cells) if cell) for row in above]
     summaries = [at for row in above for at in positions("Average|Stdev", row.cells)]
     return Layout(range(max(spectra + corners, default=0) + 1), summaries, above)
@@ -147,7 +147,7 @@ MZMINE = Producer(
 
 def _xcms_data(source: InputFile, table: RawTable) -> RawTable:
     """After ``npeaks``, a column for each class says how many of its samples have the peak."""
-    (rows, columns), names = sides(table), require_sheet(source).names
+    (rows, columns), names = sides(table), require_grid(source).names
     if "npeaks" not in rows or rows["npeaks"].dtype.kind not in "if":
         return table
     classes = []
@@ -157,6 +157,11 @@ def _xcms_data(source: InputFile, table: RawTable) -> RawTable:
         if not (is_next and is_whole(counts) and (counts <= rows["npeaks"].to_numpy()).all()):
             break
         classes.append(name)
+    if len(classes) == len(columns):
+        raise source.error(
+            "It describes XCMS's peaks, but holds no intensities. Pass it as features=, beside "
+            "the table that does."
+        )
     return as_metadata(source, table, classes)
 
 
@@ -165,7 +170,7 @@ XCMS = Producer(
     title="XCMS",
     signature=("mzmed|mzmin|mz", "rtmed|rtmin|npeaks"),
     unless="into|maxo",  # a list of single peaks
-    ids=("name", "(?i:(feature|peak)( (id|name))?|row ID|Row.names|id)", ""),
+    ids=("name", "(?i:(feature|peak)( (id|name))?|row ID|Row.names|rn|id)", ""),
     described="(mz|rt)(med|min|max)?|npeaks|ms_level|peakidx|fold|log2fold|tstat|[pq]value|anova"
     "|maxint|metlin|updown|featureidx|isotopes|adduct|pcgroup|annotation network number|best ion"
     "|identified by n.|partners|neutral M mass|correlation group ID|auto MS2 verify|X?",
@@ -182,24 +187,24 @@ def _has_labels_in_row(sheet: Sheet) -> bool:
     return name in _NUMBERED or bool(is_text)
 
 
-def _is_metaboanalyst(sheet: Sheet) -> bool:
+def _is_metaboanalyst(grid: Grid) -> bool:
     """The corner says 'Sample' either way round, so only the labels' place tells."""
-    if len(sheet.top) < 2 or len(sheet.names) < sheet.left + 3:
+    if not isinstance(grid, Sheet) or len(grid.top) < 2 or len(grid.names) < grid.left + 3:
         return False
-    (corner, second, *_), labels = sheet.names[sheet.left :], sheet.top_of(sheet.left + 1)
+    (corner, second, *_), labels = grid.names[grid.left :], grid.top_of(grid.left + 1)
     is_label = letters(second) == "label" and 2 * len(set(labels)) <= len(labels)
     is_sample = named_by(corner) == "samples" or letters(corner) == "name"
-    return _has_labels_in_row(sheet) or (is_label and is_sample)
+    return _has_labels_in_row(grid) or (is_label and is_sample)
 
 
 METABOANALYST = Producer(
     name="metaboanalyst",
     title="MetaboAnalyst",
     or_else=_is_metaboanalyst,
-    layout=lambda sheet: (
-        Layout(labels=sheet.top[:1])
-        if _has_labels_in_row(sheet)
-        else Layout([sheet.left + 1], rows="samples")
+    layout=lambda grid: (
+        Layout(labels=grid.top[:1])
+        if isinstance(grid, Sheet) and _has_labels_in_row(grid)
+        else Layout([grid.left + 1], rows="samples")
     ),
     is_edited=True,
 )

@@ -14,14 +14,10 @@ from ordinate.io.format import Content, Format, Parts
 from ordinate.io.formats.r.containers import reader_of
 from ordinate.io.formats.r.objects import RValue
 from ordinate.io.formats.r.unserialize import MAGIC, unserialize
+from ordinate.io.formats.table import content_of_frame
 from ordinate.io.input_file import InputFile, Unreadable
-from ordinate.io.tabular.frames import (
-    content_of_frame,
-    numbered,
-    records_of_frame,
-    sides,
-    square_of_frame,
-)
+from ordinate.io.tabular.frames import numbered, records_of_frame, square_of_frame
+from ordinate.io.tabular.measurements import sides
 from ordinate.io.tabular.records import Records
 
 

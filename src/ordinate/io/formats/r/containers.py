@@ -21,7 +21,8 @@ from ordinate.io.format import Content, Parts
 from ordinate.io.formats.r.objects import NULL, RValue
 from ordinate.io.input_file import InputFile
 from ordinate.io.tabular.cells import is_whole
-from ordinate.io.tabular.frames import numbered, sides
+from ordinate.io.tabular.frames import numbered
+from ordinate.io.tabular.measurements import sides
 
 Reader = Callable[[InputFile, RValue], Any]
 
