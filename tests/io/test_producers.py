@@ -111,6 +111,8 @@ def test_published_files(name, title, shape, total, n_missing):
         ),
         ("# Gene Family,a,b / U1|g__Aus.s__Aus_bus,1,2", ["U1|g__Aus.s__Aus_bus"], ["X"]),
         ("function,description,a,b / EC:1.1.1.1,Alcohol dehydrogenase,1,2", ["EC:1.1.1.1"], ["X"]),
+        ("function.,sequence,a,b / EC:1.1.1.1,77,1,2", ["EC:1.1.1.1"], ["X"]),  # as R renames them
+        ("X..Gene.Family,a_Abundance.RPKs,b_Abundance.RPKs / U1,1,2", ["U1"], ["X"]),
         ("pathway,a,b / PWY-101,1,2", ["PWY-101"], ["X"]),
         (f",a,b / {'ACGT' * 30},1,2", ["ACGT" * 30], ["counts"]),
         (

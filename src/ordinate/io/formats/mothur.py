@@ -14,14 +14,15 @@ from ordinate.io.input_file import InputFile
 from ordinate.io.tabular import columns, distance_matrix
 from ordinate.io.tabular.body import load
 from ordinate.io.tabular.cells import whole_if_possible
-from ordinate.io.tabular.sheet import column_names, require_sheet
+from ordinate.io.tabular.sheet import require_sheet, sheet_of
 
 _LABEL, _GROUP, _COUNT, _FIRST_OTU = range(4)
 _PHYLIP = re.compile(rb"[ \t]*\d+\s*\n[^\t]*\t")  # the number of samples, then rows with tabs
 
 
 def recognises(source: InputFile) -> bool:
-    names = [name.lower() for name in column_names(source)[:_FIRST_OTU]]
+    sheet = sheet_of(source)
+    names = [name.lower() for name in sheet.names[:_FIRST_OTU]] if sheet else []
     return names[:_COUNT] == ["label", "group"] and names[-1].startswith("num")
 
 

@@ -191,9 +191,3 @@ def grid_of(source: InputFile) -> Grid | None:
 
 def require_grid(source: InputFile) -> Grid:
     return grid_of(source) or require_sheet(source)
-
-
-def column_names(source: InputFile) -> list[str]:
-    """The header, for formats to recognise. It is empty if the source is not a sheet."""
-    sheet = sheet_of(source)
-    return [] if sheet is None else sheet.names

@@ -114,12 +114,12 @@ def _humann_data(source: InputFile, table: RawTable) -> RawTable:
 HUMANN = Producer(
     name="humann",
     title="HUMAnN",
-    signature=(r"\A# ?(Gene ?Family|Pathway|Reaction).*\n.+",),
+    signature=(r"\A(# ?|X\.+)(Gene ?Family|Pathway|Reaction).*\n.+",),
     or_else=lambda grid: any(
         re.fullmatch(r"(?![a-z]__)[^|]+\|(g__[^|]+\.s__[^|]+|unclassified)", it)
         for it in grid.top_of(grid.left)
     ),
-    assays={"X": "(.+?)(?:_Abundance|_Coverage)?(?:-RPKs|-CPM|-RELAB)*"},
+    assays={"X": "(.+?)(?:_Abundance|_Coverage)?(?:[-.](?:RPKs|CPM|RELAB))*"},
     data=_humann_data,
 )
 
@@ -144,10 +144,10 @@ def _picrust_data(source: InputFile, table: RawTable) -> RawTable:
 PICRUST2 = Producer(
     name="picrust2",
     title="PICRUSt2",
-    signature=(rf"\A(function|pathway)(\ndescription)?\n({'|'.join(_STRATUM)})",),
+    signature=(rf"\A(function\.?|pathway)(\ndescription)?\n({'|'.join(_STRATUM)})",),
     unless="(?i:sample( (id|name))?)",
     or_else=lambda grid: (
-        grid.names[grid.left] in ("function", "pathway")
+        grid.names[grid.left] in ("function", "function.", "pathway")
         and any(map(_FUNCTIONS.match, grid.top_of(grid.left)))
     ),
     described="|".join(("description", *_STRATUM)),
