@@ -301,16 +301,16 @@ def _shaping(
     design: PermutationDesign,
 ) -> dict[Any, str]:
     """The covariates that shaped the fit, and so could pass a test on it as mere noise."""
-    shaped_by, found = ordination.dataset.attrs.get("shaped_by", []), {}
+    attrs, found = ordination.dataset.attrs, {}
     test = "od.anova" if ordination.traits.is_constrained else "od.permanova"
     blocks = design.codes["blocks"] if isinstance(design, Neighbourhoods) else None
     for each in covariates:
-        if each.name in ordination.dataset.attrs.get("table_shaped_by", ()):
+        if each.name in attrs.get("table_shaped_by", ()):
             found[each.name] = (
                 f"It helped to make the table, so a test would be circular. {UNSHAPED}"
             )
             continue
-        if each.name in shaped_by:
+        if each.name in attrs.get("shaped_by", ()):
             cause = "It shaped this ordination"
         elif shapers is not None and _share_left(each, shapers, blocks) <= _LEAST_LEFT:
             cause = "It all but repeats what shaped this ordination"

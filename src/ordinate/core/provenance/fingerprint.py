@@ -92,7 +92,7 @@ def storable(hashes: Array) -> Array:
 
 
 def _value_hashes(values: pd.Series) -> Array:
-    values = values.infer_objects()
+    values = values.infer_objects() if values.dtype == object else values
     if metadata.is_quantity(values):
         bits = value_bits(values.to_numpy(np.float64, na_value=np.nan))
     else:
