@@ -37,6 +37,7 @@ def group_sizes(exp, column):
     return exp.samples[column].value_counts().to_dict()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "first_column", "text"),
     [

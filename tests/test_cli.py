@@ -48,6 +48,7 @@ def contents(folder):
     return {file.name: file.read_bytes() for file in folder.iterdir() if file.is_file()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "flags", "fit"),
     [
@@ -95,6 +96,7 @@ def test_each_method_gives_the_librarys_numbers(method, flags, fit, tmp_path):
     np.testing.assert_allclose(saved.scores(), expected, atol=1e-9)
 
 
+@pytest.mark.slow
 def test_it_says_how_it_read_and_what_it_found(files):
     result = run(
         "pca", *files, "--covariates", "x,g", "--test", "g", "--threads", 1, "--out", "out"
@@ -105,6 +107,7 @@ def test_it_says_how_it_read_and_what_it_found(files):
     np.testing.assert_allclose(covariates["r2"], [0.538511, 0.888415], atol=1e-6)
 
 
+@pytest.mark.slow
 def test_warnings_reach_people_and_pipelines(files):
     result = run("nmds", *files, "--out", "out", "--json")
     assert "Warning: " in result.stderr
@@ -136,6 +139,7 @@ def test_filtering_and_rarefying(files, table):
     assert found == pytest.approx(od.permanova(even, "g")["F"].item())
 
 
+@pytest.mark.slow
 def test_an_ordination_of_distances(files, table):
     od.distance(table).to_frame().to_csv("bray.csv")
     given = ["bray.csv", "--distances", "--samples", "metadata.csv", "--subset", "x > 1"]
@@ -163,6 +167,7 @@ def test_bad_input_ends_with_one_message_and_no_output(files, flags, message, tm
     assert {file.name for file in tmp_path.iterdir()} == {"table.csv", "metadata.csv"}
 
 
+@pytest.mark.slow
 def test_only_its_own_files_are_replaced(files, tmp_path, monkeypatch):
     out = tmp_path / "out"
     facts("pca", *files, "--covariates", "x", "--out", out)
@@ -181,6 +186,7 @@ def test_only_its_own_files_are_replaced(files, tmp_path, monkeypatch):
     assert contents(out) == {**before, "scores.csv": b"edited"}
 
 
+@pytest.mark.slow
 def test_report_replaces_only_reports(exp, tmp_path):
     od.pca(exp)
     exp.write("saved.h5ad")

@@ -89,6 +89,7 @@ EXAMPLES = {
 NAMES = sorted({*EXAMPLES, *(page.relative_to(ROOT).as_posix() for page in pages.PAGES)})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 def test_page(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

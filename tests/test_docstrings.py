@@ -18,6 +18,7 @@ PUBLIC = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PUBLIC)
 def test_the_example_runs(name, tmp_path, monkeypatch, no_downloads):
     monkeypatch.chdir(tmp_path)

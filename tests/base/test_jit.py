@@ -9,6 +9,7 @@ import pytest
 import ordinate as od
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="it moves the user's cache by XDG_CACHE_HOME")
 def test_kernels_are_cached_where_the_package_is_read_only(tmp_path):
     skipped = shutil.ignore_patterns("__pycache__")

@@ -76,6 +76,7 @@ def test_the_last_caller_lifts_the_limit_that_another_thread_set():
     assert blas_threads() == before
 
 
+@pytest.mark.slow
 def test_concurrent_callers():
     expected, before = {kind: scores(kind) for kind in TABLES}, blas_threads()
     with ThreadPoolExecutor(6) as callers:

@@ -145,6 +145,7 @@ def test_no_earlier_format_claims_its_file(name, job, sample):
     assert first.name == name
 
 
+@pytest.mark.slow
 @each_reader
 def test_it_reads_its_file_and_can_be_forced_to(name, job, sample):
     frame = frame_of(sample, name, job)

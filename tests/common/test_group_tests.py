@@ -18,6 +18,7 @@ REFUSED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::ordinate.OrdinateWarning")
 @pytest.mark.parametrize("test", TESTS)
 @pytest.mark.parametrize("case", AWKWARD)

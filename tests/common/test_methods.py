@@ -97,6 +97,7 @@ def close_figures():
 # Fitting
 
 
+@pytest.mark.slow
 @every_method()
 def test_the_record_describes_the_fit(dune, method):
     ordination = dune.ordinations[method.name]
@@ -110,6 +111,7 @@ def test_the_record_describes_the_fit(dune, method):
         promises.close(loadings.T @ loadings, np.eye(2))
 
 
+@pytest.mark.slow
 @every_method()
 @pytest.mark.parametrize("kind", INPUTS)
 def test_every_kind_of_input_gives_the_same_scores(dune, method, kind):
@@ -127,6 +129,7 @@ def test_every_kind_of_input_gives_the_same_scores(dune, method, kind):
         np.testing.assert_allclose(fitting().scores(), expected, atol=tolerance)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::ordinate.OrdinateWarning")
 @every_method()
 @pytest.mark.parametrize("case", AWKWARD)
@@ -147,6 +150,7 @@ def test_awkward_tables_give_finite_scores_or_a_refusal(method, case):
 # Storing
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", [".h5ad", ".zarr"])
 def test_every_result_survives_saving_whole_and_as_a_subset(dune, tmp_path, suffix):
     for exp in (dune, dune[15:4:-1, 3:]):
@@ -154,6 +158,7 @@ def test_every_result_survives_saving_whole_and_as_a_subset(dune, tmp_path, suff
         assert dict(od.read(tmp_path / f"saved{suffix}").ordinations) == dict(exp.ordinations)
 
 
+@pytest.mark.slow
 def test_every_result_is_exported(dune, tmp_path):
     dune.write(tmp_path / "all.xlsx")
     sheets = pd.read_excel(tmp_path / "all.xlsx", sheet_name=None, index_col=0)
@@ -164,6 +169,7 @@ def test_every_result_is_exported(dune, tmp_path):
 # Later steps
 
 
+@pytest.mark.slow
 @every_method()
 def test_fitted_samples_project_onto_themselves(dune, method):
     new, whole = od.datasets.dune()[[7, 2], ::-1], dune.ordinations[method.name]
@@ -179,6 +185,7 @@ def test_fitted_samples_project_onto_themselves(dune, method):
         whole.project(new[:, :-1])
 
 
+@pytest.mark.slow
 @every_method(lambda it: it.project)
 @pytest.mark.parametrize("fill", [0, "mean"])
 def test_features_that_new_samples_lack_are_filled_on_request(dune, method, fill):
@@ -189,6 +196,7 @@ def test_features_that_new_samples_lack_are_filled_on_request(dune, method, fill
     np.testing.assert_allclose(found, ordination.project(whole), atol=1e-8)
 
 
+@pytest.mark.slow
 @every_method()
 def test_a_renamed_fit_is_tested_and_projects_as_before(dune, method):
     renamed = dune.rename("plot {}".format, str.upper, {"X": "cover"})
@@ -251,6 +259,7 @@ STEPS = {
 }
 
 
+@pytest.mark.slow
 @every_method()
 @pytest.mark.parametrize("step", STEPS)
 def test_every_step_keeps_its_promise_or_says_why_not(dune, method, step):
@@ -269,6 +278,7 @@ def test_every_step_keeps_its_promise_or_says_why_not(dune, method, step):
     assert_figures_are_readable(whole)
 
 
+@pytest.mark.slow
 @every_method(lambda it: it.is_constrained)
 @pytest.mark.parametrize("formula", ["A1", "Use"])
 def test_constraints_of_one_kind_are_drawn(method, formula):
@@ -295,6 +305,7 @@ def test_the_report_has_every_method(dune, tmp_path):
     assert page.count("14 of 20 fitted samples") >= len(RECORDS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", ["two samples", "one feature", "groups of one", "huge"])
 def test_awkward_tables_are_reported(case, tmp_path):
     page = od.report(od.pca(AWKWARD[case].copy()), tmp_path / "report.html")

@@ -70,6 +70,7 @@ def test_samples_that_share_nothing_reach_the_ceiling_and_none_pass_it(metric, v
         assert found.max() <= metric.ceiling * (1 + 1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "store",
     [
@@ -111,6 +112,7 @@ def test_it_takes_what_it_declares(metric, spec, table, cells, value, is_taken, 
             od.distance(table, spec)
 
 
+@pytest.mark.slow
 def test_pcoa_and_permanova_analyse_its_distances(exp, spec):
     distances, pcoa = od.distance(exp, spec), od.pcoa(exp, 2, distance=spec)
     np.testing.assert_allclose(pcoa.eigenvalues, od.pcoa(distances, 2).eigenvalues)
@@ -120,6 +122,7 @@ def test_pcoa_and_permanova_analyse_its_distances(exp, spec):
         assert test.loc["g", "r2"] == pytest.approx(1 - within / total)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
 def test_fitted_samples_are_projected_to_their_own_places(values, spec, store):
     pcoa, new = od.pcoa(values, 2, distance=spec), store(values[[4, 1]])
@@ -128,6 +131,7 @@ def test_fitted_samples_are_projected_to_their_own_places(values, spec, store):
     np.testing.assert_allclose(pcoa.project(new), pcoa.scores().iloc[[4, 1]], atol=1e-9)
 
 
+@pytest.mark.slow
 def test_a_saved_fit_projects_and_reads_as_before(metric, spec, exp, table, tmp_path):
     pcoa = od.pcoa(exp, 2, distance=spec)
     exp.write(tmp_path / "saved.h5ad")

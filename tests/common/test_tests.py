@@ -99,6 +99,7 @@ def test_the_methods_paragraph_has_its_sentence_and_citation(ran):
     assert result.citation in paragraph
 
 
+@pytest.mark.slow
 def test_the_script_gives_it_again(ran):
     _, exp, result = ran
     script = write_script(*reported(exp, result))

@@ -48,6 +48,7 @@ def transformed(values, spec):
     return od.transform(values, spec, name="result").to_frame("result").to_numpy()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "store",
     [
@@ -64,6 +65,7 @@ def test_storage_does_not_matter_and_the_input_is_left_alone(values, spec, store
     np.testing.assert_array_equal(exp.to_frame("X"), values)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("store", [np.asarray, sparse.csr_matrix])
 def test_many_blocks_give_what_one_does(monkeypatch, values, spec, store):
     whole = transformed(store(values.copy()), spec)
@@ -73,11 +75,13 @@ def test_many_blocks_give_what_one_does(monkeypatch, values, spec, store):
     np.testing.assert_array_equal(exp.to_frame("X"), values)
 
 
+@pytest.mark.slow
 def test_the_order_of_samples_and_features_does_not_matter(values, spec):
     turned = transformed(values[::-1, ::-1], spec)[::-1, ::-1]
     np.testing.assert_allclose(turned, transformed(values, spec), rtol=1e-10, atol=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("store", [np.asarray, sparse.csr_matrix])
 def test_missing_values_are_treated_as_it_declares(record, values, spec, store):
     values[2, 1] = np.nan
@@ -89,6 +93,7 @@ def test_missing_values_are_treated_as_it_declares(record, values, spec, store):
         assert left == {"kept": [[2, 1]], "filled": []}[record.missing]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("cells", "value", "flag", "message"),
     [
@@ -108,23 +113,27 @@ def test_it_takes_what_it_declares(record, values, spec, cells, value, flag, mes
             transformed(values, spec)
 
 
+@pytest.mark.slow
 def test_it_equalises_variances_if_it_declares_so(record, values, spec):
     variances = transformed(values, spec).var(axis=0)
     assert (np.ptp(variances[variances > 0]) < 1e-9) == record.equalises_variances
 
 
+@pytest.mark.slow
 def test_every_spelling_names_it(record, values, spec):
     expected = transformed(values, spec)
     for name in (record.name.upper().replace("_", "-"), *record.also_called):
         np.testing.assert_array_equal(transformed(values, (name, spec[1])), expected)
 
 
+@pytest.mark.slow
 def test_new_samples_reuse_what_was_fitted(values, spec):
     exp = od.OrdinationExperiment(values)
     pca = od.pca(exp, transform=spec)
     np.testing.assert_allclose(pca.project(exp[:2, ::-1]), pca.scores()[:2], atol=1e-7)
 
 
+@pytest.mark.slow
 def test_an_assay_repeats_it_as_the_option_does(values, spec, tmp_path):
     exp, new = od.OrdinationExperiment(values), od.OrdinationExperiment(values[:3] + 1)
     expected = od.pca(exp, 2, transform=spec).project(new)
@@ -141,6 +150,7 @@ def test_it_uses_whole_samples_if_it_declares_so(record, values, spec):
     assert np.allclose(whole[:, :4], part) != record.uses_whole_samples
 
 
+@pytest.mark.slow
 def test_a_saved_fit_projects_and_reads_as_before(record, values, spec, tmp_path):
     exp = od.OrdinationExperiment(values)
     pca = od.pca(exp, 2, transform=spec)

@@ -71,6 +71,7 @@ def test_records_survive_whatever_leaves_them_true(storage):
     assert rows(summed) == {"log1p": UNKNOWN}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "lazy"), [("a.h5ad", False), ("a.h5ad", True), ("a.zarr", True)])
 def test_records_survive_saving_but_not_an_edit_of_the_file(tmp_path, name, lazy):
     chain().write(tmp_path / name)
@@ -114,6 +115,7 @@ def test_scanpy_may_filter_reads_but_not_normalise_them(shape):
     assert rows(exp) == {"X": UNKNOWN, "counts": CHAIN["counts"]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("gone", CHAIN)
 def test_any_assay_can_be_deleted(gone, tmp_path):
     exp, raw = chain(), counts(seed=0)

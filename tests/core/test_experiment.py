@@ -203,6 +203,7 @@ def test_a_query_only_compares(exp, query):
         exp.subset(query)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("storage", [np.asarray, sparse.csr_matrix, sparse.csc_array])
 @pytest.mark.parametrize("of", ["samples", "features"])
 def test_describe_agrees_with_pandas_over_several_blocks(storage, of):

@@ -46,6 +46,7 @@ def test_a_column_is_known_by_id_and_value():
     assert len(set(value_fingerprints(pd.Series([1, np.nextafter(1, 2), 0, np.nan])))) == 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", [".h5ad", ".zarr"])
 def test_columns_keep_their_fingerprints_in_a_file(suffix, tmp_path):
     columns = {

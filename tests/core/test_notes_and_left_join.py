@@ -35,6 +35,7 @@ def dune():
     return od.datasets.dune()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", [".h5ad", ".zarr"])
 def test_metadata_comes_back_as_it_was(dune, tmp_path, suffix):
     frame = pd.DataFrame({"day": pd.to_datetime(["2020-01-02", None]), 7: ["a", "b"]}, [10, 10])

@@ -93,6 +93,7 @@ def test_scanpy_may_filter_and_shuffle_in_place(exp, table, sc):
 # Values
 
 
+@pytest.mark.slow
 def test_missing_values_that_became_zeros_are_noticed(exp, table):
     exp.assays["X"] = table.mask(table == 7)
     pca = od.pca(exp, 1, missing="impute")
@@ -120,6 +121,7 @@ def test_a_change_is_named_before_a_transform_trips_on_it(exp):
         fitted_table(pca, "This")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"transform": "hellinger"}, {"features": 3}])
 def test_the_same_values_in_other_storage_or_order_are_no_change(exp, table, options):
     values = table.to_numpy()
@@ -279,6 +281,7 @@ def relabel(samples):
     samples.loc["1", "Management"] = "NM"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", SHAPED)
 @pytest.mark.parametrize("edit", [relabel, lambda samples: samples.pop("Management")])
 def test_a_fit_whose_columns_were_edited_says_to_refit(dune, method, edit, tmp_path):

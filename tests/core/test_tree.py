@@ -233,6 +233,7 @@ def test_concat_refuses_other_trees(ids, tree, message):
         od.concat([experiment("abcde", TEXT), experiment(ids, tree, ["t1"])], join="outer")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", [".h5ad", ".zarr", ".xlsx", ""])
 def test_it_is_saved(suffix, tmp_path):
     if suffix == ".zarr":

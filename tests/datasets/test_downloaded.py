@@ -73,6 +73,7 @@ def test_without_a_network_the_error_says_what_to_do(cache):
     assert not list(cache.iterdir())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "file", "shape", "column", "sizes"),
     [

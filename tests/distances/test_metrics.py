@@ -32,6 +32,7 @@ def random_table(density, shape=(37, 530)):
     return rng.lognormal(size=shape) * (rng.random(shape) < density)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("compiled", [False, True])
 @pytest.mark.parametrize("dataset", ["dune", "varespec", "mite"])
 @pytest.mark.parametrize("metric", SPECS)
@@ -46,6 +47,7 @@ def test_agrees_with_vegan_or_scipy(request, dataset, metric, compiled):
         np.testing.assert_allclose(found[:: known["step"]], known["values"][metric], rtol=1e-10)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("density", [0.05, 0.9])
 @pytest.mark.parametrize("metric", [it.name for it in BUILT_IN])
 def test_the_kernels_agree_with_the_definition(request, metric, density):
@@ -136,6 +138,7 @@ def test_one_and_two_samples(table):
     assert od.distance(table[:2]).condensed == pytest.approx([0.2])
 
 
+@pytest.mark.slow
 def test_too_many_samples_are_refused_at_once():
     with pytest.raises(ValueError, match="1,000,000 samples needs 4,000.0 GB.*subset"):
         od.distance(np.ones((1_000_000, 1)))

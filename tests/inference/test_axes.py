@@ -35,6 +35,7 @@ def choose(data, **options):
     return od.choose_axes(od.pca(data, **options), permutations=39)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variances", [[10], [20, 10], [24, 16, 12, 8]])
 def test_a_planted_rank_is_recovered(variances):
     for seed in range(5):
@@ -63,6 +64,7 @@ def test_a_tie_is_stable_as_a_subspace_though_its_loadings_are_not():
     assert od.choose_axes(pca, permutations=39).recommended == 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [(50, 5), (60, 20), (20, 100)])
 def test_nothing_is_found_in_noise(shape):
     fits = [od.pca(planted([], shape, seed)[0], 3) for seed in range(20)]
@@ -84,6 +86,7 @@ def test_the_recommendation_never_cuts_a_group(eigenvalues, by_permutation, reco
     assert f"so all are {fate}" in repr(choice)
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_truth():
     covered, covered_loadings = [], []
     for seed in range(30):
@@ -253,6 +256,7 @@ def test_groups_of_other_methods():
         axis_groups(od.nmds(dune))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [(60, 20), (20, 60), (400, 350), (350, 400), (520, 510)])
 @pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array])
 def test_the_shortcuts_for_refits_agree_with_the_decomposition(shape, storage):

@@ -94,6 +94,7 @@ def test_an_ordination_brings_its_own_distances(exp):
             od.permanova(data, "g", transform="sqrt")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "test",
     [od.permanova, od.pairwise_permanova, od.dispersion, od.anosim],

@@ -74,6 +74,7 @@ def p_of_covariate(name, exp):
     return od.mantel(exp, x, **EUCLIDEAN).p
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["permanova", "project_covariates", "mantel", "procrustes"])
 @pytest.mark.parametrize("sizes", [[5] * 12, range(2, 14)], ids=["equal", "unequal"])
 @pytest.mark.parametrize("moved", [0, 0.1])

@@ -41,6 +41,7 @@ def awkward_metadata(ids):
     return pd.DataFrame(columns).set_axis(ids)
 
 
+@pytest.mark.slow
 @both_formats
 def test_metadata_reads_back_equal(exp, tmp_path, suffix):
     exp.samples = awkward_metadata(exp.samples.index)
@@ -55,6 +56,7 @@ def test_metadata_reads_back_equal(exp, tmp_path, suffix):
     pd.testing.assert_frame_equal(back.features, exp.features)
 
 
+@pytest.mark.slow
 @both_formats
 def test_everything_reads_back_in_order(table, metadata, tmp_path, suffix):
     assays = {"counts": table, "z": sparse.csr_matrix(table.to_numpy()), "a": table * 2.5}
@@ -86,6 +88,7 @@ def test_anndata_opens_the_file_and_its_subset_comes_back(exp, tmp_path):
     pd.testing.assert_series_equal(back["day"], exp.samples["day"].iloc[[4, 0]])
 
 
+@pytest.mark.slow
 @both_formats
 def test_a_failed_write_leaves_the_old_file(exp, tmp_path, suffix):
     path = tmp_path / f"saved{suffix}"
@@ -101,6 +104,7 @@ def test_a_failed_write_leaves_the_old_file(exp, tmp_path, suffix):
     assert list(tmp_path.iterdir()) == [path]
 
 
+@pytest.mark.slow
 @both_formats
 def test_a_killed_write_leaves_the_old_file(exp, tmp_path, suffix):
     path = tmp_path / f"saved{suffix}"
@@ -149,6 +153,7 @@ def test_a_newer_format_is_refused(exp, tmp_path):
         od.read(tmp_path / "future.h5ad")
 
 
+@pytest.mark.slow
 @both_formats
 @pytest.mark.parametrize("storage", [np.asarray, sparse.csr_matrix, sparse.csc_matrix])
 def test_lazy_tables_stay_on_disk_and_notice_a_replaced_file(table, tmp_path, suffix, storage):

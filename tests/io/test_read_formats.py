@@ -316,6 +316,7 @@ def test_hdf5_does_not_reach_into_other_files(tmp_path):
         od.read(path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "options", "shape", "total"),
     [

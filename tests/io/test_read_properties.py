@@ -71,6 +71,7 @@ def check_dialect(seed, path, **options):
     np.testing.assert_array_equal(frame, values)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", sorted(set(range(150)) - {SPACES_AND_COMMAS}))
 def test_a_table_in_a_random_dialect_reads_back(seed, tmp_path):
     check_dialect(seed, tmp_path / "table.txt")
@@ -117,6 +118,7 @@ def attempt(read, path):
         return error
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", sorted(path.name for path in FIXTURES.glob("*.*") if path.stem != "make")
 )

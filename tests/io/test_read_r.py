@@ -133,6 +133,7 @@ def test_text_and_times_are_as_r_shows_them():
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "shape", "total", "ordinations"),
     [

@@ -42,6 +42,7 @@ def assert_refused(exp, path, message):
     assert contents(path.parent) == before
 
 
+@pytest.mark.slow
 @quiet_zarr
 def test_only_a_store_that_is_an_anndata_is_replaced(exp, tmp_path):
     zarr.open_group(tmp_path / "images.zarr", mode="w").create_group("slide")
@@ -52,6 +53,7 @@ def test_only_a_store_that_is_an_anndata_is_replaced(exp, tmp_path):
     assert od.read(tmp_path / "theirs.zarr").shape == (6, 4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["notes.txt", "obs/notes.txt", "X/notes.txt", "plots/1"])
 def test_a_store_with_a_users_file_is_kept(exp, tmp_path, name):
     exp.write(path := tmp_path / "ours.zarr")
@@ -92,6 +94,7 @@ def test_only_an_h5ad_that_is_an_anndata_is_replaced(exp, tmp_path):
     assert od.read(path).shape == (6, 4)
 
 
+@pytest.mark.slow
 def test_a_report_replaces_only_a_report(exp, tmp_path):
     od.pca(exp)
     (page := tmp_path / "index.html").write_text("<p>mine")
@@ -118,6 +121,7 @@ def test_a_store_that_lacks_a_chunk_is_refused(exp, tmp_path, array, lazy, zarr_
         od.read(path, lazy=lazy)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", [".h5ad", ".zarr"])
 def test_names_are_portable_and_come_back(exp, tmp_path, suffix):
     names = ["C:N", "pH", "ph", "mg/L", "aux", "Con.1", "n?", "end.", "é", "e\u0301", "long" * 80]
@@ -194,6 +198,7 @@ def interrupt(monkeypatch, step, action):
         monkeypatch.setattr(os, name, partial(counted, getattr(os, name)))
 
 
+@pytest.mark.slow
 @posix
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_folder_write_that_is_killed_at_any_step(renew, tmp_path, monkeypatch):
@@ -225,6 +230,7 @@ def test_a_folder_write_that_is_killed_at_any_step(renew, tmp_path, monkeypatch)
     assert step > 2
 
 
+@pytest.mark.slow
 def test_a_folder_write_that_meets_a_locked_file(renew, monkeypatch):
     met = []
 

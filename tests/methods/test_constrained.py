@@ -48,6 +48,7 @@ def test_metadata_is_matched_by_id(table, metadata):
     assert od.cca(exp, "x").eigenvalues["CCA1"] == pytest.approx(0.253778, abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["ca", "pcoa", *CONSTRAINED])
 @pytest.mark.parametrize("storage", [sparse.csr_array, sparse.csc_matrix, np.float32, np.int16])
 def test_storage_and_order_of_rows_change_nothing(dune, method, storage):
@@ -56,6 +57,7 @@ def test_storage_and_order_of_rows_change_nothing(dune, method, storage):
     np.testing.assert_allclose(other.scores()[::-1], fit(method, dune).scores(), atol=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["ca", "pcoa", *CONSTRAINED])
 def test_saving(dune, tmp_path, method):
     suffix = ".zarr" if method == "dbrda" else ".h5ad"
@@ -261,6 +263,7 @@ def test_the_default_adjusted_r2_of_cca_is_near_its_limit():
     assert od.cca(exp, "x").adjusted_r2 == pytest.approx(limit, abs=3 * 2e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["ca", "rda", "cca"])
 def test_a_sparse_table_is_never_made_dense(method):
     shape, rng = (30_000, 600), np.random.default_rng(0)

@@ -95,6 +95,7 @@ def test_coordinates_with_the_same_signs_throughout(case):
             close(as_in_r(ours).loc[theirs["rows"]].iloc[:, :2] * signs[:2], theirs["values"])
 
 
+@pytest.mark.slow
 @fits
 @pytest.mark.parametrize("by", [None, "terms", "margin", "axis"])
 def test_anova(case, by):

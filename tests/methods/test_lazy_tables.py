@@ -58,6 +58,7 @@ def assert_same_fit(actual, expected):
         )
 
 
+@pytest.mark.slow
 def test_pca_and_projection(lazy, eager):
     options = {**OPTIONS, "transform": "log_normalize", "condition": "batch"}
     fit, expected = od.pca(lazy, **options), od.pca(eager, **options)
@@ -74,6 +75,7 @@ def test_descriptions(lazy, eager):
     assert_frame_equal(chosen.to_frame(), od.most_variable(eager, 7, transform="log1p").to_frame())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "method",
     ["hellinger", "rank", "rclr", "wisconsin", "pareto", ("clr", {"pseudocount": 1})],
@@ -88,6 +90,7 @@ def test_transforms_stay_lazy(lazy, eager, method):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["h5ad", "zarr"])
 def test_subsetting_and_writing(lazy, eager, tmp_path, suffix):
     rows = np.random.default_rng(0).permutation(N_SAMPLES)[:200]
@@ -100,6 +103,7 @@ def test_subsetting_and_writing(lazy, eager, tmp_path, suffix):
     assert_same_fit(back.ordinations["pca"], fit)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("work", "passes"),
     [
@@ -136,6 +140,7 @@ def test_a_bad_cell_is_named(counts, cell, noun):
         od.pca(exp, transform="total" if cell == -1 else None)
 
 
+@pytest.mark.slow
 def test_a_table_that_cannot_fit_is_refused_with_its_size():
     dense = da.ones((10**6, 10**6), chunks=(1000, -1))
     with pytest.raises(ValueError, match=r"1,000,000 x 1,000,000 \(8,000.0 GB\)"):
@@ -161,6 +166,7 @@ def client():
         yield client
 
 
+@pytest.mark.slow
 class TestOnACluster:
     def test_from_a_file(self, client, counts, eager, tmp_path):
         experiment(sparse.csr_matrix(counts)).write(tmp_path / "counts.h5ad")

@@ -43,6 +43,7 @@ def dune():
     return od.datasets.dune()
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:The (best solution was not found again|stress is nearly zero)")
 @pytest.mark.parametrize(
     "case", reference("nmds")["cases"], ids=lambda case: "-".join(map(str, case.values()))
@@ -233,6 +234,7 @@ def test_same_result_on_any_threads_and_from_several(monkeypatch):
     assert not fit(table, seed=1).starts["stress"].equals(expected.starts["stress"])
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_later_process_compiles_nothing_and_can_fork(tmp_path):
     np.save(tmp_path / "table.npy", table := gradient_table(400))

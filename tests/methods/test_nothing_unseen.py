@@ -18,6 +18,7 @@ OF_DISTANCES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("call", OF_DISTANCES)
 @pytest.mark.parametrize("made", [od.pca, lambda dune: od.distance(dune, "euclidean")])
 @pytest.mark.parametrize(

@@ -239,6 +239,7 @@ def test_imputing_needs_something_to_go_on(table):
         od.pca(table.reindex([*table.index, "s7"]), missing="impute")
 
 
+@pytest.mark.slow
 def test_a_sparse_table_is_neither_densified_nor_changed():
     values = sparse.random_array((20_000, 20_000), density=2e-4, format="csr", rng=0)
     values = values @ sparse.diags_array(1 / np.arange(1, 20_001))
@@ -252,6 +253,7 @@ def test_a_sparse_table_is_neither_densified_nor_changed():
     assert not (values != before).nnz
 
 
+@pytest.mark.slow
 def test_a_small_pca_does_not_import_numba():
     script = (
         "import sys, ordinate as od, scipy.sparse as sparse; od.pca(od.datasets.wine());"

@@ -50,6 +50,7 @@ def test_as_prcomp(case, storage):
     assert_same_first_axes(pca.project(NEW), case["new"])
 
 
+@pytest.mark.slow
 @cases("ade4")
 @pytest.mark.parametrize("storage", STORAGES)
 def test_as_ade4(case, storage):

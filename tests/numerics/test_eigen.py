@@ -19,6 +19,7 @@ def turn():
     return np.linalg.qr(np.random.default_rng(0).normal(size=(SIZE, SIZE)))[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", SPECTRA)
 @pytest.mark.parametrize(("count", "unit"), [(6, 1e-16), (30, 1e16)])
 def test_both_ends_are_exact(turn, kind, count, unit):

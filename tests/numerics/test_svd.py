@@ -58,6 +58,7 @@ def exact_eigenvalues(values):
     return np.linalg.svd(centred.astype(np.float64), compute_uv=False) ** 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("storage", STORAGES)
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("center", [True, False])
@@ -90,6 +91,7 @@ def test_all_options_at_once(route, shape, storage, center):
     np.testing.assert_allclose(table.transposed_times(values[:, :5]), expected, atol=1e-11)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("storage", ["dense", "csr", "lazy", "lazy_sparse"])
 @pytest.mark.parametrize("shape", SHAPES)
 class TestExactness:
@@ -148,6 +150,7 @@ def test_an_eigenvalue_that_repeats_more_often_than_the_block_is_wide(route):
     np.testing.assert_allclose(axes.eigenvalues, singular[:11] ** 2, rtol=1e-10)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize(("last", "is_taken"), [(0.1, True), (1e-3, False)])
 def test_float32_is_used_only_where_it_is_exact_enough(monkeypatch, shape, last, is_taken):
@@ -162,6 +165,7 @@ def test_float32_is_used_only_where_it_is_exact_enough(monkeypatch, shape, last,
     assert_same_axes(axes.loadings, vectors[:5].T, rtol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", ["f4", "i8", "u1"])
 def test_a_large_sparse_table_as_it_comes(dtype):
     values = counts((9000, 240)).clip(0, 255)
@@ -179,6 +183,7 @@ def test_values_too_large_to_square_are_refused():
         decompose(weighted_table(counts((20, 5)) * 1e200, np.ones(20)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "spectrum",
     [np.linspace(1, -3, 700), np.ones(700), np.r_[3, 2, np.zeros(698)], np.zeros(700)],

@@ -38,6 +38,7 @@ def fitted(method):
     return FITS[method](od.datasets.dune())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("plot", PLOTS)
 def test_subsets_say_so_or_are_refused(plot):
     subset = fitted("cca").experiment[:12].ordinations["cca"]
@@ -50,6 +51,7 @@ def test_subsets_say_so_or_are_refused(plot):
         drawing.assert_nothing_cut_off(drawn)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("plot", PLOTS)
 def test_one_axis_is_drawn_or_refused(plot, dune):
     pca = od.pca(dune, 1)
@@ -66,6 +68,7 @@ def test_features_of_ready_made_distances_are_refused(plot, dune):
         PLOTS[plot](od.pcoa(od.distance(dune)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [1, 2, 3])
 def test_very_few_samples(exp, count):
     od.pca(exp)
@@ -84,6 +87,7 @@ def test_units_do_not_matter(table, factor):
     np.testing.assert_allclose(*sizes, rtol=0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", [None, "constrained"])
 @pytest.mark.parametrize("plot", ["samples", "loadings", "covariates", "heatmap", "pairs", "crowd"])
 def test_nothing_is_cut_off_on_the_callers_figure(plot, layout, crowd):
@@ -114,6 +118,7 @@ def test_a_title_added_later_has_room(iris):
     drawing.assert_nothing_cut_off(ax)
 
 
+@pytest.mark.slow
 def test_the_callers_axes_need_no_pyplot():
     script = """
 import io, sys, ordinate as od
@@ -136,6 +141,7 @@ def test_no_setting_changes(iris):
     assert dict(matplotlib.rcParams) == before
 
 
+@pytest.mark.slow
 def test_names_are_shown_as_typed(table):
     odd = ["$a_$", "_b", r"$\c$", "Ωμέγα"]  # the first and third are not valid as mathematics
     samples = pd.DataFrame({"$g_$": ["_low", "$x^$"] * 3, "$n^$": [1, 2, 4, 3, 6, 5]}, table.index)
@@ -165,6 +171,7 @@ def test_long_names_are_shortened_unless_that_confuses_them(table):
     assert shown(alike) == set(alike)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [None, (5, 4)])
 def test_labels_keep_apart_in_view_and_off_the_samples(size):
     ax = od.plot.biplot(ca := fitted("ca"), labels=True)

@@ -104,6 +104,7 @@ def test_one_column_for_colour_and_shape_has_one_legend(iris):
     assert [handle.get_marker() for handle in ax.get_legend().legend_handles] == ["o", "^", "s"]
 
 
+@pytest.mark.slow
 def test_forty_groups_all_differ_and_are_all_listed(crowd):
     ax = od.plot.samples(crowd(200, 40), color="group")
     handles = ax.get_legend().legend_handles
@@ -214,6 +215,7 @@ def test_one_axis_is_a_strip(exp):
     drawing.assert_nothing_cut_off(ax)
 
 
+@pytest.mark.slow
 def test_half_a_million_points_give_a_small_pdf(crowd):
     ax, file = od.plot.samples(crowd(500_000, 4), color="group"), io.BytesIO()
     assert sum(len(it.get_offsets()) for it in drawing.dots(ax)) == 500_000

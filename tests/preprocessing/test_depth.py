@@ -145,6 +145,7 @@ TESTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", TESTS)
 def test_noisier_shallow_samples_are_no_finding(name):
     result = TESTS[name](sequenced(depths=(4000, 16000)))
@@ -206,6 +207,7 @@ def test_a_table_that_looks_like_reads_gets_a_warning(test):
         test(sequenced(None))
 
 
+@pytest.mark.slow
 def test_other_tables_get_none():
     unknown = sequenced(None)
     with warnings.catch_warnings(action="error"):

@@ -215,6 +215,7 @@ def corrected():
     return od.transform(study(), "centre_batches", name="fixed", **OPTIONS).use("fixed")
 
 
+@pytest.mark.slow
 def test_a_transform_reads_the_metadata_of_fitted_and_new_samples(tmp_path):
     exp, new = corrected(), study(7, seed=1)
     means = exp.to_frame("X")[:9].groupby(exp.samples["batch"]).mean()

@@ -45,6 +45,7 @@ def by_pandas(exp):
     return exp.to_frame().astype(float).groupby(labels)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", [np.uint8, np.float32])
 @pytest.mark.parametrize("how", ["sum", "mean"])
 def test_values_are_those_of_groupby(storage, dtype, how):
@@ -56,6 +57,7 @@ def test_values_are_those_of_groupby(storage, dtype, how):
     assert merged.assays["X"].dtype == (np.int64 if (how, dtype) == ("sum", np.uint8) else float)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["sum", "mean"])
 def test_missing_values_are_announced(storage, how):
     values = counts(float)
@@ -67,6 +69,7 @@ def test_missing_values_are_announced(storage, how):
     assert_frame_equal(merged.to_frame(), expected, rtol=1e-14)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("cell", "noun"), [(-1, "negative"), (np.inf, "infinite")])
 def test_a_value_that_cannot_be_summed_is_named(storage, cell, noun):
     values = counts(float)

@@ -28,6 +28,7 @@ def transformed(data, method, **options):
     return od.transform(data, method, name="result", **options).to_frame("result")
 
 
+@pytest.mark.slow
 @every_transform
 @pytest.mark.parametrize("storage", [np.asarray, sparse.csr_matrix, sparse.csc_array])
 def test_agrees_with_r_and_leaves_the_input_alone(method, storage):

@@ -40,6 +40,7 @@ def clean(seed=0, n=60):
     return od.OrdinationExperiment(pd.DataFrame(counts, ids), pd.DataFrame(columns, ids))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n", [24, 60, 1000])
 def test_clean_data_raises_nothing(n):
     for seed in range(15):

@@ -59,6 +59,7 @@ def dune():
     return od.datasets.dune()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", TESTS)
 def test_a_test_of_these_data_is_accepted_without_a_rerun(dune, kind, monkeypatch):
     test = pickle.loads(pickle.dumps(TESTS[kind](dune)))
@@ -70,6 +71,7 @@ def test_a_test_of_these_data_is_accepted_without_a_rerun(dune, kind, monkeypatc
     arranged(dune[::-1, ::-1], test)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", TESTS)
 def test_a_test_of_other_samples_is_refused(dune, kind, tmp_path):
     test = TESTS[kind](dune)
@@ -88,6 +90,7 @@ def test_a_test_of_other_labels_is_refused(dune, kind, tmp_path):
         od.report(dune, tmp_path / "page.html", tests=[test])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [it for it in TESTS if it != "stored"])
 def test_a_test_of_another_table_is_refused(dune, kind, tmp_path):
     test = TESTS[kind](dune)

@@ -122,6 +122,7 @@ def test_every_analysis_is_covered():
     assert {name for name, it in functions.items() if it.__module__.startswith(modules)} == {*CALLS}
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::ordinate.OrdinateWarning")
 @pytest.mark.parametrize(("call", "option"), list(every_option()))
 def test_every_option_is_named(call, option):

@@ -40,6 +40,7 @@ def explored(page):
     return json.loads(page.source.split('type="application/json">')[1].split("</script>")[0])
 
 
+@pytest.mark.slow
 def test_the_data_section(dune):
     exp, _, page = dune
     text, totals = page.text("data"), exp.to_frame().sum(axis=1)
@@ -126,6 +127,7 @@ def test_a_collapsed_nmds_gets_no_directions(write):
     assert drawn.get_legend().get_title().get_text() == "g"
 
 
+@pytest.mark.slow
 def test_the_same_input_gives_the_same_bytes_in_another_process_and_style(tmp_path):
     code = (
         "import ordinate as od; exp = od.datasets.dune(); od.pca(exp);"
@@ -152,6 +154,7 @@ def test_files_have_checksums_and_no_folders(write, table, tmp_path):
     assert tmp_path.name not in write(od.concat([od.read(path)[:3], exp[3:]])).markup
 
 
+@pytest.mark.slow
 def test_a_lazy_table_gives_the_page_of_one_in_memory(write, tmp_path):
     mite = od.datasets.mite()
     mite.adata.X = sparse.csr_matrix(mite.adata.X)
@@ -177,6 +180,7 @@ def test_what_scanpy_wrote_and_its_subset(write):
     )
 
 
+@pytest.mark.slow
 def test_other_methods_partial_fits_and_odd_columns(write):
     exp = od.datasets.dune()
     exp.samples["A1"] = exp.samples["A1"].mask(exp.samples.index == "3")
@@ -203,6 +207,7 @@ def test_a_subset_of_an_nmds_of_ready_made_distances(write):
     assert "There is no Shepard plot" in write(nmds.experiment[:12]).text("ordination-1")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [(1, 3), (2, 3), (3, 2), (5, 1)])
 def test_the_smallest_tables(write, shape):
     values = np.random.default_rng(0).random(shape)
@@ -212,6 +217,7 @@ def test_the_smallest_tables(write, shape):
     assert f"had {shape[0]} sample" in write(exp).text("methods")
 
 
+@pytest.mark.slow
 def test_names_stay_text_in_the_figures(write, awkward):
     exp = awkward.copy()
     exp.features["label"] = ["bell\x07", *awkward.names[1:]]

@@ -68,6 +68,7 @@ def prose_of(script):
     return " ".join(line[2:] for line in script.splitlines() if line.startswith("# "))
 
 
+@pytest.mark.slow
 def test_the_script_on_the_page_runs_from_the_input_files(write, tmp_path):
     dune, folder = od.datasets.dune(), tmp_path / "private folder"
     folder.mkdir()
@@ -148,6 +149,7 @@ def with_stored_distances(exp):
     od.pcoa(exp, distance="mine")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("analyse", "reason"),
     [
@@ -199,6 +201,7 @@ def test_an_edit_anywhere_in_an_input_file_stops_the_script(edited):
         exec(script, {})
 
 
+@pytest.mark.slow
 def test_the_hash_of_a_folder_is_checked():
     od.datasets.dune().write("dune.zarr")
     od.pca(exp := od.read("dune.zarr"))
@@ -271,6 +274,7 @@ def joined_again(exp):
     return od.pca(od.concat([exp[:10], exp[10:]])).experiment
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("analyse", "reason"),
     [
@@ -308,6 +312,7 @@ def test_flipped_axes_are_flipped_again():
     np.testing.assert_allclose(names["exp"].ordinations["pcoa"].scores(), unstored.scores())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [
@@ -340,6 +345,7 @@ def test_awkward_names_reach_the_script_as_typed(awkward):
     assert run(script, exp)["exp"].samples.index[:5].tolist() == awkward.names
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("call", "arguments"),
     [
@@ -396,6 +402,7 @@ def farthest(first, second):
     return np.abs(first[:, None] - second).max(axis=2)
 
 
+@pytest.mark.slow
 def test_what_outside_code_registers_needs_no_entry_in_the_report(outside, write):
     exp = od.datasets.dune()
     exp.ordinations["rough"] = outside(exp, width=3).flip("b")
@@ -415,6 +422,7 @@ def test_what_outside_code_registers_needs_no_entry_in_the_report(outside, write
     assert "R-MAP" not in page.markup
 
 
+@pytest.mark.slow
 def test_a_result_whose_method_is_gone_is_taken_as_saved(write):
     source = TableInput.of(exp := od.datasets.dune())
     store(source, "rough", None, params={}, axes="R", scores=source.table.values[:, :2] * 1.0)

@@ -50,6 +50,7 @@ def records(exp):
     return {name: row.tolist() for name, row in exp.assays.describe().iterrows()}
 
 
+@pytest.mark.slow
 def test_the_experiment_is_whole(saved, raw):
     np.testing.assert_array_equal(saved.to_frame(), raw.to_frame().iloc[:12, :5])
     assert sparse.issparse(saved.assays["sparse"])
@@ -64,6 +65,7 @@ def test_the_experiment_is_whole(saved, raw):
     assert saved.ordinations["theirs"].explained.tolist() == pytest.approx([0.6, 0.2])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", HELD)
 def test_each_result_is_whole_and_projects_raw_samples(saved, raw, name):
     ordination, held = saved.ordinations[name], pd.DataFrame(**HELD[name]["scores"])
@@ -86,6 +88,7 @@ def test_what_was_refused_is_still_refused(saved, raw):
         saved.ordinations["of_function"].project(raw[12:])
 
 
+@pytest.mark.slow
 def test_records_hold_of_a_table_that_is_left_on_disk(folder):
     assert records(od.read(folder / "saved.zarr", lazy=True)) == RECORDS
 

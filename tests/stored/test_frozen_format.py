@@ -32,6 +32,7 @@ def saved(request, folder):
     return od.read(folder / request.param)
 
 
+@pytest.mark.slow
 def test_the_experiment_is_whole(saved):
     dune = od.datasets.dune()[:12, saved.features.index]
     pd.testing.assert_frame_equal(
@@ -49,6 +50,7 @@ def test_the_experiment_is_whole(saved):
     assert list(saved.ordinations) == list(HELD)
 
 
+@pytest.mark.slow
 def test_results_still_find_their_table_after_a_renaming(saved):
     renamed = saved.rename(features=str.upper)
     for name in HELD:
@@ -57,6 +59,7 @@ def test_results_still_find_their_table_after_a_renaming(saved):
         np.testing.assert_allclose(after, before)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", HELD)
 def test_each_result_is_whole_and_still_works(saved, name):
     ordination, held = saved.ordinations[name], pd.DataFrame(**HELD[name]["scores"])
@@ -71,6 +74,7 @@ def test_each_result_is_whole_and_still_works(saved, name):
         np.testing.assert_allclose(placed, held, atol=0.05 if name == "nmds" else 1e-8)
 
 
+@pytest.mark.slow
 def test_the_script_of_an_old_file_agrees_with_its_report(folder, monkeypatch):
     monkeypatch.chdir(folder)
     exp = od.read("saved.h5ad")
