@@ -295,6 +295,18 @@ def test_a_producers_frame_is_known_in_r_too():
     assert exp.to_frame().to_dict("index") == {"a": {"Q1": 1, "Q3": 3}, "b": {"Q1": 4, "Q3": 6}}
 
 
+def test_dada2s_sequence_table_from_r_is_reads():
+    exp = od.read(FIXTURES / "seqtab.rds")
+    assert exp.assays.describe()["kind"].to_dict() == {"counts": "reads"}
+    assert list(exp.samples.index) == ["1", "2"]
+    assert exp.to_frame().to_dict("list") == {"ACGT" * 10: [1, 300], "GGTA" * 10: [2, 4]}
+    assert list(od.read(FIXTURES / "seqtab.rds", format="r").assays) == ["X"]
+
+
+def test_stacked_ranks_in_an_r_matrix_are_counted_once():
+    assert od.read(FIXTURES / "clades.rds").to_frame().to_numpy().tolist() == [[40, 60], [75, 25]]
+
+
 def test_a_frame_is_plain_if_its_format_is_named(tmp_path):
     pd.read_table(OWN["humann"]).to_parquet(path := tmp_path / "table.parquet")
     exp = od.read(path, format="parquet", rows="features")

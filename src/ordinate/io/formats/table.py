@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 
 import pandas as pd
 
@@ -48,13 +49,22 @@ def read(source: InputFile) -> Content:
 
 
 def content_of_frame(source: InputFile, frame: pd.DataFrame) -> Content | Parts:
-    """A frame, read as it would be in text. With ``format=``, it is of no known program."""
+    """A frame, read as it would be in text."""
+    return content_of_producer(source, frame) or _read_as(source, [long.FORMAT]) or read(source)
+
+
+def content_of_producer(source: InputFile, frame: pd.DataFrame) -> Content | Parts | None:
+    """The frame's content, if a known program wrote it. With ``format=``, none did."""
     source.cache["frame"] = Frame(source, frame)
-    for each in (*(() if "format" in source.options else producers.FORMATS), long.FORMAT):
+    return None if "format" in source.options else _read_as(source, producers.FORMATS)
+
+
+def _read_as(source: InputFile, layouts: Iterable[Format]) -> Content | Parts | None:
+    for each in layouts:
         if each.read and each.recognises(source):
             source.dialect["layout"] = each.title
             return each.read(source)
-    return read(source)
+    return None
 
 
 def read_metadata(source: InputFile) -> Records:

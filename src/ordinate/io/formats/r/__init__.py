@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,7 @@ from ordinate.io.format import Content, Format, Parts
 from ordinate.io.formats.r.containers import reader_of
 from ordinate.io.formats.r.objects import RValue
 from ordinate.io.formats.r.unserialize import MAGIC, unserialize
-from ordinate.io.formats.table import content_of_frame
+from ordinate.io.formats.table import content_of_frame, content_of_producer
 from ordinate.io.input_file import InputFile, Unreadable
 from ordinate.io.tabular.frames import numbered, records_of_frame, square_of_frame
 from ordinate.io.tabular.measurements import sides
@@ -40,10 +39,15 @@ def read(source: InputFile) -> Content | Parts:
     if value.is_frame:
         return content_of_frame(source, value.to_frame())
     table = value.to_table()
-    if isinstance(table.values, np.ndarray) and (markers := source.names("missing_values")):
-        is_marked = np.isin(table.values, pd.to_numeric(pd.Series(markers), errors="coerce"))
-        table = replace(table, values=np.where(is_marked, np.nan, table.values))
-    return Content({"X": RawTable(table.values, *map(numbered, sides(table)))}, free_form=True)
+    values, (rows, columns) = table.values, map(numbered, sides(table))
+    if isinstance(values, np.ndarray):
+        frame = pd.DataFrame(values, rows.index, columns.index, copy=False)
+        if known := content_of_producer(source, frame):
+            return known
+        if markers := source.names("missing_values"):
+            is_marked = np.isin(values, pd.to_numeric(pd.Series(markers), errors="coerce"))
+            values = np.where(is_marked, np.nan, values)
+    return Content({"X": RawTable(values, rows, columns)}, free_form=True)
 
 
 def read_metadata(source: InputFile) -> Records:
