@@ -8,7 +8,7 @@ import ordinate as od
 matplotlib.use("Agg")
 
 
-@pytest.fixture
+@pytest.fixture(autouse=True)
 def no_downloads(monkeypatch):
     """Datasets come from the folder that ORDINATE_DATA names, or the test is skipped."""
     monkeypatch.setattr(

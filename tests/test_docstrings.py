@@ -20,7 +20,7 @@ PUBLIC = [
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", PUBLIC)
-def test_the_example_runs(name, tmp_path, monkeypatch, no_downloads):
+def test_the_example_runs(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     public = attrgetter(name)(od)
     if (

@@ -24,6 +24,11 @@ def offline(monkeypatch):
         yield
 
 
+@pytest.fixture(autouse=True)
+def no_downloads(offline):
+    """Unlike elsewhere, files are really fetched here, so that their hashes are checked."""
+
+
 @pytest.fixture
 def cache(tmp_path, monkeypatch, offline):
     monkeypatch.setenv("ORDINATE_DATA", str(tmp_path / "cache"))
