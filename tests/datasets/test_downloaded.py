@@ -14,9 +14,9 @@ CONTENT = b"hello\n"
 REMOTE = fetching.Remote("data", "table.csv", hashlib.sha256(CONTENT).hexdigest())
 
 
-@pytest.fixture
-def offline(monkeypatch):
-    """Downloads go to a port of ours on which nothing listens."""
+@pytest.fixture(autouse=True)
+def no_downloads(monkeypatch):
+    """Here fetch really runs and checks hashes, but against a port of ours that is closed."""
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -24,13 +24,8 @@ def offline(monkeypatch):
         yield
 
 
-@pytest.fixture(autouse=True)
-def no_downloads(offline):
-    """Unlike elsewhere, files are really fetched here, so that their hashes are checked."""
-
-
 @pytest.fixture
-def cache(tmp_path, monkeypatch, offline):
+def cache(tmp_path, monkeypatch):
     monkeypatch.setenv("ORDINATE_DATA", str(tmp_path / "cache"))
     return tmp_path / "cache"
 
@@ -99,7 +94,7 @@ def test_without_a_network_the_error_says_what_to_do(cache):
         ),
     ],
 )
-def test_datasets(offline, name, file, shape, column, sizes):
+def test_datasets(name, file, shape, column, sizes):
     real_file("ORDINATE_DATA", file)
     exp = getattr(od.datasets, name)()
     assert exp.shape == shape
@@ -108,7 +103,7 @@ def test_datasets(offline, name, file, shape, column, sizes):
     assert (step.call, list(step.details)) == (f"datasets.{name}", ["source"])
 
 
-def test_qpcr_gaps(offline):
+def test_qpcr_gaps():
     real_file("ORDINATE_DATA", "xq.rda")
     exp = od.datasets.hiiragi_qpcr()
     assert exp.shape == (137, 38)
@@ -137,7 +132,7 @@ def test_the_hiiragi_sample_table():
     assert exp.to_frame().loc["1 E3.25", "X1420085_at"] == pytest.approx(3.027715)
 
 
-def test_the_weighted_pca_of_the_hiiragi_arrays(offline):
+def test_the_weighted_pca_of_the_hiiragi_arrays():
     try:
         exp = od.datasets.hiiragi()
     except OSError:
